@@ -68,10 +68,6 @@ def print_text(text: str) -> None:
     click.echo(text.encode(errors="backslashreplace"))
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'' if count == 1 else 's'}"
-
-
 def print_rows(
     shape: type[msgspec.Struct], rows: Sequence[Any], *, wide: Sequence[str] = (), headers: Mapping[str, str] = {}
 ) -> None:

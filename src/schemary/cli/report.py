@@ -14,8 +14,9 @@ from typing import Any, NamedTuple
 import click
 import msgspec
 
-from schemary.cli.output import counted, printable
+from schemary.cli.output import printable
 from schemary.formats.findings import Finding
+from schemary.wording import counted
 
 FORMATS = ("text", "json", "github")
 MAX_RECORD_LINES = 24

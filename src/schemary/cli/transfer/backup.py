@@ -10,13 +10,14 @@ import click
 
 from schemary.cli.connection import connection, connection_options, reason_option
 from schemary.cli.groups import Command
-from schemary.cli.output import counted, format_option, note, print_result, printable
+from schemary.cli.output import format_option, note, print_result, printable
 from schemary.cli.terminal import progress
 from schemary.client.errors import NotFound
 from schemary.client.transfer import TransferClient
 from schemary.errors import SchemaryError
 from schemary.transfer import backup as backups
 from schemary.transfer.backup import Registry, Summary
+from schemary.wording import counted
 
 _file = click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
 _store = click.option("--store", metavar="URL", help="Work on this store itself, instead of on a running registry.")

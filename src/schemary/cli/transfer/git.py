@@ -10,13 +10,14 @@ import msgspec
 from schemary.cli import report
 from schemary.cli.connection import connection, reason_option, registry_options
 from schemary.cli.groups import Command
-from schemary.cli.output import counted, printable
+from schemary.cli.output import printable
 from schemary.cli.report import Report, echo
 from schemary.cli.terminal import fan_out, progress
 from schemary.transfer.git import plan as planning
 from schemary.transfer.git import pull as pulling
 from schemary.transfer.git.remote import Remote
 from schemary.transfer.git.steps import Configure, Delete, Plan, Register, Step
+from schemary.wording import counted
 
 _REGISTRY = "(all subjects)"
 

@@ -11,7 +11,7 @@ from msgspec.structs import asdict
 
 from schemary.cli.connection import Connection, given, profile_file, reason_option, shared_option
 from schemary.cli.groups import Command
-from schemary.cli.output import counted, format_option, note, print_result, printable
+from schemary.cli.output import format_option, note, print_result, printable
 from schemary.cli.profile.file import values_of
 from schemary.cli.profile.keys import KEYS, Value, parse_pairs, parse_value
 from schemary.cli.terminal import fan_out, progress
@@ -25,6 +25,7 @@ from schemary.transfer.migration.dump import DumpSource
 from schemary.transfer.migration.remote import Remote
 from schemary.transfer.migration.run import Changes, Migration, Outcome, Source
 from schemary.transfer.migration.snapshot import spelled
+from schemary.wording import counted
 
 _EXAMPLE = """schemary migrate --from http://old:8081 --to http://new:8081 --dry-run
 schemary migrate --from kafka://broker:9092/_schemas --to http://new:8081 --follow
