@@ -19,6 +19,7 @@ from schemary.registry.model import (
     RetiredId,
     Version,
     content_key,
+    group_key,
 )
 from schemary.registry.proposals import Candidate
 from schemary.registry.reading import BY_GUID, pick
@@ -71,11 +72,11 @@ def group_by_prefix(state: State, subject: str) -> str:
     """A name with a colon is split only if the part before it is a group."""
     context, name = names.split(subject)
     prefixes = (name[:end] for end, character in enumerate(name) if character == ":") if ":" in name else ()
-    return next((prefix for prefix in prefixes if state.get(Group, f"{context}:{prefix}")), names.DEFAULT_GROUP)
+    return next((prefix for prefix in prefixes if state.get(Group, group_key(context, prefix))), names.DEFAULT_GROUP)
 
 
 def ensure_group(tx: Transaction, context: str, group: str) -> None:
-    if group != names.DEFAULT_GROUP and not tx.state.get(Group, f"{context}:{group}"):
+    if group != names.DEFAULT_GROUP and not tx.state.get(Group, group_key(context, group)):
         tx.put(Group(context, group, tx.now, tx.caller.principal))
 
 

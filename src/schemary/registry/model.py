@@ -22,6 +22,10 @@ def content_key(context: str, id: int) -> str:
     return f"{id}{context}"
 
 
+def group_key(context: str, name: str) -> str:
+    return f"{context}:{name}"
+
+
 @table("content")
 class Content(Row, frozen=True):
     """What a schema ID means. It never changes, and it is erased with the last version that uses it."""
@@ -139,7 +143,7 @@ class Group(Row, frozen=True):
 
     @property
     def key(self) -> str:
-        return f"{self.context}:{self.name}"
+        return group_key(self.context, self.name)
 
 
 @table("placement")
