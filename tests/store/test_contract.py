@@ -206,3 +206,9 @@ def test_a_write_whose_reply_was_lost_is_acknowledged_once(open_node, remote_url
     position = node.run(lose_the_reply())
     assert (other.catch_up(), other.position) == ({b"a": b"2"}, position)
     assert len(other.journal()) == 1
+
+
+def test_asking_whether_a_store_exists_does_not_create_it(open_node, store_url):
+    assert [asyncio.run(store_at(store_url).exists()) for _ in range(2)] == [False, False]
+    open_node(store_url)
+    assert asyncio.run(store_at(store_url).exists())

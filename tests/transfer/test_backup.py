@@ -1,3 +1,4 @@
+import asyncio
 import gzip
 import json
 import threading
@@ -7,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from schemary.store.urls import store_at
 from schemary.testing import RegistryProcess
 from tests.support.cli import Cli
 from tests.support.kafka import new_topic_name
@@ -106,13 +108,20 @@ def test_the_file_is_private_and_replaces_nothing_unasked(cli, tmp_path, saved, 
     (tmp_path / "notes").write_text("mine")
     cli("backup", "notes", *at(api), code=1)
     assert (tmp_path / "notes").read_text() == "mine"
-    assert "no store" in cli("backup", "notes", "--force", "--store", f"sqlite:///{tmp_path}/typo.db", code=1).err
     cli("backup", "notes", "--force", *at(api))
     assert [(file.name, file.stat().st_mode & 0o777) for file in tmp_path.iterdir()] == [("notes", 0o600)]
 
 
-def test_a_store_that_was_never_written_to_gives_no_backup(cli, tmp_path, remote_url):
-    assert "Check the URL" in cli("backup", "file", "--store", remote_url, code=1).err
+def test_commands_that_only_read_create_no_store(cli, tmp_path, saved, store_url, open_node):
+    assert "no store" in cli("backup", "file", "--store", store_url, code=1).err
+    tried = cli("restore", saved[0], "--store", store_url, "--dry-run")
+    assert "no store" in tried.err
+    assert "Would restore" in tried.out
+    assert not asyncio.run(store_at(store_url).exists())
+    assert not any(tmp_path.iterdir())
+
+    open_node(store_url)
+    assert "Nothing was ever written" in cli("backup", "file", "--store", store_url, code=1).err
     assert not (tmp_path / "file").exists()
 
 

@@ -32,6 +32,10 @@ class Store(ABC):
     """Where the data is, for people to read. Holds no secret."""
 
     @abstractmethod
+    async def exists(self) -> bool:
+        """Whether there is storage for `open` to find. Creates nothing, and is asked before the store is open."""
+
+    @abstractmethod
     async def open(self) -> None:
         """Connect, creating the storage if it is new."""
 

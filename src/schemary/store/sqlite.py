@@ -66,6 +66,9 @@ class SqliteStore(ThreadedStore, SqlStore):
         self._connections = ExitStack()
         self._next_scrub = 0.0
 
+    async def exists(self) -> bool:
+        return self._path.exists() and self._path.stat().st_size > 0
+
     async def append(self, after: Position, records: Sequence[Record], journal: Sequence[bytes] = ()) -> Position:
         commit = lay_out(after, records, journal)
         self._syncing = (after, commit.end.nonce)

@@ -10,27 +10,37 @@ from schemary.errors import SchemaryError
 from schemary.registry import backups
 from schemary.registry.errors import NotReady
 from schemary.registry.node import SERVER, Node
+from schemary.store.log import Store
+from schemary.workers import Workers
 
 _LOADING_SECONDS = 3600
 
 
 class Direct:
+    """Opening a store creates it, so a store that does not exist is opened only to be written to."""
+
     def __init__(self, node: Node, runner: asyncio.Runner) -> None:
         self._node, self._run = node, runner.run
+        self.location = node.replica.store.location
+        self.existed = runner.run(node.replica.store.exists())
 
     def backup(self) -> bytes:
         async def collect() -> bytes:
             return b"".join([chunk async for chunk in packed(backups.items(self._node.replica))])
 
+        if not self.existed:
+            raise SchemaryError(f"There is no store at {self.location}. Check the URL.")
         self._load()
         if self._node.replica.position.offset == 0:
             # An empty backup from a mistyped URL would look like success until the day that it is needed.
-            raise SchemaryError(f"Nothing was ever written to {self._node.replica.store.location}. Check the URL.")
+            raise SchemaryError(f"Nothing was ever written to {self.location}. Check the URL.")
         return self._run(collect())
 
     def restore(self, part: RestorePart, *, dry_run: bool = False) -> RestoreProgress:
+        if dry_run and not self.existed:
+            return RestoreProgress(0, [])
+        self._load()
         if dry_run:
-            self._load()
             started = self._run(self._node.run(SERVER, lambda tx: backups.progress(tx, part.digest)))
             return RestoreProgress(started.done, [])
         items = [(item.table, bytes(item.value)) for item in part.items]
@@ -45,7 +55,8 @@ class Direct:
 
 
 @contextmanager
-def direct(node: Node) -> Iterator[Direct]:
+def direct(store: Store) -> Iterator[Direct]:
+    node = Node(store, Workers())
     with asyncio.Runner() as runner:
         try:
             yield Direct(node, runner)

@@ -32,7 +32,7 @@ _store = click.option("--store", metavar="URL", help="Work on this store itself,
 @connection_options
 def backup(file: Path, store: str | None, force: bool) -> None:
     """Write a whole registry, as of one moment, to a file."""
-    with _registry(store, must_exist=True) as registry:
+    with _registry(store) as registry:
         summary = backups.write(registry, file, replace=force)
     print_result(summary, f"Wrote {printable(str(file))}: {_contents(summary)}.")
 
@@ -46,7 +46,7 @@ def backup(file: Path, store: str | None, force: bool) -> None:
 def restore(file: Path, store: str | None, dry_run: bool) -> None:
     """Fill an empty registry from a backup, or complete a restore that was cut off."""
     _learn_tables()
-    with backups.opened(file) as checked, _registry(store, must_exist=False) as registry:
+    with backups.opened(file) as checked, _registry(store, announce_new=dry_run) as registry:
         checked.restore(registry, progress, dry_run=dry_run)
     for row in checked.summary.kept:
         note(f"Kept the registry's own {printable(row)}, which differs from the backup's.")
@@ -54,7 +54,7 @@ def restore(file: Path, store: str | None, dry_run: bool) -> None:
 
 
 @contextmanager
-def _registry(url: str | None, *, must_exist: bool) -> Iterator[Registry]:
+def _registry(url: str | None, *, announce_new: bool = False) -> Iterator[Registry]:
     if url is None:
         try:
             with connection().registry() as client:
@@ -62,19 +62,15 @@ def _registry(url: str | None, *, must_exist: bool) -> Iterator[Registry]:
         except NotFound:
             raise SchemaryError("That registry is not Schemary. Copy it with `schemary migrate` instead.") from None
         return
-    from schemary.registry.node import Node
-    from schemary.store.sqlite import SqliteStore
     from schemary.store.urls import store_at
     from schemary.transfer.direct import direct
-    from schemary.workers import Workers
 
     _learn_tables()
-    store = store_at(url)
-    if must_exist and isinstance(store, SqliteStore) and not Path(store.location).exists():
-        raise SchemaryError(f"There is no store at {store.location}.")
     # What a server would log about its store is this command's error.
     logging.getLogger("schemary").setLevel(logging.ERROR)
-    with direct(Node(store, Workers())) as registry:
+    with direct(store_at(url)) as registry:
+        if announce_new and not registry.existed:
+            note(f"There is no store at {printable(registry.location)} yet. A restore would create it.")
         yield registry
 
 

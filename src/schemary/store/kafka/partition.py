@@ -95,14 +95,17 @@ class Partition:
             consumer.close()
         self._follower = self._asker = None
 
+    def was_written_to(self) -> bool:
+        with self._translated(starting=True), closing(self), self._admin() as admin:
+            error = admin.list_topics(self._name, ANSWER_SECONDS).topics[self._name].error
+            if error and error.code() != KafkaError.UNKNOWN_TOPIC_OR_PART:
+                raise KafkaException(error)
+            return not error and self.end() > 0
+
     def describe(self, *, create: bool) -> None:
         """Learn the topic's settings."""
-        with self._translated(starting=create):
-            admin = AdminClient(self._config)
-            try:
-                self.topic = self._describe(admin, create=create)
-            finally:
-                admin.poll(0)
+        with self._translated(starting=create), self._admin() as admin:
+            self.topic = self._describe(admin, create=create)
 
     def end(self) -> int:
         """The offset after the last message that is safely replicated."""
@@ -172,6 +175,15 @@ class Partition:
         offset = reports[-1][1].offset()
         # A broker that sees a repeat may not say where the first landed.
         return offset + 1 if offset is not None and offset >= 0 else self.end()
+
+    @contextmanager
+    def _admin(self) -> Iterator[AdminClient]:
+        admin = AdminClient(self._config)
+        try:
+            yield admin
+        finally:
+            # Only a poll delivers the reason for a failure to `_note`.
+            admin.poll(0)
 
     def _consumer_at(self, offset: int) -> Consumer:
         consumer = Consumer({**self._config, **_CONSUMER})

@@ -27,6 +27,9 @@ class KafkaStore(ThreadedStore):
         self.location = self._partition.location
         self._session = Session(self._partition)
 
+    async def exists(self) -> bool:
+        return await asyncio.to_thread(self._partition.was_written_to)
+
     async def append(self, after: Position, records: Sequence[Record], journal: Sequence[bytes] = ()) -> Position:
         return await self._run(partial(self._session.append, after, records, journal))
 

@@ -21,6 +21,8 @@ _PAGE_BYTES = 8 << 20
 _CHORE_SECONDS = 120.0
 _SLOWEST_BYTES_PER_SECOND = 1 << 20
 
+_EXISTS = "SELECT WHERE to_regclass('schemary_head') IS NOT NULL"
+
 # Keys are indexed by digest, since a B-tree takes no entry over about 2.7 KB.
 _CREATE = f"""
 DO $$ BEGIN
@@ -105,10 +107,16 @@ class PostgresStore(SqlStore):
         self._last_seen = START
         self._reader, self._writer, self._chores = Link(server, self._listen), Link(server), Link(server)
 
+    async def exists(self) -> bool:
+        try:
+            return bool(await self._reader.fetch(_EXISTS))
+        finally:
+            await self.close()
+
     async def open(self) -> None:
         try:
             # Looking first lets a role that may not create tables use ones that exist.
-            if not await self._reader.fetch("SELECT WHERE to_regclass('schemary_head') IS NOT NULL"):
+            if not await self._reader.fetch(_EXISTS):
                 await self._writer.fetch(_CREATE)
             await self._head()
         except StoreError as error:
