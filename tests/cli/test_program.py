@@ -55,3 +55,19 @@ def test_output_that_cannot_be_written_is_one_line_on_stderr():
     assert ran.returncode
     assert ran.stderr.startswith("Error: ")
     assert "Traceback" not in ran.stderr
+
+
+@pytest.mark.parametrize(
+    ("line", "code"),
+    [
+        ("sample a.avsc >&-", 0),
+        ("check a.avsc a.avsc <&- >&- 2>&-", 0),
+        ("sample - <&-", 2),
+        ("security user create ann <&-", 2),
+    ],
+)
+def test_a_closed_stream_is_an_empty_one(tmp_path, line, code):
+    (tmp_path / "a.avsc").write_text('"int"')
+    ran = subprocess.run(["sh", "-c", f'"$0" {line}', PROGRAM], capture_output=True, text=True, cwd=tmp_path)
+    assert "Traceback" not in ran.stderr
+    assert ran.returncode == code

@@ -1,5 +1,6 @@
 """The root command. It imports only the module of the command in hand."""
 
+import os
 import sys
 from importlib import import_module
 from io import TextIOWrapper
@@ -67,6 +68,7 @@ def schemary() -> None:
 
 
 def main() -> None:
+    _fill_closed_streams()
     # A name that the locale cannot spell is escaped, as it already is on stderr.
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
@@ -78,3 +80,13 @@ def main() -> None:
         # Another registry's message can hold anything.
         click.echo("\n".join(map(printable, f"Error: {error}".split("\n"))), err=True)
         sys.exit(1)
+
+
+def _fill_closed_streams() -> None:
+    """After `>&-` Python has no such stream, and the next file or socket to be opened would get its output."""
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            # It gets the lowest free descriptor, which is the one that was closed.
+            stream = open(os.devnull, mode, errors="backslashreplace")  # noqa: SIM115
+            os.set_inheritable(stream.fileno(), True)
+            setattr(sys, name, stream)
