@@ -9,10 +9,16 @@ import click
 import msgspec
 
 from schemary.cli.main import schemary
+from schemary.registry.cluster import SETTINGS
 from schemary.settings import Settings
 
 DOCS = Path(__file__).parents[1] / "docs"
 NOTICE = "<!-- Written by scripts/reference.py. -->"
+LIVE_SETTINGS = {
+    "apicurio_v2_date_format": "[Dates in Apicurio's v2 API](apicurio.md#other-differences-from-apicurio)",
+    "enable_schema_id_validation": "[Which topic settings the gateway heeds](gateway.md#topic-settings)",
+    "schema_registry_enable_authorization": "[Whether access rules refuse, or only log](security.md#access-rules)",
+}
 
 
 def cell(text):
@@ -30,7 +36,20 @@ def settings_page():
         "the TOML file that `--config` or `SCHEMARY_CONFIG` names. A flag beats a variable, which beats the file."
     )
     table = ["| Setting | Default | Meaning |", "|-|-|-|", *rows]
-    return "\n".join([NOTICE, "# Settings of `schemary serve`", "", introduction, "", *table, ""])
+    return "\n".join([NOTICE, "# Settings of `schemary serve`", "", introduction, "", *table, "", *live_settings(), ""])
+
+
+def live_settings():
+    yield from (
+        "## Live settings",
+        "",
+        "These are kept in the store, and `schemary cluster config set` changes them.",
+        "",
+    )
+    yield from ("| Setting | Values, default first | Meaning |", "|-|-|-|")
+    for name, choice in SETTINGS.items():
+        values = ", ".join(f"`{str(value).lower()}`" for value in choice.values)
+        yield f"| `{name}` | {values} | {cell(choice.why_fixed) or LIVE_SETTINGS[name]} |"
 
 
 def commands(command, path, parent=None):

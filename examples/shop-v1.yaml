@@ -1,0 +1,7 @@
+openapi: 3.1.0
+info: {title: Shop, version: "1"}
+paths:
+  /orders:
+    get:
+      responses:
+        "200": {description: The orders}
