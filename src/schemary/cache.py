@@ -1,21 +1,26 @@
 """A cache bounded by the size of what it holds."""
 
 from collections.abc import Hashable
+from math import inf
+from time import monotonic
 from typing import Generic, TypeVar
 
 K = TypeVar("K", bound=Hashable)
 V = TypeVar("V")
 
+IDLE_SECONDS = 30
+"""For what is cheap to work out again. Memory then follows what is in use, and not all that was ever seen."""
+
 
 class SizedCache(Generic[K, V]):
-    """Two generations: when the young one fills half the budget, the old one is dropped.
+    """Two generations: when the young one fills half the budget, or is `seconds` old, the next entry drops the old one.
 
     That approximates least-recently-used while a hit stays one dictionary look-up.
     """
 
-    def __init__(self, budget: int) -> None:
-        self._half = budget // 2
-        self._used = 0
+    def __init__(self, budget: int, *, seconds: float = inf) -> None:
+        self._half, self._seconds = budget // 2, seconds
+        self._used, self._due = 0, monotonic() + seconds
         self._young: dict[K, tuple[V, int]] = {}
         self._old: dict[K, tuple[V, int]] = {}
 
@@ -27,8 +32,9 @@ class SizedCache(Generic[K, V]):
         return None
 
     def put(self, key: K, value: V, size: int) -> V:
-        if self._used > self._half:
-            self._old, self._young, self._used = self._young, {}, 0
+        if self._used > self._half or monotonic() > self._due:
+            self._old, self._young = self._young, {}
+            self._used, self._due = 0, monotonic() + self._seconds
         self._young[key] = value, size
         self._used += size
         return value

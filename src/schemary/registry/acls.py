@@ -6,8 +6,9 @@ A deny beats an allow, and no match denies.
 from collections.abc import Iterable
 from typing import Literal
 
+from schemary.registry.indexes import Index
 from schemary.registry.rows import Row, table
-from schemary.registry.state import Index, State
+from schemary.registry.state import State
 
 Action = Literal["read", "write", "delete", "describe", "alter", "describe_configs", "alter_configs"]
 ResourceType = Literal["SUBJECT", "REGISTRY", "ADMIN", "CONNECTION"]

@@ -7,8 +7,9 @@ from msgspec.structs import replace
 
 from schemary.registry import connections
 from schemary.registry.errors import Conflict, Invalid, NotFound
+from schemary.registry.indexes import Index
 from schemary.registry.rows import Row, table
-from schemary.registry.state import Index, State
+from schemary.registry.state import State
 from schemary.registry.transaction import Transaction
 from schemary.registry.users import checked_name
 

@@ -22,8 +22,8 @@ from schemary.registry.model import (
     group_key,
 )
 from schemary.registry.proposals import Candidate
-from schemary.registry.reading import BY_GUID, pick
-from schemary.registry.state import State
+from schemary.registry.reading import pick
+from schemary.registry.state import BY_GUID, State
 from schemary.registry.transaction import Transaction
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from hashlib import blake2b
 from typing import Any, NamedTuple, TypeVar
 
-from schemary.cache import SizedCache
+from schemary.cache import IDLE_SECONDS, SizedCache
 from schemary.formats import effort
 from schemary.formats.errors import InvalidSchema
 from schemary.formats.findings import Comparison
@@ -28,6 +28,7 @@ class Printed(NamedTuple):
 
 
 _printed: SizedCache[tuple[bytes, bool], Printed] = SizedCache(32_000_000)
+_rendered: SizedCache[tuple[bytes, str], str] = SizedCache(32_000_000, seconds=IDLE_SECONDS)
 _identities: SizedCache[tuple[bytes, str], bytes] = SizedCache(200_000)
 
 
@@ -44,6 +45,14 @@ def ask(tx: Transaction, source: Source, method: Callable[..., T], *arguments: A
     key = method.__name__, source.key, repr(arguments)
     result: T = tx.compute(key, _call, source, method.__name__, arguments, costly=is_costly(source))
     return result
+
+
+def rendered(tx: Transaction, source: Source, style: str) -> str:
+    """Remembered, since Protobuf clients ask for the `serialized` style in every request."""
+    if known := _rendered.get((source.key, style)):
+        return known
+    text = ask(tx, source, Schema.render, style)
+    return _rendered.put((source.key, style), text, len(text) + len(style) + 300)
 
 
 def lookup_form(source: Source) -> str:

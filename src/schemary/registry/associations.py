@@ -9,9 +9,10 @@ from typing import Literal
 from schemary.contracts import Reference
 from schemary.registry import names
 from schemary.registry.errors import AssociationFrozen, SubjectAssociated, SubjectOwned
+from schemary.registry.indexes import Index
 from schemary.registry.references import target
 from schemary.registry.rows import Row, table
-from schemary.registry.state import Index, State
+from schemary.registry.state import State
 from schemary.registry.transaction import Transaction
 
 ANY = "-"

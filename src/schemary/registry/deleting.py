@@ -16,11 +16,11 @@ from schemary.registry.errors import (
     VersionNotSoftDeleted,
     VersionSoftDeleted,
 )
+from schemary.registry.indexes import Index
 from schemary.registry.inheritance import require_writable
 from schemary.registry.model import Config, Context, Mode, Policy, RetiredGlobalId, RetiredId, Version
 from schemary.registry.references import referrers
 from schemary.registry.rows import TABLES, Attachment
-from schemary.registry.state import Index
 from schemary.registry.transaction import Transaction
 
 
@@ -108,7 +108,7 @@ def erase_versions(tx: Transaction, doomed: Sequence[Version]) -> None:
     state = tx.state
     for version in reversed(doomed):
         content = state.content(version)
-        last_use = len(state.holders[content.key]) == 1
+        last_use = len(state.holders(content.key)) == 1
         if last_use:
             tx.put(RetiredId(content.context, content.id, content.guid))
         tx.put(RetiredGlobalId(content.context, version.global_id, content.guid))

@@ -7,7 +7,7 @@ from typing import Any, get_args
 from schemary.registry import names
 from schemary.registry.acls import ANY, BY_PRINCIPAL, ROLE, Acl, Action, AdminArea, ResourceType, Role
 from schemary.registry.errors import Conflict, InvalidAcl, NotFound
-from schemary.registry.state import Index
+from schemary.registry.indexes import Index
 from schemary.registry.transaction import Transaction
 from schemary.registry.users import checked_name
 

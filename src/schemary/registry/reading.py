@@ -9,11 +9,11 @@ from schemary.registry import access, names
 from schemary.registry.acls import Action
 from schemary.registry.data_contracts import property_of
 from schemary.registry.errors import NotFound, SchemaNotFound, SubjectNotFound, VersionNotFound
-from schemary.registry.model import INVALID, LATEST, Content, Context, Version, content_key
-from schemary.registry.state import Index, State, by_number
+from schemary.registry.indexes import Index
+from schemary.registry.model import INVALID, LATEST, Context, Version, content_key
+from schemary.registry.state import BY_GUID, State, by_number
 from schemary.registry.transaction import Transaction
 
-BY_GUID = Index(Content, lambda content: (content.guid,))
 BY_NAME = Index(Version, lambda version: () if version.subject[:2] != ":." else (names.split(version.subject)[1],))
 """The versions in named contexts, by their subject's bare name."""
 
@@ -153,13 +153,13 @@ def first_by_guid(tx: Transaction, guid: str) -> Version:
 
 def users_of(tx: Transaction, holder: Version, *, deleted: bool) -> list[Version]:
     """The versions that share `holder`'s ID."""
-    found = (v for v in tx.state.holders[holder.content_key] if (deleted or not v.deleted))
+    found = (v for v in tx.state.holders(holder.content_key) if (deleted or not v.deleted))
     return sorted((v for v in found if tx.may("describe", v.subject)), key=lambda v: (v.subject, v.number))
 
 
 def _holder(tx: Transaction, context: str, id: int, subject: str | None) -> Version | None:
     key = content_key(context, id)
-    holders = tx.state.holders.get(key)
+    holders = tx.state.holders(key)
     if not holders or not (tx.formats is None or tx.state.contents[key].format in tx.formats):
         return None
     if subject is not None:
@@ -182,7 +182,7 @@ def _holder(tx: Transaction, context: str, id: int, subject: str | None) -> Vers
 def _noted(tx: Transaction, holder: Version) -> Version:
     """While the rules are waived any holder is found, so this is where a refusal that was due gets logged."""
     if not tx.caller.unrestricted and not access.is_enforcing(tx.state):
-        access.require_any(tx.state, tx.caller, "read", (v.subject for v in tx.state.holders[holder.content_key]))
+        access.require_any(tx.state, tx.caller, "read", (v.subject for v in tx.state.holders(holder.content_key)))
     return holder
 
 

@@ -9,9 +9,10 @@ from schemary.formats.limits import MAX_REFERENCE_DEPTH
 from schemary.formats.source import Source
 from schemary.registry import names
 from schemary.registry.data_contracts import require_few
+from schemary.registry.indexes import Index
 from schemary.registry.model import Content, Version
 from schemary.registry.reading import pick
-from schemary.registry.state import Index, State
+from schemary.registry.state import State
 from schemary.registry.transaction import Transaction
 
 BY_TARGET = Index(Content, lambda content: {target(content.context, reference) for reference in content.references})
@@ -72,7 +73,7 @@ def require_readable(tx: Transaction, content: Content) -> None:
 def referrers(state: State, version: Version, *, deleted: bool) -> list[Version]:
     """The versions whose schemas refer to this one. Checks no permission."""
     contents = state.find(BY_TARGET, (version.subject, version.number))
-    return [v for content in contents for v in state.holders.get(content.key, ()) if deleted or not v.deleted]
+    return [v for content in contents for v in state.holders(content.key) if deleted or not v.deleted]
 
 
 def visible_referrers(tx: Transaction, version: Version, *, deleted: bool) -> list[Version]:

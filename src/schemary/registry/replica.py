@@ -155,6 +155,7 @@ class Replica:
         gc.disable()
         try:
             position = await self.store.read(START, receive)
+            state.prepare()
         finally:
             gc.enable()
         if not self.loaded:

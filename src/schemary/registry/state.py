@@ -1,29 +1,26 @@
 """Everything that the registry holds, in memory. Replay, other nodes' writes and our own all go through `apply`."""
 
-from bisect import bisect_left, bisect_right
+from bisect import bisect_left, bisect_right, insort
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from operator import attrgetter
-from typing import Any, Generic, TypeVar
+from typing import Any, TypeVar
 
+from schemary.registry.indexes import Entries, Index
 from schemary.registry.model import Content, Version
 from schemary.registry.rows import Change, R, Row
 
 T = TypeVar("T")
 by_number = attrgetter("number")
 
-
-class Index(Generic[R]):
-    """A way to find rows by something other than their key. It is built at first use and kept up from then on."""
-
-    def __init__(self, kind: type[R], keys: Callable[[R], Iterable[Hashable]]) -> None:
-        self.kind, self.keys = kind, keys
+HOLDERS = Index(Version, lambda version: (version.content_key,))
+BY_GUID = Index(Content, lambda content: (content.guid,))
 
 
 class State:
     def __init__(self) -> None:
         self._tables: defaultdict[str, dict[str, Any]] = defaultdict(dict)
-        self._indexes: defaultdict[str, dict[Index[Any], dict[Hashable, list[Any]]]] = defaultdict(dict)
+        self._indexes: defaultdict[str, dict[Index[Any], Entries[Any]]] = defaultdict(dict)
         self._derived: dict[Callable[[State], Any], Any] = {}
         self._dependents: dict[str, set[Callable[[State], Any]]] = {}
         self._names: list[str] | None = None
@@ -33,8 +30,6 @@ class State:
         """Empty unless a restore is under way: see `backups`."""
         self.subjects: dict[str, list[Version]] = {}
         """Each subject's versions in order, soft-deleted ones included."""
-        self.holders: dict[str, list[Version]] = {}
-        """The versions that use each content, by its key."""
         self.ever_invalid: set[str] = set()
         """The subjects that may have an `invalid` version, so that no read of the others has to look."""
 
@@ -46,12 +41,16 @@ class State:
 
     def find(self, index: Index[R], key: Hashable) -> Sequence[R]:
         """In no promised order. Copy the result before changing rows while going through it."""
-        indexes = self._indexes[index.kind.table]
-        if index not in indexes:
-            indexes[index] = {}
-            for row in self.rows(index.kind).values():
-                _link(indexes[index], index.keys(row), row)
-        return indexes[index].get(key, ())
+        return (self._indexes[index.kind.table].get(index) or self._build(index)).find(key)
+
+    def holders(self, content_key: str) -> Sequence[Version]:
+        """The versions that use a content."""
+        return self.find(HOLDERS, content_key)
+
+    def prepare(self) -> None:
+        """Build the indexes that producers and consumers need, so that no request of theirs waits for it."""
+        self._build(HOLDERS)
+        self._build(BY_GUID)
 
     def derived(self, build: Callable[["State"], T], *kinds: type[Row]) -> T:
         """The result of `build`, kept until a row of one of these kinds changes."""
@@ -83,7 +82,6 @@ class State:
         for name, rows in self._tables.items():
             other._tables[name].update(rows)
         other.subjects = {subject: versions.copy() for subject, versions in self.subjects.items()}
-        other.holders = {key: versions.copy() for key, versions in self.holders.items()}
         other.ever_invalid = self.ever_invalid.copy()
         return other
 
@@ -91,32 +89,37 @@ class State:
         """Make the change and return the row that it displaced. The order of changes to different keys is free."""
         name, key, new = change
         rows = self._tables[name]
-        old: Row | None
+        old: Row | None = rows.get(key)
         if new is None:
-            old = rows.pop(key, None)
+            rows.pop(key, None)
         else:
-            old = rows.get(key)
             rows[key] = new
-        if isinstance(old, Version):
+        if type(old) is Version:
             self._forget(old)
-        if isinstance(new, Version):
+        if type(new) is Version:
             self._note(new)
-        for index, entries in self._indexes[name].items():
+        for entries in self._indexes[name].values():
             if old is not None:
-                _unlink(entries, index.keys(old), old)
+                entries.remove(old)
             if new is not None:
-                _link(entries, index.keys(new), new)
+                entries.add(new)
         for build in self._dependents.pop(name, ()):
             self._derived.pop(build, None)
         return old
 
+    def _build(self, index: Index[R]) -> Entries[R]:
+        entries = self._indexes[index.kind.table][index] = Entries(index, self.rows(index.kind).values())
+        return entries
+
     def _note(self, version: Version) -> None:
         if versions := self.subjects.get(version.subject):
-            versions.insert(bisect_left(versions, version.number, key=by_number), version)
+            if versions[-1].number < version.number:
+                versions.append(version)
+            else:
+                insort(versions, version, key=by_number)
         else:
             self.subjects[version.subject] = [version]
             self._note_name(version.subject)
-        _link(self.holders, (version.content_key,), version)
         if version.invalid:
             self.ever_invalid.add(version.subject)
 
@@ -133,24 +136,3 @@ class State:
         if not versions:
             del self.subjects[version.subject]
             self._note_name(version.subject)
-        _unlink(self.holders, (version.content_key,), version)
-
-
-def _link(entries: dict[Any, list[Any]], keys: Iterable[Hashable], row: Row) -> None:
-    for key in keys:
-        if key in entries:
-            entries[key].append(row)
-        else:
-            entries[key] = [row]
-
-
-def _unlink(entries: dict[Any, list[Any]], keys: Iterable[Hashable], row: Row) -> None:
-    for key in keys:
-        rows = entries[key]
-        # Nearly every removal undoes the latest addition.
-        if rows[-1] is row:
-            rows.pop()
-        else:
-            rows.remove(row)
-        if not rows:
-            del entries[key]

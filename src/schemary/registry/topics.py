@@ -22,10 +22,11 @@ from schemary.api.topics import (
 )
 from schemary.registry import cluster, names
 from schemary.registry.errors import Conflict, Invalid
+from schemary.registry.indexes import Index
 from schemary.registry.inheritance import group_of, nearest
 from schemary.registry.model import Content, Counters, Placement, Policy, Setting, Version, content_key
 from schemary.registry.rows import Row, table
-from schemary.registry.state import Index, State
+from schemary.registry.state import State
 from schemary.registry.transaction import Transaction
 
 _SIGHTING_INTERVAL = 3_600_000
@@ -186,7 +187,7 @@ def _store(tx: Transaction, topic: str, new: dict[str, str]) -> None:
 
 
 def _may_see(tx: Transaction, seen: Seen) -> bool:
-    holders = tx.state.holders.get(content_key(names.DEFAULT_CONTEXT, seen.id), ())
+    holders = tx.state.holders(content_key(names.DEFAULT_CONTEXT, seen.id))
     return any(tx.may("describe", version.subject) for version in holders)
 
 

@@ -3,8 +3,8 @@
 from msgspec.structs import replace
 
 from schemary.registry.errors import Conflict, Forbidden, Invalid, NotFound
+from schemary.registry.indexes import Index
 from schemary.registry.rows import Row, table
-from schemary.registry.state import Index
 from schemary.registry.transaction import Transaction
 
 FIRST_USER = "admin"

@@ -1,4 +1,4 @@
-"""Replies, small and quick to make, since many are cached."""
+"""Replies, quick enough to make that a read need not cache its own, and costs the same however much is stored."""
 
 from collections.abc import AsyncGenerator, Mapping
 from functools import lru_cache
@@ -6,8 +6,13 @@ from typing import Any, Self
 
 import msgspec
 
+from schemary.cache import IDLE_SECONDS, SizedCache
+
 JSON = "application/json"
 _NO_SNIFFING = (b"x-content-type-options", b"nosniff")
+_LONG_TEXT = 4000
+
+_escaped: SizedCache[str, msgspec.Raw] = SizedCache(48_000_000, seconds=IDLE_SECONDS)
 
 
 class Reply:
@@ -50,6 +55,13 @@ class Reply:
             added = [(name.lower().encode(), value.encode()) for name, value in headers.items()]
             self.start = self.start | {"headers": self.start["headers"] + added}
         return self
+
+
+def json_text(text: str) -> Any:
+    """What to put in a JSON reply for a stored text. A long one is escaped once, for all the replies that hold it."""
+    if len(text) < _LONG_TEXT:
+        return text
+    return _escaped.get(text) or _escaped.put(text, msgspec.Raw(msgspec.json.encode(text)), 2 * len(text))
 
 
 @lru_cache(256)

@@ -3,12 +3,12 @@
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 from urllib.parse import unquote
 
 from schemary.web.errors import BadRequest, NoRoute, WrongMethod
 from schemary.web.routes import Api, Route
 
-_REMEMBERED = 5000
 _CONTEXT = re.compile("^/contexts/[^/]+")
 
 
@@ -24,35 +24,59 @@ class Endpoint:
         self.seconds = 0.0
 
 
-Match = tuple[Endpoint, Mapping[str, str]]
+class _Template(NamedTuple):
+    endpoint: Endpoint
+    words: Sequence[str | None]
+    """A segment's text, or None where it is a parameter."""
+    parameters: Sequence[tuple[str, int]]
+    """Each one's name and place."""
 
 
-class _Node:
-    def __init__(self) -> None:
-        self.literals: dict[str, _Node] = {}
-        self.parameter: _Node | None = None
-        self.methods: dict[str, tuple[Endpoint, list[tuple[str, int]]]] = {}
+class _Step:
+    """Where a path has led so far. Each next segment leads to one step, so matching never goes back."""
+
+    __slots__ = ("by_word", "ends", "otherwise")
+
+    def __init__(self, templates: Sequence[_Template], depth: int) -> None:
+        """`templates` are those that fit the first `depth` segments, the preferred ones first."""
+        self.ends = {t.endpoint.route.method: t for t in reversed(templates) if len(t.words) == depth}
+        longer = [t for t in templates if len(t.words) > depth]
+
+        def after(word: str | None) -> _Step:
+            return _Step([t for t in longer if t.words[depth] in (word, None)], depth + 1)
+
+        self.by_word = {word: after(word) for word in {t.words[depth] for t in longer} if word}
+        self.otherwise: _Step = after(None) if templates else self
 
 
 class Router:
     def __init__(self, apis: Sequence[Api]) -> None:
         self.endpoints = [Endpoint(api, route) for api in apis for route in api.routes]
         self._apis = apis
-        self._root = _Node()
-        self._matches: dict[tuple[str, bytes], Match] = {}
-        for endpoint in self.endpoints:
-            for prefix in endpoint.api.prefixes:
-                self._add(prefix + endpoint.route.path, endpoint)
+        templates = [_template(prefix, endpoint) for endpoint in self.endpoints for prefix in endpoint.api.prefixes]
+        # A word wins over a parameter, and among equals the route that was declared first.
+        self._start = _Step(sorted(templates, key=lambda t: [word is None for word in t.words]), 0)
 
-    def match(self, method: str, raw_path: bytes) -> Match:
-        if known := self._matches.get((method, raw_path)):
-            return known
-        found = self._match(method, raw_path)
-        if len(raw_path) < 300:
-            if len(self._matches) > _REMEMBERED:
-                self._matches.clear()
-            self._matches[method, raw_path] = found
-        return found
+    def match(self, method: str, raw_path: bytes) -> tuple[Endpoint, Mapping[str, str]]:
+        """The endpoint, and the path's parameters."""
+        try:
+            path = raw_path.decode()
+            segments = path.strip("/").split("/")
+            if "%" in path or "" in segments:
+                segments = [unquote(segment, errors="strict") for segment in segments if segment]
+        except UnicodeDecodeError:
+            raise BadRequest("The path is not valid UTF-8") from None
+        step = self._start
+        for segment in segments:
+            step = step.by_word.get(segment, step.otherwise)
+        if found := step.ends.get("GET" if method == "HEAD" else method):
+            values = {}
+            for name, place in found.parameters:
+                values[name] = segments[place]
+            return found.endpoint, values
+        if step.ends:
+            raise WrongMethod("HTTP 405 Method Not Allowed", {"Allow": ", ".join(sorted(step.ends))})
+        raise NoRoute("HTTP 404 Not Found")
 
     def api_for(self, raw_path: bytes) -> Api:
         """Whose errors a path that matches no route gets."""
@@ -61,42 +85,8 @@ class Router:
         choices = [(len(prefix), api) for api in self._apis for prefix in api.prefixes if path.startswith(prefix)]
         return max(choices, key=lambda choice: choice[0])[1]
 
-    def _add(self, template: str, endpoint: Endpoint) -> None:
-        node, parameters = self._root, []
-        for place, segment in enumerate(filter(None, template.split("/"))):
-            if segment.startswith("{"):
-                parameters.append((segment[1:-1], place))
-                node.parameter = node = node.parameter or _Node()
-            else:
-                node = node.literals.setdefault(segment, _Node())
-        # Under a prefix, a route such as `/` can land on one that is written out, which wins.
-        node.methods.setdefault(endpoint.route.method, (endpoint, parameters))
 
-    def _match(self, method: str, raw_path: bytes) -> Match:
-        try:
-            path = raw_path.decode()
-            segments = [*filter(None, path.split("/"))]
-            if "%" in path:
-                segments = [unquote(segment, errors="strict") for segment in segments]
-        except UnicodeDecodeError:
-            raise BadRequest("The path is not valid UTF-8") from None
-        allowed: set[str] = set()
-        # Depth first, a literal before a parameter.
-        untried = [(self._root, 0)]
-        while untried:
-            node, depth = untried.pop()
-            for segment in segments[depth:]:
-                depth += 1
-                literal = node.literals.get(segment)
-                if literal and node.parameter:
-                    untried.append((node.parameter, depth))
-                if (following := literal or node.parameter) is None:
-                    break
-                node = following
-            else:
-                if found := node.methods.get("GET" if method == "HEAD" else method):
-                    return found[0], {name: segments[place] for name, place in found[1]}
-                allowed.update(node.methods)
-        if allowed:
-            raise WrongMethod("HTTP 405 Method Not Allowed", {"Allow": ", ".join(sorted(allowed))})
-        raise NoRoute("HTTP 404 Not Found")
+def _template(prefix: str, endpoint: Endpoint) -> _Template:
+    segments = [segment for segment in (prefix + endpoint.route.path).split("/") if segment]
+    words = [None if segment.startswith("{") else segment for segment in segments]
+    return _Template(endpoint, words, [(segments[place][1:-1], place) for place, word in enumerate(words) if not word])

@@ -5,14 +5,13 @@ from typing import Literal
 from msgspec.structs import replace
 
 from schemary.api.confluent import MEDIA_TYPE, SchemaEntity, SchemaReply, SchemaTags
-from schemary.cache import SizedCache
 from schemary.formats.schema import Schema
 from schemary.registry import analysis
 from schemary.registry.allocation import counters
 from schemary.registry.model import Content, Version
 from schemary.registry.references import require_readable, source_of, target
 from schemary.registry.transaction import Transaction
-from schemary.web.replies import Reply
+from schemary.web.replies import Reply, json_text
 from schemary.web.request import Request
 
 Shape = Literal["whole", "registered", "by id", "by guid"]
@@ -27,9 +26,6 @@ _LEFT_OUT: dict[Shape, tuple[str, ...]] = {
     "by guid": ("id", "subject", "version"),
 }
 _OPTIONS = frozenset(("format", "referenceFormat", "findTags", "fetchMaxId"))
-
-# By the row's identity, which is safe because the entry keeps the row alive.
-_replies: SizedCache[tuple[int, Shape, str], tuple[Version, Reply]] = SizedCache(48_000_000)
 
 
 def described(version: Version, content: Content) -> SchemaReply:
@@ -49,22 +45,18 @@ def described(version: Version, content: Content) -> SchemaReply:
 
 
 def reply_for(tx: Transaction, request: Request, version: Version, shape: Shape) -> Reply:
-    style = ""
-    if request.query and (options := _OPTIONS.intersection(request.query)):
-        style = _style(tx, request, version)
-        if options != {"format"} and (options != {"fetchMaxId"} or request.flag("fetchMaxId")):
-            return Reply.json(_with_options(tx, request, version, shape), MEDIA_TYPE)
-    if known := _replies.get((id(version), shape, style)):
-        return known[1]
-    reply = Reply.json(_shaped(tx, version, shape, style), MEDIA_TYPE)
-    # A new version's first reply is seldom asked for again.
-    if not tx.queued:
-        _replies.put((id(version), shape, style), (version, reply), len(reply.body) + len(style) + 400)
-    return reply
+    content = tx.state.contents[version.content_key]
+    reply = described(version, content)
+    for name in _LEFT_OUT[shape]:
+        setattr(reply, name, None)
+    if request.query and not _OPTIONS.isdisjoint(request.query):
+        _follow_options(tx, request, content, reply)
+    reply.schema = json_text(reply.schema or "")
+    return Reply.json(reply, MEDIA_TYPE)
 
 
 def text_for(tx: Transaction, request: Request, version: Version) -> Reply:
-    return Reply(_text(tx, tx.state.content(version), _style(tx, request, version)).encode(), MEDIA_TYPE)
+    return Reply(_text(tx, request, tx.state.content(version)).encode(), MEDIA_TYPE)
 
 
 def receipt_for(tx: Transaction, request: Request, version: Version) -> Reply:
@@ -74,29 +66,15 @@ def receipt_for(tx: Transaction, request: Request, version: Version) -> Reply:
     return Reply.json(SchemaReply(version=version.number, id=version.id), MEDIA_TYPE)
 
 
-def _style(tx: Transaction, request: Request, version: Version) -> str:
+def _text(tx: Transaction, request: Request, content: Content) -> str:
     style = request.text("format")
     if style.lower() == "resolved":
-        require_readable(tx, tx.state.content(version))
-    return style
+        require_readable(tx, content)
+    return analysis.rendered(tx, source_of(tx.state, content), style) if style else content.text
 
 
-def _text(tx: Transaction, content: Content, style: str) -> str:
-    return analysis.ask(tx, source_of(tx.state, content), Schema.render, style) if style else content.text
-
-
-def _shaped(tx: Transaction, version: Version, shape: Shape, style: str) -> SchemaReply:
-    content = tx.state.content(version)
-    reply = described(version, content)
-    if style:
-        reply.schema = _text(tx, content, style)
-    for name in _LEFT_OUT[shape]:
-        setattr(reply, name, None)
-    return reply
-
-
-def _with_options(tx: Transaction, request: Request, version: Version, shape: Shape) -> SchemaReply:
-    reply, content = _shaped(tx, version, shape, request.text("format")), tx.state.content(version)
+def _follow_options(tx: Transaction, request: Request, content: Content, reply: SchemaReply) -> None:
+    reply.schema = _text(tx, request, content)
     if request.text("referenceFormat") == "qualified":
         reply.references = tuple(replace(r, subject=target(content.context, r)[0]) for r in content.references)
     if wanted := set(request.texts("findTags")):
@@ -107,4 +85,3 @@ def _with_options(tx: Transaction, request: Request, version: Version, shape: Sh
         ] or None
     if request.flag("fetchMaxId"):
         reply.max_id = counters(tx, content.context).id
-    return reply

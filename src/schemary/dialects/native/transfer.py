@@ -52,7 +52,7 @@ def inventory(tx: Transaction, request: Request) -> Inventory:
     """List all configs and modes, the highest IDs, and the versions that were copied from `source`."""
     state, author = tx.state, migrating.author(request.text("source"))
     other = [content for content in state.contents.values() if content.format not in RECORD_FORMATS]
-    other_subjects = {version.subject for content in other for version in state.holders.get(content.key, ())}
+    other_subjects = {version.subject for content in other for version in state.holders(content.key)}
     copied = (version for version in state.rows(Version).values() if version.created_by == author)
     return Inventory(
         request.node.replica.position.nonce,

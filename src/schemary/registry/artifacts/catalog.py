@@ -1,28 +1,30 @@
 """Finding artifacts and their versions. The functions that take an action check it; the rest check nothing."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
-from schemary.formats.table import FORMATS
+from schemary.formats.table import FORMATS, RECORD_FORMATS
 from schemary.registry import names, reading
 from schemary.registry.acls import Action
 from schemary.registry.artifacts.addresses import Address, prefix_of
 from schemary.registry.artifacts.errors import Missing
 from schemary.registry.artifacts.model import (
-    BRANCHES,
     DRAFTS,
     NOTHING,
     Artifact,
+    Branch,
     Draft,
     Revision,
     Stamp,
     VersionNotes,
+    branch_key,
     version_key,
 )
+from schemary.registry.indexes import Index
 from schemary.registry.inheritance import group_of
 from schemary.registry.model import INVALID, LATEST, Version
-from schemary.registry.state import Index, State
+from schemary.registry.state import State
 from schemary.registry.transaction import Transaction
 
 SHOWN = frozenset((*FORMATS, INVALID))
@@ -58,32 +60,56 @@ def require(tx: Transaction, action: Action, where: Address) -> None:
 
 
 def artifact(state: State, subject: str) -> Artifact:
-    """Its row, or what the row would be for a subject that another dialect made."""
-    row, versions = state.get(Artifact, subject), state.subjects.get(subject)
-    if not versions:
-        return state.rows(Artifact)[subject]
-    format, added = state.content(versions[-1]).format, stamp_of(versions[-1])
+    row, held = state.get(Artifact, subject), state.subjects.get(subject)
+    return described(subject, row, held, state.content(held[-1]).format) if held else state.rows(Artifact)[subject]
+
+
+def described(subject: str, row: Artifact | None, held: Sequence[Version], format: str) -> Artifact:
+    """The row as its versions bring it up to date, or what it would be for a subject that another dialect made."""
     if row is None:
-        return Artifact(subject, 0, format, NOTHING, stamp_of(versions[0]), added)
-    return replace(row, format=format, modified=max(row.modified, added))
+        return Artifact(subject, 0, format, NOTHING, stamp_of(held[0]), stamp_of(held[-1]))
+    return replace(row, format=format, modified=max(row.modified, stamp_of(held[-1]))) if held else row
 
 
-def subjects(tx: Transaction, context: str, group: str | None, action: Action | None) -> Iterable[str]:
-    """The artifacts of a group, or of every group, on which the caller may do `action`."""
-    state = tx.state
+def can_follow(held: str, format: str) -> bool:
+    """Between record formats the level decides.
+
+    A document's default level is NONE, which would let any change pass, and a document on top of a record schema would
+    hide its subject from the APIs that have no documents.
+    """
+    return format == held or {format, held}.issubset(RECORD_FORMATS)
+
+
+def names_with(state: State, prefix: str) -> list[str]:
+    """As `reading.names_with`, followed by the artifacts that have no version."""
+    empty = state.derived(_without_versions, Artifact, Version)
+    return [*reading.names_with(state, prefix), *reading.among(empty, prefix)]
+
+
+def subjects(tx: Transaction, context: str, group: str | None) -> Iterator[str]:
+    """The artifacts of a group, or of every group."""
     prefix = names.qualify(context, prefix_of(group or names.DEFAULT_GROUP))
     if names.context_of(prefix) != context or prefix.startswith(names.ANY_CONTEXT):
         return
-    empty = state.derived(_without_versions, Artifact, Version)
-    for subject in (*reading.names_with(state, prefix), *reading.among(empty, prefix)):
-        in_group = group is None or group_of(state, subject) == group
-        if in_group and is_artifact(tx, subject) and (action is None or tx.may(action, subject)):
+    for subject in names_with(tx.state, prefix):
+        if (group is None or group_of(tx.state, subject) == group) and is_artifact(tx, subject):
             yield subject
 
 
+def versions(state: State, subject: str) -> list[Version]:
+    """In order. A topic may also have had types that only Pulsar's API shows."""
+    return [version for version in state.subjects.get(subject, ()) if _is_shown(state, version)]
+
+
 def revisions(state: State, subject: str) -> list[Revision]:
-    """The versions in order, then the drafts."""
-    return [*state.subjects.get(subject, ()), *drafts(state, subject)]
+    """The versions, then the drafts."""
+    return [*versions(state, subject), *drafts(state, subject)]
+
+
+def is_present(state: State, found: Revision) -> bool:
+    """For one that was found before other requests had a turn."""
+    now = state.get(type(found), found.key)
+    return now is not None and now.global_id == found.global_id
 
 
 def drafts(state: State, subject: str) -> list[Draft]:
@@ -101,7 +127,7 @@ def revision(tx: Transaction, action: Action, where: Address, expression: str) -
         found = next((member for member in reversed(on_branch) if member.state != "DISABLED"), None)
     else:
         found = labelled(state, subject, expression)
-    if found is None:
+    if found is None or not _is_shown(state, found):
         raise Missing("Version", f"'{expression}' of artifact {where}")
     return found
 
@@ -112,16 +138,17 @@ def with_global_id(state: State, context: str, global_id: int) -> list[Revision]
 
 
 def labelled(state: State, subject: str, label: str) -> Revision | None:
-    return next((found for found in reversed(revisions(state, subject)) if found.label == label), None)
+    every: list[Revision] = [*state.subjects.get(subject, ()), *state.find(DRAFTS, subject)]
+    return next((found for found in reversed(every) if found.label == label), None)
 
 
 def members(state: State, subject: str, branch: str) -> Sequence[Revision]:
     """Oldest first."""
     if branch == LATEST_BRANCH:
-        return state.subjects.get(subject, ())
+        return versions(state, subject)
     if branch == DRAFTS_BRANCH:
         return drafts(state, subject)
-    if (row := next((row for row in state.find(BRANCHES, subject) if row.name == branch), None)) is None:
+    if (row := state.get(Branch, branch_key(subject, branch))) is None or row.subject != subject:
         raise Missing("Branch", f"'{branch}'")
     present = {found.global_id: found for found in revisions(state, subject)}
     return [present[global_id] for global_id in row.members if global_id in present]
@@ -142,6 +169,10 @@ def stamp_of(of: Revision) -> Stamp:
 
 def stamp(tx: Transaction) -> Stamp:
     return Stamp(tx.now, tx.caller.principal)
+
+
+def _is_shown(state: State, found: Revision) -> bool:
+    return format_of(state, found) in SHOWN
 
 
 def _without_versions(state: State) -> list[str]:

@@ -15,8 +15,9 @@ from schemary.registry.artifacts.addresses import Address, address, address_of
 from schemary.registry.artifacts.errors import Cause, Missing, RuleViolated, Thing
 from schemary.registry.artifacts.model import Draft, Link, Revision
 from schemary.registry.errors import SchemaNotFound
+from schemary.registry.indexes import Index
 from schemary.registry.model import Content, Version
-from schemary.registry.state import Index, State
+from schemary.registry.state import State
 from schemary.registry.transaction import Transaction
 
 BOM = "\ufeff"
@@ -124,7 +125,7 @@ def by_hash(tx: Transaction, context: str, digest: str) -> Version:
     state, key = tx.state, (context, digest.lower())
     found = [content for content in state.find(_BY_TEXT, key) if not content.references]
     for content in sorted(found or state.derived(_referring, Content).get(key, []), key=lambda content: content.id):
-        if any(tx.may("read", holder.subject) for holder in state.holders[content.key]):
+        if any(tx.may("read", holder.subject) for holder in state.holders(content.key)):
             return by_content_id(tx, context, content.id)
     raise _unknown(tx, "Content", f"with hash '{digest}'")
 
@@ -140,7 +141,7 @@ def look_up(tx: Transaction, where: Address, text: str, links: Sequence[Link] | 
 
 def holding(state: State, context: str, text: str) -> list[Version]:
     """The versions that have exactly this text. Checks no permission."""
-    return [v for content in state.find(_BY_TEXT, (context, hash_of(text))) for v in state.holders[content.key]]
+    return [v for content in state.find(_BY_TEXT, (context, hash_of(text))) for v in state.holders(content.key)]
 
 
 def matching(

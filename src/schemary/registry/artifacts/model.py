@@ -4,9 +4,9 @@ from typing import ClassVar, Literal
 
 from msgspec import Struct
 
-from schemary.registry.model import Version
+from schemary.registry.indexes import Index
+from schemary.registry.model import Version, group_key
 from schemary.registry.rows import Attachment, Row, table
-from schemary.registry.state import Index
 
 Labels = dict[str, str | None]
 ArtifactState = Literal["ENABLED", "DEPRECATED", "DISABLED", "DRAFT"]
@@ -53,7 +53,7 @@ class GroupNotes(Row, frozen=True):
 
     @property
     def key(self) -> str:
-        return f"{self.context}:{self.name}"
+        return group_key(self.context, self.name)
 
 
 @table("artifact")
@@ -111,6 +111,10 @@ class Draft(Attachment, frozen=True):
 Revision = Version | Draft
 
 
+def comment_key(subject: str, global_id: int, id: str) -> str:
+    return f"{id}/{version_key(subject, global_id)}"
+
+
 @table("comment")
 class Comment(Attachment, frozen=True):
     global_id: int
@@ -120,7 +124,11 @@ class Comment(Attachment, frozen=True):
 
     @property
     def key(self) -> str:
-        return f"{self.id}/{version_key(self.subject, self.global_id)}"
+        return comment_key(self.subject, self.global_id, self.id)
+
+
+def branch_key(subject: str, name: str) -> str:
+    return f"{name}/{subject}"
 
 
 @table("branch")
@@ -134,7 +142,7 @@ class Branch(Attachment, frozen=True):
 
     @property
     def key(self) -> str:
-        return f"{self.name}/{self.subject}"
+        return branch_key(self.subject, self.name)
 
 
 DRAFTS = Index(Draft, lambda draft: (draft.subject,))

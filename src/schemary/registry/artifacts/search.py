@@ -1,16 +1,28 @@
-"""Searching artifacts, versions and groups. Results hold only what the caller may see."""
+"""Searching artifacts, versions and groups. Results hold only what the caller may see.
 
-from collections.abc import Iterable, Iterator, Sequence
+A search takes turns with other requests, so it may or may not see a change that is made while it runs.
+"""
+
+import asyncio
+from collections.abc import Iterable, Sequence
+from functools import partial
 
 from msgspec import Struct
 
-from schemary.registry import reading
+from schemary.registry import names
 from schemary.registry.acls import Action
-from schemary.registry.artifacts import catalog, contents, groups
-from schemary.registry.artifacts.addresses import Address, address, address_of
-from schemary.registry.artifacts.model import About, Revision
-from schemary.registry.model import Version, content_key
+from schemary.registry.artifacts import catalog, contents, directory, groups
+from schemary.registry.artifacts.addresses import prefix_of
+from schemary.registry.artifacts.directory import Entry
+from schemary.registry.artifacts.model import NOTHING, About, Revision, VersionNotes, version_key
+from schemary.registry.artifacts.pacing import in_turns
+from schemary.registry.model import Group, Version, content_key
+from schemary.registry.node import Node
+from schemary.registry.state import State
 from schemary.registry.transaction import Transaction
+
+_COMPARED_AT_ONCE = 500
+"""Versions, in one job for a worker process."""
 
 
 class Criteria(Struct, frozen=True, kw_only=True):
@@ -38,10 +50,13 @@ class Criteria(Struct, frozen=True, kw_only=True):
     def by_version(self) -> bool:
         return self.global_id is not None or self.content_id is not None or self.text is not None
 
-    def admits(self, where: Address) -> bool:
-        return _like(self.group, where.group) and _like(self.artifact, where.artifact)
+    @property
+    def by_description(self) -> bool:
+        return bool(self.name or self.description or self.labels)
 
     def describes(self, about: About, id: str) -> bool:
+        if about is NOTHING:
+            return not (self.description or self.labels) and _like(self.name, id)
         return (
             (_like(self.name, id) or _like(self.name, about.name or ""))
             and self.description.lower() in (about.description or "").lower()
@@ -49,84 +64,126 @@ class Criteria(Struct, frozen=True, kw_only=True):
         )
 
 
-def artifacts(tx: Transaction, criteria: Criteria) -> list[str]:
-    """Their subjects."""
+async def in_group(tx: Transaction, context: str, group: str) -> list[Entry]:
+    found = await directory.under(tx.state, names.qualify(context, prefix_of(group)))
+    return await in_turns(found, lambda some: _visible(tx, context, "describe", (e for e in some if e.group == group)))
+
+
+async def artifacts(node: Node, tx: Transaction, criteria: Criteria) -> list[Entry]:
+    def matching(some: Iterable[Entry]) -> Iterable[Entry]:
+        if criteria.format:
+            some = [entry for entry in some if entry.format == criteria.format]
+        return [e for e in some if criteria.describes(e.about, e.artifact)] if criteria.by_description else some
+
+    found = await _candidates(tx, criteria)
     if criteria.by_version:
-        found = list(dict.fromkeys(version.subject for version in _candidates(tx, criteria)))
-    else:
-        found = list(_subjects(tx, criteria, "describe"))
-    if not (criteria.format or criteria.name or criteria.description or criteria.labels):
-        return found
-    rows = ((catalog.artifact(tx.state, subject), address_of(tx.state, subject)) for subject in found)
-    return [
-        row.subject
-        for row, where in rows
-        if criteria.format in ("", row.format) and criteria.describes(row.about, where.artifact)
-    ]
-
-
-def versions(tx: Transaction, criteria: Criteria) -> list[Revision]:
-    state, described = tx.state, criteria.name or criteria.description or criteria.labels
-    return [
-        found
-        for found in _candidates(tx, criteria)
-        if criteria.label in ("", found.label)
-        and criteria.state in ("", found.state)
-        and (not criteria.format or criteria.format == catalog.format_of(state, found))
-        and (not criteria.containing or criteria.containing in contents.text_of(state, found))
-        and (
-            not described
-            or criteria.describes(catalog.notes(state, found).about, address_of(state, found.subject).artifact)
+        held = await in_turns(
+            found, lambda some: [v for e in some for v in _with_ids(tx.state, e, criteria)], at_once=20
         )
-    ]
+        holders = {version.subject for version in await _with_text(node, tx, held, criteria)}
+        found = [entry for entry in found if entry.subject in holders]
+    return await in_turns(found, matching)
 
 
-def matching_groups(tx: Transaction, criteria: Criteria) -> list[groups.Described]:
-    found = groups.visible(tx, criteria.context)
-    return [group for group in found if _like(criteria.group, group.name) and criteria.describes(group.about, "")]
+async def versions(node: Node, tx: Transaction, criteria: Criteria) -> Sequence[Revision]:
+    def matching(some: Sequence[Entry]) -> list[Revision]:
+        return [version for entry in some for version in _matching_versions(tx.state, entry, criteria)]
+
+    return await _with_text(node, tx, await in_turns(await _candidates(tx, criteria), matching, at_once=20), criteria)
 
 
-def _candidates(tx: Transaction, criteria: Criteria) -> Iterable[Revision]:
-    """By address, ID and text, through an index where there is one."""
+async def matching_groups(tx: Transaction, criteria: Criteria) -> list[groups.Described]:
+    """The default group is not listed, as in Apicurio."""
+
+    def matching(some: Sequence[Group]) -> list[groups.Described]:
+        named = (group for group in some if _like(criteria.group, group.name) and groups.may_see(tx, group))
+        return [g for g in (groups.described(tx.state, group) for group in named) if criteria.describes(g.about, "")]
+
+    return await in_turns(groups.rows(tx.state, criteria.context), matching, at_once=1)
+
+
+async def _candidates(tx: Transaction, criteria: Criteria) -> list[Entry]:
+    """The artifacts at the addresses asked for, less most of those that lack the ID or the text."""
     state, context = tx.state, criteria.context
     # Whoever can search by text can find out what the text is.
     action: Action = "read" if criteria.text is not None or criteria.containing else "describe"
-    found: Iterable[Revision]
-    if criteria.global_id is not None:
-        found = catalog.with_global_id(state, context, criteria.global_id)
-    elif criteria.content_id is not None:
-        found = state.holders.get(content_key(context, criteria.content_id), ())
-    elif criteria.text is not None and not criteria.canonical and not _is_one(criteria):
-        found = contents.holding(state, context, criteria.text)
+    found: Sequence[Entry]
+    if (subjects := _subjects(state, criteria)) is not None:
+        found = await directory.of(state, sorted(set(subjects)))
     else:
-        found = (v for subject in _subjects(tx, criteria, action) for v in catalog.revisions(state, subject))
-    found = (
-        v
-        for v in found
-        if criteria.content_id in (None, v.id)
-        and tx.may(action, v.subject)
-        and (not isinstance(v, Version) or reading.shown(tx, v))
-        and (not (criteria.group or criteria.artifact) or criteria.admits(address_of(state, v.subject)))
-    )
-    if criteria.text is None:
+        prefix = prefix_of(criteria.group) if _is_exact(criteria.group) else ""
+        found = await directory.under(state, names.qualify(context, prefix))
+
+    def admitted(some: Iterable[Entry]) -> list[Entry]:
+        if criteria.group or criteria.artifact:
+            some = [e for e in some if _like(criteria.group, e.group) and _like(criteria.artifact, e.artifact)]
+        return _visible(tx, context, action, some)
+
+    return await in_turns(found, admitted)
+
+
+def _subjects(state: State, criteria: Criteria) -> list[str] | None:
+    """The few that can match, if the criteria name them or an index has them."""
+    context, group, artifact = criteria.context, criteria.group, criteria.artifact
+    if _is_exact(artifact):
+        every = [group] if _is_exact(group) else [names.DEFAULT_GROUP, *(g.name for g in groups.rows(state, context))]
+        return [names.qualify(context, prefix_of(name) + artifact) for name in every]
+    if criteria.global_id is not None:
+        return [found.subject for found in catalog.with_global_id(state, context, criteria.global_id)]
+    if criteria.content_id is not None:
+        return [found.subject for found in state.holders.get(content_key(context, criteria.content_id), ())]
+    if criteria.text is not None and not criteria.canonical:
+        return [found.subject for found in contents.holding(state, context, criteria.text)]
+    return None
+
+
+def _visible(tx: Transaction, context: str, action: Action, entries: Iterable[Entry]) -> list[Entry]:
+    shown = [entry for entry in entries if entry.context == context and entry.format in catalog.SHOWN]
+    return shown if tx.caller.unrestricted else [entry for entry in shown if tx.may(action, entry.subject)]
+
+
+def _with_ids(state: State, entry: Entry, criteria: Criteria) -> Sequence[Revision]:
+    found = catalog.revisions(state, entry.subject)
+    if criteria.global_id is not None:
+        found = [version for version in found if version.global_id == criteria.global_id]
+    if criteria.content_id is not None:
+        # A draft's ID is only held for show.
+        found = [version for version in found if version.id == criteria.content_id and version.state != "DRAFT"]
+    return found
+
+
+def _matching_versions(state: State, entry: Entry, criteria: Criteria) -> Sequence[Revision]:
+    found = _with_ids(state, entry, criteria)
+    if criteria.label or criteria.state:
+        found = [v for v in found if criteria.label in ("", v.label) and criteria.state in ("", v.state)]
+    if criteria.format:
+        found = [version for version in found if catalog.format_of(state, version) == criteria.format]
+    if criteria.by_description:
+        notes, without_notes = state.rows(VersionNotes), criteria.describes(NOTHING, entry.artifact)
+        rows = ((version, notes.get(version_key(version.subject, version.global_id))) for version in found)
+        found = [v for v, row in rows if (criteria.describes(row.about, entry.artifact) if row else without_notes)]
+    if criteria.containing:
+        found = [version for version in found if criteria.containing in contents.text_of(state, version)]
+    return found
+
+
+async def _with_text(node: Node, tx: Transaction, found: Sequence[Revision], criteria: Criteria) -> Sequence[Revision]:
+    if (text := criteria.text) is None:
         return found
-    stored = (v for v in found if isinstance(v, Version) and criteria.format in ("", state.content(v).format))
-    return contents.matching(tx, stored, criteria.text, None, canonical=criteria.canonical)
 
+    def matching(tx: Transaction, some: Sequence[Revision]) -> list[Version]:
+        stored = (v for v in some if isinstance(v, Version) and catalog.is_present(tx.state, v))
+        alike = (v for v in stored if criteria.format in ("", tx.state.content(v).format))
+        return contents.matching(tx, alike, text, None, canonical=criteria.canonical)
 
-def _subjects(tx: Transaction, criteria: Criteria, action: Action) -> Iterator[str]:
-    if _is_one(criteria):
-        where = address(criteria.context, criteria.group, criteria.artifact)
-        return iter([where.subject] if catalog.exists(tx, where) and tx.may(action, where.subject) else [])
-    group = criteria.group if _is_exact(criteria.group) else None
-    found = catalog.subjects(tx, criteria.context, group, action)
-    if not criteria.artifact and (group or not criteria.group):
-        return iter(found)
-    return (subject for subject in found if criteria.admits(address_of(tx.state, subject)))
-
-
-def _is_one(criteria: Criteria) -> bool:
-    return _is_exact(criteria.group) and _is_exact(criteria.artifact)
+    if not criteria.canonical:
+        return await in_turns(found, partial(matching, tx))
+    same: list[Revision] = []
+    for start in range(0, len(found), _COMPARED_AT_ONCE):
+        if start:
+            await asyncio.sleep(0)
+        same += await node.settle(tx, partial(matching, some=found[start : start + _COMPARED_AT_ONCE]))
+    return same
 
 
 def _is_exact(pattern: str) -> bool:
