@@ -1,9 +1,12 @@
 """JSON to types, accepting what Java Avro 1.12 accepts with its strict name and default checks."""
 
 import re
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any, TypeGuard
 
+import msgspec
+
+from schemary.cache import SizedCache
 from schemary.formats import effort
 from schemary.formats.avro.defaults import DefaultChecker
 from schemary.formats.avro.document import Document, quote
@@ -38,8 +41,12 @@ _MAX_FIXED_SIZE = 2**31 - 9
 _NAME_RULE = "must start with a letter or _, and hold only ASCII letters, digits and _"
 _JAVA_DOUBLE = r"([+-]?(?:NaN|Infinity))|([+-]?(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:[eE][+-]?[0-9]++)?)[dDfF]?"
 
-# Most fields are one of these. Shared nodes cost nothing to build, and are seen at once to be compatible.
+# A type with no name in it, such as ["null", "string"], means the same wherever it stands. So all schemas share one
+# node for it, which is built once, printed once, and seen at a glance to be compatible with itself.
+_shared: SizedCache[Hashable, Type] = SizedCache(4_000_000)
+_NODE_BYTES = 300
 _OPTIONAL = {kind: Union("union", "union", NO_PROPS, (NULL, node)) for kind, node in PRIMITIVES.items() if node != NULL}
+_spelling = msgspec.json.Encoder(enc_hook=float).encode
 
 
 class Parser:
@@ -54,6 +61,8 @@ class Parser:
         self._records: list[Record] = []
         self._repeated: list[Named] = []
         self._defaulted: list[Field] = []
+        self._unshared = 0
+        """Counts the types read that cannot be shared. Nor can any type that holds one."""
 
     def include(self, names: Mapping[str, Named]) -> None:
         for name, node in names.items():
@@ -89,17 +98,14 @@ class Parser:
         if type(kind) is not str:
             raise self._fault(data, 'a type needs a "type" that is a string, such as "record"')
         if kind in PRIMITIVES:
-            props = _props(data, _RESERVED)
-            return Type(kind, kind, props) if props else PRIMITIVES[kind]
+            key = _spelling(data)
+            return _shared.get(key) or _shared.put(key, _primitive(kind, data), _NODE_BYTES + 4 * len(key))
         if depth >= MAX_NESTING:
             raise InvalidSchema(f"the schema is nested too deeply; the limit is {MAX_NESTING} levels")
         if kind in ("record", "error"):
             return self._record(data, namespace, depth + 1)
         if kind in ("array", "map"):
-            key = "items" if kind == "array" else "values"
-            if key not in data:
-                raise self._fault(data, f'the {kind} needs "{key}"')
-            return Container(kind, kind, _props(data, _RESERVED), self._type(data[key], namespace, depth + 1, data))
+            return self._container(kind, data, namespace, depth + 1)
         if kind == "enum":
             return self._enum(data, namespace)
         if kind == "fixed":
@@ -113,6 +119,7 @@ class Parser:
             self.undefined.setdefault(full, (name, holder))
             node = Type("undefined", full, NO_PROPS)
         self.mentioned.add(node.name)
+        self._unshared += 1
         return node
 
     def _link(self, node: Type) -> Type:
@@ -132,16 +139,28 @@ class Parser:
             node.branches = tuple(map(self._link, node.branches))
         return node
 
-    def _union(self, data: list[Any], namespace: str, depth: int) -> Union:
+    def _container(self, kind: str, data: dict[str, Any], namespace: str, depth: int) -> Type:
+        key, unshared = "items" if kind == "array" else "values", self._unshared
+        if key not in data:
+            raise self._fault(data, f'the {kind} needs "{key}"')
+        props = _props(data, _RESERVED) if len(data) > 2 else NO_PROPS
+        node = Container(kind, kind, props, self._type(data[key], namespace, depth, data))
+        if props:
+            self._unshared += 1
+        return _share((kind, node.element), node) if unshared == self._unshared else node
+
+    def _union(self, data: list[Any], namespace: str, depth: int) -> Type:
         members: dict[str, Type] = {}
+        unshared = self._unshared
         for item in data:
             if type(item) is list:
                 raise self._fault(data, "a union cannot hold another union directly")
-            branch = self._type(item, namespace, depth, data)
+            branch = NULL if item == "null" else self._type(item, namespace, depth, data)
             if branch.name in members:
                 raise self._fault(data, f"the union holds {branch.name} twice")
             members[branch.name] = branch
-        return Union("union", "union", NO_PROPS, tuple(members.values()))
+        node = Union("union", "union", NO_PROPS, branches := (*members.values(),))
+        return _share(branches, node) if unshared == self._unshared else node
 
     def _record(self, data: dict[str, Any], namespace: str, depth: int) -> Record:
         fields: dict[str, Field] = {}
@@ -161,22 +180,25 @@ class Parser:
                 raise self._fault(holder, 'a field is an object with a "name" (a string) and a "type"') from None
             if name in fields:
                 raise self._fault(row, f"the record {record.name} has two fields named {quote(name)}")
+            # Nearly all of a large schema passes through this loop, so the commonest fields need no call.
             node: Type | None = None
             if type(written) is str:
                 node = PRIMITIVES.get(written)
             elif type(written) is list and len(written) == 2 and written[0] == "null" and type(written[1]) is str:
                 node = _OPTIONAL.get(written[1])
-            default = row.get("default", NO_DEFAULT)
-            field = fields[name] = Field(name, node or self._type(written, namespace, depth, row), default, row)
-            if len(row) > (2 if default is NO_DEFAULT else 3):
+            node = node or self._type(written, namespace, depth, row)
+            default, doc = row.get("default", NO_DEFAULT), row.get("doc")
+            field = fields[name] = Field(name, node, default, row, doc if type(doc) is str else None)
+            if len(row) > 4 - (default is NO_DEFAULT) - (doc is None):
                 self._annotate(field)
             if default is not NO_DEFAULT and not (default is None and type(written) is list and "null" in written):
                 self._note_default(field)
         return record
 
     def _annotate(self, field: Field) -> None:
+        """Take the rarer attributes."""
         row = field.source
-        field.doc, field.props = _text(row, "doc"), _props(row, _FIELD_RESERVED)
+        field.props = _props(row, _FIELD_RESERVED)
         if "aliases" in row:
             field.aliases = self._aliases(row)
         if "order" in row:
@@ -210,12 +232,14 @@ class Parser:
         symbols: dict[str, int] = {}
         node = Enum("enum", *self._heading(data, namespace, _ENUM_RESERVED), symbols, _text(data, "default"))
         written = data.get("symbols")
-        if type(written) is not list or not all(type(symbol) is str for symbol in written):
+        if not _is_strings(written):
             raise self._fault(data, f'the enum {node.name} needs "symbols", as a list of strings')
         for index, symbol in enumerate(written):
-            self._check_name(symbol, "symbol", data)
-            if symbols.setdefault(symbol, index) != index:
+            if not (symbol.isidentifier() and symbol.isascii()):
+                self._check_name(symbol, "symbol", data)
+            if symbol in symbols:
                 raise self._fault(data, f"the enum {node.name} has the symbol {symbol} twice")
+            symbols[symbol] = index
         if node.default is not None and node.default not in symbols:
             raise self._fault(data, f"the default {quote(node.default)} is not a symbol of {node.name}")
         self._define(node)
@@ -259,11 +283,12 @@ class Parser:
 
     def _aliases(self, data: Mapping[str, Any]) -> Sequence[str]:
         aliases = data["aliases"]
-        if type(aliases) is not list or not all(type(alias) is str for alias in aliases):
+        if not _is_strings(aliases):
             raise self._fault(data, '"aliases" must be a list of strings')
         return tuple(dict.fromkeys(aliases))
 
     def _define(self, node: Named) -> None:
+        self._unshared += 1
         if self.names.setdefault(node.name, node) is not node:
             self._repeated.append(node)
 
@@ -273,6 +298,19 @@ class Parser:
 
     def _fault(self, source: object, reason: str) -> InvalidSchema:
         return InvalidSchema(reason, path=self._document.pointer(source) or "")
+
+
+def _primitive(kind: str, data: Mapping[str, Any]) -> Type:
+    props = _props(data, _RESERVED)
+    return Type(kind, kind, props) if props else PRIMITIVES[kind]
+
+
+def _share(parts: Hashable, node: Type) -> Type:
+    return _shared.get(parts) or _shared.put(parts, node, _NODE_BYTES)
+
+
+def _is_strings(data: Any) -> TypeGuard[list[str]]:
+    return type(data) is list and {str}.issuperset(map(type, data))
 
 
 def _text(data: Mapping[str, Any], key: str) -> str | None:

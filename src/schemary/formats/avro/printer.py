@@ -9,6 +9,7 @@ from schemary.formats.avro.defaults import DefaultChecker
 from schemary.formats.avro.logical import logical
 from schemary.formats.avro.model import (
     NO_DEFAULT,
+    NO_PROPS,
     PRIMITIVES,
     Container,
     Enum,
@@ -32,6 +33,7 @@ class Printer:
 
     def __init__(self, known: Iterable[str] = ()) -> None:
         self._known = set(known)
+        self._printed: dict[tuple[str, int], dict[Type, Any]] = {}
 
     def text(self, node: Type, *, sort_keys: bool = False) -> str:
         return jsontext.dumps(self.data(node), doubles=True, sort_keys=sort_keys)
@@ -46,7 +48,8 @@ class Printer:
         if depth >= MAX_NESTING:
             raise InvalidSchema(f"with its named types written out, the schema is more than {MAX_NESTING} levels deep")
         if isinstance(node, Container):
-            return {"type": node.kind, node.key: self.data(node.element, namespace, depth + 1), **self._props(node)}
+            props = self._props(node) if node.props else NO_PROPS
+            return {"type": node.kind, node.key: self.data(node.element, namespace, depth + 1), **props}
         assert isinstance(node, Named)
         self._known.add(node.name)
         data: dict[str, Any] = {"type": self._kind(node), "name": node.short_name}
@@ -70,7 +73,7 @@ class Printer:
 
     def fields(self, fields: Iterable[Field], namespace: str, depth: int = 0) -> list[dict[str, Any]]:
         rows = []
-        printed: dict[Type, Any] = {}
+        printed = self._printed.setdefault((namespace, depth), {})
         for field in fields:
             # Only a type's first use can define a name, so from the second on it prints the same.
             node = field.type
@@ -135,7 +138,7 @@ class NormalPrinter(UnorderedPrinter):
         if isinstance(holder, Type) and (meaning := logical(holder)):
             attributes = zip(("logicalType", "precision", "scale"), meaning, strict=True)
             first = {key: value for key, value in attributes if value}
-        rest: dict[str, Any] = self._value(None, dict(holder.props))
+        rest: dict[str, Any] = self._value(None, holder.props)
         return first | rest
 
     def _default(self, field: Field) -> Any:
@@ -143,6 +146,8 @@ class NormalPrinter(UnorderedPrinter):
 
     def _value(self, node: Type | None, value: Any) -> Any:
         """With keys sorted, and numbers as their type holds them."""
+        if type(value) is str:
+            return value
         if isinstance(node, Union):
             node = next((branch for branch in node.branches if self._checker.fits(branch, value)), None)
         element = node.element if isinstance(node, Container) else None

@@ -13,7 +13,7 @@ from schemary.formats import effort
 from schemary.formats.avro.logical import CLOCKS, logical
 from schemary.formats.avro.model import (
     NO_DEFAULT,
-    PRIMITIVES,
+    NULL,
     Container,
     Enum,
     Field,
@@ -140,6 +140,8 @@ class Resolution:
     def _round(self, roots: Place) -> None:
         self.faults, self.hazards = [], []
         self._seen: set[Pair] = set()
+        self._harmless: set[Pair] = set()
+        """Fields' types that were met before, and gave nothing to report."""
         self._renamed: set[Type] = set()
         self._records: list[Place] = []
         self._visit(roots)
@@ -150,8 +152,11 @@ class Resolution:
         reader, writer = place.reader, place.writer
         if reader is writer:
             return
-        if isinstance(reader, Union) or isinstance(writer, Union):
-            self._unions(place)
+        if reader.kind == "union" or writer.kind == "union":
+            if inner := _optional_pair(reader, writer):
+                self._visit(Place(*inner, place, None, place.choice))
+            else:
+                self._unions(place)
         elif reader.kind != writer.kind and reader.kind not in PROMOTIONS.get(writer.kind, ()):
             self.faults.append(Fault("TYPE_MISMATCH", place, None, (writer,)))
         elif isinstance(reader, Container) and isinstance(writer, Container):
@@ -174,6 +179,8 @@ class Resolution:
                 spare.pop(match, None)
                 choice = (match, written) if guess else place.choice
                 self._visit(Place(match, written, place, None, choice))
+        if not missing:
+            return
         lost, gained = ([node for node in nodes if isinstance(node, Named)] for nodes in (missing, spare))
         if len(lost) == len(gained) == 1 and _resembles(gained[0], lost[0]):
             missing.remove(lost[0])
@@ -216,8 +223,11 @@ class Resolution:
             if source is None:
                 if field.default is NO_DEFAULT or self._warn:
                     unmatched.append(field)
-            elif field.type is not source.type and not _same_scalars(field, source):
-                self._visit(Place(field.type, source.type, place, (field, source), place.choice))
+            elif field.type is not source.type and (pair := (field.type, source.type)) not in self._harmless:
+                reported = len(self.faults) + len(self.hazards)
+                self._visit(Place(*pair, place, (field, source), place.choice))
+                if reported == len(self.faults) + len(self.hazards):
+                    self._harmless.add(pair)
         if unmatched:
             self._unmatched(place, reader, writer, unmatched)
 
@@ -249,12 +259,14 @@ class Resolution:
             self.hazards.append(Fault("LOGICAL_TYPE_CHANGED", place))
 
 
-def _same_scalars(one: Field, other: Field) -> bool:
-    """Most fields of a wide schema are primitives with attributes, such as Connect's, that did not change."""
-    for branch in branches(one.type):
-        if branch.kind not in PRIMITIVES:
-            return False
-    return bool(one.source["type"] == other.source["type"])
+def _optional_pair(reader: Type, writer: Type) -> Pair | None:
+    """If both are a union of null and then a type of one name, as most unions are: those types."""
+    read, written = branches(reader), branches(writer)
+    if len(read) == len(written) == 2 and read[0] is written[0] is NULL:
+        one, other = read[1], written[1]
+        if one.name == other.name and one.kind == other.kind:
+            return one, other
+    return None
 
 
 def _resembles(reader: Named, writer: Named) -> bool:
