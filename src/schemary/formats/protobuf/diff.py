@@ -36,6 +36,7 @@ Route = tuple[Step, ...]
 _LOSSLESS = {("int32", "int64"), ("uint32", "int64"), ("uint32", "uint64"), ("sint32", "sint64"), ("string", "bytes")}
 _LOSSLESS |= {("enum", "int32"), ("enum", "int64"), ("enum", "enum")}
 _LOSSLESS |= {("bool", wider) for wider in ("int32", "int64", "uint32", "uint64")}
+_SAME_ENCODING = {one: {other for other in SCALARS if SCALARS[other] == SCALARS[one]} for one in SCALARS}
 _MAX_ROUTE = 20
 
 
@@ -114,8 +115,9 @@ class Diff:
             shared += 1
             if namesakes and written.oneof != read.oneof and written.oneof in namesakes:
                 note(self.refused, "ONEOF_FIELD_REMOVED", written, read)
-            alike = written.type == read.type and written.label == read.label and written.key == read.key
-            if alike and written.type in SCALARS and not self._wants_hazards:
+            # Most fields are scalars that keep their encoding, which only a search for hazards looks into.
+            alike = written.label == read.label and written.key == read.key and not self._wants_hazards
+            if alike and read.type in _SAME_ENCODING.get(written.type, ()):
                 continue
             if kind := self._fields(writer, reader, written, read, route):
                 note(self.refused, kind, written, read)
@@ -165,6 +167,8 @@ class Diff:
         first, second = source.target, sink.target
         if not (isinstance(first, Message) and isinstance(second, Message)):
             return None if source.type == sink.type else "FIELD_NAMED_TYPE_CHANGED"
+        if first is second:
+            return None
         grouped = source.group or sink.group
         if first.local_name != second.local_name and not grouped:
             return "FIELD_NAMED_TYPE_CHANGED"

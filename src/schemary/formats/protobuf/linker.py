@@ -26,15 +26,28 @@ class Names:
 
     def __init__(self, file: File) -> None:
         self.file = file
+        self._declared: dict[tuple[str, str], Message | Enum | None] = {}
 
     def type(self, name: str, scope: str) -> Message | Enum | None:
-        for candidate in _candidates(name, scope):
-            if found := self.file.types.get(candidate) or self._imported_types.get(candidate):
-                return found
+        inner = f"{scope}.{name}"
+        if found := self.file.types.get(inner) or self._imported_types.get(inner):
+            return found
+        # Sibling messages use the same names, so the search beyond one is made once for all.
+        key = name, scope.rpartition(".")[0]
+        if key not in self._declared:
+            self._declared[key] = self._search(*key)
+        if found := self._declared[key]:
+            return found
         for candidate in _candidates(name, scope):
             for known in builtin.in_package_of(candidate):
                 if candidate in known.types:
                     return known.types[candidate]
+        return None
+
+    def _search(self, name: str, scope: str) -> Message | Enum | None:
+        for candidate in _candidates(name, scope):
+            if found := self.file.types.get(candidate) or self._imported_types.get(candidate):
+                return found
         return None
 
     def extension(self, name: str, scope: str) -> tuple[str, Field, File] | None:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from schemary.formats.protobuf.scanner import BLANK, Scanner
+from schemary.formats.protobuf.scanner import BLANK, DOTTED, Scanner
 from schemary.formats.protobuf.tree import (
     MAX_ENUM_NUMBER,
     MAX_FIELD_NUMBER,
@@ -24,14 +24,17 @@ from schemary.formats.protobuf.tree import (
 VERSIONS = {"syntax": ("proto2", "proto3"), "edition": ("2023", "2024")}
 _LABELS = ("optional", "required", "repeated")
 
-# Most of any file is fields and constants without options. One match takes a whole one, several times faster
+_KEYWORDS = {*_LABELS, "group", "message", "enum", "oneof", "reserved", "extensions", "extend"}
+
+# Most of any file is fields and constants. One match takes a whole one, up to its options, several times faster
 # than its tokens would be taken; whatever these patterns miss is left to the grammar.
-_NUMBERED = r"([A-Za-z_]\w*+) *+= *+([1-9]\d{0,8}+|0);"
+_NUMBERED = r"([A-Za-z_]\w*+) *+= *+([1-9]\d{0,8}+|0)"
 _PLAIN_FIELD = re.compile(
-    rf"{BLANK}((?:optional|required|repeated)(?= )|) *+(?!option )([A-Za-z_]\w*+(?:\.[A-Za-z_]\w*+)*+) ++{_NUMBERED}",
+    rf"{BLANK}((?:optional|required|repeated)(?= )|) *+(?!option )"
+    rf"(?:map<([a-z]\w*+), *+)?+({DOTTED})(?(2)>) ++{_NUMBERED}(?:;|( *+\[))",
     re.ASCII,
 ).match
-_PLAIN_CONSTANT = re.compile(BLANK + _NUMBERED, re.ASCII).match
+_PLAIN_CONSTANT = re.compile(f"{BLANK}{_NUMBERED};", re.ASCII).match
 
 
 def parse(text: str) -> File:
@@ -93,15 +96,9 @@ class _Parser(Scanner):
 
     def _statements(self, fields: list[Field] | None = None, oneof: str = "") -> Iterator[str]:
         """The first token of each statement up to the closing brace. Plain fields go straight to `fields`."""
-        text = self.text
         while True:
             if fields is not None:
-                end = self.end
-                while found := _PLAIN_FIELD(text, end):
-                    label, type, name, number = found.groups()
-                    fields.append(Field(label, type, name, int(number), found.start(1), oneof))
-                    end = found.end()
-                self.end = end
+                self._plain_fields(fields, oneof)
             token = self.take()
             if token == "}":
                 return
@@ -109,6 +106,23 @@ class _Parser(Scanner):
                 raise self.expected('"}"')
             if token != ";":
                 yield token
+
+    def _plain_fields(self, fields: list[Field], oneof: str) -> None:
+        text, end = self.text, self.end
+        while found := _PLAIN_FIELD(text, end):
+            label, key, type, name, number, bracket = found.groups("")
+            field = Field(label, type, name, int(number), found.start(1), oneof, (), key)
+            if not bracket:
+                end = found.end()
+            elif type in _KEYWORDS:
+                break
+            else:
+                self.end = found.end()
+                field.options = self.bracketed_options()
+                self.expect(";")
+                end = self.end
+            fields.append(field)
+        self.end = end
 
     def _body(self, message: Message) -> Message:
         self.descend()
@@ -188,6 +202,7 @@ class _Parser(Scanner):
     def _enum(self, visibility: str) -> Enum:
         enum = Enum(self.identifier("an enum's name"), self.file, self.at, visibility)
         self.expect("{")
+        self._plain_constants(enum.constants)
         for token in self._statements():
             if token == "option":
                 enum.options.append(self.option_statement())
@@ -198,10 +213,16 @@ class _Parser(Scanner):
                 name, at = self.identifier("a constant's name"), self.at
                 self.expect("=")
                 enum.constants.append(Constant(name, self.number("a constant's number"), at, self.closing_options()))
-            while found := _PLAIN_CONSTANT(self.text, self.end):
-                enum.constants.append(Constant(found[1], int(found[2]), found.start(1)))
-                self.end = found.end()
+            self._plain_constants(enum.constants)
         return enum
+
+    def _plain_constants(self, constants: list[Constant]) -> None:
+        text, end = self.text, self.end
+        while found := _PLAIN_CONSTANT(text, end):
+            name, number = found.groups()
+            constants.append(Constant(name, int(number), found.start(1)))
+            end = found.end()
+        self.end = end
 
     def _service(self) -> Service:
         service = Service(self.identifier("a service's name"), self.at)

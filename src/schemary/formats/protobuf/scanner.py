@@ -1,6 +1,7 @@
 """The tokens of a .proto file, and the literals and options that are made of them."""
 
 import re
+from collections.abc import Callable
 from typing import Any
 
 from schemary.formats.errors import InvalidSchema
@@ -10,11 +11,15 @@ from schemary.formats.protobuf.tree import MAX_NAME_LENGTH, File, Option, Value,
 BLANK = r"\s*+(?:/(?:/[^\n]*+|\*(?s:.*?)\*/)\s*+)*+"
 """White space and comments. Like every pattern here it never backtracks, so scanning takes linear time."""
 
-_TOKEN = re.compile(
+# It matches at every place, and gives an empty token at the end.
+_TOKEN: Callable[[str, int], Any] = re.compile(
     BLANK + r"""(\.?[A-Za-z_][\w-]*+(?:\.[A-Za-z_][\w-]*+)*+|\.?\d(?:[eE][+-]|[\w.])*+"""
     r"""|"(?:[^"\\\n]++|\\.)*+"|'(?:[^'\\\n]++|\\.)*+'|/\*|\S|)""",
     re.ASCII,
-)
+).match
+DOTTED = r"\.?+[A-Za-z_]\w*+(?:\.[A-Za-z_]\w*+)*+"
+# An option's name as it is nearly always written, taken in one match. The grammar takes the other spellings.
+_PLAIN_OPTION = re.compile(rf"{BLANK}(\(({DOTTED})\)((?:\.[A-Za-z_]\w*+)*+)|{DOTTED}) *+=", re.ASCII).match
 _NAME = re.compile(r"\.?[A-Za-z_]").match
 _INTEGER = re.compile(r"(0[xX][0-9a-fA-F]{1,32})|(0[0-7]{0,32})|[1-9][0-9]{0,31}").fullmatch
 _FLOAT = re.compile(r"(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:[eE][+-]?[0-9]++)?[fF]?").fullmatch
@@ -66,20 +71,29 @@ class Scanner:
         """Where the last token taken starts."""
         self.end = 0
         self.depth = 0
+        self._ahead = _TOKEN(text, 0)
+        """The last match of `peek`, which is not made again while `end` stays."""
 
     def take(self) -> str:
-        found = _TOKEN.match(self.text, self.end)
-        assert found
+        found = self._ahead
+        if found.pos != self.end:
+            found = _TOKEN(self.text, self.end)
         self.at, self.end = found.span(1)
-        return found[1]
+        token: str = found[1]
+        return token
 
     def peek(self) -> str:
-        found = _TOKEN.match(self.text, self.end)
-        assert found
-        return found[1]
+        found = self._ahead
+        if found.pos != self.end:
+            found = self._ahead = _TOKEN(self.text, self.end)
+        token: str = found[1]
+        return token
 
     def accept(self, token: str) -> bool:
-        return self.peek() == token and bool(self.take())
+        if self.peek() != token:
+            return False
+        self.at, self.end = self._ahead.span(1)
+        return True
 
     def expect(self, token: str) -> None:
         if self.take() != token:
@@ -130,11 +144,22 @@ class Scanner:
         return "".join(parts)
 
     def option(self) -> Option:
-        token, at = self.take(), self.at
-        custom = token == "("
-        name = self._extension_name(")") if custom else token
-        if not _NAME(name):
-            raise self.expected("an option's name")
+        if found := _PLAIN_OPTION(self.text, self.end):
+            written, extension, rest = found.groups("")
+            at, self.end = found.start(1), found.end()
+            name, custom, path = extension or written, bool(extension), rest.split(".")[1:]
+        else:
+            custom, at = self.take() == "(", self.at
+            name = self._extension_name(")") if custom else self.text[at : self.end]
+            if not _NAME(name):
+                raise self.expected("an option's name")
+            path = self._option_path()
+        if len(path) + name.count(".") > MAX_NESTING:
+            raise self.file.error(f"the option's name has more than {MAX_NESTING} parts", at)
+        return Option(name, self._value(), custom, path, at)
+
+    def _option_path(self) -> list[str]:
+        """The rest of an option's name, up to the equals sign."""
         path: list[str] = []
         while (token := self.take()) != "=":
             if token == "." and self.accept("("):
@@ -146,9 +171,7 @@ class Scanner:
                 path += part[1:].split(".")
             else:
                 raise self.expected('"="')
-        if len(path) + name.count(".") > MAX_NESTING:
-            raise self.file.error(f"the option's name has more than {MAX_NESTING} parts", at)
-        return Option(name, self._value(), custom, path, at)
+        return path
 
     def option_statement(self) -> Option:
         found = self.option()
@@ -157,14 +180,17 @@ class Scanner:
 
     def closing_options(self, closer: str = ";") -> list[Option]:
         """What ends a field or a constant: options in brackets, if any, and then `closer`."""
-        options = []
-        if self.accept("["):
-            options.append(self.option())
-            while (token := self.take()) == ",":
-                options.append(self.option())
-            if token != "]":
-                raise self.expected('"," or "]"')
+        options = self.bracketed_options() if self.accept("[") else []
         self.expect(closer)
+        return options
+
+    def bracketed_options(self) -> list[Option]:
+        """What follows an opening bracket."""
+        options = [self.option()]
+        while (token := self.take()) == ",":
+            options.append(self.option())
+        if token != "]":
+            raise self.expected('"," or "]"')
         return options
 
     def _extension_name(self, closer: str) -> str:
