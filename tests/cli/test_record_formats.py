@@ -1,3 +1,5 @@
+from io import BytesIO
+
 import pytest
 
 from schemary.cli.options import BadDuration
@@ -26,6 +28,10 @@ def read(template, data, chunk=1000, **options):
         ("%K{big16}%V{1}%k%v", b"\0\2abc\0\0d\0\5e", "", [(b"ab", b"c"), (b"", b"d"), 3]),
         ("%v", b"all\nof it", "", [(None, b"all\nof it")]),
         ("%v{json}", b'{"a": "}\\""}\n[1,\n2] 34\n', "", [(None, b'{"a": "}\\""}'), (None, b"[1,\n2]"), (None, b"34")]),
+        ("%v{json}", b'"a\\\\"[] "open', "", [(None, b'"a\\\\"'), (None, b"[]"), 3]),
+        ("%v{json}", b"true]", "", [(None, b"true"), 2]),
+        ("%v{json}", b"[1 <2>]", "", [1]),
+        ("%v{json}", b'{"a": [1]', "", [1]),
         (r"%v{json}\n", b'{"a":\n1}\n\n2\n\n', "", [(None, b'{"a":\n1}'), (None, b"2")]),
         (r"%k %v\n", b'{"a": "b c"} {"d": 1}\n', "kv", [(b'{"a": "b c"}', b'{"d": 1}')]),
         (r"%v\n", b"\xef\xbb\xbf1\r\n\r\n2\r\n", "v", [(None, b"1"), (None, b"2")]),
@@ -64,3 +70,22 @@ def test_offsets_are_rpks(text, start, stop):
 def test_a_bad_offset_is_refused(text):
     with pytest.raises((BadOffset, BadDuration)):
         parse_range(text)
+
+
+@pytest.mark.parametrize(
+    ("template", "frame"), [(r"%v\n", b"%b\n"), ("%v{json}", b'"%b"'), ("%v{json}", b"%b"), ("%V %v", b"%b")]
+)
+def test_a_record_may_be_as_large_as_the_limit(monkeypatch, template, frame):
+    monkeypatch.setattr("schemary.cli.topic.reading.MAX_RECORD", 1 << 20)
+
+    def outcome(size):
+        value = frame % (b"1" * (size - frame.count(b'"')))
+        chunks = BytesIO(b"%d %b" % (size, value) if "%V" in template else value)
+        try:
+            ((_, fields),) = RecordReader(template).records(Stream(read=lambda: chunks.read(1 << 18)))
+        except BadInput as error:
+            fields = error
+        return str(fields) if isinstance(fields, BadInput) else len(fields["v"])
+
+    assert outcome(1 << 20) == 1 << 20
+    assert "limit of 1 MB" in outcome((1 << 20) + 1)

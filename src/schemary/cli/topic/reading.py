@@ -21,13 +21,22 @@ _DECODINGS: dict[str, Callable[[bytes], bytes]] = {
     "hex": unhexlify,
     "base64": lambda text: b64decode(text, validate=True),
 }
-_JSON_TOKEN = re.compile(rb'\s*+("(?:[^"\\]++|\\.)*+"|[][{},:]|[\w.+-]++)', re.DOTALL)
+_BLANKS = re.compile(rb"\s*+")
+_DIGITS = re.compile(rb"[0-9]*+")
+_MOST_DIGITS = 18
+_JSON_WORD = re.compile(rb"[\w.+-]*+")
+_JSON_STRING_BODY = re.compile(rb'(?:[^"\\]++|\\.)*+', re.DOTALL)
+_JSON_UP_TO_A_MARK = re.compile(rb"[\s\w.+,:-]*+")
 _DEPTH = {b"{": 1, b"[": 1, b"}": -1, b"]": -1}
-_DIGITS = re.compile(rb"([0-9]{1,18})")
 
 
 class BadInput(SchemaryError):
     pass
+
+
+def _check_size(size: int) -> None:
+    if size > MAX_RECORD:
+        raise BadInput(f"a record is larger than the limit of {MAX_RECORD >> 20} MB")
 
 
 class Stream:
@@ -47,10 +56,10 @@ class Stream:
         return found
 
     def skip_blanks(self) -> None:
-        while not self.ended() and self._data[:1].isspace():
-            del self._data[:1]
+        del self._data[: self._past(_BLANKS, 0)]
 
     def take(self, size: int) -> bytes:
+        _check_size(size)
         while len(self._data) < size:
             if not self._more():
                 raise BadInput("the input ends in the middle of the record")
@@ -73,29 +82,37 @@ class Stream:
         return [first, *self.take(self._data.rfind(b"\n") + 1).split(b"\n")[1:-1]]
 
     def digits(self) -> bytes:
-        return self.take(self._match(_DIGITS, 0, "a number")[1])
-
-    def json(self) -> bytes:
-        depth = end = 0
-        while not end or depth > 0:
-            token, end = self._match(_JSON_TOKEN, end, "JSON")
-            depth += _DEPTH.get(token, 0)
+        if not 0 < (end := self._past(_DIGITS, 0)) <= _MOST_DIGITS:
+            raise BadInput("expected a number")
         return self.take(end)
 
-    def _match(self, pattern: re.Pattern[bytes], start: int, what: str) -> tuple[bytes, int]:
+    def json(self) -> bytes:
+        """One value. Only its brackets and strings are followed, which is enough to find its end."""
+        start = self._past(_BLANKS, 0)
+        if (end := self._past(_JSON_WORD, start)) > start:
+            return self.take(end)
+        depth = 0
         while True:
-            match = pattern.match(self._data, start)
-            token, end = (bytes(match[1]), match.end()) if match else (b"", len(self._data))
-            could_go_on = token[-1:] not in (b"}", b"]", b'"') if token else self._data[start:].lstrip()[:1] in b'"'
-            if not (could_go_on and end == len(self._data) and self._more()):
+            mark = bytes(self._data[end : end + 1])
+            depth += _DEPTH.get(mark, 0)
+            if mark == b'"':
+                end = self._past(_JSON_STRING_BODY, end + 1)
+            if depth < 0 or not (mark in _DEPTH or self._data.startswith(b'"', end)):
+                raise BadInput("expected JSON")
+            if depth == 0:
+                return self.take(end + 1)
+            end = self._past(_JSON_UP_TO_A_MARK, end + 1)
+
+    def _past(self, run: re.Pattern[bytes], position: int) -> int:
+        """Where a run of characters ends. If the data ends first, or within an escape, it goes on from there."""
+        while match := run.match(self._data, position):
+            position = match.end()
+            if bytes(self._data[position : position + 2]) not in (b"", b"\\") or not self._more():
                 break
-        if not token:
-            raise BadInput(f"expected {what}")
-        return token, end
+        return position
 
     def _more(self) -> bool:
-        if len(self._data) > MAX_RECORD:
-            raise BadInput(f"a record is larger than the limit of {MAX_RECORD >> 20} MB")
+        _check_size(len(self._data))
         chunk = self._read()
         if not chunk:
             self._read = bytes
