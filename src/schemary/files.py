@@ -101,11 +101,22 @@ def schema_format(path: Path, tree: Tree) -> str | None:
     return None
 
 
+def format_named(given: str) -> str:
+    """The format that a user means by its name or by one of its extensions."""
+    if name := given.upper() if given.upper() in FORMATS else by_extension(f".{given}"):
+        return name
+    raise SchemaryError(f"Unknown schema type {given!r}; the types are {', '.join(sorted(FORMATS)).lower()}.")
+
+
+def require_text(text: str, file: str | Path) -> str:
+    if not text.strip():
+        raise BadFile(str(file), "is empty")
+    return text
+
+
 def format_of(path: Path, text: str, given: str | None = None) -> str:
     if given:
-        if name := given.upper() if given.upper() in FORMATS else by_extension(f".{given}"):
-            return name
-        raise SchemaryError(f"Unknown schema type {given!r}; the types are {', '.join(sorted(FORMATS)).lower()}.")
+        return format_named(given)
     if name := recognize(path.suffix, text) or by_extension(path.suffix) or detect(text):
         return name
     if path.suffix.lower() in (".avdl", ".avpr"):
@@ -132,8 +143,7 @@ class Loader:
 
     def load_text(self, text: str, path: Path) -> Source:
         """As if `text` were saved at `path`."""
-        if not text.strip():
-            raise BadFile(self.tree.label(path), "is empty")
+        require_text(text, self.tree.label(path))
         return self._build(format_of(path, text, self._type), text, (path,))
 
     def _build(self, format: str, text: str, chain: tuple[Path, ...]) -> Source:

@@ -76,6 +76,11 @@ def test_a_mistake_is_named(cli, args, text):
     assert text in cli(*LIST, *args, code=1).err
 
 
+def test_a_file_nested_without_end_is_refused(cli):
+    (cli.folder / "deep.yaml").write_text(f"a: {'[' * 900}{']' * 900}")
+    assert "not valid YAML" in cli("profile", "list", "--config", "deep.yaml", code=1).err
+
+
 def test_a_mistyped_key_does_not_repeat_its_secret(cli):
     assert "hunter2" not in cli(*LIST, "-X", "pass:hunter2", code=1).err
 

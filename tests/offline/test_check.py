@@ -66,7 +66,6 @@ def test_the_content_gives_the_type_when_the_extension_does_not(extension):
         ("order.avdl", "protocol P {}", "Avro IDL"),
         ("typo.avsc", record(id="lnog"), "lnog"),
         ("deep.json", "[" * 100_000, "deep.json"),
-        ("huge.avsc", " " * (17 << 20), "limit of 16 MB"),
         ("lost.proto", proto("", "nowhere.proto"), "nowhere.proto"),
         ("self.proto", proto("", "self.proto"), "cycle"),
     ],

@@ -28,7 +28,7 @@ def test_the_topic_is_created_compacted_with_one_partition(open_node, topic):
         (1, {"cleanup.policy": "delete"}, "cleanup.policy=compact"),
         (1, {"cleanup.policy": "compact,delete"}, "cleanup.policy=compact"),
         (1, {"unclean.leader.election.enable": "true"}, "unclean"),
-        (1, {"delete.retention.ms": "100"}, "delete.retention.ms"),
+        (1, {"delete.retention.ms": "59999"}, "delete.retention.ms"),
     ],
 )
 def test_a_topic_that_could_lose_data_is_refused_unwritten(open_node, topic, partitions, settings, need):
@@ -36,6 +36,12 @@ def test_a_topic_that_could_lose_data_is_refused_unwritten(open_node, topic, par
     with pytest.raises(Unusable, match=need):
         open_node(topic.url)
     assert topic.messages() == []
+
+
+def test_a_topic_may_keep_deletes_for_as_little_as_a_minute(open_node, topic):
+    topic.create({"delete.retention.ms": "60000"})
+    open_node(topic.url).append({b"a": b"1"})
+    assert open_node(topic.url).catch_up() == {b"a": b"1"}
 
 
 def test_another_products_topic_is_refused_and_left_alone(open_node, topic):

@@ -1,4 +1,5 @@
 import json
+import os
 from pathlib import Path
 
 import pytest
@@ -232,6 +233,36 @@ def test_sensitive_properties_stay_out_of_the_files_and_in_the_registry(source):
     assert source.steps() == []
 
 
+def test_references_go_100_deep(target):
+    def add(number):
+        write(f"repo/{number}.proto", proto(f"message N{number} {{}}", *([f"{number - 1}.proto"] if number else [])))
+
+    for number in range(101):
+        add(number)
+    assert target("apply").exit_code == 0
+    add(101)
+    with pytest.raises(SchemaryError, match=r"101\.proto.*more than 100 deep"):
+        target("plan")
+
+
+def test_a_manifest_may_be_larger_than_a_schema_file_but_not_than_256_mb(target):
+    write("repo/a.avsc", V1)
+    manifest = write("repo/schemary.yaml", "subjects: {a: {versions: [a.avsc]}}\n#".ljust(17 << 20))
+    assert target.steps() == [("register", "a", 1)]
+    os.truncate(manifest, (256 << 20) + 1)
+    with pytest.raises(SchemaryError, match="limit of 256 MB"):
+        target("plan")
+
+
+def test_a_lost_final_newline_is_no_edit(source):
+    source.register("orders", V1), source.register("other", V1)
+    source("pull")
+    file = Path("repo/schemas/orders.avsc")
+    file.write_text(file.read_text().rstrip())
+    source.client.delete_subject(f"{source.prefix}orders")
+    assert "1 removed" in source("pull").stdout
+
+
 def test_history_cannot_be_rewritten(source):
     source.register("orders", V1), source.register("orders", V2)
     source("pull")
@@ -253,16 +284,16 @@ def test_history_cannot_be_rewritten(source):
         ("subjects: {a: {versions: [a.avsc]}}", "no subject provides"),
         ("subjects: " + "[" * 1000, "nest"),
         ("subjects: {a: \n", r"schemary.yaml:\d"),
-        ("", "empty"),
+        ("", "schemary.yaml: is empty"),
+        ("subjects: {a: {versions: [empty.avsc]}}", "empty.avsc: is empty"),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_a_faulty_manifest_is_refused_with_the_cause(target, manifest, cause):
-    (
-        write("repo/schemary.yaml", manifest),
-        write("repo/a.avsc", record("A", b="B")),
-        write("repo/b.avsc", record("B", a="A")),
-    )
+    write("repo/schemary.yaml", manifest)
+    write("repo/a.avsc", record("A", b="B"))
+    write("repo/b.avsc", record("B", a="A"))
+    write("repo/empty.avsc", "")
     Path("repo/link.avsc").symlink_to(write("outside.avsc", V1).absolute())
     with pytest.raises(SchemaryError, match=cause):
         target("plan")

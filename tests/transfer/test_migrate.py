@@ -192,6 +192,16 @@ class Narrow(Stub):
         return reply.status, shown, {}
 
 
+def test_references_go_100_deep(tmp_path, target, migrate):
+    def link(number):
+        references = [{"name": f"N{number - 1}", "subject": f"s{number - 1}", "version": 1}] if number else []
+        return schema(f"s{number}", 1, number + 1, record(f"N{number}"), references=references)
+
+    dump = write_dump(tmp_path / "dump", map(link, range(102)))
+    assert "'s101' has references nested more than 100 deep" in migrate(dump, target.url, code=1).err
+    assert "101 versions" in migrate(dump, target.url, "--exclude", "s101").out
+
+
 def test_a_product_with_few_routes_can_be_the_source(full, target, migrate):
     with Narrow(full) as narrow:
         migrate(narrow.url, target.url)

@@ -21,7 +21,7 @@ from schemary.cli.options import force_option
 from schemary.cli.output import format_option, print_data, print_result, print_rows, print_text, printable
 from schemary.cli.terminal import confirm, no_confirm_option
 from schemary.client.apicurio import LATEST, ApicurioClient, IfExists
-from schemary.files import Tree, format_of
+from schemary.files import Tree, format_named, format_of, require_text
 
 _IF_EXISTS: dict[str, IfExists] = {"reuse": "FIND_OR_CREATE_VERSION", "add": "CREATE_VERSION", "fail": "FAIL"}
 
@@ -61,7 +61,7 @@ def artifact() -> None:
 @registry_options()
 def list_artifacts(group: str | None, type_: str | None) -> None:
     """List artifacts."""
-    found = _client().artifacts(group=group, type=type_ and format_of(Path(), "", type_))
+    found = _client().artifacts(group=group, type=type_ and format_named(type_))
     print_rows(Listed, [_listed(one) for one in found], wide=["modified", "labels"])
 
 
@@ -125,7 +125,7 @@ def create(
     dry_run: bool,
 ) -> None:
     """Create an artifact from a file, or add the file as its next version."""
-    text = Tree().text(file)
+    text = require_text(Tree().text(file), file)
     format = format_of(file, text, type_)
     pairs = (label.partition("=") for label in labels)
     tags: Labels | None = {key: value if equals else None for key, equals, value in pairs} or None

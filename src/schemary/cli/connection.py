@@ -3,11 +3,12 @@
 import os
 from collections.abc import Callable, Mapping
 from pathlib import Path
+from time import time
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from schemary.cli.options import F
+from schemary.cli.options import F, stacked
 from schemary.cli.profile.file import ProfileFile, values_of
 from schemary.cli.profile.keys import KEYS, BadOption, Value, describe_keys, parse_pairs, parse_value, variables
 from schemary.client.http import HttpTransport
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from schemary.kafka_settings import KafkaSettings
 
 MECHANISMS = ("SCRAM-SHA-256", "SCRAM-SHA-512", "PLAIN", "OAUTHBEARER")
+# The flags that rpk had before `-X`, and still takes.
 _OLD_FLAGS = {
     "--brokers": "brokers",
     "--user": "user",
@@ -94,8 +96,6 @@ class Connection:
 
     def kafka_config(self) -> dict[str, Any]:
         """For any confluent-kafka client: `kafka()`, and the bearer token, which only a callback can supply."""
-        from time import time
-
         config: dict[str, Any] = self.kafka().config()
         if token := self._token():
             config["oauth_cb"] = lambda _: (token, time() + 24 * 3600)
@@ -171,21 +171,22 @@ def shared_option(*names: str, **attributes: Any) -> Callable[[F], F]:
 
 
 def connection_options(command: F, *, password_flag: bool = True) -> F:
-    for option in (
-        shared_option("--ignore-profile", is_flag=True, help="Use no profile: only flags and the environment."),
-        shared_option("-v", "--verbose", is_flag=True, hidden=True),
-        shared_option("--config", type=click.Path(path_type=Path), help="The file of profiles; rpk.yaml will do."),
-        shared_option("--profile", metavar="NAME", help="Use this profile instead of the current one."),
+    """In `user create`, --password is the new user's, so it has no `password_flag`."""
+    options: Callable[[F], F] = stacked(
+        *(
+            shared_option(flag, is_flag=KEYS[key].kind == "switch", hidden=True)
+            for flag, key in _OLD_FLAGS.items()
+            if password_flag or key != "pass"
+        ),
         shared_option(
             "-X", "--config-opt", multiple=True, metavar="KEY=VALUE", is_eager=True, help="Override a key; see -X help."
         ),
-    ):
-        command = option(command)
-    # The flags that rpk had before `-X`, and still takes. In `user create`, --password is the new user's.
-    for flag, key in _OLD_FLAGS.items():
-        if password_flag or key != "pass":
-            command = shared_option(flag, is_flag=KEYS[key].kind == "switch", hidden=True)(command)
-    return command
+        shared_option("--profile", metavar="NAME", help="Use this profile instead of the current one."),
+        shared_option("--config", type=click.Path(path_type=Path), help="The file of profiles; rpk.yaml will do."),
+        shared_option("-v", "--verbose", is_flag=True, hidden=True),
+        shared_option("--ignore-profile", is_flag=True, help="Use no profile: only flags and the environment."),
+    )
+    return options(command)
 
 
 def context_options(command: F) -> F:
@@ -199,9 +200,4 @@ def reason_option(command: F) -> F:
 
 def registry_options(*, changes: bool = False) -> Callable[[F], F]:
     """All the shared options of a command that names subjects."""
-
-    def decorate(command: F) -> F:
-        command = context_options(connection_options(command))
-        return reason_option(command) if changes else command
-
-    return decorate
+    return stacked(*([reason_option] if changes else []), context_options, connection_options)

@@ -36,7 +36,7 @@ COMMANDS = {
     "security": ("security.commands", "Manage access rules, roles, users and tokens."),
     "serve": ("serve", "Run a registry."),
     "topic": ("topic.commands", "Create topics, and produce and consume through schemas."),
-    "webhook": ("security.audit", "Send changes to other systems."),
+    "webhook": ("security.webhook", "Send changes to other systems."),
 }
 
 

@@ -14,7 +14,7 @@ _UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
 _SPAN = r"([0-9]{1,12}(?:\.[0-9]+)?)(ms|s|m|h|d)"
 
 force_option = click.option(
-    "--force", is_flag=True, help="With --permanent: even if a gateway saw records that use it."
+    "--force", is_flag=True, help="Let a permanent delete go ahead even if a gateway saw records that use it."
 )
 
 
@@ -28,6 +28,17 @@ def parse_seconds(text: str) -> float:
         raise BadDuration(f"{text!r} is not a duration, such as 500ms, 10s, 1h30m or 7d.")
     seconds: float = sum(float(count) * _UNITS[unit] for count, unit in re.findall(_SPAN, text))
     return -seconds if text.startswith("-") else seconds
+
+
+def stacked(*options: Callable[[Any], Any]) -> Callable[[F], F]:
+    """One decorator for several, which are given in the order of the help."""
+
+    def decorate(command: F) -> F:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
 
 
 def list_option(*names: str, help: str, metavar: str = "NAME") -> Callable[[F], F]:

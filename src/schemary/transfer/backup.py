@@ -2,8 +2,8 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Iterator
+from contextlib import contextmanager
 from io import BytesIO
 from itertools import groupby, islice
 from pathlib import Path
@@ -18,9 +18,7 @@ from schemary.client.errors import Unreachable
 from schemary.errors import SchemaryError
 from schemary.registry.backups import AUDIT, decoded
 from schemary.transfer.batches import batches
-
-Progress = Callable[[str, int | None], AbstractContextManager[Callable[[int], None]]]
-"""Takes a description and a total, and gives `advance(count)`."""
+from schemary.transfer.progress import Progress
 
 
 class Registry(Protocol):

@@ -27,7 +27,7 @@ def read_yaml(text: str | bytes, origin: object) -> dict[str, Any]:
 
     try:
         document = yaml.load(text, yaml.CBaseLoader) or {}
-    except yaml.YAMLError as error:
+    except (yaml.YAMLError, RecursionError) as error:
         # The parser's own message quotes the line, which may hold a password.
         mark = getattr(error, "problem_mark", None)
         raise BadOption(f"{origin} is not valid YAML{f' at line {mark.line + 1}' if mark else ''}.") from None

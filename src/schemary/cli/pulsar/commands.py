@@ -103,11 +103,11 @@ def check_connect(topic: TopicName, filename: str | None, consumer: bool, in_use
 
 
 def _payload(filename: str) -> Payload:
-    from schemary.files import BadFile, Tree, blaming
+    from schemary.files import BadFile, Tree, blaming, require_text
     from schemary.formats import jsontext
 
     with blaming(filename):
-        data = jsontext.loads(Tree().text(Path("/dev/stdin" if filename == "-" else filename)))
+        data = jsontext.loads(require_text(Tree().text(Path(filename)), filename))
     if isinstance(data, dict) and isinstance(data.get("schema"), dict | list):
         data["schema"] = jsontext.dumps(data["schema"])
     if isinstance(data, dict) and "fields" in data and "schema" not in data:

@@ -8,7 +8,7 @@ import click
 
 from schemary.api.pulsar import checked_namespace, parse_topic
 from schemary.cli.connection import connection, connection_options, given, reason_option, shared_option
-from schemary.cli.options import F
+from schemary.cli.options import F, stacked
 from schemary.cli.profile.keys import BadOption, Value, parse_value
 from schemary.client.pulsar import PulsarClient
 
@@ -23,22 +23,17 @@ namespace_argument = click.argument(
 
 def pulsar_options(*, changes: bool = False) -> Callable[[F], F]:
     """Each stands for a key of the profile, and wins over it."""
-
-    def decorate(command: F) -> F:
-        command = connection_options(reason_option(command) if changes else command)
-        for option in (
-            shared_option("--tls-allow-insecure", is_flag=True, help="Trust any server."),
-            shared_option("--tls-trust-cert-path", metavar="FILE", help="CA certificates to trust."),
-            shared_option("--token-file", metavar="FILE", help="A file that holds a bearer token."),
-            shared_option("--token", metavar="TOKEN", help="A bearer token."),
-            shared_option("--auth-params", metavar="PARAMS", help="token:TOKEN, or file:PATH of one."),
-            shared_option("--auth-plugin", metavar="CLASS", help="Only Pulsar's AuthenticationToken."),
-            shared_option("--admin-url", "--admin-service-url", "-s", metavar="URL", help="The registry's address."),
-        ):
-            command = option(command)
-        return command
-
-    return decorate
+    return stacked(
+        shared_option("--admin-url", "--admin-service-url", "-s", metavar="URL", help="The registry's address."),
+        shared_option("--auth-plugin", metavar="CLASS", help="Only Pulsar's AuthenticationToken."),
+        shared_option("--auth-params", metavar="PARAMS", help="token:TOKEN, or file:PATH of one."),
+        shared_option("--token", metavar="TOKEN", help="A bearer token."),
+        shared_option("--token-file", metavar="FILE", help="A file that holds a bearer token."),
+        shared_option("--tls-trust-cert-path", metavar="FILE", help="CA certificates to trust."),
+        shared_option("--tls-allow-insecure", is_flag=True, help="Trust any server."),
+        connection_options,
+        *([reason_option] if changes else []),
+    )
 
 
 def client() -> PulsarClient:

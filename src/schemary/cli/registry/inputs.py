@@ -31,13 +31,11 @@ def version_of(text: str) -> Version | None:
 
 
 def read_request(file: str, type: str | None, references: str | None) -> SchemaRequest:
-    from schemary.files import Tree, format_of
+    from schemary.files import Tree, format_of, require_text
 
     path = Path(file)
-    text = Tree().text(path)
     # An empty schema would ask Confluent's API for a copy of the latest version.
-    if not text.strip():
-        raise SchemaryError(f"{file}: is empty")
+    text = require_text(Tree().text(path), file)
     return SchemaRequest(text, format_of(path, text, type), parse_references(references) if references else None)
 
 

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from schemary.api.confluent import SchemaReply, SchemaRequest, Verdict
 from schemary.cli.connection import Connection, connection, registry_options
 from schemary.cli.groups import Group
-from schemary.cli.options import F, force_option
+from schemary.cli.options import F, force_option, stacked
 from schemary.cli.output import (
     chosen_format,
     format_option,
@@ -36,16 +36,11 @@ deleted_option = click.option("--deleted", is_flag=True, help="Include soft-dele
 
 
 def file_options(*, required: bool) -> Callable[[F], F]:
-    def decorate(command: F) -> F:
-        for option in (
-            click.option("--references", metavar="LIST", help="name:subject:version,... or a file of them."),
-            click.option("--type", metavar="TYPE", help="avro, protobuf or json, if the extension does not say."),
-            click.option("--schema", "file", metavar="FILE", required=required, help="The schema; - is stdin."),
-        ):
-            command = option(command)
-        return command
-
-    return decorate
+    return stacked(
+        click.option("--schema", "file", metavar="FILE", required=required, help="The schema; - is stdin."),
+        click.option("--type", metavar="TYPE", help="avro, protobuf or json, if the extension does not say."),
+        click.option("--references", metavar="LIST", help="name:subject:version,... or a file of them."),
+    )
 
 
 def version_option(help: str, *, required: bool = False) -> Callable[[F], F]:

@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import product
 from typing import Any
@@ -14,11 +14,12 @@ from msgspec.structs import astuple
 from schemary.api.security import AclBody, AclFilter, Ruling
 from schemary.cli.connection import connection_options, reason_option
 from schemary.cli.groups import Group
-from schemary.cli.options import F, list_option
+from schemary.cli.options import F, list_option, stacked
 from schemary.cli.output import format_option, note, print_data, print_table, printable
 from schemary.cli.security.shared import ROLE, as_principal, client
 from schemary.cli.terminal import confirm, no_confirm_option
 
+_SIDES = ("allow", "deny")
 _HEADERS = ("PRINCIPAL", "HOST", "RESOURCE-TYPE", "RESOURCE-NAME", "RESOURCE-PATTERN-TYPE", "OPERATION", "PERMISSION")
 
 
@@ -52,37 +53,39 @@ def _refuse_kafka(ctx: click.Context, param: click.Parameter, value: Any) -> Non
 _kafka_option = partial(click.option, hidden=True, expose_value=False, callback=_refuse_kafka)
 
 
-def _selection(command: F) -> F:
-    for option in (
-        *(_kafka_option(flag) for flag in ("--topic", "--group", "--transactional-id")),
-        _kafka_option("--cluster", is_flag=True),
-        list_option("--operation", help="all, read, write, delete, describe, alter, describe_configs, alter_configs."),
+def _selection() -> Callable[[F], F]:
+    return stacked(
+        connection_options,
+        *(list_option(f"--{side}-principal", help=f"Users, or Group:NAME, to {side}.") for side in _SIDES),
+        *(list_option(f"--{side}-role", help=f"Roles to {side}.") for side in _SIDES),
+        *(list_option(f"--{side}-host", help=f"Addresses to {side}.", metavar="IP") for side in _SIDES),
+        click.option("--registry-global", is_flag=True, help="The registry as a whole, and so every subject."),
+        list_option("--registry-subject", help="Subjects; * for all."),
+        list_option("--admin", help="users, acls, audit, backups, settings, sightings or webhooks.", metavar="AREA"),
+        list_option("--connection", help="The console's connections."),
         click.option(
             "--resource-pattern-type",
             type=click.Choice(["literal", "prefixed", "any", "match"], case_sensitive=False),
             help="Literal when creating and any when filtering, by default. match finds the rules that cover a name.",
         ),
-        list_option("--connection", help="The console's connections."),
-        list_option("--admin", help="users, acls, audit, backups, settings, sightings or webhooks.", metavar="AREA"),
-        list_option("--registry-subject", help="Subjects; * for all."),
-        click.option("--registry-global", is_flag=True, help="The registry as a whole, and so every subject."),
-        *(list_option(f"--{side}-host", help=f"Addresses to {side}.", metavar="IP") for side in ("deny", "allow")),
-        *(list_option(f"--{side}-role", help=f"Roles to {side}.") for side in ("deny", "allow")),
-        *(list_option(f"--{side}-principal", help=f"Users, or Group:NAME, to {side}.") for side in ("deny", "allow")),
-    ):
-        command = option(command)
-    return connection_options(command)
+        list_option("--operation", help="all, read, write, delete, describe, alter, describe_configs, alter_configs."),
+        _kafka_option("--cluster", is_flag=True),
+        *(_kafka_option(flag) for flag in ("--topic", "--group", "--transactional-id")),
+    )
 
 
-def _filter_options(command: F) -> F:
-    command = _kafka_option("--subsystem", multiple=True)(_selection(command))
-    return click.option("-f", "--print-filters", is_flag=True, help="Print the filters too.")(command)
+def _filter_options() -> Callable[[F], F]:
+    return stacked(
+        click.option("-f", "--print-filters", is_flag=True, help="Print the filters too."),
+        _kafka_option("--subsystem", multiple=True),
+        _selection(),
+    )
 
 
 def _combinations(chosen: dict[str, Any]) -> list[AclFilter]:
     """Every combination of the flags, with None for what they leave open."""
     who: list[tuple[str | None, str | None, str | None]] = []
-    for side in ("allow", "deny"):
+    for side in _SIDES:
         principals = [*map(as_principal, chosen[f"{side}_principal"]), *(f"{ROLE}:{r}" for r in chosen[f"{side}_role"])]
         if principals or chosen[f"{side}_host"]:
             who += product(_or_open(principals), _or_open(chosen[f"{side}_host"]), [side.upper()])
@@ -130,7 +133,7 @@ def acl() -> None:
 )
 @format_option(AclRow)
 @reason_option
-@_selection
+@_selection()
 def create(**chosen: Any) -> None:
     """Create a rule for every combination of the flags."""
     rules = []
@@ -142,13 +145,14 @@ def create(**chosen: Any) -> None:
             AclBody(one.principal, one.resource or "", one.resource_type, pattern, host, one.operation, one.permission)
         )
     client().create_acls(rules)
-    if not print_data([row_of(rule) for rule in rules]):
-        print_acls([row_of(rule) for rule in rules])
+    rows = [row_of(rule) for rule in rules]
+    if not print_data(rows):
+        print_acls(rows)
 
 
 @acl.command("list", example="schemary security acl list --allow-principal billing")
 @format_option(AclRow)
-@_filter_options
+@_filter_options()
 def list_acls(print_filters: bool, **chosen: Any) -> None:
     """List the rules that match. A flag that is left out matches everything."""
     filters = _combinations(chosen)
@@ -160,7 +164,7 @@ def list_acls(print_filters: bool, **chosen: Any) -> None:
 @no_confirm_option
 @format_option(AclRow)
 @reason_option
-@_filter_options
+@_filter_options()
 def delete(dry: bool, no_confirm: bool, print_filters: bool, **chosen: Any) -> None:
     """Delete the rules that match. A flag that is left out matches everything."""
     filters = _combinations(chosen)

@@ -1,4 +1,4 @@
-"""`schemary audit` and `schemary webhook`: what has changed, and who is told."""
+"""`schemary audit`: who changed what."""
 
 import time
 from contextlib import suppress
@@ -7,11 +7,11 @@ from itertools import islice
 import click
 import msgspec
 
-from schemary.api.security import Event, NewWebhook, WebhookBody
-from schemary.cli.connection import connection_options, reason_option
-from schemary.cli.groups import Command, Group
-from schemary.cli.options import BadDuration, list_option, parse_seconds
-from schemary.cli.output import chosen_format, format_option, note, print_data, print_result, print_table, printable
+from schemary.api.security import Event
+from schemary.cli.connection import connection_options
+from schemary.cli.groups import Command
+from schemary.cli.options import BadDuration, parse_seconds
+from schemary.cli.output import chosen_format, format_option, print_data, print_table
 from schemary.cli.security.shared import client, shown_time
 
 
@@ -44,44 +44,3 @@ def _cells(entry: Event) -> list[str | None]:
     change = [None if side is None else msgspec.json.encode(side).decode() for side in (entry.before, entry.after)]
     on = entry.subject or entry.target
     return [shown_time(entry.at), entry.principal, entry.host, entry.action, on, entry.reason, *change]
-
-
-@click.group(cls=Group, example="schemary webhook list")
-def webhook() -> None:
-    """Send changes and incidents to other systems."""
-
-
-@webhook.command(example="schemary webhook create deploys https://ci.example.com/hook --action version.")
-@click.argument("name")
-@click.argument("url")
-@list_option("--action", help="Only actions that begin with one of these.", metavar="PREFIX")
-@click.option("--subject-prefix", default="", help="Only changes to subjects that begin with this.")
-@format_option(WebhookBody)
-@reason_option
-@connection_options
-def create(name: str, url: str, action: list[str], subject_prefix: str) -> None:
-    """Create a webhook, and print the secret that its deliveries are signed with."""
-    created = client().create_webhook(NewWebhook(name, url, action, subject_prefix))
-    note("Created the webhook. Its secret cannot be shown again.")
-    print_result(created, printable(created.secret or ""))
-
-
-@webhook.command("list", example="schemary webhook list")
-@format_option(WebhookBody)
-@connection_options
-def list_webhooks() -> None:
-    """List webhooks, with how their deliveries are going."""
-    hooks = client().webhooks()
-    if not print_data(hooks):
-        rows = [[h.name, h.origin, h.actions, h.subject_prefix, h.failures, h.last_error] for h in hooks]
-        print_table(["NAME", "ORIGIN", "ACTIONS", "SUBJECT-PREFIX", "FAILURES", "LAST-ERROR"], rows)
-
-
-@webhook.command(example="schemary webhook delete deploys")
-@click.argument("name")
-@reason_option
-@connection_options
-def delete(name: str) -> None:
-    """Delete a webhook."""
-    client().delete_webhook(name)
-    click.echo(f'Deleted webhook "{printable(name)}".')

@@ -1,9 +1,10 @@
 """What the commands for security, the audit trail and settings share."""
 
 from collections.abc import Callable
+from functools import partial
 
 from schemary.cli.connection import connection, connection_options, given, reason_option, shared_option
-from schemary.cli.options import F
+from schemary.cli.options import F, stacked
 from schemary.client.security import SecurityClient
 
 ROLE = "RedpandaRole"
@@ -13,14 +14,12 @@ _RPK_DEFAULTS = {f"{host}{_RPK_ADMIN_PORT}" for host in ("localhost", "127.0.0.1
 
 def admin_options(*, changes: bool = False, password_flag: bool = True) -> Callable[[F], F]:
     """The shared options of a command that rpk sends to its admin API."""
-
-    def decorate(command: F) -> F:
-        text = "The registry's addresses. rpk's admin port, 9644, stands for the registry's."
-        command = connection_options(command, password_flag=password_flag)
-        command = shared_option("--api-urls", multiple=True, metavar="URL,...", help=text)(command)
-        return reason_option(command) if changes else command
-
-    return decorate
+    text = "The registry's addresses. rpk's admin port, 9644, stands for the registry's."
+    return stacked(
+        *([reason_option] if changes else []),
+        shared_option("--api-urls", multiple=True, metavar="URL,...", help=text),
+        partial(connection_options, password_flag=password_flag),
+    )
 
 
 def client() -> SecurityClient:

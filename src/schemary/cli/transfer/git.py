@@ -10,6 +10,7 @@ import msgspec
 from schemary.cli import report
 from schemary.cli.connection import connection, reason_option, registry_options
 from schemary.cli.groups import Command
+from schemary.cli.options import F, stacked
 from schemary.cli.output import printable
 from schemary.cli.report import Report, echo
 from schemary.cli.terminal import fan_out, progress
@@ -35,25 +36,24 @@ def _remote() -> Remote:
 def pull(folder: Path, prefix: str | None, force: bool) -> None:
     """Write a registry as schema files and one manifest."""
     done = pulling.pull(_remote(), folder, prefix=prefix, force=force)
+    _note(done.notes)
     echo(
         f"Pulled {counted(done.subjects, 'subject')} with {counted(done.versions, 'version')} into "
         f"{printable(str(folder))}: {counted(done.written, 'file')} written, {done.removed} removed."
     )
 
 
-def _plan_options(command: Callable[..., None]) -> Callable[..., None]:
-    for option in (
-        registry_options(),
-        click.option("--format", type=click.Choice(report.FORMATS), default="text", show_default=True),
-        click.option("--prune", is_flag=True, help="Also soft-delete what the manifest does not list."),
+def _plan_options() -> Callable[[F], F]:
+    return stacked(
         click.argument("folder", metavar="DIR", type=click.Path(exists=True, file_okay=False, path_type=Path)),
-    ):
-        command = option(command)
-    return command
+        click.option("--prune", is_flag=True, help="Also soft-delete what the manifest does not list."),
+        click.option("--format", type=click.Choice(report.FORMATS), default="text", show_default=True),
+        registry_options(),
+    )
 
 
 @click.command(cls=Command, example="schemary plan schemas/ --format github")
-@_plan_options
+@_plan_options()
 def plan(folder: Path, prune: bool, format: str) -> None:
     """Show what apply would change. Exits 1 if a schema is incompatible."""
     planned = planning.plan(_remote(), folder, prune=prune)
@@ -63,7 +63,7 @@ def plan(folder: Path, prune: bool, format: str) -> None:
 
 @click.command(cls=Command, example='schemary apply schemas/ --reason "$(git log -1 --format=%h)"')
 @reason_option
-@_plan_options
+@_plan_options()
 def apply(folder: Path, prune: bool, format: str) -> None:
     """Make the changes that plan shows, references first. Changes nothing if a schema is incompatible."""
     remote = _remote()
@@ -76,9 +76,13 @@ def apply(folder: Path, prune: bool, format: str) -> None:
         echo(f"Applied {counted(len(planned.steps), 'change')}.", err=True)
 
 
-def _show(planned: Plan, format: str) -> None:
-    for note in planned.notes:
+def _note(notes: list[str]) -> None:
+    for note in notes:
         echo(printable(note), err=True)
+
+
+def _show(planned: Plan, format: str) -> None:
+    _note(planned.notes)
     if format == "json":
         report.echo_json({"is_compatible": planned.is_compatible, "steps": list(map(_as_data, planned.steps))})
         return

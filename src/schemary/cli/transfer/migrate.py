@@ -11,6 +11,7 @@ from msgspec.structs import asdict
 
 from schemary.cli.connection import Connection, given, profile_file, reason_option, shared_option
 from schemary.cli.groups import Command
+from schemary.cli.options import F, stacked
 from schemary.cli.output import format_option, note, print_result, printable
 from schemary.cli.profile.file import values_of
 from schemary.cli.profile.keys import KEYS, Value, parse_pairs, parse_value
@@ -25,6 +26,7 @@ from schemary.transfer.migration.dump import DumpSource
 from schemary.transfer.migration.remote import Remote
 from schemary.transfer.migration.run import Changes, Migration, Outcome, Source
 from schemary.transfer.migration.snapshot import spelled
+from schemary.transfer.unportable import left_behind
 from schemary.wording import counted
 
 _EXAMPLE = """schemary migrate --from http://old:8081 --to http://new:8081 --dry-run
@@ -32,7 +34,7 @@ schemary migrate --from kafka://broker:9092/_schemas --to http://new:8081 --foll
 schemary migrate --from https://old --from-opt user=ann --from-opt registry.tls.ca=ca.pem --to http://new:8081"""
 
 
-def _side_options(side: str, noun: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+def _side_options(side: str, noun: str) -> Callable[[F], F]:
     profile = shared_option(f"--{side}-profile", metavar="NAME", help=f"The profile with the {noun}'s credentials.")
     keys = shared_option(
         f"--{side}-opt",
@@ -40,7 +42,7 @@ def _side_options(side: str, noun: str) -> Callable[[Callable[..., None]], Calla
         metavar="KEY=VALUE",
         help=f"A key of -X for the {noun} alone, such as user or registry.tls.ca. Or set SCHEMARY_{side.upper()}_KEY.",
     )
-    return lambda command: profile(keys(command))
+    return stacked(profile, keys)
 
 
 @click.command(cls=Command, example=_EXAMPLE)
@@ -77,24 +79,37 @@ def migrate(
                 raise SchemaryError("Apicurio's export is imported whole, so --follow and --exclude do not apply.")
             from schemary.dialects.apicurio.unpacking import snapshot_of
 
-            outcome = apicurio.migrate(giver, ApicurioClient(taker.client), snapshot_of, dry_run=dry_run)
-        else:
-            if giver.name.replace("localhost", "127.0.0.1") == taker.name.replace("localhost", "127.0.0.1"):
-                raise SchemaryError("The source and the target are the same registry.")
-            if any("/contexts/" in side.name for side in (giver, taker) if isinstance(side, Remote)):
-                raise SchemaryError("Every context is copied under its own name, so give URLs without /contexts/.")
-            migration = Migration(giver, taker, progress, exclude=set(map(spelled, exclude)))
-            if follow and not dry_run:
-                migration.follow(interval, _show_round, lambda text: note(printable(text)))
-                note("The target has left IMPORT mode, so following has ended.")
-                return
-            outcome = migration.dry_run(follow=follow, finish=finish) if dry_run else migration.run(finish=finish)
-    _show(outcome)
+            _show(apicurio.migrate(giver, ApicurioClient(taker.client), snapshot_of, dry_run=dry_run))
+            return
+        _check_addresses(giver, taker)
+        excluded = set(map(spelled, exclude))
+        migration = Migration(giver, taker, progress, exclude=excluded)
+        losses = left_behind(giver.client, lambda name: name not in excluded) if isinstance(giver, Remote) else []
+        if follow and not dry_run:
+            for text in losses:
+                _say(text)
+            migration.follow(interval, _show_round, _say)
+            note("The target has left IMPORT mode, so following has ended.")
+            return
+        outcome = migration.dry_run(follow=follow, finish=finish) if dry_run else migration.run(finish=finish)
+        outcome.notes += losses
+        _show(outcome)
+
+
+def _check_addresses(source: Source, target: Remote) -> None:
+    if source.name.replace("localhost", "127.0.0.1") == target.name.replace("localhost", "127.0.0.1"):
+        raise SchemaryError("The source and the target are the same registry.")
+    if any("/contexts/" in side.name for side in (source, target) if isinstance(side, Remote)):
+        raise SchemaryError("Every context is copied under its own name, so give URLs without /contexts/.")
+
+
+def _say(text: str) -> None:
+    note(printable(text))
 
 
 def _show(outcome: Outcome) -> None:
     for text in outcome.notes:
-        note(printable(text))
+        _say(text)
     size = f"{counted(outcome.subjects, 'subject')} with {counted(outcome.versions, 'version')}"
     if not outcome.verified:
         text = f"The source has {size}, and nothing clashes.\nTo do: {_in_words(outcome.changes)}."

@@ -9,9 +9,9 @@ from urllib.parse import unquote
 
 from schemary.contexts import in_context, split
 from schemary.errors import SchemaryError
-from schemary.files import BadFile, Tree, blaming, declared_names, format_of, schema_format
+from schemary.files import BadFile, Tree, blaming, declared_names, format_of, require_text, schema_format
 from schemary.formats.table import RECORD_FORMATS, schema_class
-from schemary.transfer.git.layout import inside
+from schemary.transfer.git.layout import inside, read_file_text
 from schemary.transfer.git.manifest import MANIFEST, Entry, Manifest, Subject, digest, read_manifest
 from schemary.transfer.git.remote import Remote, target_of
 
@@ -81,7 +81,7 @@ class Folder:
         versions: list[Wanted] = []
         for entry in subject.entries():
             path = inside(self.path, entry.file)
-            text = Tree().text(path).rstrip() + "\n"
+            text = require_text(read_file_text(path), path)
             format = format_of(path, text, entry.type)
             earlier, is_last = versions[-1] if versions else None, len(versions) + 1 == len(subject.versions)
             versions.append(Wanted(name, entry, path, text, format, earlier, is_last, digest(text) == entry.pulled))

@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 
 from schemary.contexts import DEFAULT_CONTEXT, split
-from schemary.files import BadFile
+from schemary.files import BadFile, Tree
 from schemary.formats.table import FORMATS
 
 _MAX_PATH = 150
@@ -63,3 +63,8 @@ def file_text(stored: str, format: str) -> str:
         with suppress(ValueError, RecursionError):
             stored = msgspec.json.format(stored, indent=2)
     return stored.replace("\r\n", "\n").removeprefix("\ufeff").rstrip() + "\n"
+
+
+def read_file_text(path: Path) -> str:
+    """Editors add and remove blank space at the end, which is no edit."""
+    return Tree().text(path).rstrip() + "\n"

@@ -10,7 +10,7 @@ from msgspec import UNSET, Struct
 
 from schemary.api.confluent import ConfigBody
 from schemary.contracts import Metadata, Reference, RuleSet
-from schemary.files import BadFile, Tree, blaming
+from schemary.files import BadFile, Tree, blaming, require_text
 from schemary.formats import yamltext
 from schemary.formats.levels import LEVELS
 
@@ -86,9 +86,10 @@ def read_manifest(folder: Path) -> Manifest | None:
     path = folder / MANIFEST
     if not path.exists():
         return None
+    text = require_text(Tree().text(path, limit=MAX_MANIFEST_BYTES), path)
     try:
         with blaming(str(path)):
-            manifest = msgspec.convert(yamltext.loads(Tree().text(path, limit=MAX_MANIFEST_BYTES)), Manifest)
+            manifest = msgspec.convert(yamltext.loads(text), Manifest)
         for scope, config in manifest.configs():
             checked = _checked(scope, config)
             config.clear()

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from schemary.contexts import DEFAULT_CONTEXT, split
 from schemary.errors import SchemaryError
-from schemary.files import BadFile, Tree, format_of
+from schemary.files import BadFile, format_of
 from schemary.formats.errors import InvalidSchema
 from schemary.formats.source import Source
-from schemary.transfer.git.layout import Layout, file_text, inside
+from schemary.transfer.git.layout import Layout, file_text, inside, read_file_text
 from schemary.transfer.git.manifest import (
     MANIFEST,
     Entry,
@@ -22,6 +22,7 @@ from schemary.transfer.git.manifest import (
     without_secrets,
 )
 from schemary.transfer.git.remote import Remote, Versions, relative
+from schemary.transfer.unportable import left_behind
 
 
 class Pulled(NamedTuple):
@@ -29,18 +30,24 @@ class Pulled(NamedTuple):
     versions: int
     written: int
     removed: int
+    notes: list[str]
 
 
 def pull(remote: Remote, folder: Path, *, prefix: str | None = None, force: bool = False) -> Pulled:
     """`prefix` defaults to that of the folder's manifest. `force` gives up edits that the registry does not have."""
     earlier = read_manifest(folder) or Manifest(subjects={})
     prefix = earlier.prefix if prefix is None else prefix
-    live = remote.versions([name for name in remote.subjects() if remote.short(name).startswith(prefix)])
+
+    def wanted(subject: str) -> bool:
+        return remote.covers(subject) and remote.short(subject).startswith(prefix)
+
+    live = remote.versions(list(filter(wanted, remote.subjects())))
+    notes = left_behind(remote.client, wanted)
     manifest, files = _describe(remote, live, prefix)
     paths = {name: inside(folder, name) for name in files}
     listed = {entry.file: (name, entry) for name, subject in earlier.subjects.items() for entry in subject.entries()}
     stale = {name: inside(folder, name) for name in listed if name not in files}
-    present = {name: Tree().text(path) for name, path in (paths | stale).items() if path.is_file()}
+    present = {name: read_file_text(path) for name, path in (paths | stale).items() if path.is_file()}
     for name, text in present.items():
         if force or text == files.get(name):
             continue
@@ -60,7 +67,7 @@ def pull(remote: Remote, folder: Path, *, prefix: str | None = None, force: bool
         _write(inside(folder, MANIFEST), manifest_text(manifest))
     except OSError as error:
         raise SchemaryError(f"{error.filename or folder} cannot be written: {error.strerror}.") from None
-    return Pulled(len(live), len(files), len(written), len(removed))
+    return Pulled(len(live), len(files), len(written), len(removed), notes)
 
 
 def _describe(remote: Remote, live: Mapping[str, Versions], prefix: str) -> tuple[Manifest, dict[str, str]]:

@@ -1,8 +1,7 @@
 """The registry as a folder sees it. With a context chosen, the folder's names are relative to that context."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any
 
 from schemary.api.confluent import SchemaReply
 from schemary.client.errors import NotFound
@@ -10,21 +9,14 @@ from schemary.client.registry import RegistryClient
 from schemary.contexts import DEFAULT_CONTEXT, in_context, split
 from schemary.contracts import Reference
 from schemary.transfer.git.manifest import Config, as_config
-
-FanOut = Callable[[str, Callable[[Any], Any], Sequence[Any]], list[Any]]
-"""Runs a job on each item, under a description; the CLI's does so in parallel, with a progress bar."""
+from schemary.transfer.progress import FanOut
 
 Versions = dict[int, SchemaReply]
 
 
-def one_by_one(description: str, job: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
-    return [job(item) for item in items]
-
-
 class Remote:
-    def __init__(self, client: RegistryClient, context: str | None = None, fan_out: FanOut = one_by_one) -> None:
-        self.client, self.fan_out = client, fan_out
-        self.context = context
+    def __init__(self, client: RegistryClient, context: str | None, fan_out: FanOut) -> None:
+        self.client, self.context, self.fan_out = client, context, fan_out
 
     def full(self, name: str) -> str:
         """The registry's name for a subject or a scope of the folder."""
@@ -33,10 +25,12 @@ class Remote:
     def short(self, subject: str) -> str:
         return subject.removeprefix(in_context(self.context))
 
+    def covers(self, subject: str) -> bool:
+        """Whether a subject is in the chosen context. With none chosen, all are."""
+        return self.context in (None, split(subject)[0])
+
     def subjects(self) -> list[str]:
-        """Those of the chosen context, or of all."""
-        names = self.client.subjects(prefix=in_context(self.context) or None)
-        return [name for name in names if self.context in (None, split(name)[0])]
+        return list(filter(self.covers, self.client.subjects(prefix=in_context(self.context) or None)))
 
     def versions(self, subjects: Sequence[str]) -> dict[str, Versions]:
         """Each subject's live versions, oldest first."""

@@ -14,8 +14,8 @@ from schemary.client.errors import BadReply, Denied, NotFound, Refused, Unavaila
 from schemary.client.registry import RegistryClient
 from schemary.client.transfer import TransferClient
 from schemary.registry import names
-from schemary.transfer.git.remote import FanOut
 from schemary.transfer.migration.snapshot import Entry, Key, Snapshot, config_of, entry_of, spelled
+from schemary.transfer.progress import FanOut
 
 T = TypeVar("T")
 

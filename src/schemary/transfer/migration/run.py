@@ -14,11 +14,12 @@ from msgspec import Struct
 from schemary.client.errors import Unavailable, Unreachable
 from schemary.errors import SchemaryError
 from schemary.registry import names
-from schemary.transfer.backup import Progress
 from schemary.transfer.migration.plan import Plan, clashes, faults, pin_references, pin_settings, planned
 from schemary.transfer.migration.remote import Remote
 from schemary.transfer.migration.snapshot import ROOT_SCOPES, Key, MigrationError, Snapshot
 from schemary.transfer.migration.writing import IMPORT, Writer
+from schemary.transfer.progress import Progress
+from schemary.transfer.unportable import some_of
 
 _ROUNDS = 4
 """A source that is written to during one round needs another."""
@@ -220,13 +221,8 @@ def _outcome(now: _Round, changes: Changes, *, verified: bool) -> Outcome:
         "Only at the target, and left there": [
             str(entry) for key, entry in target.versions.items() if key not in source.versions and key not in erased
         ],
-        "Not copied, since Confluent's API lacks their formats (`schemary backup` has them)": sorted(
-            source.other_subjects
-        ),
     }
-    for heading, found in findings.items():
-        if found:
-            notes.append(f"{heading}: {', '.join(found[:5])}{f' and {len(found) - 5:,} more' * (len(found) > 5)}.")
+    notes += [f"{heading}: {some_of(found)}." for heading, found in findings.items() if found]
     if any(source.modes.get(scope, "").startswith("READONLY") for scope in ROOT_SCOPES):
         notes.append(
             "The source is read-only, and that mode is copied too. "

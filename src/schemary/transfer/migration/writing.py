@@ -12,11 +12,11 @@ from schemary.api.transfer import VersionImport
 from schemary.client.caller import Query, path
 from schemary.client.errors import NotFound
 from schemary.registry import names
-from schemary.transfer.backup import Progress
 from schemary.transfer.batches import batches
 from schemary.transfer.migration.plan import Plan, waves
 from schemary.transfer.migration.remote import Remote, optional, prefixed
 from schemary.transfer.migration.snapshot import ROOT_SCOPES, Config, Entry, Snapshot
+from schemary.transfer.progress import Progress
 
 T = TypeVar("T")
 
