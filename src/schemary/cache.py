@@ -8,7 +8,7 @@ from typing import Generic, TypeVar
 K = TypeVar("K", bound=Hashable)
 V = TypeVar("V")
 
-IDLE_SECONDS = 30
+IDLE_SECONDS = 60
 """For what is cheap to work out again. Memory then follows what is in use, and not all that was ever seen."""
 
 

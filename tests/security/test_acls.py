@@ -87,6 +87,43 @@ def test_an_alias_is_no_way_round_a_rule(secured, name):
     assert user.get(f"/schemas?subjectPrefix={name}&aliases=true") == []
 
 
+@pytest.mark.parametrize("method", ["GET", "POST", "DELETE"])
+def test_a_refusal_through_an_alias_does_not_name_its_subject(secured, name, method):
+    secured.admin.register(f"merger-{name}", record(name))
+    secured.admin.ok("PUT", f"/config/{name}", {"alias": f"merger-{name}"})
+    path = f"/subjects/{name}" + "/versions" * (method != "DELETE")
+    answer = secured.user(name, acl(name, "READ", name)).send(method, path, {"schema": record(name, "a")})
+    assert answer.status == 403
+    assert f"'{name}' stands for" in answer.text
+    assert "merger" not in answer.text
+
+
+@pytest.mark.parametrize("refers", ["the stored version", "the candidate"])
+def test_findings_do_not_spell_out_a_referenced_schema_that_the_caller_may_not_read(secured, name, refers):
+    def holding(outer, inner, **more):
+        return {
+            "schema": json.dumps({"type": "record", "name": outer, "fields": [{"name": "f", "type": inner}]})
+        } | more
+
+    def to(part):
+        return [{"name": part, "subject": f"{name}-{part}", "version": 1}]
+
+    secured.admin.register(f"{name}-Inner", record("Inner", "ssn"))
+    secured.admin.register(f"{name}-Middle", **holding("Middle", "Inner", references=to("Inner")))
+    middle = json.loads(holding("Middle", json.loads(record("Inner")))["schema"])
+    pair = [holding("Outer", "Middle", references=to("Middle")), holding("Outer", middle)]
+    stored, candidate = pair if refers == "the stored version" else reversed(pair)
+    secured.admin.register(name, **stored)
+    secured.admin.ok("PUT", f"/config/{name}", {"compatibility": "FULL"})
+    user = secured.user(name, acl(name, "ALL", name), acl(name, "READ", f"{name}-Middle"))
+    check = "POST", f"/compatibility/subjects/{name}/versions?explain=true", candidate
+    refusal = user.send("POST", f"/subjects/{name}/versions", candidate)
+    assert (refusal.status, user.ok(*check)["is_compatible"]) == (409, False)
+    assert "ssn" not in refusal.text + user.send(*check).text
+    secured.allow(acl(name, "READ", f"{name}-Inner"))
+    assert "ssn" in user.send(*check).text
+
+
 def test_referring_to_a_subject_needs_read_on_it(secured, name):
     secured.admin.register(f"{name}-part", record("Part"))
     user = secured.user(name, acl(name, "WRITE", name))

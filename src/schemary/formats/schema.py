@@ -127,6 +127,10 @@ class Schema(ABC):
     def codec(self, message: str | None = None) -> Codec:
         raise Unsupported(f"{self.format} schemas do not describe records")
 
+    def has_quick_codec(self) -> bool:
+        """Whether building its codec costs about as much as reading it."""
+        return self.plain
+
     def numeric_codec(self, message: str | None = None) -> Codec:
         """As `codec`, but Avro's dates and times decode to the numbers that they are stored as."""
         return self.codec(message)

@@ -8,7 +8,7 @@ from time import monotonic
 from schemary.cache import SizedCache
 from schemary.client.errors import NotFound
 from schemary.client.registry import RegistryClient
-from schemary.contexts import DEFAULT_CONTEXT
+from schemary.contexts import DEFAULT_CONTEXT, qualify
 from schemary.gateway.asking import Asker
 from schemary.gateway.policy import Policy
 from schemary.gateway.trials import Trials
@@ -17,7 +17,7 @@ from schemary.records.schemas import RecordSchema, Schemas
 
 _RECHECK_SECONDS = 30
 _BUDGET = 32_000_000
-"""In characters of schema text."""
+"""In characters of schemas and of subjects' names, with something for each entry's overhead."""
 
 
 @dataclass(slots=True)
@@ -33,7 +33,7 @@ class Entry:
 class Catalog:
     def __init__(self, client: RegistryClient, policy: Policy) -> None:
         self._client, self._policy = client, policy
-        self._schemas = Schemas(client, retry_after=0)
+        self._schemas = Schemas(client, context=policy.context, retry_after=0)
         self._asker, self._trials = Asker(), Trials()
         # Apart, so that a flood of unknown IDs cannot push out the known ones.
         self._known: SizedCache[SchemaId, Entry] = SizedCache(_BUDGET)
@@ -60,10 +60,10 @@ class Catalog:
 
     async def can_validate(self, schema: RecordSchema) -> bool:
         """Whether its codec is safe to build in this process."""
-        return await self._trials.passes(schema.source, plain=schema.schema.plain)
+        return await self._trials.passes(schema.source, plain=schema.schema.has_quick_codec())
 
     def _beyond_the_last(self, id: SchemaId) -> bool:
-        last = self._policy.max_id
+        last = self._policy.max_id if self._policy.context == DEFAULT_CONTEXT else None
         return last is not None and id.kind in ("id", "contentId") and int(id.value) > last
 
     async def _look_up(self, id: SchemaId) -> bool:
@@ -71,7 +71,8 @@ class Catalog:
         schema, subjects = await asyncio.to_thread(self._fetch, id)
         entry, before = Entry(schema, subjects, began, began + _RECHECK_SECONDS), self._known.get(id)
         if schema or before:
-            self._known.put(id, entry, 2000 + (len(schema.source.text) if schema else 0))
+            size = 2000 + (len(schema.source.text) if schema else 0) + sum(100 + len(name) for name in subjects)
+            self._known.put(id, entry, size)
         else:
             self._unknown.put(id, entry, 1)
         return subjects != (before.subjects if before else {})
@@ -79,13 +80,17 @@ class Catalog:
     def _fetch(self, id: SchemaId) -> tuple[RecordSchema | None, dict[str, int]]:
         if isinstance(id.value, int) and id.value >= 1 << (63 if id.kind == "globalId" else 31):
             return None, {}
+        context = self._policy.context
         try:
             schema = self._schemas.get(id)
+            numbers = [] if schema.id is None else [schema.id]
             if isinstance(id.value, str):
-                numbers = [place.id for place in self._client.guid_ids(id.value) if place.context == DEFAULT_CONTEXT]
-            else:
-                numbers = [schema.id] if schema.id is not None else []
-            versions = {number: self._client.id_versions(number, deleted=True) for number in numbers}
+                numbers = [place.id for place in self._client.guid_ids(id.value) if place.context == context]
+                if not numbers:
+                    return None, {}
+                # A GUID may have been found in another context, where its references can mean other schemas.
+                schema = self._schemas.get(SchemaId("id", numbers[0]))
+            versions = {n: self._client.id_versions(n, subject=qualify(context), deleted=True) for n in numbers}
         except NotFound:
             return None, {}
         return schema, {version.subject: number for number, found in versions.items() for version in found}

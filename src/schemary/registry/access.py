@@ -72,10 +72,12 @@ def allows(state: State, caller: Caller, action: Action, subject: str | None, *,
     return answer or not (strictly or judge.enforcing)
 
 
-def require(state: State, caller: Caller, action: Action, subject: str | None) -> None:
+def require(state: State, caller: Caller, action: Action, subject: str | None, alias: str | None = None) -> None:
+    """`alias` is the name by which the caller came to the subject, whose own name it may have no right to learn."""
     if allows(state, caller, action, subject, strictly=True):
         return
-    refusal = _refusal(caller, action, "the registry" if subject is None else f"subject '{subject}'")
+    named = f"the subject that '{alias}' stands for" if alias else f"subject '{subject}'"
+    refusal = _refusal(caller, action, "the registry" if subject is None else named)
     if is_enforcing(state):
         raise refusal
     now, kind = time.monotonic(), (caller.principal, action, subject and subject[:_LONGEST_REMEMBERED])

@@ -27,7 +27,7 @@ class Printed(NamedTuple):
     """Why it cannot be registered anew, though it can be understood and so looked up."""
 
 
-_printed: SizedCache[tuple[bytes, bool], Printed] = SizedCache(32_000_000)
+_printed: SizedCache[tuple[bytes, bool], Printed] = SizedCache(32_000_000, seconds=IDLE_SECONDS)
 _rendered: SizedCache[tuple[bytes, str], str] = SizedCache(32_000_000, seconds=IDLE_SECONDS)
 _identities: SizedCache[tuple[bytes, str], bytes] = SizedCache(200_000)
 

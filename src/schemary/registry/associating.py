@@ -57,7 +57,7 @@ def associate(
     state = tx.state
     old = state.get(Association, f"{wish.type}/{resource.type}/{resource.id}")
     own_subject = f":.{resource.namespace}:{resource.name}-{wish.type}"
-    subject = follow_alias(state, names.within(context, wish.subject)) if wish.subject else None
+    subject = follow_alias(tx, names.within(context, wish.subject)) if wish.subject else None
     lifecycle = wish.lifecycle or (old.lifecycle if old else "STRONG" if wish.schema else "WEAK")
     frozen = wish.frozen if wish.frozen is not None else old.frozen if old else create and wish.schema is not None
     subject = subject or (old.subject if old else own_subject)

@@ -1,22 +1,22 @@
 """Whether a schema may follow a subject's versions, under the settings that apply to it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from schemary.contracts import Metadata
+from schemary.contracts import Metadata, Reference
 from schemary.formats.findings import Comparison, Finding
 from schemary.formats.levels import baselines
 from schemary.formats.pulsar.info import Declared
 from schemary.formats.schema import Schema
 from schemary.formats.source import Source
-from schemary.registry import analysis, reading
+from schemary.registry import analysis, names, reading
 from schemary.registry.data_contracts import RESERVED_PROPERTY, property_of
 from schemary.registry.errors import VersionNotFound
 from schemary.registry.inheritance import ALWAYS_INCOMPATIBLE, common_level, config_for, default_level
 from schemary.registry.model import LATEST, Config, Version
 from schemary.registry.proposals import Proposal, resolved, with_contracts
 from schemary.registry.pulsar.declarations import type_changes
-from schemary.registry.references import source_of
+from schemary.registry.references import reached, source_of
 from schemary.registry.transaction import Transaction
 
 
@@ -38,14 +38,16 @@ def check(tx: Transaction, subject: str, proposal: Proposal, number: int | None,
     else:
         raise VersionNotFound(number)
     config = config_for(tx.state, subject)
-    source, _ = resolved(tx, subject, proposal, deleted=False)
+    source, references = resolved(tx, subject, proposal, deleted=False)
     metadata = proposal.metadata
     if config.compatibility_group or config.validate_fields:
         # Registration would fill in omitted metadata, and these settings read it.
         latest = reading.pick(versions, LATEST)
         metadata = with_contracts(proposal, config, tx.state.content(latest) if latest else None).metadata
     validate = config.validate_new_schemas is not False
-    return evaluate(tx, subject, config, source, metadata, earlier, validate=validate, explain=explain)
+    return evaluate(
+        tx, subject, config, source, metadata, earlier, references=references, validate=validate, explain=explain
+    )
 
 
 def evaluate(
@@ -56,11 +58,12 @@ def evaluate(
     metadata: Metadata | None,
     earlier: Sequence[Version],
     *,
+    references: Sequence[Reference] = (),
     validate: bool = False,
     explain: bool = False,
     declared: Declared | None = None,
 ) -> Outcome:
-    """`earlier` is oldest first."""
+    """`earlier` is oldest first. `references` are those that `source` was made with."""
     state = tx.state
     # The subject's format picks the default, or a schema of another format could slip in under NONE.
     format = state.content(earlier[-1]).format if earlier else source.format
@@ -81,7 +84,25 @@ def evaluate(
         return Outcome(level, Comparison(findings))
     lenient = config.compatibility_policy == "LENIENT"
     result = analysis.compared(tx, source, history, rule, validate=validate, lenient=lenient, explain=explain)
+    if (result.findings or result.warnings) and not tx.caller.unrestricted:
+        involved = [*references, *(each for version in needed for each in state.content(version).references)]
+        result = _without_secrets(tx, result, reached(state, names.context_of(subject), involved))
     return Outcome(level, Comparison(findings + result.findings, result.warnings) if findings else result)
+
+
+def _without_secrets(tx: Transaction, comparison: Comparison, subjects: Iterable[str]) -> Comparison:
+    """Findings and their examples spell out referenced schemas, so they are for those who may read them all."""
+    if (closed := next((subject for subject in subjects if not tx.may("read", subject)), None)) is None:
+        return comparison
+    bare = {(finding.kind, finding.direction, finding.version): None for finding in comparison.findings}
+    message = f"The details are withheld, since they may show the referenced subject '{closed}'."
+    hint = "Ask for READ on that subject, and check again."
+    return Comparison(
+        [
+            Finding(kind=kind, path="", direction=way, version=version, message=message, hint=hint, no_example=message)
+            for kind, way, version in bare
+        ]
+    )
 
 
 def _reserved(tx: Transaction, source: Source, metadata: Metadata | None, earlier: Sequence[Version]) -> list[Finding]:

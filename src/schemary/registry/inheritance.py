@@ -5,12 +5,13 @@ from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
-from schemary.cache import SizedCache
+from schemary.cache import IDLE_SECONDS, SizedCache
 from schemary.formats.table import RECORD_FORMATS
 from schemary.registry import names
 from schemary.registry.errors import NotPermitted
 from schemary.registry.model import Config, Mode, ModeName, Placement, Scoped
 from schemary.registry.state import State
+from schemary.registry.transaction import Transaction
 
 S = TypeVar("S", bound=Scoped)
 
@@ -65,7 +66,7 @@ def config_for(state: State, scope: str) -> Config:
 
 
 def _no_configs(state: State) -> SizedCache[str, Config]:
-    return SizedCache(16_000_000)
+    return SizedCache(16_000_000, seconds=IDLE_SECONDS)
 
 
 def _inherited(state: State, scope: str) -> Config:
@@ -96,7 +97,11 @@ def require_writable(state: State, scope: str) -> None:
         raise NotPermitted(f"Nothing can be changed in {names.describe(scope)}: it is in read-only mode")
 
 
-def follow_alias(state: State, subject: str) -> str:
-    """One hop."""
-    config = state.get(Config, subject)
-    return names.within(names.context_of(subject), config.alias) if config and config.alias else subject
+def follow_alias(tx: Transaction, name: str) -> str:
+    """The subject that a name stands for, by one hop at most."""
+    config = tx.state.get(Config, name)
+    if not (config and config.alias):
+        return name
+    subject = names.within(names.context_of(name), config.alias)
+    tx.aliases[subject] = name
+    return subject

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from schemary.cache import SizedCache
+from schemary.cache import IDLE_SECONDS, SizedCache
 from schemary.contracts import Metadata, Reference, RuleSet
 from schemary.formats.errors import InvalidSchema
 from schemary.formats.schema import Tagging
@@ -20,7 +20,9 @@ from schemary.registry.references import pinned, source_of, source_with
 from schemary.registry.transaction import Transaction
 
 _LONG_HISTORY = 10
-_resent: SizedCache[tuple[str, str, bool], tuple[Source, str, InvalidSchema | None]] = SizedCache(24_000_000)
+_resent: SizedCache[tuple[str, str, bool], tuple[Source, str, InvalidSchema | None]] = SizedCache(
+    24_000_000, seconds=IDLE_SECONDS
+)
 
 
 class Proposal(Struct, frozen=True):

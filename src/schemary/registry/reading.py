@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import islice, takewhile
+from itertools import takewhile
 
 from schemary.cache import SizedCache
 from schemary.registry import access, names
@@ -106,7 +106,8 @@ def among(ordered: Sequence[str], prefix: str) -> Iterator[str]:
         rest = prefix.removeprefix(names.ANY_CONTEXT)
         return (name for name in ordered if names.split(name)[1].startswith(rest)) if rest else iter(ordered)
     prefix = names.within(names.DEFAULT_CONTEXT, prefix)
-    found = takewhile(lambda name: name.startswith(prefix), islice(ordered, bisect_left(ordered, prefix), None))
+    onwards = map(ordered.__getitem__, range(bisect_left(ordered, prefix), len(ordered)))
+    found = takewhile(lambda name: name.startswith(prefix), onwards)
     return found if prefix[:2] == ":." else (name for name in found if name[:2] != ":.")
 
 

@@ -1,8 +1,8 @@
 """References between schemas, followed in both directions."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
-from schemary.cache import SizedCache
+from schemary.cache import IDLE_SECONDS, SizedCache
 from schemary.contracts import Reference
 from schemary.formats.errors import InvalidSchema
 from schemary.formats.limits import MAX_REFERENCE_DEPTH
@@ -15,10 +15,10 @@ from schemary.registry.reading import pick
 from schemary.registry.state import State
 from schemary.registry.transaction import Transaction
 
-BY_TARGET = Index(Content, lambda content: {target(content.context, reference) for reference in content.references})
+BY_TARGET = Index(Content, lambda row: row.references and {target(row.context, each) for each in row.references})
 
 # By the row's identity, which is safe because the entry keeps the row alive.
-_sources: SizedCache[int, tuple[Content, Source]] = SizedCache(50_000)
+_sources: SizedCache[int, tuple[Content, Source]] = SizedCache(50_000, seconds=IDLE_SECONDS)
 
 
 def target(context: str, reference: Reference) -> tuple[str, int]:
@@ -56,18 +56,24 @@ def source_of(state: State, content: Content, depth: int = 0) -> Source:
     return _sources.put(id(content), (content, source), 1)[1]
 
 
+def reached(state: State, context: str, references: Iterable[Reference]) -> Iterator[str]:
+    """The subjects that these references lead to, however indirectly."""
+    seen, waiting = set(), [target(context, reference) for reference in references]
+    while waiting:
+        subject, number = place = waiting.pop()
+        if place not in seen:
+            seen.add(place)
+            yield subject
+            if found := pick(state.subjects.get(subject, ()), number, deleted=True):
+                content = state.content(found)
+                waiting += [target(content.context, reference) for reference in content.references]
+
+
 def require_readable(tx: Transaction, content: Content) -> None:
-    """For a reply that writes in what a schema refers to, however indirectly."""
-    seen, waiting = {content.key}, [content]
-    while waiting and not tx.caller.unrestricted:
-        referrer = waiting.pop()
-        for reference in referrer.references:
-            subject, number = target(referrer.context, reference)
+    """For a reply that writes in what a schema refers to."""
+    if not tx.caller.unrestricted:
+        for subject in reached(tx.state, content.context, content.references):
             tx.require("read", subject)
-            found = pick(tx.state.subjects.get(subject, ()), number, deleted=True)
-            if found and found.content_key not in seen:
-                seen.add(found.content_key)
-                waiting.append(tx.state.content(found))
 
 
 def referrers(state: State, version: Version, *, deleted: bool) -> list[Version]:

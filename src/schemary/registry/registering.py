@@ -132,7 +132,14 @@ def _require_admissible(
     earlier = reading.live(state.subjects.get(subject, ()))
     config = config_for(state, subject)
     level, comparison = compatibility.evaluate(
-        tx, subject, config, candidate.source, candidate.metadata, earlier, declared=declared
+        tx,
+        subject,
+        config,
+        candidate.source,
+        candidate.metadata,
+        earlier,
+        references=candidate.references,
+        declared=declared,
     )
     if comparison.findings:
         raise Incompatible(subject, level, comparison.findings)

@@ -5,6 +5,7 @@ The registry does not know which topics exist. Grants on the subject `<topic>-va
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import cache, partial
 from hashlib import blake2b
 from typing import cast
 
@@ -160,7 +161,7 @@ def _enforced_anywhere(state: State) -> bool:
 def _view_with_enforced(state: State) -> tuple[str, GatewayView]:
     """A topic has a schema if its namespace has a live subject with its name, or with `-value` added."""
     enforced: dict[str, list[str]] = {}
-    for subject in state.subject_names():
+    for subject in _maybe_enforced(state):
         if names.context_of(subject) != names.DEFAULT_CONTEXT or all(v.deleted for v in state.subjects[subject]):
             continue
         group = group_of(state, subject)
@@ -171,6 +172,16 @@ def _view_with_enforced(state: State) -> tuple[str, GatewayView]:
             if namespace.removeprefix("public/") == group and _is_enforced(state, prefix + topic, subject):
                 enforced.setdefault(topic, []).append(subject)
     return _view(state, enforced)
+
+
+def _maybe_enforced(state: State) -> Sequence[str]:
+    """Sorted. The view is made anew after every registration, so it leaves out the subjects that no policy reaches."""
+    scopes = {policy.scope for policy in state.rows(Policy).values() if policy.validation_enforced}
+    group_scope = cache(partial(names.group_scope, names.DEFAULT_CONTEXT))
+    if not scopes.isdisjoint(("", names.GLOBAL_SCOPE, group_scope(names.DEFAULT_GROUP))):
+        return state.subject_names()
+    grouped = (row.subject for row in state.rows(Placement).values() if group_scope(row.group) in scopes)
+    return sorted(state.subjects.keys() & {*scopes, *(f"{scope}-value" for scope in scopes), *grouped})
 
 
 def _is_enforced(state: State, topic_scope: str, subject: str) -> bool:

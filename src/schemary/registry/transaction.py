@@ -33,7 +33,7 @@ class NeedsWorker(Exception):
 
 
 class Transaction:
-    __slots__ = ("caller", "changes", "entries", "formats", "queued", "reason", "results", "state", "undo")
+    __slots__ = ("aliases", "caller", "changes", "entries", "formats", "queued", "reason", "results", "state", "undo")
 
     changes: list[Change]
     undo: list[Change]
@@ -46,6 +46,8 @@ class Transaction:
         self.formats = formats
         """The formats that the caller's dialect can show. Subjects of other formats are hidden from it."""
         self.results: dict[Hashable, Any] = {}
+        self.aliases: dict[str | None, str] = {}
+        """For each subject that the caller reached by an alias, that alias."""
         self.queued = False
 
     @property
@@ -57,7 +59,7 @@ class Transaction:
 
     def require(self, action: Action, subject: str | None = None) -> None:
         if not self.caller.unrestricted:
-            access.require(self.state, self.caller, action, subject)
+            access.require(self.state, self.caller, action, subject, self.aliases.get(subject))
 
     def may_admin(self, action: Action, area: AdminArea) -> bool:
         return access.has_grant(self.state, self.caller, action, "ADMIN", area)

@@ -101,7 +101,7 @@ def _grouped(route: Route) -> Route:
 
 def _place(tx: Transaction, subject: str, group: str) -> None:
     """The group may be new, and then the subject's name would not put it there. A refusal undoes this."""
-    if subject not in tx.state.subjects and follow_alias(tx.state, subject) == subject:
+    if subject not in tx.state.subjects and follow_alias(tx, subject) == subject:
         tx.require("write", subject)
         allocation.place(tx, subject, allocation.Details(group=group))
 

@@ -5,7 +5,7 @@ from itertools import islice
 from typing import Literal, TypeVar
 
 from schemary.api.confluent import SchemaRequest, SchemaTags
-from schemary.cache import SizedCache
+from schemary.cache import IDLE_SECONDS, SizedCache
 from schemary.contracts import MAX_NUMBER
 from schemary.formats.errors import InvalidSchema
 from schemary.formats.schema import Tagging
@@ -26,12 +26,12 @@ PAGING = {"offset": int, "limit": int}
 SEARCH_LIMIT = 1000
 """Confluent's default and greatest page, for the listings that have one."""
 
-_proposals: SizedCache[tuple[bytes, bool, bool], Proposal] = SizedCache(24_000_000)
+_proposals: SizedCache[tuple[bytes, bool, bool], Proposal] = SizedCache(24_000_000, seconds=IDLE_SECONDS)
 _ENTITIES: dict[str, Literal["sr_record", "sr_field"]] = {"sr_record": "sr_record", "sr_field": "sr_field"}
 
 
 def subject_in(tx: Transaction, request: Request) -> str:
-    return follow_alias(tx.state, names.within(request.context, request.params["subject"]))
+    return follow_alias(tx, names.within(request.context, request.params["subject"]))
 
 
 def scope_in(request: Request) -> str:

@@ -99,7 +99,7 @@ def list_schemas(tx: Transaction, request: Request) -> list[SchemaReply]:
 def _holder(tx: Transaction, request: Request) -> Version:
     if "subject" not in request.query and "context" not in request.params:
         return reading.by_id(tx, id_in(request))
-    subject = follow_alias(tx.state, names.within(request.context, request.text("subject")))
+    subject = follow_alias(tx, names.within(request.context, request.text("subject")))
     return reading.by_id(tx, id_in(request), subject)
 
 
@@ -113,7 +113,7 @@ def _aliases(tx: Transaction, prefix: str) -> dict[str, list[str]]:
     scopes = sorted(config.scope for config in tx.state.rows(Config).values() if config.alias)
     for alias in reading.among(scopes, prefix):
         if names.is_subject(alias) and tx.may("describe", alias):
-            result.setdefault(follow_alias(tx.state, alias), []).append(alias)
+            result.setdefault(follow_alias(tx, alias), []).append(alias)
     return result
 
 

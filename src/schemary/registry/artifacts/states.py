@@ -58,7 +58,9 @@ def _require_follows(tx: Transaction, version: Version, earlier: list[Version]) 
     subject, content = version.subject, tx.state.content(version)
     source, config = references.source_of(tx.state, content), config_for(tx.state, subject)
     own = declarations.stored(tx, version)
-    level, comparison = compatibility.evaluate(tx, subject, config, source, content.metadata, earlier, declared=own)
+    level, comparison = compatibility.evaluate(
+        tx, subject, config, source, content.metadata, earlier, references=content.references, declared=own
+    )
     if comparison.findings:
         raise Incompatible(subject, level, comparison.findings)
     return level
