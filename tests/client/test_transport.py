@@ -1,10 +1,12 @@
 import ssl
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext, suppress
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
+from schemary.client import caller
 from schemary.client.errors import BadReply, BadSettings, Denied, NotFound, Unavailable, Unreachable
 from schemary.client.http import HttpTransport
 from schemary.client.registry import RegistryClient
@@ -68,6 +70,26 @@ def test_a_silent_server_times_out():
         client(stub.address, timeout=0.1).subjects()
 
 
+@pytest.mark.parametrize("start", [b"HTTP/1.1 200 OK\r\nx: ", b"HTTP/1.1 200 OK\r\n\r\n"], ids=["headers", "body"])
+def test_a_reply_that_trickles_times_out(start):
+    def trickle(request):
+        with suppress(ConnectionError):
+            request.wfile.write(start)
+            for _ in range(1000):
+                request.wfile.write(b" ")
+                time.sleep(0.01)
+
+    with Stub(trickle) as stub, pytest.raises(Unreachable, match="timed out"):
+        client(stub.address, timeout=0.15).subjects()
+
+
+@pytest.mark.parametrize("over", [0, 1])
+def test_a_reply_may_be_as_large_as_the_limit(over):
+    refusal = pytest.raises(BadReply, match="larger than 1,000 bytes")
+    with Stub(lambda _: b"[]".ljust(1000 + over)) as stub, refusal if over else nullcontext():
+        assert client(stub.address, max_reply=1000).subjects() == []
+
+
 def test_a_redirect_is_not_followed():
     with Stub(lambda _: []) as elsewhere:
         location = {"location": f"http://{elsewhere.address}/subjects"}
@@ -84,12 +106,11 @@ def test_a_redirect_is_not_followed():
         ((500, {"title": "Out of order"}), Unavailable, "Out of order"),
         (b"<html>", BadReply, "not what a schema registry sends"),
         ({"a": 1}, BadReply, "array"),
-        (["a" * 2000], BadReply, "larger than"),
     ],
 )
 def test_failures_are_typed(reply, error, text):
     with Stub(lambda _: reply) as stub, pytest.raises(error, match=text):
-        client(stub.address, max_reply=1000).subjects()
+        client(stub.address).subjects()
 
 
 def test_a_reply_cut_short_is_not_taken_for_a_whole_one():
@@ -135,6 +156,29 @@ def test_listings_are_whole_whether_the_registry_pages_or_not(count, page):
 
     with Stub(answer) as stub:
         assert client(stub.address).subjects() == names
+
+
+@pytest.mark.parametrize("over", [0, 1])
+def test_a_listing_that_goes_on_past_the_limit_is_refused(over, monkeypatch):
+    monkeypatch.setattr(caller, "_LONGEST_LISTING", 300)
+
+    def answer(request):
+        offset = int(parse_qs(urlsplit(request.path).query).get("offset", [0])[0])
+        return [{"id": id} for id in range(300 + over)[offset : offset + 100]]
+
+    with Stub(answer) as stub, pytest.raises(BadReply, match="past 300 entries") if over else nullcontext():
+        assert len(list(client(stub.address).schemas())) == 300
+
+
+@pytest.mark.parametrize("over", [0, 1])
+def test_references_may_nest_100_deep(over):
+    def answer(request):
+        below = int(request.path.split("/")[2]) - 1
+        return {"schema": "{}", "references": [{"name": "a", "subject": str(below), "version": 1}] * (below >= 0)}
+
+    refusal = pytest.raises(BadReply, match="more than 100 deep")
+    with Stub(answer) as stub, client(stub.address) as registry, refusal if over else nullcontext():
+        assert registry.source(registry.version(str(100 + over))).depth == 100
 
 
 def test_references_that_form_a_cycle_are_refused():

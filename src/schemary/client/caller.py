@@ -102,18 +102,15 @@ class Caller:
         while page := self.call("GET", path, returns, query={**query, "offset": offset or None}):
             if page[0] == previous:
                 return  # This registry ignores `offset`, and gave everything the first time.
+            offset, previous = offset + len(page), page[0]
+            if offset > _LONGEST_LISTING:
+                raise BadReply(f"The registry's list at {path} goes on past {_LONGEST_LISTING:,} entries.")
             yield page
             if len(page) < _SMALLEST_PAGE:
                 return
-            offset, previous = offset + len(page), page[0]
 
     def listing(self, path: str, returns: type[list[T]], query: Query) -> list[T]:
-        items: list[T] = []
-        for page in self.pages(path, returns, query):
-            items += page
-            if len(items) > _LONGEST_LISTING:
-                raise BadReply(f"The registry's list at {path} goes on past {_LONGEST_LISTING:,} entries.")
-        return items
+        return [item for page in self.pages(path, returns, query) for item in page]
 
     def _with_header(self, name: str, value: str) -> Self:
         other = copy(self)

@@ -11,9 +11,9 @@ from collections import deque
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from http.client import HTTPConnection, HTTPException, HTTPResponse, HTTPSConnection, IncompleteRead
-from time import monotonic
 from urllib.parse import quote, unquote, urlsplit
 
+from schemary.client.deadline import response_within
 from schemary.client.errors import BadReply, BadSettings, Unreachable
 from schemary.client.tls import Tls
 from schemary.client.transport import Reply, Request
@@ -21,6 +21,7 @@ from schemary.client.transport import Reply, Request
 DEFAULT_PORT = 8081
 CONNECT_TIMEOUT = 3.0
 MAX_REPLY = 512 << 20
+_TIMEOUTS_PER_REPLY = 4
 _TRY_ANOTHER_HOST = (502, 503, 504)
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _HEADER_VALUE = re.compile(r"[\t\x20-\x7e]*")
@@ -150,7 +151,7 @@ class HttpTransport:
             # A server that refuses a body as too large hangs up while it is still being sent, and has said why.
             with suppress(BrokenPipeError, ConnectionResetError):
                 connection.request(request.method, host.prefix + request.target, request.body, headers)
-            with connection.getresponse() as response:
+            with response_within(connection, _TIMEOUTS_PER_REPLY * self._timeout) as response:
                 body = self._read(response)
         except BaseException as error:
             connection.close()
@@ -164,15 +165,11 @@ class HttpTransport:
         return Reply(response.status, {name.lower(): value for name, value in response.getheaders()}, body)
 
     def _read(self, response: HTTPResponse) -> bytes:
-        # The socket's timeout is for each read, which alone would let a trickle go on for ever.
-        deadline = monotonic() + 4 * self._timeout
         body = bytearray()
         while chunk := response.read1(1 << 18):
             body += chunk
             if len(body) > self._max_reply:
                 raise BadReply(f"The registry's reply is larger than {self._max_reply:,} bytes.")
-            if monotonic() > deadline:
-                raise TimeoutError
         if response.length:
             raise IncompleteRead(b"")
         return bytes(body)

@@ -34,8 +34,7 @@ class RegistryClient(Caller):
         return self.listing("/subjects", list[str], query)
 
     def versions(self, subject: str, *, deleted: bool = False) -> list[int]:
-        query = {"deleted": deleted}
-        return self.listing(path("subjects", subject, "versions"), list[int], query)
+        return self.listing(path("subjects", subject, "versions"), list[int], {"deleted": deleted})
 
     def version(
         self, subject: str, version: Version = "latest", *, deleted: bool = False, format: str | None = None

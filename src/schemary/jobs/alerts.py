@@ -72,7 +72,7 @@ class Monitor:
     async def run(self) -> None:
         """Until cancelled. Each connection goes at its own pace, so one that hangs holds up no other."""
         rounds: dict[str, asyncio.Task[None]] = {}
-        due: dict[str, float] = {}
+        resting: dict[str, float] = {}
         async with asyncio.TaskGroup() as group:
             while True:
                 await asyncio.sleep(min(self._seconds, 0.5))
@@ -80,10 +80,11 @@ class Monitor:
                 rules = self._node.replica.state.rows(AlertRule).values()
                 self.watches = {rule: self.watches.get(rule) or Watch(rule) for rule in rules}
                 rounds = {name: task for name, task in rounds.items() if not task.done()}
+                resting = {name: until for name, until in resting.items() if time.monotonic() < until}
                 for rule, watch in self.watches.items():
                     name = rule.connection
-                    if name not in rounds and (not watch.values or time.monotonic() >= due[name]):
-                        due[name] = time.monotonic() + self._seconds
+                    if name not in rounds and (not watch.values or name not in resting):
+                        resting[name] = time.monotonic() + self._seconds
                         rounds[name] = group.create_task(self._round(name))
 
     async def _round(self, name: str) -> None:

@@ -15,6 +15,7 @@ from urllib.parse import urlsplit
 import msgspec
 from msgspec.structs import replace
 
+from schemary.client.deadline import response_within
 from schemary.errors import SchemaryError
 from schemary.registry import trail
 from schemary.registry.audit import AuditEntry
@@ -30,6 +31,9 @@ SEND_SECONDS = 10
 CLAIM_SECONDS = 30
 MAX_RETRY_SECONDS = 300
 _SKIP_WORTH_NOTING = 1000
+"""Unwanted entries that are read again rather than have a write record that the webhook is past them."""
+
+_ENTRIES_PER_ROUND = 2 * _SKIP_WORTH_NOTING
 
 
 class Courier:
@@ -37,8 +41,9 @@ class Courier:
         self._node, self._vault, self._name = node, vault, secrets.token_hex(8)
         self._rounds: dict[str, asyncio.Task[None]] = {}
         self._idle_at: dict[Webhook, Position] = {}
-        # The loop's own pool is small, so a few receivers that hang would fill it.
-        self._threads = ThreadPoolExecutor(MAX_WEBHOOKS, "webhooks")
+        # The loop's own pool is small, so a few receivers that hang would fill it. A post that has timed out can
+        # still be in its last read when its retry begins, hence two threads each.
+        self._threads = ThreadPoolExecutor(2 * MAX_WEBHOOKS, "webhooks")
 
     async def run(self) -> None:
         """Until cancelled. Each webhook goes at its own pace, so one that hangs holds up no other."""
@@ -77,7 +82,7 @@ class Courier:
                 due.append((offset, entry))
             else:
                 skipped += 1
-            if len(due) + skipped > _SKIP_WORTH_NOTING * 2:
+            if len(due) + skipped >= _ENTRIES_PER_ROUND:
                 break
         return due, skipped, after
 
@@ -86,26 +91,29 @@ class Courier:
     ) -> Delivery:
         done = Delivery(webhook.name, claim.offset, failures=claim.failures)
         for offset, entry in due:
+            # Stop while there is still time to record the outcome, or another node would send the same entries.
             if time.time() + 2 * SEND_SECONDS > claim.not_before / 1000 or not self._wanted(webhook):
                 return done
-            try:
-                url, secret = (
-                    self._vault.open(s, purpose(webhook.name)) for s in (webhook.sealed_url, webhook.sealed_secret)
-                )
-                body = msgspec.json.encode({"id": offset, **msgspec.to_builtins(entry)})
-                posting = asyncio.wrap_future(self._threads.submit(_post, url, secret, str(offset), body))
-                error = await asyncio.wait_for(posting, SEND_SECONDS)
-            except VaultError as failure:
-                error = str(failure)
-            except (OSError, http.client.HTTPException, ValueError) as failure:
-                # By kind alone, since the text can quote the URL.
-                error = f"It could not be reached ({type(failure).__name__})."
-            if error:
+            if error := await self._send(webhook, offset, entry):
                 log.warning("Delivery to the webhook '%s' failed: %s", webhook.name, error)
                 retry_at = int((time.time() + min(2**done.failures, MAX_RETRY_SECONDS)) * 1000)
                 return replace(done, not_before=retry_at, failures=done.failures + 1, last_error=error)
             done = Delivery(webhook.name, offset)
         return Delivery(webhook.name, end)
+
+    async def _send(self, webhook: Webhook, offset: int, entry: AuditEntry) -> str | None:
+        """What went wrong, if anything."""
+        try:
+            url = self._vault.open(webhook.sealed_url, purpose(webhook.name))
+            secret = self._vault.open(webhook.sealed_secret, purpose(webhook.name))
+            body = msgspec.json.encode({"id": offset, **msgspec.to_builtins(entry)})
+            posting = asyncio.wrap_future(self._threads.submit(_post, url, secret, str(offset), body))
+            return await asyncio.wait_for(posting, SEND_SECONDS)
+        except VaultError as failure:
+            return str(failure)
+        except (OSError, http.client.HTTPException, ValueError) as failure:
+            # By kind alone, since the text can quote the URL.
+            return f"It could not be reached ({type(failure).__name__})."
 
     def _wanted(self, webhook: Webhook) -> bool:
         return self._node.replica.state.get(Webhook, webhook.name) == webhook
@@ -131,5 +139,6 @@ def _post(url: str, secret: str, id: str, body: bytes) -> str | None:
     kind = http.client.HTTPSConnection if parts.scheme == "https" else http.client.HTTPConnection
     with closing(kind(parts.netloc, timeout=SEND_SECONDS)) as connection:
         connection.request("POST", (parts.path or "/") + (parts.query and f"?{parts.query}"), body, headers)
-        status = connection.getresponse().status
+        with response_within(connection, SEND_SECONDS) as response:
+            status = response.status
     return None if 200 <= status < 300 else f"It answered {status}."
