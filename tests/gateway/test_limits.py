@@ -1,13 +1,18 @@
 import json
 import struct
+import time
 from contextlib import nullcontext
 
 import pytest
 from kafka.protocol.admin import DescribeClusterRequest, DescribeClusterResponse, DescribeConfigsRequest
+from kafka.protocol.sasl import SaslHandshakeRequest, SaslHandshakeResponse
 
+from schemary.gateway.batches import BatchHeader, uncompressed
 from schemary.gateway.wire import Malformed, Request
-from tests.support.kafka_wire import Wire, batch, framed, produce_request, reply_to
+from schemary.records.framing import write_varint
+from tests.support.kafka_wire import CODECS, Wire, batch, framed, produce_request, reply_to
 from tests.support.sample_records import PAYLOAD_VALIDATION, prefix
+from tests.support.services import eventually
 
 LIMIT = 4 << 20
 
@@ -28,6 +33,60 @@ def is_relayed(frame, wire, broker):
 @pytest.mark.parametrize("over", [0, 1])
 def test_a_request_may_have_max_request_bytes(over, wire, broker):
     assert is_relayed(request(1, 4, bytes(LIMIT - 10 + over)), wire, broker) != over
+
+
+@pytest.mark.parametrize("over", [0, 1])
+@pytest.mark.parametrize("codec", ["gzip", "snappy", "lz4", "zstd"])
+def test_a_request_may_decompress_to_max_request_bytes(codec, over, orders, wire):
+    first = batch(orders.good, codec=codec)
+    room = LIMIT - len(batch(orders.good))
+    # What frames a record of this size, less the batch's header, which is never compressed.
+    framing = len(batch(bytes(room))) - room - 61
+    second = batch(orders.good.ljust(room - framing + over), codec=codec)
+    wire.send(produce_request({(orders.topic, 0): first, (orders.topic, 1): second}))
+    assert wire.is_closed() == over
+
+
+@pytest.mark.parametrize("over", [0, 1])
+def test_a_record_may_have_a_million_headers(over, orders, wire, proxy):
+    few = batch(orders.good)
+    count = 1_000_000 + over
+    fields = b"\0\0\2\1" + write_varint(2 * len(orders.good)) + orders.good + write_varint(2 * count) + b"\0\1" * count
+    records = few[61:] + write_varint(2 * len(fields)) + fields
+    data = few[:8] + struct.pack(">i", 49 + len(records)) + few[12:57] + struct.pack(">i", 2) + records
+    wire.send(produce_request({(orders.topic, 0): data}))
+    assert wire.is_closed() == over
+    assert not over or eventually(lambda: "more than 1,000,000 headers" in proxy.output(), "the cause")
+
+
+@pytest.mark.parametrize("over", [0, 1])
+def test_a_snappy_batch_may_have_1024_blocks_and_one_for_each_64_bytes(over):
+    count = 1111 + over
+    data = batch(b"x", codec="snappy")[: 61 + 16] + framed(b"\0") * count
+    header = BatchHeader(0, 2, CODECS["snappy"], 0, 0, 0, 0)
+    with pytest.raises(Malformed, match="too many blocks") if over else nullcontext():
+        assert len(uncompressed(memoryview(data), header, LIMIT)) == 61
+
+
+@pytest.mark.parametrize("over", [0, 1])
+def test_a_structure_may_have_64_tagged_fields(over, wire, broker):
+    tags = bytes([64 + over]) + bytes(2 * (64 + over))
+    assert is_relayed(request(0, 9, tags + struct.pack(">bhibb", 0, 1, 0, 1, 0)), wire, broker) != over
+
+
+@pytest.mark.parametrize("over", [0, 1])
+def test_a_bare_sasl_token_may_have_512_kib(over, wire, broker):
+    broker.answers[17] = lambda frame: reply_to(frame, SaslHandshakeResponse)
+    wire.ask(SaslHandshakeRequest(mechanism="PLAIN", version=0))
+    assert is_relayed(bytes((512 << 10) + over), wire, broker) != over
+
+
+def test_128_requests_may_await_their_replies_and_the_next_waits_its_turn(wire, broker):
+    broker.answers[1] = lambda frame: None
+    wire.socket.sendall(framed(fetch := request(1, 4, b"")) * 129)
+    eventually(lambda: broker.frames.count(fetch) >= 128, "the requests")
+    time.sleep(0.2)
+    assert broker.frames.count(fetch) == 128
 
 
 @pytest.mark.parametrize("over", [0, 1])

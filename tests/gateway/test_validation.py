@@ -1,6 +1,7 @@
 import json
 
 import pytest
+from aiokafka.record.default_records import DefaultRecordBatchBuilder
 
 from tests.support.kafka_wire import CODECS, Wire, batch, outcomes, produce_request
 from tests.support.sample_records import ID_VALIDATION, PAYLOAD_VALIDATION, Sample, prefix
@@ -129,6 +130,13 @@ def test_the_id_may_be_in_a_header(format, api, verdict, name):
     assert code(bare, ("__key_schema_id", guid + indexes)) == 87
     assert code(sample.record(id), ("__value_schema_id", b"\1" + bytes(16) + indexes)) == 87
     assert code(bare, ("apicurio.value.contentId", b"\xff" * 8), message) == 87
+
+
+def test_each_record_of_a_batch_is_judged_by_its_own_headers(orders, wire):
+    builder = DefaultRecordBatchBuilder(2, 0, 0, -1, -1, -1, 1 << 20)
+    for offset, id in enumerate((orders.id, orders.id, 2**30)):
+        builder.append(offset, None, None, b"", [("__ts", bytes([offset])), ("__value_schema_id", prefix(id))])
+    assert wire.produce(orders.topic, bytes(builder.build())).record_errors[0].batch_index == 2
 
 
 def test_a_setting_gives_the_width_of_an_apicurio_prefix(orders, verdict):

@@ -5,7 +5,6 @@ import pytest
 
 from schemary.records.framing import (
     BadFrame,
-    id_prefix,
     read_frame,
     read_indexes,
     read_message_name,
@@ -51,6 +50,12 @@ def test_protobuf_indexes_are_confluents(indexes, data):
     assert read_indexes(bytes.fromhex(data) + b"rest") == (indexes, len(data) // 2)
 
 
+def test_a_message_may_have_128_indexes():
+    assert read_indexes(write_indexes([1] * 128))[0] == (1,) * 128
+    with pytest.raises(BadFrame, match="more than 128"):
+        read_indexes(write_indexes([1] * 129))
+
+
 def test_random_bytes_are_read_or_refused_and_the_prefix_decides_the_id():
     rng, ids = random.Random(1), {}
     for _ in range(20_000):
@@ -59,8 +64,8 @@ def test_random_bytes_are_read_or_refused_and_the_prefix_decides_the_id():
         with contextlib.suppress(BadFrame):
             assert read_indexes(data)[1] <= len(data)
         with contextlib.suppress(BadFrame):
-            id = read_frame(data, None, "key").id
-            assert ids.setdefault(id_prefix(data), id) == id
+            frame = read_frame(data, None, "key")
+            assert ids.setdefault(data.removesuffix(frame.payload), frame.id) == frame.id
     assert {id.kind for id in ids.values()} == {"id", "guid", "globalId"}
 
 

@@ -2,17 +2,20 @@
 
 import struct
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 import cramjam
 from aiokafka.record.default_records import DefaultRecordBatch
+from aiokafka.record.util import decode_varint_py
 
 from schemary.gateway.wire import Malformed, Reader
 
 _HEADER = struct.Struct(">8xi4xb4xh20xqhii")
 _LENGTH_AT, _ATTRIBUTES_END, _COMPRESSION_MASK = 12, 23, 7
 _XERIAL_MAGIC, _XERIAL_HEADER_SIZE = b"\x82SNAPPY\0", 16
+_MAX_HEADERS = 1_000_000
+"""In one record. A header can be two bytes, and takes about 70 once it is read."""
 
 
 class BatchHeader(NamedTuple):
@@ -33,8 +36,11 @@ def read_header(data: memoryview) -> BatchHeader | None:
     return header if header.magic == 2 and header.length == len(data) - _LENGTH_AT else None
 
 
-def uncompressed(data: memoryview, header: BatchHeader, limit: int) -> bytes | memoryview:
-    """The batch as it would be without compression, but for its length and checksum, which `records` does not read."""
+def uncompressed(data: memoryview, header: BatchHeader, limit: int) -> bytes | memoryview | None:
+    """The batch as it would be without compression, but for its length and checksum, which `records` does not read.
+
+    None if decompressing gives more than `limit` bytes.
+    """
     compression = header.attributes & _COMPRESSION_MASK
     if not compression:
         return data
@@ -46,14 +52,36 @@ def uncompressed(data: memoryview, header: BatchHeader, limit: int) -> bytes | m
         plain = _DECOMPRESSORS[compression](data[_HEADER.size :], limit)
     except (zlib.error, cramjam.DecompressionError) as error:
         raise Malformed(f"a batch cannot be decompressed: {error}") from error
-    if plain is None:
-        raise Malformed("a request is larger than --max-request-bytes once decompressed")
-    return b"".join((start, plain))
+    return None if plain is None else b"".join((start, plain))
 
 
-def records(batch: bytes | memoryview) -> Any:
-    """An iterator that raises assorted errors on a corrupt batch, and if bytes are left after the last record."""
-    return DefaultRecordBatch(batch)
+def records(batch: bytes | memoryview) -> Iterable[Any]:
+    """Iterating raises assorted errors on a corrupt batch, and if bytes are left after the last record."""
+    parsed: Iterable[Any] = DefaultRecordBatch(batch)
+    return parsed if len(batch) <= 2 * _MAX_HEADERS else _with_headers_counted(batch, parsed)
+
+
+def _with_headers_counted(batch: bytes | memoryview, parsed: Iterable[Any]) -> Iterator[Any]:
+    """Keeps one record ahead of the parser, which has no limit of its own."""
+    position = _count_headers(batch, _HEADER.size)
+    for record in parsed:
+        yield record
+        if position < len(batch):
+            position = _count_headers(batch, position)
+
+
+def _count_headers(batch: bytes | memoryview, position: int) -> int:
+    """Return where the next record starts."""
+    size, position = decode_varint_py(batch, position)
+    end: int = position + size
+    for _ in ("attributes", "timestamp", "offset"):
+        position = decode_varint_py(batch, position)[1]
+    for _ in ("key", "value"):
+        length, position = decode_varint_py(batch, position)
+        position += max(length, 0)
+    if decode_varint_py(batch, position)[0] > _MAX_HEADERS:
+        raise ValueError(f"a record has more than {_MAX_HEADERS:,} headers")
+    return end
 
 
 def _gzip(data: memoryview, limit: int) -> bytes | None:

@@ -1,10 +1,12 @@
 """Decide on one partition's batch, and keep the counts, the log and the sightings."""
 
+import asyncio
 import logging
 from functools import cache
 from time import monotonic
 from typing import NamedTuple
 
+from schemary.cache import SizedCache
 from schemary.gateway import metrics
 from schemary.gateway.asking import Undecided
 from schemary.gateway.batches import BatchHeader, records
@@ -16,6 +18,7 @@ from schemary.gateway.wire import Error
 
 log = logging.getLogger(__name__)
 
+_LARGE_BATCHES_AT_ONCE = 2
 _LOG_SECONDS = 10
 _LONGEST_SENTENCE = 1000
 
@@ -35,7 +38,9 @@ class Inspector:
     def __init__(self, catalog: Catalog, sightings: Sightings) -> None:
         self._catalog, self._sightings = catalog, sightings
         self._records_of = cache(metrics.RECORDS.labels)
-        self._quiet_until: dict[tuple[str, str], float] = {}
+        self._quiet_until: SizedCache[tuple[str, str], float] = SizedCache(20_000)
+        self.large_batches = asyncio.Semaphore(_LARGE_BATCHES_AT_ONCE)
+        """Held while a batch that decompresses to more than a small frame is in memory."""
 
     async def inspect(
         self, rules: tuple[Rule, ...], header: BatchHeader, batch: bytes | memoryview, arrival: float, client: str
@@ -53,14 +58,15 @@ class Inspector:
             seen |= check.seen
         for id in seen:
             self._sightings.note(topic, id)
-        self._records_of(topic).inc(max(header.records, 0))
+        self._records_of(metrics.topic_label(topic)).inc(max(header.records, 0))
         return None
 
     def judge(self, rule: Rule, fault: Fault, client: str) -> Refusal | None:
         sentence = fault.sentence[:_LONGEST_SENTENCE].encode(errors="replace").decode()
-        (metrics.WARNINGS if rule.warn else metrics.REFUSALS).labels(rule.topic, fault.reason).inc()
-        if self._quiet_until.get((rule.topic, fault.reason), 0.0) < monotonic():
-            self._quiet_until[rule.topic, fault.reason] = monotonic() + _LOG_SECONDS
+        counter = metrics.WARNINGS if rule.warn else metrics.REFUSALS
+        counter.labels(metrics.topic_label(rule.topic), fault.reason).inc()
+        if (self._quiet_until.get((rule.topic, fault.reason)) or 0.0) < monotonic():
+            self._quiet_until.put((rule.topic, fault.reason), monotonic() + _LOG_SECONDS, 1)
             verb = "Would refuse" if rule.warn else "Refused"
             log.warning("%s a batch for %s from client %r: %r", verb, rule.topic, client[:100], sentence)
         if rule.warn:

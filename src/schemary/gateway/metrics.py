@@ -9,3 +9,13 @@ WARNINGS = Counter(
 )
 MALFORMED = Counter("schemary_gateway_malformed", "Connections closed for breaking the protocol or a limit.")
 CONNECTIONS = Gauge("schemary_gateway_connections", "Open client connections.", multiprocess_mode="livesum")
+
+_MAX_TOPICS = 10_000
+_labelled: set[str] = set()
+
+
+def topic_label(topic: str) -> str:
+    """Topics come and go, and a series cannot be removed from the files that workers count in."""
+    if len(_labelled) < _MAX_TOPICS:
+        _labelled.add(topic)
+    return topic if topic in _labelled else "*"

@@ -12,9 +12,9 @@ _POLL_SECONDS = 1.0
 
 
 class Policy:
-    def __init__(self, fetch: Callable[[str | None], GatewayUpdate]) -> None:
+    def __init__(self, fetch: Callable[[str | None], GatewayUpdate], context: str) -> None:
         """`fetch` blocks, and takes the revision that we have."""
-        self._fetch = fetch
+        self._fetch, self.context = fetch, context
         self._asker = Asker()
         self._revision: str | None = None
         self.as_of = 0.0
@@ -22,12 +22,13 @@ class Policy:
         """None until the first copy is in. Until then no topic is known to be safe."""
         self.rules: dict[str, tuple[Rule, ...]] = {}
         self.max_id: int | None = None
+        """The highest ID in the default context, if the source knows it."""
 
     async def load(self) -> bool:
         began = monotonic()
         update = await asyncio.to_thread(self._fetch, self._revision)
         if update.view:
-            self.view, self.rules = update.view, rules_by_topic(update.view)
+            self.view, self.rules = update.view, rules_by_topic(update.view, self.context)
         news = bool(update.view) or update.max_id != self.max_id
         self._revision, self.max_id, self.as_of = update.revision, update.max_id, began
         return news

@@ -15,12 +15,12 @@ from kafka.protocol.producer import ProduceResponse
 
 from schemary.gateway.addresses import rewrite_nodes
 from schemary.gateway.asking import Undecided
-from schemary.gateway.batches import read_header, uncompressed
+from schemary.gateway.batches import BatchHeader, read_header, uncompressed
 from schemary.gateway.brokers import Brokers
 from schemary.gateway.inspection import Inspector, Refusal, try_again
 from schemary.gateway.policy import Policy
 from schemary.gateway.rules import Rule
-from schemary.gateway.streams import Stream
+from schemary.gateway.streams import SMALL_FRAME, Stream
 from schemary.gateway.validation import Fault
 from schemary.gateway.wire import Error, Forward, Malformed, Reader, Request, decode, encode, write_length
 
@@ -61,8 +61,9 @@ class Producing:
         self._client, self._limit = client, limit
         self._opened: float | None = monotonic()
         self._room = 0
-        self._awaited: dict[tuple[str, int], tuple[int, int, int]] = {}
-        """By partition: the producer, epoch and sequence of a batch that was told to try again."""
+        """How many more bytes the request in hand may decompress to."""
+        self._awaited: dict[tuple[str, int], BatchHeader] = {}
+        """By partition: the batch of an idempotent producer that was told to try again."""
 
     async def handle(self, request: Request) -> Forward:
         produce, arrival = _read(request), self._client.last_arrival
@@ -98,19 +99,29 @@ class Producing:
         if header is None:
             fault = Fault("batch_format", "a validated topic takes one batch a partition, in the format of Kafka 0.11")
             return self._inspector.judge(rules[0], fault, client)
-        place, sequence = (rules[0].topic, partition.number), header[3:6]
+        place = rules[0].topic, partition.number
         if awaited := self._awaited.get(place):
             # A broker that has not met a producer takes any sequence from it, so a later batch could land first.
-            if awaited[:2] == sequence[:2] and 0 < (sequence[2] - awaited[2]) % (1 << 31) < 1 << 30:
+            if _follows(header, awaited):
                 return try_again("an earlier batch of this partition has to be sent again first")
             del self._awaited[place]
-        batch = uncompressed(partition.batch, header, self._room)
-        self._room = max(self._room - len(batch), 0)
-        refusal = await self._inspector.inspect(rules, header, batch, arrival, client)
+        if batch := self._uncompressed(partition, header, SMALL_FRAME):
+            refusal = await self._inspector.inspect(rules, header, batch, arrival, client)
+        else:
+            # A few kilobytes on each of many connections could otherwise fill the memory.
+            async with self._inspector.large_batches:
+                if not (batch := self._uncompressed(partition, header, self._limit)):
+                    raise Malformed("a request is larger than --max-request-bytes once decompressed")
+                refusal = await self._inspector.inspect(rules, header, batch, arrival, client)
         retriable = refusal and refusal.error != Error.INVALID_RECORD
         if retriable and header.producer_id >= 0 and len(self._awaited) < _MAX_PARTITIONS:
-            self._awaited[place] = sequence
+            self._awaited[place] = header
         return refusal
+
+    def _uncompressed(self, partition: _Partition, header: BatchHeader, most: int) -> bytes | memoryview | None:
+        batch = uncompressed(partition.batch, header, min(most, self._room))
+        self._room = max(self._room - len(batch or b""), 0)
+        return batch
 
     async def _amend(self, version: int, refusals: Refusals, body: bytes) -> bytes:
         if not refusals and body.endswith(_PLAIN_ENDING):
@@ -126,6 +137,12 @@ class Producing:
                 reply.responses.append(answered[name])
             answered[name].partition_responses.extend(_errors(refused, version))
         return encode(reply, version)
+
+
+def _follows(batch: BatchHeader, other: BatchHeader) -> bool:
+    """Whether the same producer made it later. Sequences wrap around at 2**31."""
+    same_producer = (batch.producer_id, batch.producer_epoch) == (other.producer_id, other.producer_epoch)
+    return same_producer and 0 < (batch.base_sequence - other.base_sequence) % (1 << 31) < 1 << 30
 
 
 def _read(request: Request) -> _Produce:

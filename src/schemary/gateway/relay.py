@@ -8,6 +8,7 @@ import asyncio
 import struct
 from collections import deque
 from collections.abc import Awaitable, Callable, Mapping
+from math import ceil
 from typing import NamedTuple
 
 from schemary.gateway.streams import SMALL_FRAME, Allowance, Stream
@@ -18,7 +19,8 @@ Handler = Callable[[Request], Awaitable[Forward]]
 
 _REQUEST_START = struct.Struct(">hhi")
 _REPLY_START = struct.Struct(">ii")
-_LARGE_FRAME_SECONDS = 60
+_REQUEST_SECONDS = 60
+_LARGE_FRAME_PARTS = 6
 _LARGEST_AMENDED_REPLY = 256 << 20
 _LARGEST_TOKEN = 512 << 10
 _REQUESTS_PER_TURN = 64
@@ -51,6 +53,10 @@ class Relay:
 
     async def run(self) -> None:
         """Until either side closes, which raises as any other failure does."""
+        # Kept in a variable here, it would form a cycle with its traceback, and hold a request until a collection.
+        raise await self._first_failure()
+
+    async def _first_failure(self) -> Exception:
         directions = [asyncio.create_task(self._relay_requests()), asyncio.create_task(self._relay_replies())]
         try:
             await asyncio.wait(directions, return_when=asyncio.FIRST_COMPLETED)
@@ -58,9 +64,7 @@ class Relay:
             for direction in directions:
                 direction.cancel()
             outcomes = await asyncio.gather(*directions, return_exceptions=True)
-        for outcome in outcomes:
-            if isinstance(outcome, Exception):
-                raise outcome
+        return next(outcome for outcome in outcomes if isinstance(outcome, Exception))
 
     async def _relay_requests(self) -> None:
         handled = 0
@@ -69,14 +73,32 @@ class Relay:
             if (handled := handled + 1) % _REQUESTS_PER_TURN == 0:
                 await asyncio.sleep(0)  # Reading what is buffered never waits, and other clients need their turn.
             if size <= SMALL_FRAME:
-                await self._relay_request(await self._client.read(size))
-                continue
-            try:
-                # A client that stalls must not keep others from their share.
-                async with self._allowance.borrow(size), asyncio.timeout(_LARGE_FRAME_SECONDS):
-                    await self._relay_request(await self._client.read(size))
-            except TimeoutError:
-                raise Malformed(f"a request of {size:,} bytes took over {_LARGE_FRAME_SECONDS} s") from None
+                await self._relay_request(await self._read(size, _REQUEST_SECONDS))
+            else:
+                await self._relay_large_request(size)
+
+    async def _relay_large_request(self, size: int) -> None:
+        """Others wait for its share of the allowance, so it takes none on a mere claim, and has to keep up a pace."""
+        start = await self._read(SMALL_FRAME, _REQUEST_SECONDS)
+        try:
+            async with self._allowance.borrow(size), asyncio.timeout(_REQUEST_SECONDS):
+                await self._relay_request(await self._read_rest(start, size))
+        except TimeoutError:
+            raise Malformed(f"a request of {size:,} bytes took over {_REQUEST_SECONDS} s") from None
+
+    async def _read_rest(self, start: bytes, size: int) -> bytes:
+        part, seconds = ceil((size - len(start)) / _LARGE_FRAME_PARTS), _REQUEST_SECONDS / _LARGE_FRAME_PARTS
+        rest = [await self._read(min(part, size - at), seconds) for at in range(len(start), size, part)]
+        return b"".join((start, *rest))
+
+    async def _read(self, size: int, seconds: float) -> bytes:
+        if size <= self._client.buffered:
+            return await self._client.read(size)  # The usual case, which is spared the cost of a timer.
+        try:
+            async with asyncio.timeout(seconds):
+                return await self._client.read(size)
+        except TimeoutError:
+            raise Malformed(f"{size:,} bytes of a request did not arrive within {seconds:g} s") from None
 
     async def _next_size(self, limit: int) -> int:
         start = await self._client.read(4)
@@ -117,7 +139,8 @@ class Relay:
 
         await self._send(handshake, _Pending(correlation, amend=note_outcome))
         for _ in range(_BARE_TOKENS[mechanism] if await agreed else 0):
-            await self._send(await self._client.read(await self._next_size(_LARGEST_TOKEN)), _Pending(None))
+            token = await self._read(await self._next_size(_LARGEST_TOKEN), _REQUEST_SECONDS)
+            await self._send(token, _Pending(None))
 
     async def _send(self, frame: bytes, pending: _Pending | None) -> None:
         if pending:

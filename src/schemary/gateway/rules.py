@@ -1,9 +1,10 @@
 """From a topic's settings to what is checked on it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from schemary.api.topics import ACTION, GatewayView, ValidationMode
+from schemary.api.topics import ACTION, GatewayView
+from schemary.contexts import DEFAULT_CONTEXT
 from schemary.records.framing import ApicurioId, Part
 from schemary.records.strategies import DEFAULT_STRATEGY
 
@@ -22,6 +23,7 @@ class Rule(NamedTuple):
 
     topic: str
     part: Part
+    context: str
     strategy: str
     also: Sequence[str]
     """Subjects whose schemas pass besides the strategy's: those that Pulsar's policy enforces."""
@@ -32,23 +34,22 @@ class Rule(NamedTuple):
     warn: bool
 
 
-def rules_by_topic(view: GatewayView) -> dict[str, tuple[Rule, ...]]:
+def rules_by_topic(view: GatewayView, context: str = DEFAULT_CONTEXT) -> dict[str, tuple[Rule, ...]]:
     if view.mode == "none":
         return {}
     found = {}
     for topic in view.topics.keys() | view.enforced.keys():
-        settings, enforced = view.topics.get(topic, {}), view.enforced.get(topic, ())
-        rules = (_rule(topic, part, view.mode, settings, enforced if part == "value" else ()) for part in _PARTS)
-        if applying := tuple(filter(None, rules)):
-            found[topic] = applying
+        if rules := tuple(filter(None, (_rule(view, topic, part, context) for part in _PARTS))):
+            found[topic] = rules
     return found
 
 
-def _rule(
-    topic: str, part: Part, mode: ValidationMode, settings: Mapping[str, str], enforced: Sequence[str]
-) -> Rule | None:
+def _rule(view: GatewayView, topic: str, part: Part, context: str) -> Rule | None:
+    settings = view.topics.get(topic, {})
+    enforced = view.enforced.get(topic, ()) if part == "value" else ()
+
     def either(redpanda: str, confluent: str) -> str | None:
-        twin = settings.get(f"confluent.{part}.{confluent}") if mode == "compat" else None
+        twin = settings.get(f"confluent.{part}.{confluent}") if view.mode == "compat" else None
         return settings.get(f"redpanda.{part}.{redpanda}", twin)
 
     payload = settings.get(f"schemary.{part}.payload.validation") == "true"
@@ -56,4 +57,5 @@ def _rule(
         return None
     strategy = either("subject.name.strategy", "subject.name.strategy") or DEFAULT_STRATEGY
     apicurio, widths = _PREFIXES[settings.get(f"schemary.{part}.id.prefix", "confluent")]
-    return Rule(topic, part, strategy, enforced, apicurio, widths, payload, warn=settings.get(ACTION) == "warn")
+    warn = settings.get(ACTION) == "warn"
+    return Rule(topic, part, context, strategy, enforced, apicurio, widths, payload, warn)

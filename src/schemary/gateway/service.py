@@ -8,6 +8,7 @@ from functools import partial
 
 from schemary.client.errors import Denied, NotFound, Unavailable, Unreachable
 from schemary.client.topics import TopicsClient
+from schemary.contexts import DEFAULT_CONTEXT
 from schemary.gateway import addresses, metrics
 from schemary.gateway.brokers import METADATA_VERSION, Brokers
 from schemary.gateway.catalog import Catalog
@@ -33,10 +34,11 @@ class Gateway:
     def __init__(self, settings: GatewaySettings) -> None:
         self._settings = settings
         self._registry = settings.registry.client()
-        file = settings.topics_file
-        self._topics = None if file else TopicsClient(self._registry)
-        self._policy = Policy(partial(read_topics_file, file) if file else TopicsClient(self._registry).gateway_update)
-        self._sightings = Sightings()
+        file, context, topics = settings.topics_file, settings.registry.context(), TopicsClient(self._registry)
+        self._topics = None if file else topics
+        self._policy = Policy(partial(read_topics_file, file) if file else topics.gateway_update, context)
+        # The registry takes the ID in a sighting for one of the default context.
+        self._sightings = Sightings(self._topics if context == DEFAULT_CONTEXT else None)
         self._inspector = Inspector(Catalog(self._registry, self._policy), self._sightings)
         self._brokers = Brokers(settings, self._serve)
         self._allowance = Allowance(_LARGE_REQUESTS_AT_ONCE * settings.max_request_bytes)
@@ -52,16 +54,13 @@ class Gateway:
                 await self._brokers.open_blind()
             ready()
             async with asyncio.TaskGroup() as group:
-                chores = [group.create_task(self._policy.follow())]
+                chores = [group.create_task(self._policy.follow()), group.create_task(self._sightings.keep_reporting())]
                 if answers_strangers:
                     chores.append(group.create_task(self._keep_discovering()))
-                if self._topics:
-                    chores.append(group.create_task(self._sightings.keep_reporting(self._topics)))
                 await stop.wait()
                 for chore in chores:
                     chore.cancel()
-        if self._topics:
-            await self._sightings.report(self._topics)
+        await self._sightings.report()
 
     async def _meet_registry(self) -> None:
         """A mistake in the settings stops the start. An outage does not."""

@@ -7,16 +7,19 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple, Self
+from urllib.parse import unquote
 
 from schemary.client.http import HttpTransport
 from schemary.client.registry import RegistryClient
 from schemary.client.tls import Tls
+from schemary.contexts import DEFAULT_CONTEXT
 from schemary.errors import SchemaryError
 
 MAX_REQUEST_BYTES = 100 << 20
 """Apache Kafka's own default for `socket.request.max.bytes`."""
 
 _REGISTRY_SECONDS = 5.0
+_CONTEXT_ENDING = re.compile(r"(?<!/)/contexts/([^/@]+)/*$")
 _ADDRESS = re.compile(r"(?:\[([0-9A-Fa-f:.]+)\]|([\w-]{1,63}(?:\.[\w-]{1,63})*\.?)):([0-9]{1,5})", re.ASCII)
 
 
@@ -66,11 +69,24 @@ class RegistryAccess:
     token: str | None = field(default=None, repr=False)
     tls: Tls | None = None
 
+    def context(self) -> str:
+        """The one that URLs ending in `/contexts/NAME` name, as `team`, `.team` or `:.team:`."""
+        endings = (_CONTEXT_ENDING.search(url) for url in self._urls())
+        names = {unquote(ending[1]).strip(":").removeprefix(".") if ending else "" for ending in endings}
+        if len(names) > 1:
+            raise CannotStart("The URLs in --registry must all name the same context.")
+        return DEFAULT_CONTEXT + "".join(names)
+
     def client(self) -> RegistryClient:
+        """For the registry's root, where topics' settings are, whatever the context."""
+        roots = [_CONTEXT_ENDING.sub("", url) for url in self._urls()]
         transport = HttpTransport(
-            self.urls, user=self.user, password=self.password, token=self.token, tls=self.tls, timeout=_REGISTRY_SECONDS
+            roots, user=self.user, password=self.password, token=self.token, tls=self.tls, timeout=_REGISTRY_SECONDS
         )
         return RegistryClient(transport)
+
+    def _urls(self) -> list[str]:
+        return [url.strip() for url in self.urls.split(",") if url.strip()]
 
 
 @dataclass(frozen=True)

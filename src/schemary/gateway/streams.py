@@ -1,6 +1,7 @@
 """Sockets as streams, and the bound on the memory that large requests take."""
 
 import asyncio
+import socket
 import ssl
 from collections import deque
 from collections.abc import AsyncIterator, Callable, Coroutine, Sequence
@@ -13,6 +14,7 @@ from schemary.gateway.settings import Address
 SMALL_FRAME = 1 << 20
 _READ_AHEAD = 1 << 20
 _CONNECT_SECONDS = 5
+_UNREAD_SECONDS = 60
 
 Serve = Callable[["Stream"], Coroutine[Any, Any, None]]
 
@@ -28,7 +30,7 @@ class Stream(asyncio.Protocol):
     def __init__(self, serve: Serve | None = None) -> None:
         self._serve, self._loop = serve, asyncio.get_running_loop()
         self._chunks: deque[memoryview] = deque()
-        self._buffered = 0
+        self.buffered = 0
         self._paused = self._ended = False
         self._readable: asyncio.Future[None] | None = None
         self._writable: asyncio.Future[None] | None = None
@@ -72,8 +74,8 @@ class Stream(asyncio.Protocol):
     def data_received(self, data: bytes) -> None:
         self.last_arrival = monotonic()
         self._chunks.append(memoryview(data))
-        self._buffered += len(data)
-        if not self._paused and (self._buffered > _READ_AHEAD or len(self._chunks) > 1024):
+        self.buffered += len(data)
+        if not self._paused and (self.buffered > _READ_AHEAD or len(self._chunks) > 1024):
             self._paused = True
             self.transport.pause_reading()
         _wake(self._readable)
@@ -95,7 +97,7 @@ class Stream(asyncio.Protocol):
         if len(chunk) > most:
             self._chunks.appendleft(chunk[most:])
             chunk = chunk[:most]
-        self._buffered -= len(chunk)
+        self.buffered -= len(chunk)
         if self._paused and not self._chunks and not self.transport.is_closing():
             self._paused = False
             self.transport.resume_reading()
@@ -116,7 +118,12 @@ def _wake(waiter: asyncio.Future[None] | None) -> None:
 async def listen(address: Address, serve: Serve, *, tls: ssl.SSLContext | None, shared: bool) -> asyncio.Server:
     """With `shared`, other processes may listen on the same port, and the kernel spreads the clients."""
     loop = asyncio.get_running_loop()
-    return await loop.create_server(lambda: Stream(serve), *address, ssl=tls, reuse_port=shared, backlog=1024)
+    server = await loop.create_server(lambda: Stream(serve), *address, ssl=tls, reuse_port=shared, backlog=1024)
+    if hasattr(socket, "TCP_USER_TIMEOUT"):
+        # Linux then drops a client that has stopped reading. Closing would not, since that waits for the last write.
+        for listener in server.sockets:
+            listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, int(_UNREAD_SECONDS * 1000))
+    return server
 
 
 async def connect(addresses: Sequence[Address], tls: ssl.SSLContext | None) -> Stream:

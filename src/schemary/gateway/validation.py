@@ -1,21 +1,21 @@
 """Check the keys or the values of one batch against a rule."""
 
 import asyncio
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
+from time import monotonic
 from typing import Any, NamedTuple
 
+from schemary.contexts import DEFAULT_CONTEXT, qualify
 from schemary.formats.errors import FormatError, InvalidValue, Unsupported
 from schemary.gateway.asking import Undecided
 from schemary.gateway.catalog import Catalog, Entry
 from schemary.gateway.rules import Rule
 from schemary.gateway.wire import Malformed
-from schemary.records.framing import BadFrame, Frame, Headers, SchemaId, read_frame
+from schemary.records.framing import BadFrame, Frame, Headers, SchemaId, header_names, read_frame
 from schemary.records.strategies import NoSubject, subject_for
 
-_ID_HEADERS = ("__", "apicurio.")
-"""How the name of any header that `read_frame` heeds begins."""
-
-_RECORDS_PER_TURN = 4096
+_TURN_SECONDS = 0.01
+_MAX_ADMISSIONS = 1000
 _WARN_STALENESS = 5.0
 """Warnings lose no record, so they may rest on an older answer and need not slow live traffic."""
 
@@ -40,35 +40,39 @@ class BatchCheck:
         self._since = arrival - _WARN_STALENESS if rule.warn else arrival
         self.seen: set[int] = set()
 
-    async def first_fault(self, records: Any) -> Fault | None:
+    async def first_fault(self, records: Iterable[Any]) -> Fault | None:
         """Raises `Undecided` or `Malformed`. A rule that only warns reads on after a fault, to see every ID."""
         admitted: dict[Hashable, _Admission] = {}
         of_keys, size, first = self._rule.part == "key", 0, None
+        heeded, turn_ends = header_names(self._rule.part), monotonic() + _TURN_SECONDS
         try:
-            for index, record in enumerate(records, 1):
-                if not index % _RECORDS_PER_TURN:
+            for index, record in enumerate(records):
+                if monotonic() > turn_ends:
                     await asyncio.sleep(0)
+                    turn_ends = monotonic() + _TURN_SECONDS
                 data = record.key if of_keys else record.value
                 if data is None:
                     continue
                 if headers := record.headers:
-                    headers = tuple([header for header in headers if header[0].startswith(_ID_HEADERS)])
+                    headers = tuple([header for header in headers if header[0] in heeded])
                 try:
                     admission = admitted.get((headers, data[:size]) if headers else data[:size])
                     if admission is None:
                         admission = await self._admit(data, headers)
                         size = admission.size
+                        if len(admitted) == _MAX_ADMISSIONS:
+                            admitted.clear()
                         admitted[(headers, data[:size]) if headers else data[:size]] = admission
                     if validate := admission.validate:
                         validate(data[size:])
                     continue
                 except InvalidValue as error:
                     assert admission is not None
-                    fault = Fault("payload", f"the {self._rule.part} does not fit {_named(admission.id)}: {error}")
+                    sentence = f"the {self._rule.part} does not fit {_named(admission.id)}: {error}"
+                    first = first or Fault("payload", sentence, index)
                 except Fault as error:
-                    fault = error
-                if first is None:
-                    first, first.record = fault, index - 1
+                    # A new one, since the traceback of this one holds the whole batch.
+                    first = first or Fault(error.reason, error.sentence, index)
                 if not self._rule.warn:
                     break
         except Undecided:
@@ -100,7 +104,8 @@ class BatchCheck:
 
     async def _match(self, entry: Entry, frame: Frame, size: int) -> _Admission:
         if (schema := entry.schema) is None:
-            raise Fault("unknown_id", f"{_named(frame.id)} is not in the registry")
+            context = "default context" if self._rule.context == DEFAULT_CONTEXT else f"context {self._rule.context}"
+            raise Fault("unknown_id", f"{_named(frame.id)} is not in the registry's {context}")
         try:
             message, payload = schema.open(frame)
             subjects = self._subjects(schema.record_name(message), frame.id)
@@ -127,7 +132,7 @@ class BatchCheck:
             # Apicurio's record strategies make the namespace a group.
             group, _, name = record.rpartition(".")
             subjects.append(f"{group}:{subject_for(rule.topic, rule.part, rule.strategy, name)}")
-        return list(dict.fromkeys(subjects))
+        return [qualify(rule.context, subject) for subject in dict.fromkeys(subjects)]
 
 
 def _named(id: SchemaId) -> str:

@@ -10,8 +10,11 @@ from collections.abc import Awaitable, Callable
 from enum import IntEnum
 from typing import Any, NamedTuple
 
+from schemary.records.framing import write_varint
+
 INT16, INT32 = struct.Struct(">h"), struct.Struct(">i")
 
+_MAX_TAGS = 64
 _MAX_DECODED_REQUEST = 4 << 20
 # kafka-python reads a varint of any length, in quadratic time. No real request has so long a run of high bytes.
 _ENDLESS_VARINT = re.compile(rb"(?<![\x80-\xff])[\x80-\xff]{8192}")
@@ -72,21 +75,15 @@ class Reader:
 
     def skip_tags(self) -> None:
         if self.flexible and (count := self.varint()):
-            if count > 64:
-                raise Malformed(f"one structure has {count} tagged fields")
+            if count > _MAX_TAGS:
+                raise Malformed(f"one structure has {count} tagged fields, and the limit is {_MAX_TAGS}")
             for _ in range(count):
                 self.varint()
                 self.skip(self.varint())
 
 
 def write_length(length: int, *, flexible: bool, fixed: struct.Struct = INT32) -> bytes:
-    if not flexible:
-        return fixed.pack(length)
-    number, written = length + 1, bytearray()
-    while number > 0x7F:
-        written.append(number & 0x7F | 0x80)
-        number >>= 7
-    return bytes((*written, number))
+    return write_varint(length + 1) if flexible else fixed.pack(length)
 
 
 def write_string(text: str, *, flexible: bool) -> bytes:
@@ -103,8 +100,10 @@ class Request(NamedTuple):
     body_start: int
 
     def decode(self, message_class: Any) -> Any:
-        if len(self.frame) > _MAX_DECODED_REQUEST or _ENDLESS_VARINT.search(self.frame):
-            raise Malformed(f"a {message_class.name} is too large")
+        if len(self.frame) > _MAX_DECODED_REQUEST:
+            raise Malformed(f"a {message_class.name} is too large: the limit is {_MAX_DECODED_REQUEST:,} bytes")
+        if _ENDLESS_VARINT.search(self.frame):
+            raise Malformed(f"a {message_class.name} holds a varint that does not end")
         return decode(message_class, self.frame[self.body_start :], self.version)
 
     def with_body(self, body: bytes) -> bytes:

@@ -15,7 +15,7 @@ class Encoder:
     def __init__(self, schema: RecordSchema, part: Part, *, message: str | None = None, in_header: bool = False):
         message = schema.message_named(message)
         self._encode = schema.codec(message).encode
-        id = (schema.guid if in_header else schema.id) or schema.id or schema.guid
+        id = (schema.guid or schema.id) if in_header else (schema.id or schema.guid)
         if id is None:
             raise Unsupported("the registry gave this schema no ID")
         framing = write_id(id) + (write_indexes(schema.messages[message]) if message else b"")
@@ -32,4 +32,4 @@ class Encoder:
             value = msgspec.json.decode(text)
         except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
             raise InvalidValue(f"not JSON ({str(error).removeprefix('JSON is malformed: ')})") from None
-        return self._prefix + self._encode(value)
+        return self.encode(value)

@@ -5,6 +5,7 @@ indexes of the message. Apicurio writes `00` and 4 or 8 bytes, or headers of its
 """
 
 from collections.abc import Sequence
+from functools import cache
 from typing import Any, Literal, NamedTuple
 
 from schemary.errors import SchemaryError
@@ -52,12 +53,11 @@ def headers_of(message: Any) -> Headers:
         return ()
 
 
-def id_prefix(data: bytes) -> bytes:
-    """The bytes that name the schema of a record with no ID header: a cheap key for a cache of verdicts."""
-    if data[:1] == b"\1":
-        return data[:17]
-    prefix = data[:5]
-    return data[:9] if prefix == b"\0\0\0\0\0" else prefix
+@cache
+def header_names(part: Part) -> frozenset[str]:
+    """Those that `read_frame` heeds."""
+    apicurio = (f"apicurio.{part}.{name}" for name in (*_APICURIO_IDS, "msgType"))
+    return frozenset((ID_HEADER[part], _APICURIO_MESSAGE[part], *apicurio))
 
 
 def read_frame(data: bytes, headers: Headers | None, part: Part, *, apicurio: ApicurioId | None = None) -> Frame:
@@ -83,15 +83,14 @@ def read_frame(data: bytes, headers: Headers | None, part: Part, *, apicurio: Ap
 
 
 def _read_id(data: bytes, apicurio: ApicurioId | None, place: str) -> tuple[SchemaId, int]:
-    prefix = id_prefix(data)
-    size = len(prefix)
-    if size >= 5 and prefix[0] == 0:
+    if len(data) >= 5 and data[0] == 0:
+        number = int.from_bytes(data[1:5])
         # No registry gives out ID 0, so four zero bytes are the upper half of a long ID.
-        if size == 9:
-            return SchemaId(apicurio or "globalId", int.from_bytes(prefix)), 9
-        return SchemaId(apicurio or "id", int.from_bytes(prefix[:5])), 5
-    if size == 17:
-        text = prefix[1:].hex()
+        if number == 0 and len(data) >= 9:
+            return SchemaId(apicurio or "globalId", int.from_bytes(data[1:9])), 9
+        return SchemaId(apicurio or "id", number), 5
+    if len(data) >= 17 and data[0] == 1:
+        text = data[1:17].hex()
         return SchemaId("guid", f"{text[:8]}-{text[8:12]}-{text[12:16]}-{text[16:20]}-{text[20:]}"), 17
     if data and data[0] > 1:
         raise BadFrame(f"{place} has no schema ID: its first byte is 0x{data[0]:02x}, not 0x00 or 0x01")
@@ -109,7 +108,7 @@ def read_indexes(data: bytes) -> tuple[tuple[int, ...], int]:
     if count == 0:
         return (0,), position
     if count & 1 or count >> 1 > _MAX_INDEXES:
-        raise BadFrame("the Protobuf message indexes are malformed")
+        raise BadFrame(f"the Protobuf message indexes are malformed, or more than {_MAX_INDEXES}")
     indexes = []
     for _ in range(count >> 1):
         zigzag, position = _read_varint(data, position)
@@ -120,14 +119,16 @@ def read_indexes(data: bytes) -> tuple[tuple[int, ...], int]:
 def write_indexes(indexes: Sequence[int]) -> bytes:
     if tuple(indexes) == (0,):
         return b"\0"
+    # In zigzag form, which doubles a number that is not negative.
+    return b"".join(write_varint(2 * number) for number in (len(indexes), *indexes))
+
+
+def write_varint(number: int) -> bytes:
     written = bytearray()
-    for number in (len(indexes), *indexes):
-        number <<= 1
-        while number > 0x7F:
-            written.append(number & 0x7F | 0x80)
-            number >>= 7
-        written.append(number)
-    return bytes(written)
+    while number > 0x7F:
+        written.append(number & 0x7F | 0x80)
+        number >>= 7
+    return bytes((*written, number))
 
 
 def read_message_name(data: bytes) -> tuple[str, int] | None:

@@ -131,10 +131,6 @@ class Schemas:
         self._outage: tuple[float, ClientError] | None = None
         self._lock = Lock()
 
-    def cached(self, id: SchemaId) -> RecordSchema | None:
-        """Never waits, so an event loop may call it."""
-        return self._known.get(id)
-
     def get(self, id: SchemaId) -> RecordSchema:
         """Raises `ClientError`, or `FormatError` for a schema that cannot be parsed."""
         if known := self._known.get(id):

@@ -1,0 +1,79 @@
+"""What keeps a gateway's questions and tables in bounds, however many IDs and topics it meets."""
+
+import asyncio
+from functools import partial
+
+import pytest
+
+from schemary.client.http import HttpTransport
+from schemary.client.registry import RegistryClient
+from schemary.client.topics import TopicsClient
+from schemary.gateway import asking, metrics
+from schemary.gateway.asking import Asker, Undecided
+from schemary.gateway.sightings import Sightings
+
+
+@pytest.fixture
+def still_clock(monkeypatch):
+    monkeypatch.setattr(asking, "monotonic", lambda: 1024.0)
+
+
+def test_fruitless_questions_get_a_burst_of_40_and_then_20_a_second_for_3_seconds(still_clock):
+    asked = []
+
+    async def fruitless(number):
+        asked.append(number)
+        return False
+
+    async def flood():
+        asker = Asker()
+        waiting = [asyncio.create_task(asker.ask(number, partial(fruitless, number))) for number in range(200)]
+        for _ in range(10):
+            await asyncio.sleep(0)
+        return len(asked), [str(task.exception()) for task in waiting if task.done() and task.exception()]
+
+    at_once, refusals = asyncio.run(flood())
+    assert at_once == pytest.approx(40, abs=1)
+    assert 200 - len(refusals) == pytest.approx(40 + 3 * 20, abs=1)
+    assert set(refusals) == {"Too many unknown schema IDs are waiting to be looked up."}
+
+
+def test_questions_that_find_something_are_not_rationed(still_clock):
+    asked = []
+
+    async def fruitful():
+        asked.append(True)
+        return True
+
+    async def ask_many():
+        asker = Asker()
+        for number in range(500):
+            await asker.ask(number, fruitful, patient=False)
+
+    asyncio.run(ask_many())
+    assert len(asked) == 500
+
+
+def test_a_registry_that_does_not_answer_is_not_waited_for(monkeypatch):
+    monkeypatch.setattr(asking, "_PATIENCE_SECONDS", 0.05)
+    with pytest.raises(Undecided, match="slow to answer"):
+        asyncio.run(Asker().ask("matter", asyncio.Event().wait))
+
+
+def test_topics_past_the_first_10_000_share_a_label(monkeypatch):
+    monkeypatch.setattr(metrics, "_labelled", set())
+    topics = [f"t{number}" for number in range(10_001)]
+    assert [metrics.topic_label(topic) for topic in topics * 2] == [*topics[:-1], "*"] * 2
+
+
+def test_sightings_that_are_refused_do_not_hold_up_later_ones(api, orders):
+    async def report(client):
+        sightings = Sightings(client)
+        # Pulsar's policy can enforce a subject whose name no Kafka topic may have.
+        for topic in ("not a topic", orders.topic):
+            sightings.note(topic, orders.id)
+            await sightings.report()
+
+    with RegistryClient(HttpTransport(api.url)) as registry:
+        asyncio.run(report(client := TopicsClient(registry)))
+        assert [seen.topic for seen in client.sightings(id=orders.id)] == [orders.topic]

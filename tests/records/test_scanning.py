@@ -1,0 +1,32 @@
+from contextlib import closing
+
+import pytest
+
+from schemary.records import scanning
+from schemary.records.reading import Reader
+from schemary.records.scanning import Scan
+from tests.support.topics import Topic
+
+COUNT = 40
+
+
+@pytest.mark.parametrize("backward", [False, True])
+@pytest.mark.parametrize("exhausted", [None, "SECONDS", "MAX_BYTES"])
+def test_a_page_that_meets_a_limit_says_so_and_the_next_goes_on_from_there(
+    exhausted, backward, kafka_url, kafka_brokers, monkeypatch
+):
+    if exhausted:
+        monkeypatch.setattr(scanning, exhausted, 0)
+    topic = Topic(kafka_url)
+    topic.create()
+    topic.produce((b"%d" % number, b"") for number in range(COUNT))
+    reader, pages = Reader({"bootstrap.servers": kafka_brokers, "fetch.wait.max.ms": 10}, ends=True), []
+    starts = {(topic.name, 0): COUNT if backward else 0}
+    with closing(reader.kafka.client):
+        while starts:
+            pages.append(Scan(reader, 100, lambda some: [True] * len(some), backward=backward).page(starts))
+            starts = pages[-1].rest
+
+    assert [page.cut_short for page in pages] == ([True, True, False] if exhausted else [False])
+    offsets = [message.offset() for page in pages for message in page.messages]
+    assert offsets == sorted(range(COUNT), reverse=backward)
