@@ -8,10 +8,10 @@ from urllib.parse import unquote
 
 from schemary.errors import SchemaryError
 
+TOPIC_NAME = re.compile(r"(?!\.\.?$)[\w.-]{1,249}", re.ASCII)
 _CONNECTION_PREFIXES = ("security.", "ssl.", "sasl.", "socket.", "enable.ssl.", "broker.address.", "client.")
 _RUN_CODE = ("sasl.kerberos.kinit.cmd", "ssl.engine.location", "ssl.providers")
 _BROKER = re.compile(r"(\[[0-9A-Fa-f:.]+\]|[\w.-]+)(?::([0-9]{1,5}))?", re.ASCII)
-_TOPIC = re.compile(r"(?!\.\.?$)[\w.-]{1,249}", re.ASCII)
 _URL = re.compile(r"kafka://(?:([^/?]*)@)?([^/?]*)(?:/([^?]*))?(?:\?(.*))?", re.IGNORECASE | re.DOTALL)
 
 
@@ -58,7 +58,7 @@ def parse_kafka_url(url: str, *, default_topic: str = "_schemas") -> tuple[Kafka
         raise BadKafkaSettings("A Kafka URL must look like kafka://HOST:PORT/TOPIC.")
     credentials, brokers, topic, query = match.groups("")
     topic = topic.removesuffix("/") or default_topic
-    if not _TOPIC.fullmatch(topic):
+    if not TOPIC_NAME.fullmatch(topic):
         raise BadKafkaSettings("A Kafka topic's name has up to 249 letters, digits, dots, dashes and underscores.")
     options = {}
     if credentials:
