@@ -11,12 +11,12 @@ COUNT = 40
 
 
 @pytest.mark.parametrize("backward", [False, True])
-@pytest.mark.parametrize("exhausted", [None, "SECONDS", "MAX_BYTES"])
+@pytest.mark.parametrize("exhausted", [None, ("SECONDS", 0), ("MAX_BYTES", 1000)])
 def test_a_page_that_meets_a_limit_says_so_and_the_next_goes_on_from_there(
     exhausted, backward, kafka_url, kafka_brokers, monkeypatch
 ):
     if exhausted:
-        monkeypatch.setattr(scanning, exhausted, 0)
+        monkeypatch.setattr(scanning, *exhausted)
     topic = Topic(kafka_url)
     topic.create()
     topic.produce((b"%d" % number, b"") for number in range(COUNT))
