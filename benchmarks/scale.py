@@ -5,12 +5,14 @@ import asyncio
 import itertools
 import random
 import time
+from contextlib import ExitStack
 from pathlib import Path
+from statistics import median
 
 from benchmarks import wrk
 from benchmarks.inputs import avro, body
 from benchmarks.load import first_core
-from benchmarks.workloads import WORKLOADS, Seeds
+from benchmarks.workloads import READS, WORKLOADS, Seeds
 from schemary.registry.data_contracts import guid_of
 from schemary.registry.model import Content, Counters, Version
 from schemary.registry.rows import to_record
@@ -20,6 +22,7 @@ from schemary.testing import RegistryProcess
 from tests.support.server import Http
 
 VERSIONS_EACH = 10
+ROUNDS = 5
 
 
 async def fill(url, count):
@@ -46,27 +49,39 @@ def megabytes(pid):
     return int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * 4096 / 1e6 + sum(map(megabytes, children))
 
 
-def at_size(count, seconds):
+def started(stack, count):
+    """A server that holds `count` versions. Prints the time to its first answer, and its memory then."""
     server = RegistryProcess()
-    try:
-        asyncio.run(fill(server.store, count))
+    stack.callback(server.close)
+    asyncio.run(fill(server.store, count))
+    times = []
+    for _ in range(ROUNDS):
+        server.stop()
         began = time.monotonic()
         with first_core():
             Http(server.start().url).get(f"/schemas/ids/{count}")
-        line = f"{count:>9,} versions: start {time.monotonic() - began:5.2f} s, {megabytes(server.process.pid):5.0f} MB"
-        ids = [random.randrange(count) for _ in range(50_000)]
-        loads = {
-            "by-id": (64, [("GET", f"/schemas/ids/{id + 1}", None) for id in ids]),
-            "latest": (64, [("GET", f"/subjects/subject-{id // VERSIONS_EACH}/versions/latest", None) for id in ids]),
-            "register": (16, [("POST", f"/subjects/new-{wrk.FRESH}/versions", body("AVRO", f"N{wrk.FRESH}"))]),
-        }
-        for name, (connections, requests) in loads.items():
-            wrk.run(server.url, requests, connections, 3, {})
-            result = wrk.run(server.url, requests, connections, seconds, {})
-            line += f", {name} {result.rate:,.0f}/s" + (" WITH FAILURES" if result.failed else "")
-        print(line, flush=True)
-    finally:
-        server.close()
+        times.append(time.monotonic() - began)
+    print(f"{count:>9,} versions: start {median(times):5.2f} s, {megabytes(server.process.pid):5.0f} MB", flush=True)
+    return server
+
+
+def spread(path, count):
+    """Reads of versions that are drawn from all that are stored."""
+    places = (random.randrange(count) for _ in range(200_000))
+    return [("GET", path.format(id=place + 1, subject=f"subject-{place // VERSIONS_EACH}"), None) for place in places]
+
+
+def compare(counts, seconds):
+    """The servers take turns, so that a slow spell of the machine meets them all."""
+    new = [("POST", f"/subjects/new-{wrk.FRESH}/versions", body("AVRO", f"N{wrk.FRESH}"))]
+    with ExitStack() as stack:
+        urls = {count: started(stack, count).url for count in counts}
+        for name in (*READS, "register"):
+            loads = {count: (spread(READS[name], count), 64) if name in READS else (new, 16) for count in counts}
+            rounds = [[wrk.run(urls[count], *loads[count], seconds, {}) for count in counts] for _ in range(ROUNDS)]
+            rates = [median(result.rate for result in results) for results in zip(*rounds, strict=True)]
+            failures = "  WITH FAILURES" if any(result.failed for results in rounds for result in results) else ""
+            print(f"{name:16}", *(f"{rate:8,.0f}/s {rate / rates[0]:4.0%}" for rate in rates), failures, flush=True)
 
 
 def soak(minutes):
@@ -89,11 +104,11 @@ def soak(minutes):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--versions", type=int, nargs="*", default=[1000, 100_000, 1_000_000])
-    parser.add_argument("--seconds", type=int, default=5)
+    parser.add_argument("--seconds", type=int, default=3)
     parser.add_argument("--soak-minutes", type=int, default=0)
     options = parser.parse_args()
-    for count in options.versions:
-        at_size(count, options.seconds)
+    if options.versions:
+        compare(options.versions, options.seconds)
     if options.soak_minutes:
         soak(options.soak_minutes)
 

@@ -96,24 +96,27 @@ def listing(path, seeds):
     return [("GET", path, None)]
 
 
-LATEST = "/subjects/{subject}/versions/latest"
+READS = {
+    "by-id": "/schemas/ids/{id}",
+    "latest": "/subjects/{subject}/versions/latest",
+    "apicurio-by-id": "/apis/registry/v3/ids/contentIds/{id}",
+    "apicurio-latest": "/apis/registry/v3/groups/default/artifacts/{subject}/versions/branch=latest",
+    "pulsar-latest": "/admin/v2/schemas/public/default/{subject}/schema",
+}
 LARGE = 550
 """Fields, for about 50 KB of Avro."""
 
 WORKLOADS = {
-    "by-id": Workload(partial(reads, "/schemas/ids/{id}", 12), 64),
-    "latest": Workload(partial(reads, LATEST, 12), 64),
+    **{
+        name: Workload(partial(reads, path, 12), 64, own=path.startswith(("/apis", "/admin")))
+        for name, path in READS.items()
+    },
     "lookup": Workload(partial(resent, "/subjects/{}", 12), 64),
     "register-known": Workload(partial(resent, "/subjects/{}/versions", 12), 64),
-    "apicurio-by-id": Workload(partial(reads, "/apis/registry/v3/ids/contentIds/{id}", 12), 64, own=True),
-    "apicurio-latest": Workload(
-        partial(reads, "/apis/registry/v3/groups/default/artifacts/{subject}/versions/branch=latest", 12), 64, own=True
-    ),
-    "pulsar-latest": Workload(partial(reads, "/admin/v2/schemas/public/default/{subject}/schema", 12), 64, own=True),
     "list-subjects": Workload(partial(listing, "/subjects"), 4),
     **{f"check-{format.lower()}": Workload(partial(checks, format, 12), 16) for format in WRITERS},
     "explain": Workload(refusals, 4, own=True),
-    "large-by-id": Workload(partial(reads, "/schemas/ids/{id}", LARGE)),
+    "large-by-id": Workload(partial(reads, READS["by-id"], LARGE)),
     "large-lookup": Workload(partial(resent, "/subjects/{}", LARGE), 16),
     **{f"large-check-{format.lower()}": Workload(partial(checks, format, LARGE), 4) for format in WRITERS},
     "2MB-check": Workload(huge, 1),
@@ -122,5 +125,5 @@ WORKLOADS = {
     "8000-sharing-latest": Workload(widely_shared),
     **{f"register-{format.lower()}": Workload(partial(registrations, format, 12), 16) for format in WRITERS},
     "large-register": Workload(partial(registrations, "AVRO", LARGE), 4),
-    "latest-during-writes": Workload(partial(reads, LATEST, 12), 64, beside="register-avro"),
+    "latest-during-writes": Workload(partial(reads, READS["latest"], 12), 64, beside="register-avro"),
 }
