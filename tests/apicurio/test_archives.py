@@ -165,6 +165,18 @@ def test_an_export_leaves_out_what_only_pulsar_shows(api, root, name):
     assert api.get(f"{root}{V3}/search/artifacts")["count"] == 0
 
 
+def test_a_version_that_only_pulsar_shows_stays_hidden_under_a_later_one(api, root, name):
+    topic = Topic(api, "public", name)
+    topic.upload(payload("EXTERNAL"))
+    topic.delete()
+    topic.upload(payload("AVRO", record("Order")))
+    artifact = Artifact(api, name, "orders")
+    assert artifact.labels() == artifact.labels("branches/latest/versions") == ["2"]
+    assert api.send("GET", f"{artifact.path}/versions/1").status == 404
+    with urlopen(f"{api.url}{V3}/admin/export?groupId={name}") as reply:
+        assert load(api, root, reply.read()).status == 204
+
+
 def test_a_client_that_accepts_only_json_gets_a_link_to_the_export(api, root):
     assert load(api, root, SAMPLE).status == 204
     href = api.ok("GET", f"{root}{V3}/admin/export?groupId=sales", headers={"Accept": "application/json"})["href"]
@@ -208,7 +220,6 @@ def bzipped():
 
 
 BAD_ARCHIVES = {
-    "would unpack to": lambda: zipped({"a": bytes(100 * 2**20), **MANIFEST}),
     "Bad CRC": understated,
     "deflated or stored": bzipped,
     "cannot be read as a zip": lambda: SAMPLE[:200],

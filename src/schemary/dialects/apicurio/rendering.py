@@ -1,18 +1,24 @@
 """Groups, artifacts and versions as v3's replies show them, and the orders in which both APIs list them."""
 
 import time
-from collections.abc import Callable, Iterable
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache, partial
+from operator import attrgetter
+from typing import Any, TypeVar
 
 from schemary.api.apicurio import ArtifactMetaData, ArtifactReference, GroupMetaData, VersionMetaData
-from schemary.cache import SizedCache
+from schemary.cache import IDLE_SECONDS, SizedCache
 from schemary.registry import names
 from schemary.registry.artifacts import catalog
-from schemary.registry.artifacts.addresses import address_of
+from schemary.registry.artifacts.addresses import Address, address_of
+from schemary.registry.artifacts.directory import Entry
 from schemary.registry.artifacts.groups import Described
 from schemary.registry.artifacts.model import About, Artifact, Link, Revision, Stamp, VersionNotes, version_key
+from schemary.registry.artifacts.pacing import in_turns
 from schemary.registry.state import State
 from schemary.web.replies import Reply
+
+T = TypeVar("T")
 
 GROUP_ORDERS: dict[str, Callable[[Described], Any]] = {
     "groupId": lambda group: group.name,
@@ -20,30 +26,28 @@ GROUP_ORDERS: dict[str, Callable[[Described], Any]] = {
     "createdOn": lambda group: (group.created.at, group.name),
     "modifiedOn": lambda group: (group.modified.at, group.name),
 }
+ARTIFACT_ORDERS: dict[str, Callable[[Entry], Any]] = {
+    "name": lambda entry: entry.about.name or entry.artifact,
+    "groupId": attrgetter("group", "artifact"),
+    "artifactId": attrgetter("artifact"),
+    "artifactType": attrgetter("format"),
+    "createdOn": attrgetter("described.created.at"),
+    "modifiedOn": attrgetter("described.modified.at"),
+}
 
 # By the rows' identities, which is safe because the entry keeps the rows alive.
-_replies: SizedCache[tuple[int, ...], tuple[object, Reply]] = SizedCache(16_000_000)
-
-
-def artifact_orders(state: State) -> dict[str, Callable[[str], Any]]:
-    return {
-        "name": lambda subject: _name(state, subject),
-        "groupId": lambda subject: address_of(state, subject),
-        "artifactId": lambda subject: address_of(state, subject).artifact,
-        "artifactType": lambda subject: catalog.artifact(state, subject).format,
-        "createdOn": lambda subject: catalog.artifact(state, subject).created.at,
-        "modifiedOn": lambda subject: catalog.artifact(state, subject).modified.at,
-    }
+_replies: SizedCache[tuple[int, ...], tuple[object, Reply]] = SizedCache(16_000_000, seconds=IDLE_SECONDS)
 
 
 def version_orders(state: State) -> dict[str, Callable[[Revision], Any]]:
+    address = cache(partial(address_of, state))
     return {
-        "globalId": lambda version: version.global_id,
-        "groupId": lambda version: address_of(state, version.subject),
-        "artifactId": lambda version: address_of(state, version.subject).artifact,
-        "version": lambda version: version.label,
-        "name": lambda version: catalog.notes(state, version).about.name or version.label,
-        "createdOn": lambda version: (version.created_at, version.global_id),
+        "globalId": attrgetter("global_id"),
+        "groupId": lambda version: address(version.subject),
+        "artifactId": lambda version: address(version.subject).artifact,
+        "version": attrgetter("label"),
+        "name": lambda version: catalog.about(state, version).name or version.label,
+        "createdOn": attrgetter("created_at", "global_id"),
         "modifiedOn": lambda version: catalog.notes(state, version).modified.at,
     }
 
@@ -82,8 +86,7 @@ def group_data(group: Described) -> GroupMetaData:
     return GroupMetaData(group_id=group.name, **stamped(group.about, group.created, group.modified))
 
 
-def artifact_data(state: State, subject: str) -> ArtifactMetaData:
-    row, where = catalog.artifact(state, subject), address_of(state, subject)
+def artifact_data(row: Artifact, where: Address | Entry) -> ArtifactMetaData:
     return ArtifactMetaData(
         group_id=group_id(where.group),
         artifact_id=where.artifact,
@@ -106,6 +109,11 @@ def version_data(state: State, version: Revision) -> VersionMetaData:
     )
 
 
+async def each_version(state: State, versions: Sequence[Revision], render: Callable[[State, Revision], T]) -> list[T]:
+    """A page can be of any size, so this takes turns, and leaves out what is deleted meanwhile."""
+    return await in_turns(versions, lambda some: [render(state, v) for v in some if catalog.is_present(state, v)])
+
+
 def remembered(state: State, version: Revision, render: Callable[[State, Revision], Any], *inputs: object) -> Reply:
     """The reply that `render` gives, which may depend only on the version, its notes and `inputs`, which are rows."""
     rows = version, state.get(VersionNotes, version_key(version.subject, version.global_id)), render, *inputs
@@ -121,8 +129,3 @@ def reference_data(links: Iterable[Link]) -> list[ArtifactReference]:
         ArtifactReference(group_id=link.group, artifact_id=link.artifact, version=link.label, name=link.name)
         for link in links
     ]
-
-
-def _name(state: State, subject: str) -> str:
-    row = state.get(Artifact, subject)
-    return (row and row.about.name) or address_of(state, subject).artifact

@@ -2,7 +2,7 @@
 
 import base64
 import uuid
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 from urllib.parse import quote
 
@@ -12,7 +12,9 @@ from schemary.registry.artifacts import catalog
 from schemary.registry.artifacts.addresses import Address, address
 from schemary.registry.artifacts.errors import InvalidGroupId
 from schemary.registry.artifacts.model import Link
+from schemary.registry.artifacts.pacing import in_turns
 from schemary.registry.artifacts.search import Criteria
+from schemary.registry.data_contracts import require_few
 from schemary.registry.transaction import Transaction
 from schemary.web.errors import BadRequest
 from schemary.web.request import Request, as_integer
@@ -81,10 +83,11 @@ def page(request: Request, items: Sequence[T]) -> Sequence[T]:
     return items[offset : offset + limit]
 
 
-def ordered_page(request: Request, items: Iterable[T], orders: Mapping[str, Callable[[T], Any]]) -> Sequence[T]:
+async def ordered_page(request: Request, items: Sequence[T], orders: Mapping[str, Callable[[T], Any]]) -> list[T]:
     key, descending = choice(request, "orderby", orders), choice(request, "order", {"asc": False, "desc": True})
-    ordered = sorted(items, key=key)
-    return page(request, ordered[::-1] if descending else ordered)
+    keys = await in_turns(items, lambda some: map(key, some))
+    places = sorted(range(len(items)), key=keys.__getitem__)
+    return [items[place] for place in page(request, places[::-1] if descending else places)]
 
 
 def criteria_in(request: Request, *, by_content: bool = False, loosely: bool = False) -> Criteria:
@@ -127,7 +130,8 @@ def content_in(body: VersionContent) -> tuple[str, tuple[Link, ...]]:
     return from_base64(body.content, "The content") if body.encoding else body.content, links_in(body.references)
 
 
-def links_in(references: Iterable[ArtifactReference] | None) -> tuple[Link, ...]:
+def links_in(references: Sequence[ArtifactReference] | None) -> tuple[Link, ...]:
+    require_few("references", len(references or ()))
     return tuple(
         Link(r.name, r.group_id or names.DEFAULT_GROUP, r.artifact_id, r.version or None) for r in references or ()
     )

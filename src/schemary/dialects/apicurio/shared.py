@@ -61,13 +61,13 @@ def _id_routes(api: Generation) -> Routes:
         treatment = api.treatment(request) if request.query else "preserve"
         # Consumers ask for this most, and each header would cost a few percent.
         if treatment == "preserve" and version.state == "ENABLED" and "returnArtifactType" not in request.query:
-            return content.as_sent(tx, version, named=False)
+            return content.as_sent(tx, version)
         return content.reply_for(tx, request, version, treatment)
 
     @routes.add("GET", BY_CONTENT, READ, reply=bytes, freshness="lately")
     def by_content(tx: Transaction, request: Request) -> Reply:
         """Get content by its ID, which is Confluent's schema ID, or by its hash."""
-        return content.as_sent(tx, _holder(tx, request), named=False)
+        return content.as_sent(tx, _holder(tx, request))
 
     @routes.add("GET", in_version, READ, query=api.treatment_query, reply=bytes)
     def version_content(tx: Transaction, request: Request) -> Reply:

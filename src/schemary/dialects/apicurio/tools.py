@@ -45,21 +45,22 @@ def reference_graph(tx: Transaction, request: Request) -> ReferenceGraph:
     """Get the versions within `depth` references of one: 3 by default, and 0 for all."""
     root = catalog.revision(tx, "read", address_in(request), v3_expression(request))
     (outward, inward), limit = choice(request, "direction", _DIRECTIONS), request.integer("depth", 3)
-    nodes, edges = {_id(tx, root): _node(tx, root, is_root=True)}, dict[GraphEdge, None]()
+    nodes, edges = {root: _node(tx, root, is_root=True)}, dict[GraphEdge, None]()
     ring, depth = [root], 0
     while limit <= 0 or depth < limit:
         reached = []
         for version in ring:
-            for other, edge in _neighbours(tx, version, outward=outward, inward=inward):
-                edges[edge] = None
-                if _id(tx, other) not in nodes:
-                    nodes[_id(tx, other)] = _node(tx, other, is_root=False)
-                    reached.append(other)
+            for source, target, name in _links(tx, version, outward=outward, inward=inward):
+                for end in (source, target):
+                    if end not in nodes:
+                        nodes[end] = _node(tx, end, is_root=False)
+                        reached.append(end)
+                edges[GraphEdge(nodes[source].id, nodes[target].id, name)] = None
         if not reached:
             break
         ring, depth = reached, depth + 1
     totals = GraphMetadata(len(nodes), len(edges), depth, has_cycles=False)
-    return ReferenceGraph(nodes[_id(tx, root)], list(nodes.values()), list(edges), totals)
+    return ReferenceGraph(nodes[root], list(nodes.values()), list(edges), totals)
 
 
 @routes.add("GET", VERSION + "/export", READ, reply=bytes)
@@ -79,26 +80,20 @@ def _source(tx: Transaction, request: Request, text: str) -> Source:
     return Source(publishing.format_for(tx, request.text("artifactType"), text), text.removeprefix(contents.BOM))
 
 
-def _neighbours(
+def _links(
     tx: Transaction, version: Revision, *, outward: bool, inward: bool
-) -> Iterator[tuple[Revision, GraphEdge]]:
+) -> Iterator[tuple[Revision, Revision, str]]:
+    """From what, to what, and by which name."""
     if outward and not isinstance(version, Draft) and tx.may("read", version.subject):
         content = tx.state.content(version)
         for reference in content.references:
             if (other := contents.target_of(tx.state, content, reference)) and tx.may("describe", other.subject):
-                yield other, GraphEdge(_id(tx, version), _id(tx, other), reference.name)
+                yield version, other, reference.name
     for other, name in contents.inbound(tx, version) if inward else ():
-        yield other, GraphEdge(_id(tx, other), _id(tx, version), name)
-
-
-def _id(tx: Transaction, version: Revision) -> str:
-    where = address_of(tx.state, version.subject)
-    return f"{where.group}:{where.artifact}:{version.label}"
+        yield other, version, name
 
 
 def _node(tx: Transaction, version: Revision, *, is_root: bool) -> GraphNode:
     where, format = address_of(tx.state, version.subject), catalog.format_of(tx.state, version)
-    name = catalog.notes(tx.state, version).about.name
-    return GraphNode(
-        _id(tx, version), where.group, where.artifact, version.label, format, is_root, is_cycle_node=False, name=name
-    )
+    id, name = f"{where.group}:{where.artifact}:{version.label}", catalog.about(tx.state, version).name
+    return GraphNode(id, where.group, where.artifact, version.label, format, is_root, is_cycle_node=False, name=name)

@@ -96,7 +96,8 @@ def _unzipped(data: bytes) -> dict[str, bytes]:
             # Only these two can be read a bounded amount at a time.
             if any(entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for entry in listed):
                 raise InvalidArchive("The zip's entries have to be deflated or stored.")
-            if (size := sum(entry.file_size + entry.compress_size for entry in listed)) > limit:
+            # Entries can overlap, so what is read can also be far more than the zip.
+            if (size := sum(max(entry.file_size, entry.compress_size) for entry in listed)) > limit:
                 raise InvalidArchive(f"The zip would unpack to {size:,} bytes, and the limit is {limit:,}.")
             # With no size, `read` would inflate all of an entry that understates its own.
             return {entry.filename: archive.open(entry).read(entry.file_size) for entry in listed}

@@ -25,12 +25,12 @@ from schemary.dialects.apicurio.requests import (
 )
 from schemary.dialects.apicurio.shared import DESCRIBE, LISTED, READ, WRITE, Generation
 from schemary.dialects.apicurio.v2_requests import about_in, format_in, sent_content, submission_in
-from schemary.registry import cluster, reading
+from schemary.registry import cluster
 from schemary.registry.artifacts import catalog, contents, describing, groups, publishing, search
 from schemary.registry.artifacts.addresses import address, address_of
+from schemary.registry.artifacts.directory import Entry
 from schemary.registry.artifacts.model import NOTHING, Revision
 from schemary.registry.artifacts.publishing import IfExists, Submission
-from schemary.registry.model import LATEST
 from schemary.registry.state import State
 from schemary.registry.transaction import Transaction
 from schemary.web.replies import Reply
@@ -61,10 +61,11 @@ GENERATION = Generation(2, v2_expression, _treatment, {"dereference": bool}, _zo
 
 
 @routes.add("GET", "/groups", LISTED, query=ORDERING, reply=Groups)
-def list_groups(tx: Transaction, request: Request) -> Groups:
+async def list_groups(tx: Transaction, request: Request) -> Groups:
     """List groups."""
-    found = list(groups.visible(tx, context_in(request)))
-    return Groups(len(found), [_group(tx, group) for group in ordered_page(request, found, rendering.GROUP_ORDERS)])
+    found = await search.matching_groups(tx, search.Criteria(context=context_in(request)))
+    shown = await ordered_page(request, found, rendering.GROUP_ORDERS)
+    return Groups(len(found), [_group(tx, group) for group in shown])
 
 
 @routes.add("POST", "/groups", WRITE, body=NewGroup, reply=GroupDetails)
@@ -81,9 +82,9 @@ def get_group(tx: Transaction, request: Request) -> GroupDetails:
 
 
 @routes.add("GET", GROUP + "/artifacts", LISTED, query=ORDERING, reply=Artifacts)
-def list_artifacts(tx: Transaction, request: Request) -> Artifacts:
+async def list_artifacts(tx: Transaction, request: Request) -> Artifacts:
     """List a group's artifacts."""
-    return _artifacts(tx, request, list(catalog.subjects(tx, context_in(request), group_in(request), "describe")))
+    return await _artifacts(tx, request, await search.in_group(tx, context_in(request), group_in(request)))
 
 
 @routes.add("POST", GROUP + "/artifacts", WRITE, query={"ifExists": str} | _CANONICAL, body=bytes, reply=MetaData)
@@ -159,19 +160,19 @@ def set_owner(tx: Transaction, request: Request) -> None:
 
 
 @routes.add("GET", ARTIFACT + "/versions", DESCRIBE, query=PAGING, reply=Versions)
-def list_versions(tx: Transaction, request: Request) -> Versions:
+async def list_versions(tx: Transaction, request: Request) -> Versions:
     """List an artifact's versions, disabled ones included."""
     catalog.require(tx, "describe", where := address_in(request))
-    found = tx.state.subjects.get(where.subject, [])
-    return Versions(len(found), [_data(tx.state, version) for version in page(request, found)])
+    found = catalog.versions(tx.state, where.subject)
+    return Versions(len(found), await rendering.each_version(tx.state, page(request, found), _data))
 
 
 @routes.add(
     "GET", "/search/artifacts", LISTED, query=ORDERING | _FILTERS | {"globalId": int, "contentId": int}, reply=Artifacts
 )
-def search_artifacts(tx: Transaction, request: Request) -> Artifacts:
+async def search_artifacts(tx: Transaction, request: Request) -> Artifacts:
     """Search artifacts."""
-    return _artifacts(tx, request, search.artifacts(tx, criteria_in(request, loosely=True)))
+    return await _artifacts(tx, request, await search.artifacts(request.node, tx, criteria_in(request, loosely=True)))
 
 
 @routes.add(
@@ -182,9 +183,11 @@ def search_artifacts(tx: Transaction, request: Request) -> Artifacts:
     body=bytes,
     reply=Artifacts,
 )
-def artifacts_by_content(tx: Transaction, request: Request) -> Artifacts:
+async def artifacts_by_content(tx: Transaction, request: Request) -> Artifacts:
     """Find the artifacts that have a version with this content."""
-    return _artifacts(tx, request, search.artifacts(tx, criteria_in(request, by_content=True)))
+    return await _artifacts(
+        tx, request, await search.artifacts(request.node, tx, criteria_in(request, by_content=True))
+    )
 
 
 def _data(state: State, version: Revision) -> MetaData:
@@ -208,12 +211,11 @@ def _data(state: State, version: Revision) -> MetaData:
     )
 
 
-def _artifacts(tx: Transaction, request: Request, subjects: Sequence[str]) -> Artifacts:
+async def _artifacts(tx: Transaction, request: Request, entries: Sequence[Entry]) -> Artifacts:
     """v2 has no artifact without a version."""
-    state = tx.state
-    found = [subject for subject in subjects if subject in state.subjects]
-    shown = (state.subjects[subject] for subject in ordered_page(request, found, rendering.artifact_orders(state)))
-    return Artifacts(len(found), [_data(state, reading.pick(versions, LATEST) or versions[-1]) for versions in shown])
+    found = [entry for entry in entries if entry.latest]
+    latest = [entry.latest for entry in await ordered_page(request, found, rendering.ARTIFACT_ORDERS) if entry.latest]
+    return Artifacts(len(found), await rendering.each_version(tx.state, latest, _data))
 
 
 def _group(tx: Transaction, group: groups.Described) -> GroupDetails:

@@ -40,7 +40,9 @@ from schemary.dialects.apicurio.requests import (
 from schemary.dialects.apicurio.shared import DESCRIBE, LISTED, WRITE, Generation
 from schemary.registry.artifacts import catalog, describing, groups, publishing, search
 from schemary.registry.artifacts.addresses import address
+from schemary.registry.artifacts.directory import Entry
 from schemary.registry.artifacts.model import About, Revision
+from schemary.registry.artifacts.pacing import in_turns
 from schemary.registry.artifacts.publishing import IfExists, Submission
 from schemary.registry.transaction import Transaction
 from schemary.web.replies import Reply
@@ -65,10 +67,11 @@ GENERATION = Generation(3, v3_expression, _treatment, {"references": str, "canon
 
 
 @routes.add("GET", ("/groups", "/search/groups"), LISTED, query=_BY_GROUP, reply=GroupSearchResults)
-def list_groups(tx: Transaction, request: Request) -> GroupSearchResults:
+async def list_groups(tx: Transaction, request: Request) -> GroupSearchResults:
     """List or search groups."""
-    found = search.matching_groups(tx, criteria_in(request))
-    return GroupSearchResults(len(found), [group_data(g) for g in ordered_page(request, found, rendering.GROUP_ORDERS)])
+    found = await search.matching_groups(tx, criteria_in(request))
+    shown = await ordered_page(request, found, rendering.GROUP_ORDERS)
+    return GroupSearchResults(len(found), [group_data(group) for group in shown])
 
 
 @routes.add("POST", "/groups", WRITE, body=CreateGroup, reply=GroupMetaData)
@@ -92,9 +95,9 @@ def edit_group(tx: Transaction, request: Request) -> None:
 
 
 @routes.add("GET", GROUP + "/artifacts", LISTED, query=ORDERING, reply=ArtifactSearchResults)
-def list_artifacts(tx: Transaction, request: Request) -> ArtifactSearchResults:
+async def list_artifacts(tx: Transaction, request: Request) -> ArtifactSearchResults:
     """List a group's artifacts."""
-    return _artifacts(tx, request, list(catalog.subjects(tx, context_in(request), group_in(request), "describe")))
+    return await _artifacts(request, await search.in_group(tx, context_in(request), group_in(request)))
 
 
 @routes.add(
@@ -116,7 +119,8 @@ def create_artifact(tx: Transaction, request: Request) -> CreateArtifactResponse
             tx, where, body.artifact_type, _about(body), first, if_exists=if_exists, canonical=request.flag("canonical")
         )
         return CreateArtifactResponse(
-            artifact_data(tx.state, where.subject), version_data(tx.state, version) if version else None
+            artifact_data(catalog.artifact(tx.state, where.subject), where),
+            version_data(tx.state, version) if version else None,
         )
 
     return rehearsed(tx, create, dry_run=request.flag("dryRun"))
@@ -126,7 +130,7 @@ def create_artifact(tx: Transaction, request: Request) -> CreateArtifactResponse
 def get_artifact(tx: Transaction, request: Request) -> ArtifactMetaData:
     """Get an artifact's metadata."""
     catalog.require(tx, "describe", where := address_in(request))
-    return artifact_data(tx.state, where.subject)
+    return artifact_data(catalog.artifact(tx.state, where.subject), where)
 
 
 @routes.add("PUT", ARTIFACT, WRITE, body=EditableMetaData)
@@ -137,10 +141,10 @@ def edit_artifact(tx: Transaction, request: Request) -> None:
 
 
 @routes.add("GET", ARTIFACT + "/versions", DESCRIBE, query=ORDERING, reply=VersionSearchResults)
-def list_versions(tx: Transaction, request: Request) -> VersionSearchResults:
+async def list_versions(tx: Transaction, request: Request) -> VersionSearchResults:
     """List an artifact's versions, disabled ones and drafts included."""
     catalog.require(tx, "describe", where := address_in(request))
-    return _versions(tx, request, catalog.revisions(tx.state, where.subject))
+    return await _versions(tx, request, catalog.revisions(tx.state, where.subject))
 
 
 @routes.add("POST", ARTIFACT + "/versions", WRITE, query={"dryRun": bool}, body=CreateVersion, reply=VersionMetaData)
@@ -155,7 +159,7 @@ def create_version(tx: Transaction, request: Request) -> VersionMetaData:
 @routes.add("GET", VERSION, DESCRIBE, reply=VersionMetaData)
 def get_version(tx: Transaction, request: Request) -> Reply:
     """Get a version's metadata, by its label or as `branch=latest`."""
-    version = catalog.revision(tx, "describe", address_in(request), request.params["version"])
+    version = catalog.revision(tx, "describe", address_in(request), v3_expression(request))
     return rendering.remembered(tx.state, version, version_data)
 
 
@@ -179,27 +183,27 @@ def rewrite_draft(tx: Transaction, request: Request) -> None:
 
 
 @routes.add("GET", "/search/artifacts", LISTED, query=_BY_ARTIFACT, reply=ArtifactSearchResults)
-def search_artifacts(tx: Transaction, request: Request) -> ArtifactSearchResults:
+async def search_artifacts(tx: Transaction, request: Request) -> ArtifactSearchResults:
     """Search artifacts."""
-    return _artifacts(tx, request, search.artifacts(tx, criteria_in(request)))
+    return await _artifacts(request, await search.artifacts(request.node, tx, criteria_in(request)))
 
 
 @routes.add("POST", "/search/artifacts", on_results("read"), query=_BY_CONTENT, body=bytes, reply=ArtifactSearchResults)
-def artifacts_by_content(tx: Transaction, request: Request) -> ArtifactSearchResults:
+async def artifacts_by_content(tx: Transaction, request: Request) -> ArtifactSearchResults:
     """Find the artifacts that have a version with this content."""
-    return _artifacts(tx, request, search.artifacts(tx, criteria_in(request, by_content=True)))
+    return await _artifacts(request, await search.artifacts(request.node, tx, criteria_in(request, by_content=True)))
 
 
 @routes.add("GET", "/search/versions", LISTED, query=_BY_VERSION, reply=VersionSearchResults)
-def search_versions(tx: Transaction, request: Request) -> VersionSearchResults:
+async def search_versions(tx: Transaction, request: Request) -> VersionSearchResults:
     """Search versions."""
-    return _versions(tx, request, search.versions(tx, criteria_in(request)))
+    return await _versions(tx, request, await search.versions(request.node, tx, criteria_in(request)))
 
 
 @routes.add("POST", "/search/versions", on_results("read"), query=_BY_CONTENT, body=bytes, reply=VersionSearchResults)
-def versions_by_content(tx: Transaction, request: Request) -> VersionSearchResults:
+async def versions_by_content(tx: Transaction, request: Request) -> VersionSearchResults:
     """Find the versions that have this content."""
-    return _versions(tx, request, search.versions(tx, criteria_in(request, by_content=True)))
+    return await _versions(tx, request, await search.versions(request.node, tx, criteria_in(request, by_content=True)))
 
 
 def _about(body: Described) -> About:
@@ -211,11 +215,12 @@ def _submission(request: Request, body: CreateVersion) -> Submission:
     return Submission(text, links, body.version, _about(body), body.branches or (), bool(body.is_draft), request.upload)
 
 
-def _artifacts(tx: Transaction, request: Request, subjects: Sequence[str]) -> ArtifactSearchResults:
-    shown = ordered_page(request, subjects, rendering.artifact_orders(tx.state))
-    return ArtifactSearchResults(len(subjects), [artifact_data(tx.state, subject) for subject in shown])
+async def _artifacts(request: Request, found: Sequence[Entry]) -> ArtifactSearchResults:
+    shown = await ordered_page(request, found, rendering.ARTIFACT_ORDERS)
+    rendered = await in_turns(shown, lambda some: [artifact_data(entry.described, entry) for entry in some])
+    return ArtifactSearchResults(len(found), rendered)
 
 
-def _versions(tx: Transaction, request: Request, found: Sequence[Revision]) -> VersionSearchResults:
-    shown = ordered_page(request, found, rendering.version_orders(tx.state))
-    return VersionSearchResults(len(found), [version_data(tx.state, version) for version in shown])
+async def _versions(tx: Transaction, request: Request, found: Sequence[Revision]) -> VersionSearchResults:
+    shown = await ordered_page(request, found, rendering.version_orders(tx.state))
+    return VersionSearchResults(len(found), await rendering.each_version(tx.state, shown, version_data))

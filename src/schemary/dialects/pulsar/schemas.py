@@ -10,14 +10,12 @@ from schemary.api.pulsar import (
     UploadReply,
     VersionReply,
 )
-from schemary.cache import SizedCache
 from schemary.dialects.pulsar.requests import as_strategy, info_of, topic_in
 from schemary.registry.model import Version
-from schemary.registry.pulsar import connecting, policies, schemas, topics
-from schemary.registry.pulsar.declarations import declared
+from schemary.registry.pulsar import connecting, declarations, policies, schemas, topics
 from schemary.registry.transaction import Transaction
 from schemary.web.errors import BadRequest
-from schemary.web.replies import Reply
+from schemary.web.replies import Reply, json_text
 from schemary.web.request import Request, as_integer
 from schemary.web.routes import Routes, on_subject
 
@@ -26,29 +24,25 @@ routes = Routes()
 TOPIC = "/schemas/{tenant}/{namespace}/{topic}"
 READ = on_subject("read")
 
-# By the row's identity, which is safe because the entry keeps the row alive.
-_replies: SizedCache[int, tuple[Version, Reply]] = SizedCache(24_000_000)
-
 
 @routes.add("GET", f"{TOPIC}/schema", READ, reply=SchemaReply)
-def get_latest(tx: Transaction, request: Request) -> Reply:
+def get_latest(tx: Transaction, request: Request) -> SchemaReply:
     """Get a topic's latest schema."""
-    return _reply(tx, schemas.latest(tx, topic_in(request)))
+    return _shown(tx, schemas.latest(tx, topic_in(request)))
 
 
 @routes.add("GET", TOPIC + "/schema/{version}", READ, reply=SchemaReply)
-def get_version(tx: Transaction, request: Request) -> Reply:
+def get_version(tx: Transaction, request: Request) -> SchemaReply:
     """Get one version of a topic's schema. Versions count from 0."""
     if (number := as_integer(request.params["version"])) is None:
         raise BadRequest(f"The version has to be a whole number, not {request.params['version'][:100]!r}")
-    return _reply(tx, schemas.numbered(tx, topic_in(request), number))
+    return _shown(tx, schemas.numbered(tx, topic_in(request), number))
 
 
 @routes.add("GET", f"{TOPIC}/schemas", READ, reply=AllSchemas)
-def get_all(tx: Transaction, request: Request) -> Reply:
+def get_all(tx: Transaction, request: Request) -> AllSchemas:
     """Get every version of a topic's schema, oldest first."""
-    bodies = [_reply(tx, version).body for version in schemas.every(tx, topic_in(request))]
-    return Reply(b'{"getSchemaResponses":[%b]}' % b",".join(bodies))
+    return AllSchemas([_shown(tx, version) for version in schemas.every(tx, topic_in(request))])
 
 
 @routes.add("POST", f"{TOPIC}/schema", on_subject("write"), body=Payload, reply=UploadReply)
@@ -97,9 +91,6 @@ def check_connect(tx: Transaction, request: Request) -> ConnectVerdict:
     return connecting.consumer(tx, topic, info, in_use=asked.topic_in_use)
 
 
-def _reply(tx: Transaction, version: Version) -> Reply:
-    if known := _replies.get(id(version)):
-        return known[1]
-    info = declared(tx, version).info
-    reply = Reply.json(SchemaReply(version.pulsar_version, info.type, version.created_at, info.schema, info.properties))
-    return _replies.put(id(version), (version, reply), len(reply.body) + 1000)[1]
+def _shown(tx: Transaction, version: Version) -> SchemaReply:
+    info = declarations.info_of(tx, version)
+    return SchemaReply(version.pulsar_version, info.type, version.created_at, json_text(info.schema), info.properties)

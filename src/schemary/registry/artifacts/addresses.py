@@ -32,6 +32,9 @@ def address(context: str, group: str | None, artifact: str) -> Address:
     name = prefix_of(group) + artifact
     if name.startswith(":.") or not artifact:
         raise InvalidArtifactId("An artifact ID cannot be empty, and no name can begin with ':.', as contexts do.")
+    # Or the cache would keep names as long as a request.
+    if len(name) > names.MAX_NAME_LENGTH:
+        raise InvalidArtifactId(f"The ID {name[:600]!r} is too long: a group ID or an artifact ID {_ID_RULE}.")
     return Address(context, group, artifact, names.qualify(context, name))
 
 

@@ -1,6 +1,6 @@
 """Branches: named, ordered lists of an artifact's versions. `latest` and `drafts` keep themselves."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
@@ -8,13 +8,14 @@ from schemary.registry.artifacts import catalog
 from schemary.registry.artifacts.addresses import Address, checked_label
 from schemary.registry.artifacts.catalog import DRAFTS_BRANCH, LATEST_BRANCH
 from schemary.registry.artifacts.errors import Missing, Taken
-from schemary.registry.artifacts.model import BRANCHES, Branch
-from schemary.registry.errors import NotPermitted
+from schemary.registry.artifacts.model import BRANCHES, Branch, branch_key
+from schemary.registry.errors import Invalid, NotPermitted
 from schemary.registry.inheritance import require_writable
 from schemary.registry.state import State
 from schemary.registry.transaction import Transaction
 
 SYSTEM = (LATEST_BRANCH, DRAFTS_BRANCH)
+MOST_JOINED = 100
 
 
 def of_subject(state: State, subject: str) -> list[Branch]:
@@ -42,7 +43,7 @@ def create(tx: Transaction, where: Address, name: str, description: str | None, 
     if name in SYSTEM or _stored(tx, where, name):
         raise Taken("Branch", f"'{name}' of artifact {where}")
     now = catalog.stamp(tx)
-    branch = Branch(where.subject, 0, checked_label(name, "branch ID"), description, _ids(tx, where, labels), now, now)
+    branch = Branch(where.subject, 0, name, description, _ids(tx, where, labels), now, now)
     tx.put(branch)
     tx.audit("branch.create", where.subject, after={"branch": name})
     return branch
@@ -62,8 +63,10 @@ def append(tx: Transaction, where: Address, name: str, label: str) -> None:
     _put(tx, replace(branch, members=(*(member for member in branch.members if member not in added), *added)))
 
 
-def join(tx: Transaction, where: Address, names: Iterable[str], label: str) -> None:
+def join(tx: Transaction, where: Address, names: Sequence[str], label: str) -> None:
     """Put a new version on branches, making those that are missing."""
+    if len(names) > MOST_JOINED:
+        raise Invalid(f"A new version can be put on {MOST_JOINED} branches at most, not on {len(names):,}.")
     for name in dict.fromkeys(names):
         if _stored(tx, where, name):
             append(tx, where, name, label)
@@ -82,7 +85,7 @@ def _require_changeable(tx: Transaction, where: Address) -> None:
 
 
 def _stored(tx: Transaction, where: Address, name: str) -> bool:
-    return any(branch.name == name for branch in tx.state.find(BRANCHES, where.subject))
+    return tx.state.get(Branch, branch_key(where.subject, checked_label(name, "branch ID"))) is not None
 
 
 def _own(tx: Transaction, where: Address, name: str) -> Branch:

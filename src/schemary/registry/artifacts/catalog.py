@@ -1,6 +1,7 @@
 """Finding artifacts and their versions. The functions that take an action check it; the rest check nothing."""
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
 from msgspec.structs import replace
 
@@ -12,6 +13,7 @@ from schemary.registry.artifacts.errors import Missing
 from schemary.registry.artifacts.model import (
     DRAFTS,
     NOTHING,
+    About,
     Artifact,
     Branch,
     Draft,
@@ -80,10 +82,10 @@ def can_follow(held: str, format: str) -> bool:
     return format == held or {format, held}.issubset(RECORD_FORMATS)
 
 
-def names_with(state: State, prefix: str) -> list[str]:
+def names_with(state: State, prefix: str) -> Iterator[str]:
     """As `reading.names_with`, followed by the artifacts that have no version."""
     empty = state.derived(_without_versions, Artifact, Version)
-    return [*reading.names_with(state, prefix), *reading.among(empty, prefix)]
+    return chain(reading.names_with(state, prefix), reading.among(empty, prefix))
 
 
 def subjects(tx: Transaction, context: str, group: str | None) -> Iterator[str]:
@@ -96,14 +98,16 @@ def subjects(tx: Transaction, context: str, group: str | None) -> Iterator[str]:
             yield subject
 
 
-def versions(state: State, subject: str) -> list[Version]:
+def versions(state: State, *subjects: str) -> list[Version]:
     """In order. A topic may also have had types that only Pulsar's API shows."""
-    return [version for version in state.subjects.get(subject, ()) if _is_shown(state, version)]
+    held, contents = state.subjects, state.contents
+    return [v for subject in subjects for v in held.get(subject, ()) if contents[v.content_key].format in SHOWN]
 
 
-def revisions(state: State, subject: str) -> list[Revision]:
+def revisions(state: State, *subjects: str) -> list[Revision]:
     """The versions, then the drafts."""
-    return [*versions(state, subject), *drafts(state, subject)]
+    unpublished = (draft for subject in subjects if state.rows(Draft) for draft in drafts(state, subject))
+    return [*versions(state, *subjects), *unpublished]
 
 
 def is_present(state: State, found: Revision) -> bool:
@@ -127,7 +131,7 @@ def revision(tx: Transaction, action: Action, where: Address, expression: str) -
         found = next((member for member in reversed(on_branch) if member.state != "DISABLED"), None)
     else:
         found = labelled(state, subject, expression)
-    if found is None or not _is_shown(state, found):
+    if found is None or format_of(state, found) not in SHOWN:
         raise Missing("Version", f"'{expression}' of artifact {where}")
     return found
 
@@ -159,6 +163,11 @@ def notes(state: State, of: Revision) -> VersionNotes:
     return row or VersionNotes(of.subject, of.number, of.global_id, NOTHING, stamp_of(of))
 
 
+def about(state: State, of: Revision) -> About:
+    row = state.get(VersionNotes, version_key(of.subject, of.global_id))
+    return row.about if row else NOTHING
+
+
 def format_of(state: State, of: Revision) -> str:
     return of.format if isinstance(of, Draft) else state.content(of).format
 
@@ -169,10 +178,6 @@ def stamp_of(of: Revision) -> Stamp:
 
 def stamp(tx: Transaction) -> Stamp:
     return Stamp(tx.now, tx.caller.principal)
-
-
-def _is_shown(state: State, found: Revision) -> bool:
-    return format_of(state, found) in SHOWN
 
 
 def _without_versions(state: State) -> list[str]:

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from schemary.registry.artifacts import catalog
 from schemary.registry.artifacts.addresses import Address
 from schemary.registry.artifacts.errors import Missing
-from schemary.registry.artifacts.model import COMMENTS, About, Comment, Revision, Stamp, version_key
+from schemary.registry.artifacts.model import COMMENTS, About, Comment, Revision, Stamp, comment_key
 from schemary.registry.errors import Invalid
 from schemary.registry.inheritance import require_writable
 from schemary.registry.state import State
@@ -45,7 +45,7 @@ def add_comment(tx: Transaction, where: Address, expression: str, text: str) -> 
     on = changeable(tx, where, expression)
     # From the clock, so that a deleted comment's ID does not come back.
     number = tx.now
-    while tx.state.get(Comment, f"{number}/{version_key(on.subject, on.global_id)}"):
+    while tx.state.get(Comment, comment_key(on.subject, on.global_id, str(number))):
         number += 1
     comment = Comment(on.subject, on.number, on.global_id, str(number), _checked(text), catalog.stamp(tx))
     tx.put(comment)
@@ -56,7 +56,7 @@ def add_comment(tx: Transaction, where: Address, expression: str, text: str) -> 
 def change_comment(tx: Transaction, where: Address, expression: str, id: str, text: str | None) -> None:
     """None deletes it. Someone else's comment can be changed only by who may delete from the subject."""
     on = changeable(tx, where, expression)
-    comment = tx.state.get(Comment, f"{id}/{version_key(on.subject, on.global_id)}")
+    comment = tx.state.get(Comment, comment_key(on.subject, on.global_id, id))
     if comment is None or comment.subject != on.subject:
         raise Missing("Comment", f"with ID '{id}'")
     if comment.created.by != tx.caller.principal:

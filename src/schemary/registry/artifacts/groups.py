@@ -1,6 +1,5 @@
 """Groups. The grants on one are those on the prefix that its subjects share, such as `sales:`."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from msgspec.structs import asdict
@@ -12,7 +11,7 @@ from schemary.registry.artifacts.errors import InvalidGroupId, Missing, Taken
 from schemary.registry.artifacts.model import NOTHING, About, GroupNotes, Stamp
 from schemary.registry.errors import NotPermitted
 from schemary.registry.inheritance import require_writable
-from schemary.registry.model import Config, Group, Placement, Policy
+from schemary.registry.model import Config, Group, Placement, Policy, group_key
 from schemary.registry.state import State
 from schemary.registry.transaction import Transaction
 
@@ -29,16 +28,20 @@ def described(state: State, group: Group) -> Described:
     return Described(group.name, notes.about if notes else NOTHING, created, notes.modified if notes else created)
 
 
-def visible(tx: Transaction, context: str) -> Iterator[Described]:
-    """The default group is not listed, as in Apicurio."""
-    for group in tx.state.rows(Group).values():
-        if group.context == context and _may_see(tx, group):
-            yield described(tx.state, group)
+def rows(state: State, context: str) -> list[Group]:
+    """The default group has none."""
+    return [group for group in state.rows(Group).values() if group.context == context]
+
+
+def may_see(tx: Transaction, group: Group) -> bool:
+    if tx.may("describe", _prefix(group.context, group.name)):
+        return True
+    return any(tx.may("describe", subject) for subject in catalog.subjects(tx, group.context, group.name))
 
 
 def get(tx: Transaction, context: str, name: str) -> Described:
-    group = tx.state.get(Group, f"{context}:{name}")
-    if not (group and _may_see(tx, group)):
+    group = tx.state.get(Group, group_key(context, name))
+    if not (group and may_see(tx, group)):
         tx.require("describe", _prefix(context, name))
     return described(tx.state, _row(tx, context, name))
 
@@ -56,7 +59,7 @@ def create(tx: Transaction, context: str, name: str, about: About) -> Described:
     _require_changeable(tx, context, name)
     if name == names.DEFAULT_GROUP:
         raise InvalidGroupId("The group ID 'default' is reserved.")
-    if tx.state.get(Group, f"{context}:{name}"):
+    if tx.state.get(Group, group_key(context, name)):
         raise Taken("Group", f"'{name}'")
     now = catalog.stamp(tx)
     put(tx, context, Described(name, about, now, now))
@@ -81,7 +84,7 @@ def put(tx: Transaction, context: str, group: Described) -> None:
 def empty(tx: Transaction, context: str, name: str, *, force: bool) -> None:
     """Delete the group's artifacts."""
     tx.require("delete", _prefix(context, name))
-    removing.delete_artifacts(tx, list(catalog.subjects(tx, context, name, None)), force=force)
+    removing.delete_artifacts(tx, list(catalog.subjects(tx, context, name)), force=force)
 
 
 def delete(tx: Transaction, context: str, name: str, *, force: bool) -> None:
@@ -102,14 +105,9 @@ def delete(tx: Transaction, context: str, name: str, *, force: bool) -> None:
 
 
 def _row(tx: Transaction, context: str, name: str) -> Group:
-    if group := tx.state.get(Group, f"{context}:{name}"):
+    if group := tx.state.get(Group, group_key(context, name)):
         return group
     raise Missing("Group", f"'{name}'")
-
-
-def _may_see(tx: Transaction, group: Group) -> bool:
-    prefix = _prefix(group.context, group.name)
-    return tx.may("describe", prefix) or any(catalog.subjects(tx, group.context, group.name, "describe"))
 
 
 def _require_changeable(tx: Transaction, context: str, name: str) -> None:

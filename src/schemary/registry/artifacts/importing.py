@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from schemary.contracts import MAX_NUMBER, Reference
 from schemary.formats.source import Source
-from schemary.formats.table import RECORD_FORMATS, schema_class
+from schemary.formats.table import schema_class
 from schemary.registry import access, allocation, associations, names
 from schemary.registry.access import Caller
 from schemary.registry.acls import Action
@@ -19,7 +19,7 @@ from schemary.registry.artifacts.readings import Reading
 from schemary.registry.artifacts.snapshot import Edition, Item, RuleValues, Snapshot
 from schemary.registry.errors import Conflict, NotPermitted
 from schemary.registry.inheritance import common_level, default_level, require_writable
-from schemary.registry.model import Group
+from schemary.registry.model import Group, group_key
 from schemary.registry.proposals import Candidate
 from schemary.registry.reading import pick
 from schemary.registry.transaction import Transaction
@@ -61,7 +61,7 @@ class Import:
     def __call__(self, tx: Transaction) -> None:
         state, context, snapshot = tx.state, self.context, self.snapshot
         require_writable(state, names.qualify(context))
-        present = list(catalog.subjects(tx, context, None, None))
+        present = list(catalog.subjects(tx, context, None))
         if present and self.options.require_empty:
             raise Conflict(f"The registry is not empty, and requireEmptyRegistry is true. {ELSEWHERE}")
         editions = [edition for item in snapshot.items for edition in item.editions]
@@ -73,7 +73,7 @@ class Import:
         )
         for group in snapshot.groups:
             check_group(group.name)
-            if group.name != names.DEFAULT_GROUP and not state.get(Group, f"{context}:{group.name}"):
+            if group.name != names.DEFAULT_GROUP and not state.get(Group, group_key(context, group.name)):
                 groups.put(tx, context, group)
         self._set_shared_rules(tx, set(present) - {where.subject for where in self.items})
         for where, item in self.items.items():
@@ -91,7 +91,7 @@ class Import:
         shared = {} if others else {names.qualify(self.context): self.snapshot.rules}
         for group, values in self.snapshot.group_rules.items():
             check_group(group)
-            if others.isdisjoint(catalog.subjects(tx, self.context, group, None)):
+            if others.isdisjoint(catalog.subjects(tx, self.context, group)):
                 shared[names.group_scope(self.context, group)] = values
         for scope, values in shared.items():
             for rule, value in values.items():
@@ -102,8 +102,8 @@ class Import:
         if new := not catalog.exists(tx, where):
             row = Artifact(where.subject, 0, item.format, item.about, item.created, item.modified)
             publishing.put_artifact(tx, where, row, default_level="NONE")
-        else:
-            self._require_kindred(tx, where, item)
+        elif not catalog.can_follow(format := catalog.artifact(tx.state, where.subject).format, item.format):
+            raise Conflict(f"it is {format} here, and {item.format} in the archive")
         held = {found.label: found for found in catalog.revisions(tx.state, where.subject)}
         for edition in sorted(item.editions, key=lambda edition: self.numbers[where, edition.label]):
             if known := held.get(edition.label):
@@ -117,12 +117,6 @@ class Import:
                 tx.put(Branch(where.subject, 0, name, line.description, members, line.created, line.modified))
         if new:
             self._pin_rules(tx, where, item)
-
-    def _require_kindred(self, tx: Transaction, where: Address, item: Item) -> None:
-        """A document on top of a record schema would hide its subject from the APIs that have no documents."""
-        held = catalog.artifact(tx.state, where.subject).format
-        if held != item.format and not {held, item.format}.issubset(RECORD_FORMATS):
-            raise Conflict(f"it is {held} here, and {item.format} in the archive")
 
     def _require_same(self, tx: Transaction, known: Revision, edition: Edition) -> None:
         """So that importing an archive twice is harmless."""
@@ -165,12 +159,11 @@ class Import:
         candidate = Candidate(Source(edition.format, text), text, references, None, None)
         details = Details(
             where.group,
-            None,
-            sent.text,
-            edition.label,
-            self._global_id(edition),
-            edition.created.at,
-            edition.created.by,
+            original=sent.text,
+            label=edition.label,
+            global_id=self._global_id(edition),
+            created_at=edition.created.at,
+            created_by=edition.created.by,
         )
         version = allocation.store_version(
             tx, where.subject, candidate, details, number=number, id=self._content_id(edition)

@@ -16,7 +16,7 @@ from schemary.registry.artifacts.errors import Cause, InvalidArtifactType, RuleV
 from schemary.registry.artifacts.model import NOTHING, About, Artifact, Draft, Link, Revision, VersionNotes
 from schemary.registry.errors import Invalid, NotPermitted
 from schemary.registry.inheritance import mode_for, require_writable
-from schemary.registry.model import Context, Group, Placement, Version
+from schemary.registry.model import Context, Group, Placement, Version, group_key
 from schemary.registry.proposals import Proposal
 from schemary.registry.transaction import Transaction
 
@@ -68,8 +68,7 @@ def add_version(tx: Transaction, where: Address, sent: Submission, format: str |
     require_open(tx, where.subject)
     held = catalog.artifact(tx.state, where.subject).format
     format = format or held
-    # Between record formats the level decides. A document's default level is NONE, which would let any change pass.
-    if format != held and not {format, held}.issubset(table.RECORD_FORMATS):
+    if not catalog.can_follow(held, format):
         raise NotPermitted(f"Artifact {where} is {held}, and cannot take a version that is {format}.")
     label = _label(tx, where, sent.label)
     added: Revision
@@ -149,7 +148,7 @@ def put_artifact(tx: Transaction, where: Address, row: Artifact, default_level: 
 def _create_empty(tx: Transaction, where: Address, format: str, about: About) -> None:
     require_open(tx, where.subject)
     group, colon, _ = where.artifact.partition(":")
-    if colon and where.group == names.DEFAULT_GROUP and tx.state.get(Group, f"{where.context}:{group}"):
+    if colon and where.group == names.DEFAULT_GROUP and tx.state.get(Group, group_key(where.context, group)):
         raise NotPermitted(
             f"The subject '{where.subject}' belongs in group '{group}', under its rules. Create it there."
         )

@@ -14,13 +14,14 @@ from schemary.registry.acls import Action
 from schemary.registry.artifacts import catalog, contents, directory, groups
 from schemary.registry.artifacts.addresses import prefix_of
 from schemary.registry.artifacts.directory import Entry
-from schemary.registry.artifacts.model import NOTHING, About, Revision, VersionNotes, version_key
+from schemary.registry.artifacts.model import NOTHING, About, Revision
 from schemary.registry.artifacts.pacing import in_turns
 from schemary.registry.model import Group, Version, content_key
 from schemary.registry.node import Node
 from schemary.registry.state import State
 from schemary.registry.transaction import Transaction
 
+_ARTIFACTS_AT_ONCE = 50
 _COMPARED_AT_ONCE = 500
 """Versions, in one job for a worker process."""
 
@@ -75,21 +76,32 @@ async def artifacts(node: Node, tx: Transaction, criteria: Criteria) -> list[Ent
             some = [entry for entry in some if entry.format == criteria.format]
         return [e for e in some if criteria.describes(e.about, e.artifact)] if criteria.by_description else some
 
-    found = await _candidates(tx, criteria)
+    found = await _candidates(tx, criteria, "describe" if criteria.text is None else "read")
     if criteria.by_version:
-        held = await in_turns(
-            found, lambda some: [v for e in some for v in _with_ids(tx.state, e, criteria)], at_once=20
-        )
-        holders = {version.subject for version in await _with_text(node, tx, held, criteria)}
+        held = await in_turns(found, partial(_by_version, tx, criteria), at_once=_ARTIFACTS_AT_ONCE)
+        holders = {version.subject for version in await _alike(node, tx, criteria, held)}
         found = [entry for entry in found if entry.subject in holders]
     return await in_turns(found, matching)
 
 
 async def versions(node: Node, tx: Transaction, criteria: Criteria) -> Sequence[Revision]:
-    def matching(some: Sequence[Entry]) -> list[Revision]:
-        return [version for entry in some for version in _matching_versions(tx.state, entry, criteria)]
+    def matching(some: Sequence[Entry]) -> Sequence[Revision]:
+        state, found = tx.state, _by_version(tx, criteria, some)
+        if criteria.label or criteria.state:
+            found = [v for v in found if criteria.label in ("", v.label) and criteria.state in ("", v.state)]
+        if criteria.format:
+            found = [version for version in found if catalog.format_of(state, version) == criteria.format]
+        if criteria.by_description:
+            ids = {entry.subject: entry.artifact for entry in some}
+            found = [v for v in found if criteria.describes(catalog.about(state, v), ids[v.subject])]
+        if criteria.containing:
+            found = [version for version in found if criteria.containing in contents.text_of(state, version)]
+        return found
 
-    return await _with_text(node, tx, await in_turns(await _candidates(tx, criteria), matching, at_once=20), criteria)
+    # Whoever can search by text can find out what the text is.
+    action: Action = "read" if criteria.text is not None or criteria.containing else "describe"
+    found = await in_turns(await _candidates(tx, criteria, action), matching, at_once=_ARTIFACTS_AT_ONCE)
+    return await _alike(node, tx, criteria, found)
 
 
 async def matching_groups(tx: Transaction, criteria: Criteria) -> list[groups.Described]:
@@ -102,11 +114,9 @@ async def matching_groups(tx: Transaction, criteria: Criteria) -> list[groups.De
     return await in_turns(groups.rows(tx.state, criteria.context), matching, at_once=1)
 
 
-async def _candidates(tx: Transaction, criteria: Criteria) -> list[Entry]:
+async def _candidates(tx: Transaction, criteria: Criteria, action: Action) -> list[Entry]:
     """The artifacts at the addresses asked for, less most of those that lack the ID or the text."""
     state, context = tx.state, criteria.context
-    # Whoever can search by text can find out what the text is.
-    action: Action = "read" if criteria.text is not None or criteria.containing else "describe"
     found: Sequence[Entry]
     if (subjects := _subjects(state, criteria)) is not None:
         found = await directory.of(state, sorted(set(subjects)))
@@ -131,7 +141,7 @@ def _subjects(state: State, criteria: Criteria) -> list[str] | None:
     if criteria.global_id is not None:
         return [found.subject for found in catalog.with_global_id(state, context, criteria.global_id)]
     if criteria.content_id is not None:
-        return [found.subject for found in state.holders.get(content_key(context, criteria.content_id), ())]
+        return [found.subject for found in state.holders(content_key(context, criteria.content_id))]
     if criteria.text is not None and not criteria.canonical:
         return [found.subject for found in contents.holding(state, context, criteria.text)]
     return None
@@ -142,48 +152,37 @@ def _visible(tx: Transaction, context: str, action: Action, entries: Iterable[En
     return shown if tx.caller.unrestricted else [entry for entry in shown if tx.may(action, entry.subject)]
 
 
-def _with_ids(state: State, entry: Entry, criteria: Criteria) -> Sequence[Revision]:
-    found = catalog.revisions(state, entry.subject)
+def _by_version(tx: Transaction, criteria: Criteria, entries: Sequence[Entry]) -> Sequence[Revision]:
+    """Their versions that have the IDs, and the text if it has to be exact."""
+    found: Sequence[Revision] = catalog.revisions(tx.state, *[entry.subject for entry in entries])
     if criteria.global_id is not None:
         found = [version for version in found if version.global_id == criteria.global_id]
     if criteria.content_id is not None:
         # A draft's ID is only held for show.
         found = [version for version in found if version.id == criteria.content_id and version.state != "DRAFT"]
-    return found
+    return found if criteria.text is None or criteria.canonical else _with_text(tx, criteria, found)
 
 
-def _matching_versions(state: State, entry: Entry, criteria: Criteria) -> Sequence[Revision]:
-    found = _with_ids(state, entry, criteria)
-    if criteria.label or criteria.state:
-        found = [v for v in found if criteria.label in ("", v.label) and criteria.state in ("", v.state)]
-    if criteria.format:
-        found = [version for version in found if catalog.format_of(state, version) == criteria.format]
-    if criteria.by_description:
-        notes, without_notes = state.rows(VersionNotes), criteria.describes(NOTHING, entry.artifact)
-        rows = ((version, notes.get(version_key(version.subject, version.global_id))) for version in found)
-        found = [v for v, row in rows if (criteria.describes(row.about, entry.artifact) if row else without_notes)]
-    if criteria.containing:
-        found = [version for version in found if criteria.containing in contents.text_of(state, version)]
-    return found
-
-
-async def _with_text(node: Node, tx: Transaction, found: Sequence[Revision], criteria: Criteria) -> Sequence[Revision]:
-    if (text := criteria.text) is None:
+async def _alike(node: Node, tx: Transaction, criteria: Criteria, found: Sequence[Revision]) -> Sequence[Revision]:
+    """Those that have the text's canonical form, if that is asked for. It may take a worker process to tell."""
+    if criteria.text is None or not criteria.canonical:
         return found
 
-    def matching(tx: Transaction, some: Sequence[Revision]) -> list[Version]:
-        stored = (v for v in some if isinstance(v, Version) and catalog.is_present(tx.state, v))
-        alike = (v for v in stored if criteria.format in ("", tx.state.content(v).format))
-        return contents.matching(tx, alike, text, None, canonical=criteria.canonical)
+    def compare(some: Sequence[Revision], tx: Transaction) -> list[Version]:
+        return _with_text(tx, criteria, [version for version in some if catalog.is_present(tx.state, version)])
 
-    if not criteria.canonical:
-        return await in_turns(found, partial(matching, tx))
     same: list[Revision] = []
     for start in range(0, len(found), _COMPARED_AT_ONCE):
-        if start:
-            await asyncio.sleep(0)
-        same += await node.settle(tx, partial(matching, some=found[start : start + _COMPARED_AT_ONCE]))
+        await asyncio.sleep(0)
+        same += await node.settle(tx, partial(compare, found[start : start + _COMPARED_AT_ONCE]))
     return same
+
+
+def _with_text(tx: Transaction, criteria: Criteria, found: Iterable[Revision]) -> list[Version]:
+    stored = (version for version in found if isinstance(version, Version))
+    if criteria.format:
+        stored = (version for version in stored if tx.state.content(version).format == criteria.format)
+    return contents.matching(tx, stored, criteria.text or "", None, canonical=criteria.canonical)
 
 
 def _is_exact(pattern: str) -> bool:

@@ -76,14 +76,15 @@ class Snapshot(Struct):
 
 def take(tx: Transaction, context: str, only_group: str | None) -> Snapshot:
     """The caller checks the permission, and has to be unrestricted."""
-    result = Snapshot(groups=[group for group in groups.visible(tx, context) if only_group in (None, group.name)])
+    chosen = (group for group in groups.rows(tx.state, context) if only_group in (None, group.name))
+    result = Snapshot(groups=[groups.described(tx.state, group) for group in chosen])
     for name in (names.DEFAULT_GROUP, *(group.name for group in result.groups)):
         if only_group in (None, name) and (own := rules.own(tx, names.group_scope(context, name))):
             result.group_rules[name] = own
     for rule in rules.RULE_TYPES:
         if value := rules.applying(tx.state, names.qualify(context), rule):
             result.rules[rule] = common_level(value)
-    result.items = [_item(tx, subject, result) for subject in catalog.subjects(tx, context, only_group, None)]
+    result.items = [_item(tx, subject, result) for subject in catalog.subjects(tx, context, only_group)]
     return result
 
 

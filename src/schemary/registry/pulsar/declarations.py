@@ -6,7 +6,7 @@ not Avro. So the type is kept beside the version, and a version from another dia
 
 from collections.abc import Sequence
 
-from schemary.cache import SizedCache
+from schemary.cache import IDLE_SECONDS, SizedCache
 from schemary.formats.findings import Finding
 from schemary.formats.levels import LEVELS, baselines
 from schemary.formats.pulsar.info import PULSAR_ONLY, Declared, SchemaInfo
@@ -21,7 +21,7 @@ from schemary.registry.transaction import Transaction
 FORMATS = frozenset((*RECORD_FORMATS, PULSAR_ONLY))
 """The formats that Pulsar's API shows."""
 
-_derived: SizedCache[bytes, Declared] = SizedCache(16_000_000)
+_derived: SizedCache[bytes, Declared] = SizedCache(16_000_000, seconds=IDLE_SECONDS)
 
 
 @table("pulsar")
@@ -44,6 +44,15 @@ def declared(tx: Transaction, version: Version) -> Declared:
         return known
     result = _declare(tx, source, None)
     return _derived.put(source.key, result, len(result.info.schema) + 300)
+
+
+def info_of(tx: Transaction, version: Version) -> SchemaInfo:
+    """That of `declared`, at no cost for what Pulsar's API uploaded and for Avro that has nothing to write in."""
+    if row := tx.state.get(Declaration, version.key):
+        return row.info
+    content = tx.state.content(version)
+    plain = content.format == "AVRO" and not content.references
+    return SchemaInfo("AVRO", content.text) if plain else declared(tx, version).info
 
 
 def inherited(tx: Transaction, source: Source, earlier: Sequence[Version]) -> Declared | None:

@@ -1,0 +1,89 @@
+"""What lists and searches ask of each subject, worked out once and kept until that subject changes.
+
+An entry never changes, so it can be read in any thread and after its subject is gone. Nothing here checks a permission.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from msgspec import Struct
+
+from schemary.cache import SizedCache
+from schemary.registry import names, reading
+from schemary.registry.artifacts import catalog
+from schemary.registry.artifacts.addresses import prefix_of
+from schemary.registry.artifacts.model import NOTHING, About, Artifact
+from schemary.registry.artifacts.pacing import in_turns
+from schemary.registry.model import LATEST, Content, Placement, Version
+from schemary.registry.state import State
+
+
+class Entry(Struct, frozen=True, gc=False):
+    subject: str
+    versions: list[Version]
+    row: Artifact | None
+    placement: Placement | None
+    """The rest follows from these."""
+    context: str
+    group: str
+    artifact: str
+    about: About
+    format: str
+    latest: Version | None
+    """The latest live version, or the last of all if none is live."""
+    content: Content | None
+    """The latest's."""
+
+    @property
+    def described(self) -> Artifact:
+        return catalog.described(self.subject, self.row, self.versions, self.format)
+
+
+async def under(state: State, prefix: str) -> Sequence[Entry]:
+    """The subjects that begin with the prefix, as `catalog.names_with` orders them."""
+    lists = state.derived(_no_lists, Version, Artifact, Placement)
+    if (known := lists.get(prefix)) is not None:
+        return known
+    found = await of(state, catalog.names_with(state, prefix))
+    return lists.put(prefix, found, len(found) + len(prefix) + 100)
+
+
+async def of(state: State, subjects: Iterable[str]) -> list[Entry]:
+    """Those of the subjects that exist."""
+    kept, rows, placements = state.derived(_no_entries), state.rows(Artifact), state.rows(Placement)
+    # Nothing else drops the entry of a subject that was deleted.
+    if len(kept) > 2 * (len(state.subjects) + len(rows)):
+        kept.clear()
+
+    def current(some: Sequence[str]) -> Iterator[Entry]:
+        for subject in some:
+            versions, row, placement = state.subjects.get(subject, []), rows.get(subject), placements.get(subject)
+            entry = kept.get(subject)
+            if entry and entry.versions == versions and entry.row is row and entry.placement is placement:
+                yield entry
+            elif versions or row:
+                kept[subject] = entry = _entry(state, subject, versions.copy(), row, placement)
+                yield entry
+
+    return await in_turns(subjects, current)
+
+
+def _entry(
+    state: State, subject: str, versions: list[Version], row: Artifact | None, placement: Placement | None
+) -> Entry:
+    (context, name), group = names.split(subject), placement.group if placement else names.DEFAULT_GROUP
+    latest = content = None
+    format = row.format if row else ""
+    if versions:
+        latest = reading.pick(versions, LATEST) or versions[-1]
+        content = state.content(latest)
+        format = (content if latest is versions[-1] else state.content(versions[-1])).format
+    artifact, about = name.removeprefix(prefix_of(group)), row.about if row else NOTHING
+    return Entry(subject, versions, row, placement, context, group, artifact, about, format, latest, content)
+
+
+def _no_lists(state: State) -> SizedCache[str, list[Entry]]:
+    return SizedCache(4_000_000)
+
+
+def _no_entries(state: State) -> dict[str, Entry]:
+    return {}
