@@ -13,8 +13,7 @@ from schemary.formats.limits import MAX_NESTING
 MAX_JSON_DEPTH = 3 * MAX_NESTING + 10
 """Brackets within brackets. One level of a schema takes up to three: an Avro record, its `fields`, and a field."""
 
-_STRING = rb'"[^"\\]*+(?:\\.[^"\\]*+)*+"?'
-_NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
+_NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"'))
 _STEPS = {ord("["): 1, ord("{"): 1, ord("]"): -1, ord("}"): -1}
 
 
@@ -97,7 +96,11 @@ def excerpt(data: Any, limit: int = 60) -> str:
 
 def depth(text: bytes) -> int:
     """Brackets within brackets, without parsing."""
-    brackets = re.sub(_STRING, b"", text, flags=re.DOTALL).translate(None, _NOT_BRACKETS)
+    if b"\\" in text:
+        text = text.replace(b"\\\\", b"").replace(b'\\"', b"")
+    # Most strings hold no bracket and vanish here. The rest are every second piece between quotes.
+    pieces = text.translate(None, _NOT_STRUCTURE).replace(b'""', b"").split(b'"')
+    brackets = b"".join(pieces[::2])
     return max(accumulate(map(_STEPS.__getitem__, brackets)), default=0)
 
 

@@ -115,6 +115,37 @@ def test_a_change_that_breaks_no_record_passes(old, new):
     assert compare(old, new).findings == []
 
 
+@pytest.mark.parametrize(
+    "old",
+    [
+        open_object("a", a=STRING | {"pattern": "^ab", "maxLength": 1}, b=STRING),
+        open_object("a", a=open_object("c", c={"allOf": [STRING, NULL]}), b=STRING),
+        open_object("a", a=NULL | {"anyOf": [STRING, INTEGER]}, b=STRING),
+        open_object(b=STRING, again={"$ref": "#"}) | {"not": {"required": ["b"]}},
+    ],
+)
+def test_a_change_passes_where_the_writer_can_have_no_value(old):
+    assert not compare(old, old | {"properties": old["properties"] | {"b": INTEGER}}).findings
+
+
+@pytest.mark.parametrize("keyword", ["oneOf", "anyOf"])
+def test_a_large_union_is_compared_whatever_the_order_of_its_branches(keyword):
+    old = [event(f"k{n}", size=INTEGER) for n in range(300)]
+    new = [event("k300"), *reversed(old)]
+    assert not compare({keyword: old}, {keyword: new}).findings
+    new[1] = event("k299", size=STRING)
+    assert [each.path for each in compare({keyword: old}, {keyword: new}).findings] == [
+        f"#/{keyword}/1/properties/size"
+    ]
+
+
+@pytest.mark.parametrize("rival", [event("k7"), open_object("size"), {}])
+def test_an_overlap_is_found_in_a_large_union(rival):
+    old = [event(f"k{n}", size=INTEGER) for n in range(10)]
+    found = compare({"oneOf": old}, {"oneOf": [*old, rival]}).findings
+    assert {(each.kind, bool(each.example)) for each in found} == {("COMBINED_TYPE_SUBSCHEMAS_CHANGED", True)}
+
+
 def test_a_required_property_with_a_default_passes_with_a_warning():
     comparison = compare(closed(), closed("tier", tier=STRING | {"default": "free"}))
     assert comparison.findings == []

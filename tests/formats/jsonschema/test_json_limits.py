@@ -49,6 +49,31 @@ def test_a_chain_of_changed_definitions_is_followed_only_so_far(length, kind):
     ]
 
 
+def unions(first, *others):
+    """Integers below `first`, which only the first union says."""
+    lower = ({"anyOf": [{"minimum": -n - 10 * place} for n in range(size)]} for place, size in enumerate(others))
+    return {"type": "integer", "allOf": [{"anyOf": [{"maximum": n} for n in range(first)]}, *lower]}
+
+
+@pytest.mark.parametrize(
+    ("inside", "past"),
+    [((4,) * 6, (4,) * 7), ((2, 2, 2, 2, 5, 5, 5), (2, 2, 2, 3, 3, 4, 7))],
+    ids=["6 unions", "2,000 combinations"],
+)
+def test_past_both_limits_on_unions_a_safe_change_is_refused_as_unproved(inside, past):
+    assert not findings(unions(*inside), {"maximum": 9})
+    (finding,) = findings(unions(*past), {"maximum": 9})
+    assert finding.message.endswith("nothing could show the change to be safe.")
+
+
+def test_a_pattern_with_lookaround_may_backtrack_100_000_times():
+    codec = parse({"properties": {"s": {"pattern": "^(?:a(?!x))*?b$"}}}).codec()
+    # Each letter takes two steps.
+    assert codec.encode({"s": "a" * 49_900 + "b"})
+    with pytest.raises(InvalidValue, match=r"^s: .*backtracking"):
+        codec.encode({"s": "a" * 50_100 + "b"})
+
+
 def test_a_value_may_meet_100_000_subschemas():
     assert parse(doubling(15)).codec().decode(b'"a"') == "a"
     with pytest.raises(Unsupported, match="100,000 subschemas"):

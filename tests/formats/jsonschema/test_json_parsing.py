@@ -107,11 +107,21 @@ def test_recognition_tells_it_from_other_formats(text, recognized):
     assert JsonSchema.recognizes(text) is recognized
 
 
-def test_only_schemas_that_compare_cheaply_are_plain():
+def test_only_schemas_that_compile_cheaply_have_a_quick_codec():
     nullable = {"oneOf": [{"type": "null"}, {"$ref": "#"}]}
-    assert parse({"type": "object", "properties": {"next": nullable, "code": {"pattern": "^[A-Z]{3}$"}}}).plain
-    assert not parse({"oneOf": [{"required": ["a"]}, {"required": ["b"]}]}).plain
-    assert not parse({"pattern": "(a{900}){900}"}).plain
+    assert parse({"properties": {"next": nullable, "code": {"pattern": "^[A-Z]{3}$"}}}).has_quick_codec()
+    assert not parse({"allOf": [{"required": ["a"]}, {"not": {"required": ["b"]}}]}).has_quick_codec()
+    assert not parse({"pattern": "(a{900}){900}"}).has_quick_codec()
+
+
+def test_long_ids_that_differ_only_at_the_end_stay_apart():
+    definitions = {name: {"$id": "x" * 3000 + name, "const": name} for name in "abc"}
+    assert parse({"allOf": [{"$ref": "x" * 3000 + "b"}], "definitions": definitions}).sample() == "b"
+
+
+@pytest.mark.parametrize("note", ["[" * 400, '"[' * 400, "\\", '\\"' + "{" * 400])
+def test_brackets_in_strings_do_not_count_as_nesting(note):
+    assert parse({"title": note, "description": "[" * 400}).name == note
 
 
 ORDER = {

@@ -1,12 +1,13 @@
 """Where a `$ref` points within one document: pointers, `$id`s and anchors. Nothing is ever fetched."""
 
 from functools import cached_property
+from hashlib import sha256
 from typing import Any, NamedTuple
 from urllib.parse import unquote, urljoin
 
-from schemary.formats import effort
+from schemary.formats import effort, jsonpointer
 
-MAX_URI = 2048
+_LONG_URI = 2048
 
 _DATA_KEYWORDS = frozenset({"enum", "const", "default", "examples"})
 _NAME_KEYWORDS = frozenset({"properties", "patternProperties", "definitions", "$defs"})
@@ -23,9 +24,11 @@ def join(base: str, reference: str) -> str:
     """Without the fragment."""
     effort.check()
     try:
-        return urljoin(base, reference.partition("#")[0][:MAX_URI])[-MAX_URI:]
+        uri = urljoin(base, reference.partition("#")[0])
     except ValueError:
         return reference
+    # Every subschema below would copy a long one, so a digest stands for most of it.
+    return uri if len(uri) <= _LONG_URI else f"/{sha256(uri.encode()).hexdigest()}/{uri[-_LONG_URI // 2 :]}"
 
 
 class Addresses:
@@ -54,13 +57,10 @@ class Addresses:
 
     def _follow(self, place: Place, fragment: str) -> Place | None:
         raw, keys, base = place
-        for token in fragment.split("/")[1:]:
-            key: Any = token.replace("~1", "/").replace("~0", "~")
-            if type(raw) is list and key.isdecimal() and len(key) < 10 and int(key) < len(raw):
-                key = int(key)
-            elif type(raw) is not dict or key not in raw:
-                return None
-            raw, keys, base = raw[key], (*keys, key), self.base_within(raw, base)
+        if (way := jsonpointer.follow(raw, fragment)) is None:
+            return None
+        for key, value in way:
+            raw, keys, base = value, (*keys, key), self.base_within(raw, base)
         return Place(raw, keys, base)
 
     @cached_property

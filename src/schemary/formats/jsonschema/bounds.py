@@ -1,6 +1,7 @@
 """Compares the rules that have no subschemas: enums, sizes, ranges, patterns."""
 
 from collections.abc import Iterator
+from itertools import chain
 
 from schemary.formats.jsonschema import engine
 from schemary.formats.jsonschema.breaks import Break, found
@@ -17,10 +18,15 @@ RANGES = {
 }
 """Each bound's kind, its sign, and the keyword for the numbers that it rejects."""
 
+_LIMITS = frozenset({*chain(*SIZES.values()), *RANGES, "multipleOf", "pattern", "uniqueItems"})
+
 
 def compare_bounds(case: Case, reader: Node, types: Types) -> Iterator[Break]:
     """`types` are those that both sides allow."""
-    yield from _enum(case, reader, types)
+    if "enum" in reader.rules:
+        yield from _enum(case, reader, types)
+    if _LIMITS.isdisjoint(reader.rules):
+        return
     for suspect in (*_sizes(case, reader, types), *_numbers(case, reader, types), *_others(case, reader, types)):
         members = case.members
         if members is None:
@@ -33,13 +39,11 @@ def compare_bounds(case: Case, reader: Node, types: Types) -> Iterator[Break]:
 def _entangled(case: Case, keyword: str) -> bool:
     """Whether the writer's other rules might imply the one that it lacks."""
     if keyword in ("minItems", "maxItems", "uniqueItems"):
-        return bool(case.all("contains") or case.all("uniqueItems") or case.all("prefixItems"))
-    return any(node.rules.keys() - {keyword, "$ref"} for node in case.nodes) or keyword == "pattern"
+        return not case.keywords.isdisjoint(("contains", "uniqueItems", "prefixItems"))
+    return keyword == "pattern" or not case.keywords <= {keyword, "$ref"}
 
 
 def _enum(case: Case, reader: Node, types: Types) -> Iterator[Break]:
-    if "enum" not in reader.rules:
-        return
     known, members = reader.rules["enum"], case.members
     if members is None:
         suspect = found("ENUM_ARRAY_NARROWED", "enum", case, reader, Node({}, types))
@@ -56,11 +60,7 @@ def _enum(case: Case, reader: Node, types: Types) -> Iterator[Break]:
 
 def _has_more_integers(case: Case, count: int) -> bool:
     """The library takes seconds to see that a range does not fit into a few thousand listed numbers."""
-    if (
-        "integer" not in case.types
-        or case.excluded
-        or any(node.rules.keys() - {"$ref", *RANGES} for node in case.nodes)
-    ):
+    if "integer" not in case.types or case.excluded or not case.keywords <= {"$ref", *RANGES}:
         return False
     low, high = case.bound(-1), case.bound(1)
     return not (low and high) or high.value > exact(low.value) + count + 2

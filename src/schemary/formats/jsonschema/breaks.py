@@ -11,6 +11,9 @@ from schemary.formats.jsonschema.nodes import Node
 
 MAX_LEADS = 12
 
+_LENIENT_KEYWORDS = ("properties", "patternProperties", "additionalProperties", "unevaluatedProperties")
+_CONTAINS = ("contains", "minContains", "maxContains")
+
 
 class Step(NamedTuple):
     """From an object or array of `case` to one of its members."""
@@ -69,7 +72,7 @@ class Break(NamedTuple):
         if self.keyword == "required":
             child = self.reader.rules.get("properties", {}).get(self.detail)
             return bool(child and child.annotated("default"))
-        return lenient and self.keyword.lower().endswith("properties") and not self.keyword.startswith("m")
+        return lenient and self.keyword in _LENIENT_KEYWORDS
 
     def under(self, step: Step, label: str | int | None) -> "Break":
         effort.check()
@@ -108,5 +111,5 @@ def alone(reader: Node, keyword: str) -> Node:
         return Node({}, reader.types)
     if keyword.startswith("unevaluated"):
         return reader
-    together = ("contains", "minContains", "maxContains") if "ontains" in keyword else (keyword,)
+    together = _CONTAINS if keyword in _CONTAINS else (keyword,)
     return Node({name: reader.rules[name] for name in together if name in reader.rules})

@@ -3,16 +3,16 @@
 What a case reports about itself errs on the wide side, so whatever accepts that much accepts the case.
 """
 
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable
 from fractions import Fraction
-from functools import cached_property
+from functools import cached_property, lru_cache
 from math import ceil, floor
 from typing import Any, NamedTuple
 
 from schemary.formats import effort
 from schemary.formats.jsonschema import engine
 from schemary.formats.jsonschema.drafts import constrained_types
-from schemary.formats.jsonschema.nodes import ANYTHING, EVERY_TYPE, NUMBERS, Node, Types, type_of
+from schemary.formats.jsonschema.nodes import ANYTHING, EVERY_TYPE, NOTHING, NUMBERS, UNIONS, Node, Types, type_of
 
 Choice = tuple[Node, str]
 """A node and the keyword of its union."""
@@ -43,34 +43,41 @@ class Case:
         self.excluded = excluded
         """Nodes that no value of the case satisfies, apart from those under `not`."""
         self.chosen = chosen
-        self.nodes = list(self.roots)
-        seen = set(self.roots)
-        self.types = EVERY_TYPE
-        for node in self.nodes:
-            self.types &= node.types
+        self.nodes = nodes = list(self.roots)
+        seen = set(nodes)
+        types = EVERY_TYPE
+        self.keywords: set[str] = set()
+        """Those that any of its nodes has."""
+        for node in nodes:
+            types &= node.types
+            self.keywords.update(node.rules)
             for part in node.parts():
                 if part not in seen:
                     seen.add(part)
-                    self.nodes.append(part)
-        if any(node.rules for node in self.nodes):
+                    nodes.append(part)
+        self.types = types
+        self.members = _common_members(self.all("enum")) if "enum" in self.keywords else None
+        """The values that its enums list, if it has any."""
+        self._node: Node | None = None
+        self._children: dict[str, Case] = {}
+        if self.keywords:
             self._narrow_types()
 
     def _narrow_types(self) -> None:
-        if (members := self.members) is not None:
-            self.types &= {type_of(value) for value in members.values()}
-        if "fraction" in self.types and any(step == int(step) for step in self.all("multipleOf")):
+        """Drop the types of which its rules leave no value."""
+        keywords = self.keywords
+        if self.members is not None:
+            self.types &= set(map(type_of, self.members.values()))
+        if "multipleOf" in keywords and any(step == int(step) for step in self.all("multipleOf")):
             self.types -= {"fraction"}
-        for ruled_out in self.ruled_out():
-            if "enum" not in ruled_out.rules:
-                self.types -= _unconditional_types(ruled_out.target)
+        if self.excluded or "not" in keywords:
+            self.types = self.types.difference(*map(_unconditional_types, self.ruled_out()))
         for name, (least, most) in SIZES.items():
-            limit = self.most(most) if name in self.types else None
-            if limit is not None and self.least(least) > limit:
+            if name in self.types and (limit := self.most(most)) is not None and self.least(least) > limit:
                 self.types -= {name}
-        required = self.required if "object" in self.types else None
-        if required and any(_forbids(node, required) for node in self.nodes):
+        if "required" in keywords and any(_forbids(node, self.required) for node in self.nodes):
             self.types -= {"object"}
-        if self.types & NUMBERS and (low := self.bound(-1)) and (high := self.bound(1)):
+        if not self.types.isdisjoint(NUMBERS) and (low := self.bound(-1)) and (high := self.bound(1)):
             empty = low.value > high.value or (low.value == high.value and (low.exclusive or high.exclusive))
             self.types -= NUMBERS if empty else set()
 
@@ -105,6 +112,8 @@ class Case:
         return Case((*self.roots, *nodes), (*self.excluded, *without), self.chosen)
 
     def all(self, keyword: str) -> list[Any]:
+        if keyword not in self.keywords:
+            return []
         return [node.rules[keyword] for node in self.nodes if keyword in node.rules]
 
     def ruled_out(self) -> list[Node]:
@@ -112,34 +121,25 @@ class Case:
 
     def choices(self) -> list[Choice]:
         """The unions that are still open."""
-        unions = ((node, keyword) for node in self.nodes for keyword in ("anyOf", "oneOf") if keyword in node.rules)
+        if self.keywords.isdisjoint(UNIONS):
+            return []
+        unions = [(node, keyword) for node in self.nodes for keyword in UNIONS if keyword in node.rules]
         return [choice for choice in unions if choice not in self.chosen]
-
-    def split(self, choice: Choice) -> Iterator["Case"]:
-        node, keyword = choice
-        branches = node.rules[keyword]
-        for index, branch in enumerate(branches):
-            rivals = branches[:index] + branches[index + 1 :] if keyword == "oneOf" else ()
-            yield Case((*self.roots, branch), self.excluded + rivals, self.chosen | {choice})
 
     def as_node(self) -> Node:
         if len(self.roots) == 1 and not self.excluded:
             return self.roots[0]
-        rules: dict[str, Any] = {"allOf": self.roots or (ANYTHING,)}
-        return Node(rules | {"not": Node({"anyOf": self.excluded})} if self.excluded else rules)
+        # Kept, since what the library makes of a node is kept with it.
+        if self._node is None:
+            self._node = Node({"allOf": self.roots or (ANYTHING,)})
+            if self.excluded:
+                self._node.rules["not"] = Node({"anyOf": self.excluded})
+        return self._node
 
     def accepts(self, value: Any) -> bool:
         return all(engine.accepts(node, value) for node in self.roots) and not any(
             engine.accepts(node, value) for node in self.excluded
         )
-
-    @cached_property
-    def members(self) -> dict[Hashable, Any] | None:
-        """The values that its enums list, if it has any."""
-        enums = self.all("enum")
-        if len(enums) <= 1:
-            return enums[0] if enums else None
-        return {key: value for key, value in enums[0].items() if all(key in other for other in enums[1:])}
 
     def least(self, keyword: str) -> int:
         """The tightest `minLength`, `minItems` or `minProperties`."""
@@ -149,19 +149,19 @@ class Case:
     def most(self, keyword: str) -> int | None:
         """The tightest `maxLength`, `maxItems` or `maxProperties`."""
         limits = self.all(keyword)
-        if keyword == "maxItems":
+        if keyword == "maxItems" and "items" in self.keywords:
             closed = (node for node in self.nodes if not node.rules.get("items", ANYTHING).types)
             limits += (len(node.rules.get("prefixItems", ())) for node in closed)
-        return min(limits, default=None)
+        return min(limits) if limits else None
 
     def bound(self, sign: int, *, as_written: bool = False) -> Bound | None:
         """The tightest upper bound for a sign of 1, and lower bound for -1. Integers get an inclusive one."""
         inclusive, exclusive = ("maximum", "exclusiveMaximum") if sign > 0 else ("minimum", "exclusiveMinimum")
+        if inclusive not in self.keywords and exclusive not in self.keywords:
+            return None
         bounds = [
             Bound(value, keyword == exclusive) for keyword in (inclusive, exclusive) for value in self.all(keyword)
         ]
-        if not bounds:
-            return None
         tightest = min(bounds, key=lambda bound: (sign * bound.value, not bound.exclusive))
         if as_written or self.types & NUMBERS != {"integer"}:
             return tightest
@@ -184,16 +184,16 @@ class Case:
     def declared(self) -> dict[str, Node]:
         return {name: child for children in self.all("properties") for name, child in children.items()}
 
-    @cached_property
-    def children(self) -> dict[str, "Case"]:
-        """The cases of the properties that it declares."""
-        return {name: Case([child]) for name, child in self.declared.items()}
+    def child(self, name: str) -> "Case":
+        """The case of a property that it declares."""
+        return self._children.get(name) or self._children.setdefault(name, Case([self.declared[name]]))
 
     @cached_property
     def objects(self) -> list[Node]:
-        """Its nodes, with `unevaluatedProperties` restated as the `additionalProperties` that it implies."""
+        """Its nodes, and what `unevaluatedProperties` and `not` say of properties, in the keywords that mean that."""
         closing = (closure(node, surely=False) for node in self.nodes if "unevaluatedProperties" in node.rules)
-        return [*filter(None, closing), *self.nodes]
+        absent = dict.fromkeys(filter(None, map(_only_required, self.ruled_out())), NOTHING)
+        return [*filter(None, closing), *self.nodes, *([Node({"properties": absent})] if absent else ())]
 
     def item(self, index: int) -> "Case":
         return Case(child for node in self.nodes if (child := item_rule(node, index)))
@@ -202,9 +202,27 @@ class Case:
         return max(map(len, self.all("prefixItems")), default=0)
 
 
+def _common_members(enums: list[dict[Hashable, Any]]) -> dict[Hashable, Any]:
+    first, *others = enums
+    return {key: value for key, value in first.items() if all(key in other for other in others)} if others else first
+
+
 def _unconditional_types(node: Node) -> Types:
     """The types of which a node accepts every value."""
-    return node.types.difference(*map(constrained_types, node.rules))
+    node = node.target
+    return _unconstrained_types(node.types, *node.rules)
+
+
+@lru_cache(maxsize=1024)
+def _unconstrained_types(types: Types, *keywords: str) -> Types:
+    return types.difference(*map(constrained_types, keywords))
+
+
+def _only_required(node: Node) -> str | None:
+    """The property for which a node accepts every object that has it."""
+    node = node.target
+    names: list[str] = node.rules.get("required", [])
+    return names[0] if len(names) == len(node.rules) == 1 and "object" in node.types else None
 
 
 def _forbids(node: Node, names: Iterable[str]) -> bool:

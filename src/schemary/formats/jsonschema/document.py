@@ -5,19 +5,16 @@ it apply, and before draft 2019-09 a definition is checked only if something ref
 """
 
 from collections.abc import Callable, Mapping
-from functools import cached_property
-from typing import Any
+from functools import cache, cached_property
+from typing import Any, NamedTuple
 
 from schemary.formats.errors import InvalidSchema
+from schemary.formats.jsonpointer import pointer
 from schemary.formats.jsonschema import drafts, patterns
 from schemary.formats.jsonschema.addresses import Addresses, Place, join
-from schemary.formats.jsonschema.nodes import EVERY_TYPE, EXTERNAL, NO_TYPE, TYPES, Node, Types, enum_of, pointer
-from schemary.formats.jsontext import excerpt, plain
+from schemary.formats.jsonschema.nodes import EVERY_TYPE, EXTERNAL, NO_TYPE, TYPES, UNIONS, Node, Types, enum_of
+from schemary.formats.jsontext import Digits, excerpt, plain
 from schemary.formats.limits import MAX_NESTING
-
-# A comparison can visit every pair of nodes that references reach, and compiles the patterns that differ.
-_PLAIN_NODES_WITH_REFERENCES = 200
-_PLAIN_PATTERNS = 20
 
 
 class _Malformed(Exception):
@@ -32,13 +29,11 @@ class Document:
         self.missing: list[str] = []
         """The documents that it refers to and was not given."""
         self._validate = validate
-        self._keywords = drafts.KEYWORDS[self.draft]
+        self._shapes = _shapes(self.draft, iglu=drafts.is_iglu(data))
         self._nodes: dict[int, Node] = {}
         self._unlinked: list[tuple[Node, str, str]] = []
-        self._unions: list[tuple[Node, ...]] = []
-        self._patterns: set[str] = set()
-        self._impure = 0
-        self._refers = self._intricate = False
+        self._unliteral = 0
+        """Counts what has been read that keeps the subschemas around it from being `literal`."""
         if type(data) not in (dict, bool):
             raise InvalidSchema(f"a JSON Schema is an object, true or false, not {excerpt(data)}")
         self.root = self.node_at(self.addresses.top)
@@ -50,22 +45,6 @@ class Document:
     @property
     def size(self) -> int:
         return len(self._nodes)
-
-    @property
-    def plain(self) -> bool:
-        if self._intricate or len(self._patterns) > _PLAIN_PATTERNS or not all(map(patterns.is_cheap, self._patterns)):
-            return False
-        if self._refers:
-            documents = [self, *set(self._visible.values())]
-            if sum(document.size for document in documents) > _PLAIN_NODES_WITH_REFERENCES:
-                return False
-            if not all(document._plain_alone for document in documents[1:]):
-                return False
-        return all(map(_told_apart_by_type, self._unions))
-
-    @property
-    def _plain_alone(self) -> bool:
-        return not self._intricate and not self._patterns and all(map(_told_apart_by_type, self._unions))
 
     def name_of(self, node: Node) -> str:
         """The name of the reference that a node is written in; empty if it is in none."""
@@ -90,9 +69,11 @@ class Document:
 
     def _linked(self, place: Place) -> Node:
         node = self._read(place.raw, None, place.keys, place.base, 0)
+        targets: dict[tuple[str, str], Node] = {}
         while self._unlinked:
             referrer, keyword, base = self._unlinked.pop()
-            target = self._resolve(referrer, keyword, base)
+            address = base, referrer.raw[keyword]
+            target = targets.get(address) or targets.setdefault(address, self._resolve(referrer, keyword, base))
             if keyword == "$ref":
                 referrer.rules["$ref"] = target
             else:
@@ -101,57 +82,43 @@ class Document:
         return node
 
     def _read(self, raw: Any, parent: Node | None, keys: tuple[str | int, ...], base: str, depth: int) -> Node:
-        if id(raw) in self._nodes:
-            self._impure += not self._nodes[id(raw)].literal
-            return self._nodes[id(raw)]
         rules: dict[str, Any] = {}
-        node = Node(rules)
-        node.raw, node.root, node.parent, node.keys, node.draft = raw, self.data, parent, keys, self.draft
+        node = Node(rules, EVERY_TYPE, raw, self.data, parent, keys, self.draft)
         if type(raw) is not dict:
             if type(raw) is not bool:
                 self._refuse(node, f"a schema is an object, true or false, not {excerpt(raw)}")
             node.types, node.literal = NO_TYPE if raw is False else EVERY_TYPE, True
             return node
+        if (known := self._nodes.setdefault(id(raw), node)) is not node:
+            self._unliteral += not known.literal
+            return known
         if depth > MAX_NESTING:
             raise InvalidSchema(f"the schema is nested too deeply; the limit is {MAX_NESTING} levels")
-        self._nodes[id(raw)] = node
-        impure = self._impure
+        unliteral, shapes = self._unliteral, self._shapes
         if "$ref" in raw and self.draft <= 7:
             raw = {"$ref": raw["$ref"]}
         if self.addresses.id_keyword in raw:
             base = self.addresses.base_within(raw, base)
         if "type" in raw:
-            node.types = self._types(node, raw["type"])
+            written = raw["type"]
+            node.types = TYPES[written] if type(written) is str and written in TYPES else self._types(node, written)
         for name, value in raw.items():
-            if keyword := self._keywords.get(name):
+            if name in shapes:
+                holds, described, read = shapes[name]
                 try:
-                    rule = _SHAPES[keyword.shape](self, node, name, value, base, depth + 1)
-                except _Malformed as malformed:
-                    if node.types & keyword.types:
-                        self._refuse(node, f"{name} must be {malformed}, not {excerpt(value)}", name)
-                else:
-                    if rule is not None:
+                    if type(value) not in holds:
+                        raise _Malformed(described)
+                    if read and (rule := read(self, node, name, value, base, depth + 1)) is not None:
                         rules[name] = rule
+                except _Malformed as malformed:
+                    if node.types & drafts.constrained_types(name):
+                        self._refuse(node, f"{name} must be {malformed}, not {excerpt(value)}", name)
         if rules:
             drafts.modernize(rules)
-            self._survey(node)
-        node.literal = impure == self._impure
+            if "anyOf" in rules or "oneOf" in rules:
+                _settle_empty_unions(node)
+        node.literal = unliteral == self._unliteral
         return node
-
-    def _survey(self, node: Node) -> None:
-        rules = node.rules
-        for keyword in ("anyOf", "oneOf"):
-            if rules.get(keyword) == ():
-                del rules[keyword]
-                node.types = NO_TYPE
-            elif keyword in rules:
-                self._unions.append(rules[keyword])
-        if (
-            "allOf" in rules
-            or not drafts.INTRICATE.isdisjoint(rules)
-            or (len(rules) > 1 and not drafts.IN_PLACE.isdisjoint(rules))
-        ):
-            self._intricate = True
 
     def _refuse(self, node: Node, reason: str, *keys: str) -> None:
         if self._validate:
@@ -167,26 +134,22 @@ class Document:
         return types
 
     def _schema(self, node: Node, name: str, value: Any, base: str, depth: int) -> Node:
-        _expect(type(value) in (dict, bool), "a schema")
         return self._read(value, node, (name,), base, depth)
 
     def _schemas(self, node: Node, name: str, value: Any, base: str, depth: int) -> tuple[Node, ...]:
-        _expect(type(value) is list, "a list of schemas")
         return tuple([self._read(item, node, (name, index), base, depth) for index, item in enumerate(value)])
 
     def _items(self, node: Node, name: str, value: Any, base: str, depth: int) -> Node | tuple[Node, ...]:
-        read = self._schemas if type(value) is list and self.draft < 2020 else self._schema
+        read = self._schemas if type(value) is list else self._schema
         return read(node, name, value, base, depth)
 
     def _map(self, node: Node, name: str, value: Any, base: str, depth: int) -> dict[str, Node]:
-        _expect(type(value) is dict, "an object that maps names to schemas")
         if name == "patternProperties":
             for pattern in value:
                 self._pattern(node, name, pattern)
         return {key: self._read(item, node, (name, key), base, depth) for key, item in value.items()}
 
     def _dependencies(self, node: Node, name: str, value: Any, base: str, depth: int) -> None:
-        _expect(type(value) is dict, "an object")
         for key, item in value.items():
             if type(item) is list or name == "dependentRequired":
                 node.rules.setdefault("dependentRequired", {})[key] = self._names(node, name, item)
@@ -194,53 +157,36 @@ class Document:
                 node.rules.setdefault("dependentSchemas", {})[key] = self._read(item, node, (name, key), base, depth)
 
     def _reference(self, node: Node, name: str, value: Any, base: str, depth: int) -> str:
-        _expect(type(value) is str, "a string")
         self._unlinked.append((node, name, base))
-        self._impure += 1
-        self._refers = True
-        self._intricate |= name != "$ref"
+        self._unliteral += 1
         return name
 
     def _values(self, node: Node, name: str, value: Any, *_: Any) -> Any:
-        _expect(type(value) is list, "a list")
-        if all(type(member) is str for member in value):
+        if _are_strings(value):
             return dict(zip(value, value, strict=True))
-        self._impure += 1
+        self._unliteral += 1
         return enum_of(*plain(value))
 
     def _value(self, node: Node, name: str, value: Any, *_: Any) -> Any:
         return self._values(node, name, [value])
 
     def _names(self, node: Node, name: str, value: Any, *_: Any) -> list[str]:
-        _expect(type(value) is list and all(type(item) is str for item in value), "a list of property names")
+        if type(value) is not list or not _are_strings(value):
+            raise _Malformed(_SHAPES["names"].described)
         return list(dict.fromkeys(value))
 
     def _pattern(self, node: Node, name: str, value: Any, *_: Any) -> Any:
-        _expect(type(value) is str, "a string")
-        if self._validate and value not in self._patterns and (fault := patterns.fault(value)):
+        if self._validate and (fault := patterns.fault(value)):
             self._refuse(node, f"{excerpt(value)} is not a regular expression: {fault}", name)
-        self._patterns.add(value)
         return value
 
-    def _number(self, node: Node, name: str, value: Any, *_: Any) -> Any:
-        _expect(type(value) is int or isinstance(value, float), "a number")
-        return value if type(value) is int else float(value)
+    def _scalar(self, node: Node, name: str, value: Any, *_: Any) -> Any:
+        return float(value) if type(value) is Digits else value
 
     def _count(self, node: Node, name: str, value: Any, *_: Any) -> int:
-        _expect(type(value) is int or (isinstance(value, float) and value.is_integer()), "a whole number")
-        return max(int(value), 0)
-
-    def _flag(self, node: Node, name: str, value: Any, *_: Any) -> Any:
-        _expect(type(value) is bool, "true or false")
-        return value
-
-    def _exclusive(self, node: Node, name: str, value: Any, *_: Any) -> Any:
-        # Confluent reads Iglu's schemas as draft 7, so registries hold both forms of them.
-        is_flag = self.draft == 4 and (type(value) is bool or not drafts.is_iglu(self.data))
-        return (self._flag if is_flag else self._number)(node, name, value)
-
-    def _note(self, node: Node, name: str, value: Any, *_: Any) -> None:
-        _expect(type(value) is str, "a string")
+        if value % 1:
+            raise _Malformed(_SHAPES["count"].described)
+        return int(value) if value > 0 else 0
 
     @cached_property
     def _visible(self) -> dict[str, "Document"]:
@@ -273,34 +219,48 @@ class Document:
             self.missing.append(name)
             reason = f"no reference is named {excerpt(name)}; register that schema and list it under `references`"
             self._refuse(referrer, reason, keyword)
-        self._intricate = True
         return Node({EXTERNAL: f"{uri}#{fragment}"})
 
 
-_SHAPES: dict[str, Callable[..., Any]] = {
-    "schema": Document._schema,
-    "schemas": Document._schemas,
-    "items": Document._items,
-    "map": Document._map,
-    "dependencies": Document._dependencies,
-    "reference": Document._reference,
-    "values": Document._values,
-    "value": Document._value,
-    "names": Document._names,
-    "pattern": Document._pattern,
-    "number": Document._number,
-    "count": Document._count,
-    "flag": Document._flag,
-    "exclusive": Document._exclusive,
-    "note": Document._note,
+class _Shape(NamedTuple):
+    holds: tuple[type, ...]
+    described: str
+    read: Callable[..., Any] | None
+    """Gives the keyword's rule, if it has one."""
+
+
+_NUMBERS = (int, float, Digits)
+_SHAPES = {
+    "schema": _Shape((dict, bool), "a schema", Document._schema),
+    "schemas": _Shape((list,), "a list of schemas", Document._schemas),
+    "items": _Shape((dict, bool, list), "a schema", Document._items),
+    "map": _Shape((dict,), "an object that maps names to schemas", Document._map),
+    "dependencies": _Shape((dict,), "an object", Document._dependencies),
+    "reference": _Shape((str,), "a string", Document._reference),
+    "values": _Shape((list,), "a list", Document._values),
+    "value": _Shape((str, *_NUMBERS, bool, list, dict, type(None)), "a value", Document._value),
+    "names": _Shape((list,), "a list of property names", Document._names),
+    "pattern": _Shape((str,), "a string", Document._pattern),
+    "number": _Shape(_NUMBERS, "a number", Document._scalar),
+    "count": _Shape(_NUMBERS, "a whole number", Document._count),
+    "flag": _Shape((bool,), "true or false", Document._scalar),
+    "number or flag": _Shape((*_NUMBERS, bool), "a number", Document._scalar),
+    "note": _Shape((str,), "a string", None),
 }
 
 
-def _expect(holds: bool, shape: str) -> None:
-    if not holds:
-        raise _Malformed(shape)
+@cache
+def _shapes(draft: int, *, iglu: bool) -> dict[str, _Shape]:
+    return {name: _SHAPES[shape] for name, shape in drafts.shapes(draft, iglu=iglu).items()}
 
 
-def _told_apart_by_type(branches: tuple[Node, ...]) -> bool:
-    types = [branch.target.types for branch in branches]
-    return sum(map(len, types)) == len(NO_TYPE.union(*types))
+def _are_strings(values: list[Any]) -> bool:
+    return {str}.issuperset(map(type, values))
+
+
+def _settle_empty_unions(node: Node) -> None:
+    """No value matches one of no branches."""
+    for keyword in UNIONS:
+        if node.rules.get(keyword) == ():
+            del node.rules[keyword]
+            node.types = NO_TYPE

@@ -38,8 +38,8 @@ _KEYWORDS = {
     "pattern": Keyword("pattern", _STRING),
     "minimum": Keyword("number", NUMBERS),
     "maximum": Keyword("number", NUMBERS),
-    "exclusiveMinimum": Keyword("exclusive", NUMBERS),
-    "exclusiveMaximum": Keyword("exclusive", NUMBERS),
+    "exclusiveMinimum": Keyword("number", NUMBERS),
+    "exclusiveMaximum": Keyword("number", NUMBERS),
     "multipleOf": Keyword("number", NUMBERS),
     "items": Keyword("items", _ARRAY),
     "prefixItems": Keyword("schemas", _ARRAY, first=2020),
@@ -92,6 +92,17 @@ INTRICATE = frozenset(
 """Keywords that interact with their neighbours, so that a comparison keyword by keyword may see a false break."""
 
 
+def shapes(draft: int, *, iglu: bool) -> dict[str, str]:
+    """What each keyword of a draft must hold."""
+    found = {name: keyword.shape for name, keyword in KEYWORDS[draft].items()}
+    if draft == 4:
+        # Confluent reads Iglu's schemas as draft 7, so registries hold both forms of them.
+        found["exclusiveMinimum"] = found["exclusiveMaximum"] = "number or flag" if iglu else "flag"
+    if draft == 2020:
+        found["items"] = "schema"
+    return found
+
+
 def constrained_types(keyword: str) -> Types:
     return _KEYWORDS[keyword].types if keyword in _KEYWORDS else EVERY_TYPE
 
@@ -113,6 +124,8 @@ def draft_of(data: Any) -> int:
 
 def modernize(rules: dict[str, Any]) -> None:
     """Restate rules as draft 2020-12 does, and drop those that say nothing."""
+    if _ALWAYS_MODERN.issuperset(rules):
+        return
     if type(rules.get("items")) is tuple:
         rules["prefixItems"] = rules.pop("items")
         if "additionalItems" in rules:
@@ -121,9 +134,7 @@ def modernize(rules: dict[str, Any]) -> None:
     if "const" in rules:
         only = rules.pop("const")
         rules["enum"] = {key: value for key, value in only.items() if key in rules.get("enum", only)}
-    for inclusive, exclusive in (("minimum", "exclusiveMinimum"), ("maximum", "exclusiveMaximum")):
-        if type(rules.get(exclusive)) is bool and rules.pop(exclusive) and inclusive in rules:
-            rules[exclusive] = rules.pop(inclusive)
+    restate_exclusive_flags(rules)
     if "multipleOf" in rules:
         rules["multipleOf"] = abs(rules["multipleOf"])
     for keyword in _EMPTY_SAYS_NOTHING & rules.keys():
@@ -139,6 +150,13 @@ def modernize(rules: dict[str, Any]) -> None:
             rules.setdefault("items", rules.pop("unevaluatedItems"))
 
 
+def restate_exclusive_flags(rules: dict[str, Any]) -> None:
+    """Draft 4's `"exclusiveMaximum": true` beside a `maximum`, as the number that later drafts have there."""
+    for inclusive, exclusive in (("minimum", "exclusiveMinimum"), ("maximum", "exclusiveMaximum")):
+        if type(rules.get(exclusive)) is bool and rules.pop(exclusive) and inclusive in rules:
+            rules[exclusive] = rules.pop(inclusive)
+
+
 def spelling(raw: Any, keyword: str, draft: int) -> str:
     """The keyword under which a subschema as written holds, or would hold, a rule."""
     written = raw if type(raw) is dict else {}
@@ -151,6 +169,21 @@ def spelling(raw: Any, keyword: str, draft: int) -> str:
     return keyword
 
 
+_ALWAYS_MODERN = frozenset(
+    {
+        "$ref",
+        "anyOf",
+        "oneOf",
+        "enum",
+        "pattern",
+        "maxLength",
+        "minimum",
+        "maximum",
+        "properties",
+        "additionalProperties",
+    }
+)
+"""Most subschemas have only these, which `modernize` leaves alone."""
 _EMPTY_SAYS_NOTHING = frozenset(
     {"minLength", "minItems", "minProperties", "multipleOf", "uniqueItems", "required", "allOf", "prefixItems"}
 )

@@ -3,8 +3,9 @@
 from typing import Any
 
 from schemary.formats import jsontext
+from schemary.formats.jsonpointer import pointer
 from schemary.formats.jsonschema import drafts
-from schemary.formats.jsonschema.nodes import NODE_MAPS, Node, pointer
+from schemary.formats.jsonschema.nodes import NODE_MAPS, Node
 
 Patch = list[dict[str, Any]]
 
@@ -48,9 +49,8 @@ class Editor:
             return []
         if keys and len(node.raw[name]) > 1:
             return [_operation("remove", node, (name, *keys))]
-        names = (
-            [name, name.removeprefix("exclusive").lower()] if node.raw[name] is True and "exclusive" in name else [name]
-        )
+        is_draft_4_flag = node.raw[name] is True and name.startswith("exclusive")
+        names = [name, name.removeprefix("exclusive").lower()] if is_draft_4_flag else [name]
         return [_operation("remove", node, (each,)) for each in names if each in node.raw]
 
     def unrequire(self, node: Node, name: str) -> Patch:

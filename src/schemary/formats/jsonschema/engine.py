@@ -26,6 +26,8 @@ MAX_COMBINATIONS = 2_000
 MAX_EVALUATIONS = 100_000
 """Subschemas that one value is checked against. References that fan out can double this at each step."""
 
+_QUICK_NODES_WITH_REFERENCES, _QUICK_PATTERNS = 200, 20
+
 _CANNOT = "values cannot be validated against this schema"
 _SAME_VALUE = drafts.IN_PLACE | {"then", "else", "not"}
 
@@ -95,6 +97,18 @@ def validator(node: Node) -> Any:
 def text_validator(node: Node, *, terse: bool = False) -> Any:
     """One that reads JSON text."""
     return _compile("JsonTextValidator", node, terse=terse)
+
+
+def is_quick_to_compile(top: Node) -> bool:
+    nodes = _reached(top)
+    keywords = {keyword for node in nodes for keyword in node.rules}
+    written = {node.rules["pattern"] for node in nodes if "pattern" in node.rules}
+    return (
+        keywords.isdisjoint({*drafts.INTRICATE, "allOf", EXTERNAL})
+        and ("$ref" not in keywords or len(nodes) <= _QUICK_NODES_WITH_REFERENCES)
+        and len(written) <= _QUICK_PATTERNS
+        and all(map(patterns.is_cheap, written))
+    )
 
 
 def applications(top: Node, levels: int) -> list[int]:
@@ -167,9 +181,8 @@ def difference(writer: Node, reader: Node) -> Any:
 
 def _compile(factory: str, node: Node, *, terse: bool = False) -> Any:
     effort.unbounded()
-    if node.compiled is None:
-        node.compiled = {}
     key = f"terse {factory}" if terse else factory
+    node.compiled = node.compiled or {}
     if key not in node.compiled:
         import jsonschema_rs
 
@@ -201,7 +214,10 @@ def _bundled(uri: str) -> str:
 
 
 def _explosive(node: Node) -> bool:
-    return _exceeds(node, MAX_COMBINATIONS, _combinations)
+    node.compiled = node.compiled or {}
+    if "explosive" not in node.compiled:
+        node.compiled["explosive"] = _exceeds(node, MAX_COMBINATIONS, _combinations)
+    return bool(node.compiled["explosive"])
 
 
 def _combinations(node: Node, count: Callable[[Node], int]) -> int:
@@ -236,7 +252,8 @@ def _exceeds(top: Node, limit: int, measure: Callable[[Node, Callable[[Node], in
 def _reached(top: Node) -> list[Node]:
     reached, seen = [top], {top}
     for node in reached:
-        fresh = {child for _, child in node.children()} - seen
-        reached += fresh
-        seen |= fresh
+        for _, child in node.children() if node.rules else ():
+            if child not in seen:
+                seen.add(child)
+                reached.append(child)
     return reached

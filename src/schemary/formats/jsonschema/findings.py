@@ -4,12 +4,13 @@ from typing import TYPE_CHECKING
 
 from schemary.formats import effort
 from schemary.formats.findings import Direction, Example, Finding
+from schemary.formats.jsonpointer import pointer
 from schemary.formats.jsonschema import drafts
 from schemary.formats.jsonschema.breaks import Break
 from schemary.formats.jsonschema.document import Document
 from schemary.formats.jsonschema.edits import Editor
 from schemary.formats.jsonschema.hints import hint
-from schemary.formats.jsonschema.nodes import EXTERNAL, Node, pointer
+from schemary.formats.jsonschema.nodes import EXTERNAL, Node
 from schemary.formats.jsonschema.outline import outline
 from schemary.formats.jsonschema.wording import sentence, subject
 from schemary.formats.jsontext import excerpt
@@ -25,13 +26,14 @@ class Reporter:
     def __init__(self, candidate: Document, earlier: Document, direction: Direction, *, explain: bool) -> None:
         self._candidate, self._earlier, self._direction = candidate, earlier, direction
         self._backward = direction == "backward"
-        self._writer, self._reader = (earlier.root, candidate.root)[:: 1 if self._backward else -1]
+        writer, reader = (earlier, candidate) if self._backward else (candidate, earlier)
+        self._writer, self._reader = (writer.root, reader.root)
         self._editor = Editor(candidate.root)
         self._prover: Prover | None = None
         if explain:
             from schemary.formats.jsonschema import examples
 
-            self._prover = examples.Prover(self._writer, self._reader, (earlier if self._backward else candidate).size)
+            self._prover = examples.Prover(self._writer, self._reader, writer.size)
 
     def finding(self, broken: Break) -> Finding:
         effort.check()

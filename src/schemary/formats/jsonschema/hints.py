@@ -18,7 +18,8 @@ _LENIENT = "set the subject's compatibilityPolicy to LENIENT"
 
 
 def hint(broken: Break, editor: Editor, *, backward: bool) -> Hint:
-    return _HINTS.get(broken.keyword, (_remove_rule, _restore_rule))[not backward](broken, editor)
+    as_reader, as_writer = _HINTS.get(broken.keyword, (_remove_rule, _restore_rule))
+    return (as_reader if backward else as_writer)(broken, editor)
 
 
 def _member(keyword: str, value: Any) -> str:
@@ -74,7 +75,7 @@ def _loosen_limit(broken: Break, editor: Editor) -> Hint:
 
 def _tighten_limit(broken: Break, editor: Editor) -> Hint:
     keyword, limit = broken.keyword, broken.reader.rules.get(broken.keyword, 1)
-    holder = broken.case.holder(keyword, *["contains"] * ("Contains" in keyword))
+    holder = broken.case.holder(keyword, "contains") if keyword.endswith("Contains") else broken.case.holder(keyword)
     return f"Put back {_member(keyword, limit)} on {subject(broken)}.", editor.put(holder, keyword, limit)
 
 
@@ -101,14 +102,13 @@ def _narrow_type(broken: Break, editor: Editor) -> Hint:
     if not kept and broken.keyword == "type":
         earlier = editor.copy(broken.reader)
         text = f"Put back {subject(broken)} {_as(earlier)}"
-        return text + (
-            ", and put the new type in a new property." if broken.where and broken.reader.types else "."
-        ), editor.replace(home, earlier)
+        if broken.where and broken.reader.types:
+            text += ", and put the new type in a new property"
+        return f"{text}.", editor.replace(home, earlier)
     if not kept or not (home and home.types > kept):
         return f"Limit {subject(broken)} to what the earlier `{broken.keyword}` allows.", []
-    return f"Set {_member('type', _type_value(kept))} on {subject(broken)}.", editor.put(
-        home, "type", _type_value(kept)
-    )
+    narrower = _type_value(kept)
+    return f"Set {_member('type', narrower)} on {subject(broken)}.", editor.put(home, "type", narrower)
 
 
 def _without_branch(broken: Break, editor: Editor, branch: Node) -> Hint:
@@ -122,9 +122,8 @@ def _widen_union(broken: Break, editor: Editor) -> Hint:
         text = f"Use anyOf in place of oneOf for {subject(broken)}, or tell the branches apart by a required `const`."
         if "anyOf" in broken.reader.rules:
             return text, []
-        return text, editor.put(broken.reader, "anyOf", broken.reader.raw["oneOf"]) + editor.drop(
-            broken.reader, "oneOf"
-        )
+        added = editor.put(broken.reader, "anyOf", broken.reader.raw["oneOf"])
+        return text, added + editor.drop(broken.reader, "oneOf")
     whole = broken.detail == broken.case.types and broken.case.home
     branch = editor.copy(broken.case.home) if whole else {"type": _type_value(broken.detail)}
     text = f"Keep a branch for such values in the {broken.keyword} of {subject(broken)}{_quoted(branch)}."

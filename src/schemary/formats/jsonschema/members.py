@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from schemary.formats import effort
 from schemary.formats.jsonschema import engine, patterns
 from schemary.formats.jsonschema.breaks import Break, Lead, Step, found, summed
 from schemary.formats.jsonschema.cases import Case, closure, item_rule, property_rules
@@ -57,7 +58,9 @@ def _properties(walk: "Walk", case: Case, reader: Node, rule: Node) -> Iterator[
         shared = name in mine and name in theirs
         if shared and "patternProperties" not in rule.rules and walk.equal(mine[name], theirs[name]):
             continue
-        if not all(engine.accepts(names, name) for names in case.all("propertyNames")):
+        if "propertyNames" in case.keywords and not all(
+            engine.accepts(names, name) for names in case.all("propertyNames")
+        ):
             continue
         child, step = Case(property_rules(writers, name)), Step(case, name)
         for wanted in property_rules([rule], name):
@@ -101,7 +104,7 @@ def _undeclared(walk: "Walk", case: Case, reader: Node, rule: Node, declared: li
         wanted_by_pattern = {key: node for key, node in theirs.items() if key == own or key not in mine}
         if own not in theirs and "additionalProperties" in rule.rules:
             wanted_by_pattern[None] = rule.rules["additionalProperties"]
-        for pattern, wanted in wanted_by_pattern.items():
+        for pattern, wanted in effort.checked(wanted_by_pattern.items()):
             if own and pattern and patterns.disjoint(own, pattern):
                 continue
             if own is None and any(map(patterns.matches_everything, mine)):

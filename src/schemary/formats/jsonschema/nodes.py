@@ -3,6 +3,11 @@
 from collections.abc import Hashable, Iterator
 from typing import Any
 
+from msgspec import Struct
+
+from schemary.formats import effort
+from schemary.formats.jsonpointer import pointer
+
 Types = frozenset[str]
 """Disjoint kinds of value: JSON Schema's `number` is `integer` or `fraction`."""
 
@@ -16,32 +21,35 @@ TYPE_ORDER = ("object", "string", "integer", "fraction", "boolean", "array", "nu
 EVERY_TYPE: Types = frozenset(TYPE_ORDER)
 NO_TYPE: Types = frozenset()
 
+UNIONS = ("anyOf", "oneOf")
+
 EXTERNAL = "$external"
 """A rule of our own: the URI of a schema whose text is not at hand, such as a meta-schema."""
 
 _PYTHON_TYPES = {dict: "object", list: "array", str: "string", int: "integer", bool: "boolean", type(None): "null"}
 
 
-class Node:
+class Node(Struct, eq=False):
     """One subschema. `type` is held in `types`, `const` as an `enum` of one, and annotations only in `raw`."""
 
-    __slots__ = ("_target", "compiled", "draft", "keys", "literal", "parent", "raw", "root", "rules", "types")
+    rules: dict[str, Any]
+    types: Types = EVERY_TYPE
+    raw: Any = None
+    """The subschema as written; None for a node that a comparison made up."""
+    root: Any = None
+    """The whole document as written."""
+    parent: "Node | None" = None
+    keys: tuple[str | int, ...] = ()
+    """The way from `parent`, or from `root` if there is none."""
+    draft: int = 2020
+    literal: bool = False
+    """Whether equal `raw` means an equal schema: no references, and no 1 that Python would take for true."""
+    compiled: dict[str, Any] | None = None
+    """What the validation library has made of this node."""
+    _target: "Node | None" = None
 
-    def __init__(self, rules: dict[str, Any], types: Types = EVERY_TYPE) -> None:
-        self.rules, self.types = rules, types
-        self.raw: Any = None
-        """The subschema as written; None for a node that a comparison made up."""
-        self.root: Any = None
-        """The whole document as written."""
-        self.parent: Node | None = None
-        self.keys: tuple[str | int, ...] = ()
-        """The way from `parent`, or from `root` if there is none."""
-        self.draft = 2020
-        self._target: Node | None = None
-        self.literal = False
-        """Whether equal `raw` means an equal schema: no references, and no 1 that Python would take for true."""
-        self.compiled: dict[str, Any] | None = None
-        """What the validation library has made of this node."""
+    def __repr__(self) -> str:
+        return f"<Node #{self.pointer}>"
 
     @property
     def pointer(self) -> str:
@@ -81,20 +89,15 @@ class Node:
             elif type(rule) is tuple or keyword in NODE_MAPS:
                 yield from ((keyword, child) for child in (rule if type(rule) is tuple else rule.values()))
 
-    def parts(self) -> Iterator["Node"]:
+    def parts(self) -> tuple["Node", ...]:
         """The nodes that a value must satisfy along with this one."""
-        if "$ref" in self.rules:
-            yield self.rules["$ref"]
-        yield from self.rules.get("allOf", ())
+        parts: tuple[Node, ...] = self.rules.get("allOf", ())
+        return (self.rules["$ref"], *parts) if "$ref" in self.rules else parts
 
 
 ANYTHING = Node({})
 NOTHING = Node({}, NO_TYPE)
 OF_TYPE = {name: Node({}, frozenset({name})) for name in TYPE_ORDER}
-
-
-def pointer(*keys: str | int) -> str:
-    return "".join("/" + str(key).replace("~", "~0").replace("/", "~1") for key in keys)
 
 
 def type_of(value: Any) -> str:
@@ -124,11 +127,14 @@ class Equality:
         self._known: dict[tuple[Node, Node], bool] = {}
 
     def __call__(self, one: Node, other: Node) -> bool:
-        if one.literal and one.draft == other.draft and one.raw == other.raw and other.literal:
+        if (known := self._known.get((one, other))) is not None:
+            return known
+        if _written_alike(one, other):
             return True
         reached_from: dict[tuple[Node, Node], tuple[Node, Node] | None] = {(one, other): None}
         pending = [(one, other)]
         while pending:
+            effort.check()
             pair = pending.pop()
             known = True if pair[0] is pair[1] else self._known.get(pair)
             if known:
@@ -141,11 +147,15 @@ class Equality:
                     unequal = reached_from[unequal]
                 return False
             for child in children:
-                if child not in reached_from:
+                if not _written_alike(*child) and child not in reached_from:
                     reached_from[child] = pair
                     pending.append(child)
         self._known.update(dict.fromkeys(reached_from, True))
         return True
+
+
+def _written_alike(one: Node, other: Node) -> bool:
+    return one.literal and other.literal and one.draft == other.draft and one.raw == other.raw
 
 
 def _paired_children(one: Node, other: Node) -> list[tuple[Node, Node]] | None:

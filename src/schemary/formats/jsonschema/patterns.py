@@ -10,12 +10,16 @@ from math import prod
 from re import _parser  # type: ignore[attr-defined]
 from typing import Any
 
+from schemary.cache import IDLE_SECONDS, SizedCache
 from schemary.formats import effort
 
 MAX_STRING = 100_000
 """The longest string that is made up for an example."""
 
 _QUICK_TO_READ = 10_000
+
+# Reading a pattern costs as much as fifty subschemas, and a new version repeats those of the last.
+_faultless: SizedCache[str, bool] = SizedCache(1_000_000, seconds=IDLE_SECONDS)
 
 # Python refuses more than Java and ECMAScript do. These are the complaints that all three share.
 _FAULTS = (
@@ -54,13 +58,18 @@ def _escaped_in_class(found: re.Match[str]) -> str:
 
 
 def fault(pattern: str) -> str | None:
+    """Why it is not a regular expression, if it is not."""
+    if _faultless.get(pattern):
+        return None
     try:
         _structure(pattern)
     except re.error as error:
         is_shared = any(text in error.msg for text in _FAULTS) or re.fullmatch("bad character range .-.", error.msg)
-        return error.msg if is_shared else None
+        if is_shared:
+            return error.msg
     except (RecursionError, OverflowError, ValueError):
         return "it is too large"
+    _faultless.put(pattern, True, len(pattern) + 100)
     return None
 
 
@@ -81,6 +90,14 @@ def matches_everything(pattern: str) -> bool:
     anchors = sum(operation == "AT" and str(argument) in ("AT_BEGINNING", "AT_END") for operation, argument in pieces)
     optional = sum(operation in ("MAX_REPEAT", "MIN_REPEAT") and argument[0] == 0 for operation, argument in pieces)
     return anchors <= 1 and anchors + optional == len(pieces)
+
+
+def shortest(pattern: str) -> int:
+    """The length of the shortest match, as far as Python's reading of the pattern goes."""
+    try:
+        return int(_structure(pattern).getwidth()[0])
+    except _UNREADABLE:
+        return 0
 
 
 def disjoint(one: str, other: str) -> bool:
@@ -140,6 +157,7 @@ def matching(pattern: str, length: int = 0) -> Iterator[str]:
 
 
 def _structure(pattern: str) -> Any:
+    effort.check()
     if len(pattern) > _QUICK_TO_READ:
         effort.unbounded()
     text = portable(re.sub(r"(?s)\\Q(.*?)(?:\\E|$)|\\.", lambda m: re.escape(m[1]) if m[1] else m[0], pattern))

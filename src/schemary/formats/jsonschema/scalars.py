@@ -34,6 +34,7 @@ def strings(case: Case, name: str, spread: int) -> Iterator[str]:
     if pieces:
         for text in ("".join(pieces), "".join(reversed(pieces))):
             yield from (text.ljust(least, "x"), text.rjust(least, "x"), text + "x", "x" + text, text + "2")
+            yield text.ljust(least - 1, "x") + "2"
     yield from (fitted(f"{number}{usual[0]}") for number in range(2, spread + 2))
 
 

@@ -7,7 +7,7 @@ from typing import Any, Self
 from schemary.formats import jsontext
 from schemary.formats.errors import InvalidSchema
 from schemary.formats.findings import Comparison, Direction
-from schemary.formats.jsonschema import drafts, outline, tags
+from schemary.formats.jsonschema import drafts, engine, outline, tags
 from schemary.formats.jsonschema.comparison import compare
 from schemary.formats.jsonschema.document import Document
 from schemary.formats.jsonschema.nodes import TYPES
@@ -26,7 +26,6 @@ class JsonSchema(Schema):
         self.text = jsontext.dumps(document.data)
         title = document.root.raw.get("title") if type(document.data) is dict else None
         self.name = title if type(title) is str else None
-        self.plain = document.plain
 
     @classmethod
     def parse(cls, text: str, references: Mapping[str, Self], *, validate: bool = True) -> Self:
@@ -78,6 +77,9 @@ class JsonSchema(Schema):
 
     def codec(self, message: str | None = None) -> Codec:
         return self._codec
+
+    def has_quick_codec(self) -> bool:
+        return engine.is_quick_to_compile(self._document.root)
 
     @cached_property
     def _codec(self) -> JsonCodec:

@@ -29,6 +29,8 @@ _TRIES = 3
 """Values taken from one line of search before the next gets its turn."""
 _FULL_DEPTH, _FULL_MEMBERS = 5, 300
 _MAX_ESCAPES = 2
+_NUMERIC = TYPES["number"] | TYPES["null"]
+_SPARE_NAME = Node({}, raw={"examples": ["extra", "note"]})
 
 
 class GaveUp(Exception):
@@ -109,7 +111,7 @@ class Maker:
             return
         yield from _suggested(case)
         if choices := case.choices():
-            branches = sorted(case.split(choices[0]), key=lambda branch: branch.types == {"null"})
+            branches = sorted(self._walk.unions[choices[0]].split(case), key=lambda branch: branch.types == {"null"})
             yield from _in_turns(self.values(branch, name, depth, escapes) for branch in branches)
             return
         kinds = (self._of_type(case, kind, name, depth) for kind in _type_order(case))
@@ -193,7 +195,8 @@ class Maker:
             home = case.home or ANYTHING
             if home not in self._filling:
                 self._filling.append(home)
-                members.update(dict.fromkeys([name], first[0]) if (first := self._first(case, name, depth)) else {})
+                if first := self._first(case, name, depth):
+                    members[name] = first[0]
                 self._filling.pop()
         return members
 
@@ -227,10 +230,10 @@ class Maker:
                     item.plus(wanted[index - fillers]) if index >= fillers else item.plus(without=capped)
                     for index, item in enumerate(cases)
                 ]
-            if (1 < length <= _TRIES or case.all("uniqueItems")) and len(
-                varied := self._distinct(cases, name, depth)
-            ) == length:
-                yield varied
+            if 1 < length <= _TRIES or case.all("uniqueItems"):
+                varied = self._distinct(cases, name, depth)
+                if len(varied) == length:
+                    yield varied
             if len(alike := [value for item in cases for value in self._first(item, name, depth)]) == length:
                 yield alike
                 yield from (
@@ -250,10 +253,6 @@ class Maker:
             source = sources.setdefault(case.key, self.values(case, name, depth))
             items.update(islice(((key, value) for value in source if (key := value_key(value)) not in items), 1))
         return list(items.values())
-
-
-_SPARE_NAME = Node({})
-_SPARE_NAME.raw = {"examples": ["extra", "note"]}
 
 
 def _holding(key: str | int, member: Any) -> Node:
@@ -285,9 +284,6 @@ def _type_order(case: Case) -> list[str]:
         _UNTYPED_ORDER if len(case.types) > 4 else ("fraction", *TYPE_ORDER) if case.types <= _NUMERIC else TYPE_ORDER
     )
     return sorted((kind for kind in dict.fromkeys(order) if kind in case.types), key=lambda kind: kind not in ruled)
-
-
-_NUMERIC = TYPES["number"] | TYPES["null"]
 
 
 def _open_conditional(case: Case) -> Choice | None:

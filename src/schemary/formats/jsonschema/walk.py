@@ -8,23 +8,33 @@ forgotten.
 """
 
 from collections.abc import Hashable, Iterator
-from functools import cache, cached_property
-from itertools import chain
+from functools import cached_property
 
 from schemary.formats import effort
-from schemary.formats.jsonschema import engine
+from schemary.formats.jsonschema import engine, patterns
 from schemary.formats.jsonschema.bounds import compare_bounds
 from schemary.formats.jsonschema.breaks import Break, Lead, found, merged, summed
-from schemary.formats.jsonschema.cases import Case, Choice
+from schemary.formats.jsonschema.cases import Case, Choice, property_rules
 from schemary.formats.jsonschema.drafts import INTRICATE
 from schemary.formats.jsonschema.members import compare_arrays, compare_objects
-from schemary.formats.jsonschema.nodes import EXTERNAL, NOTHING, NUMBERS, OF_TYPE, TYPE_ORDER, Equality, Node, Types
+from schemary.formats.jsonschema.nodes import (
+    EXTERNAL,
+    NOTHING,
+    NUMBERS,
+    OF_TYPE,
+    TYPE_ORDER,
+    TYPES,
+    UNIONS,
+    Equality,
+    Node,
+    Types,
+)
+from schemary.formats.jsonschema.unions import Union, Unions, plainly_disjoint
 
 MAX_UNIONS_SPLIT = 6
 """With more of the writer's unions than this on one value, they are not combined. Each multiplies the work."""
 
-_UNIONS = ("anyOf", "oneOf")
-_ARMS = frozenset({"then", "else", "additionalProperties"})
+_DOUBTED = INTRICATE | {"then", "else", "additionalProperties"}
 _NUMBER = Node({}, NUMBERS)
 
 
@@ -34,10 +44,12 @@ class Walk:
         self.allowed = False
         """Whether a break was let through by an allowance."""
         self.equal = Equality()
+        self.unions = Unions(self.equal)
         self._results: dict[Hashable, list[Break]] = {}
         self._open: dict[Hashable, bool] = {}
         self._passed: list[Hashable] = []
-        self._case_of = cache(_case_of)
+        self._inhabited: set[Hashable] = set()
+        self._cases: dict[Node, Case] = {}
 
     @cached_property
     def exact(self) -> "Walk":
@@ -75,13 +87,18 @@ class Walk:
         return self._results[key]
 
     def _settled(self, case: Case, reader: Node, breaks: list[Break]) -> list[Break]:
+        """The breaks, unless a closer look shows that no value of the case runs into them."""
         members = case.members
         if members is not None:
             broken = any(not engine.accepts(reader, value) and case.accepts(value) for value in members.values())
             return breaks if broken else []
+        if self._is_empty(case):
+            return []
         # The reader's keywords cast doubt only on what they found themselves, and the writer's on everything within.
-        doubted = any(each.keyword in INTRICATE | _ARMS and each.reader is reader for each in breaks)
-        doubted = doubted or any(not INTRICATE.isdisjoint(node.rules) for node in case.nodes)
+        doubted = any(each.keyword in _DOUBTED and each.reader is reader for each in breaks)
+        doubted = doubted or not INTRICATE.isdisjoint(case.keywords)
+        # So do unions that were too many to split.
+        doubted = doubted or (bool(case.choices()) and _next_union(case, reader) is None)
         if not doubted and not self._overlapping(case, reader):
             return breaks
         covered = engine.covers(reader, case.as_node())
@@ -89,24 +106,42 @@ class Walk:
             return [each._replace(doubtful=True) for each in breaks]
         return [] if covered else breaks
 
+    def _is_empty(self, top: Case) -> bool:
+        """Whether its rules, or those of a property that it cannot do without, contradict each other."""
+        reached = {top.key: top}
+        pending = [top]
+        while pending:
+            case = pending.pop()
+            if not case.types or _fits_no_branch(case) or _outgrows_its_length(case):
+                return True
+            for name in case.required if case.types == TYPES["object"] else ():
+                child = Case(property_rules(case.objects, name))
+                if child.key not in self._inhabited and reached.setdefault(child.key, child) is child:
+                    pending.append(child)
+        self._inhabited.update(reached)
+        return False
+
     def _overlapping(self, case: Case, reader: Node) -> bool:
         """Whether branches of a union share values, so that together they may take or shut out what none does alone."""
-        for keyword in _UNIONS:
+        for keyword in reader.rules.keys() & UNIONS:
+            union = self.unions[reader, keyword]
             seen: Types = frozenset()
-            for branch in map(self._case_of, reader.rules.get(keyword, ())):
-                if not _plainly_disjoint(case, branch):
-                    if seen & branch.types & case.types:
-                        return True
-                    seen |= branch.types
-        return not all(_plainly_disjoint(case, self._case_of(node)) for node in case.excluded)
+            for branch in map(union.case_of, union.near(case)):
+                if seen & branch.types & case.types:
+                    return True
+                seen |= branch.types
+        return not all(plainly_disjoint(case, self._case_of(node)) for node in case.excluded)
+
+    def _case_of(self, node: Node) -> Case:
+        return self._cases.get(node) or self._cases.setdefault(node, Case([node]))
 
     def _by_branch(self, case: Case, reader: Node) -> list[Break]:
         choice = _next_union(case, reader)
-        if choice is None or (any(reader.parts()) and reader.rules.keys() <= {"$ref", "allOf"}):
+        if choice is None or (reader.parts() and reader.rules.keys() <= {"$ref", "allOf"}):
             return self._by_rule(case, reader)
         if (case.chosen or len(case.choices()) > 1) and not self._by_rule(case, reader):
             return []
-        return [each for branch in case.split(choice) for each in self.compare(branch, reader)]
+        return [each for branch in self.unions[choice].split(case) for each in self.compare(branch, reader)]
 
     def _by_rule(self, case: Case, reader: Node) -> list[Break]:
         breaks = []
@@ -125,9 +160,9 @@ class Walk:
             case = case.plus(Node({}, shared))
         for part in reader.parts():
             breaks += self.compare(case, part)
-        for keyword in _UNIONS:
-            if keyword in rules and not self._has_equal(case, reader, keyword):
-                breaks += self._union(case, reader, keyword)
+        for keyword in UNIONS:
+            if keyword in rules:
+                breaks += self._union(case, reader, self.unions[reader, keyword])
         if "not" in rules and not self._disjoint(case, rules["not"]):
             breaks.append(found("NOT_TYPE_EXTENDED", "not", case, reader, rules["not"]))
         if "if" in rules:
@@ -136,36 +171,37 @@ class Walk:
             breaks.append(found("REFERENCE_CHANGED", EXTERNAL, case, reader)._replace(doubtful=True))
         return breaks
 
-    def _has_equal(self, case: Case, reader: Node, keyword: str) -> bool:
-        theirs = reader.rules[keyword]
-        return any(len(mine) == len(theirs) and all(map(self.equal, mine, theirs)) for mine in case.all(keyword))
-
-    def _union(self, case: Case, reader: Node, keyword: str) -> Iterator[Break]:
+    def _union(self, case: Case, reader: Node, union: Union) -> Iterator[Break]:
         """Each type of the case needs a branch that takes all of it, and under `oneOf` no other that takes any."""
-        branches = {branch: self._case_of(branch) for branch in reader.rules[keyword]}
+        keyword = union.keyword
+        if any(self.equal(self.unions[node, keyword].node, union.node) for node in case.nodes if keyword in node.rules):
+            return
         unplaced: set[str] = set()
         for part in _by_type(case):
-            near = [branch for branch, other in branches.items() if not _plainly_disjoint(part, other)]
-            taker = next((branch for branch in near if any(self.equal(node, branch) for node in part.nodes)), None)
-            taker = taker or next((branch for branch in near if not self.compare(part, branch)), None)
-            if taker is None:
-                if near := near or _successors(part, branches):
-                    nearest = min(near, key=lambda each: _distance(part, branches[each], self.compare(part, each)))
-                    past_all = (Lead(part.plus(without=near), NOTHING),) if near[1:] else ()
-                    yield from (each._replace(leads=each.leads + past_all) for each in self.compare(part, nearest))
-                else:
-                    unplaced |= part.types
-            elif keyword == "oneOf":
-                for rival in near:
-                    if rival is not taker and not self._disjoint(part, rival):
-                        lead = Lead(part.plus(rival), Node({keyword: reader.rules[keyword]}))
-                        was_any = any(word == "anyOf" for _, word in case.chosen)
-                        kind = "COMBINED_TYPE_CHANGED" if was_any else "COMBINED_TYPE_SUBSCHEMAS_CHANGED"
-                        yield Break(kind, keyword, case, reader, (lead,), tuple(sorted((taker, rival), key=near.index)))
-                        break
+            taker = next((twin for node in part.nodes for twin in union.twins(node)), None)
+            near = [] if taker else union.near(part)
+            if taker := taker or next((branch for branch in near if not self.compare(part, branch)), None):
+                yield from self._shared(case, part, reader, union, taker) if keyword == "oneOf" else ()
+            elif near := near or _successors(part, union):
+                nearest = min(near, key=lambda each: _distance(part, union.case_of(each), self.compare(part, each)))
+                past_all = (Lead(part.plus(without=near), NOTHING),) if near[1:] else ()
+                yield from (each._replace(leads=each.leads + past_all) for each in self.compare(part, nearest))
+            else:
+                unplaced |= part.types
         if unplaced:
             types = frozenset(unplaced)
             yield found("SUM_TYPE_NARROWED", keyword, case, reader, Node({}, types), detail=types)
+
+    def _shared(self, case: Case, part: Case, reader: Node, union: Union, taker: Node) -> Iterator[Break]:
+        """The first other branch of a `oneOf` that may take some of what `taker` does."""
+        cleared = {taker}.union(*map(union.twins, part.ruled_out()))
+        for rival in union.candidates(part):
+            if rival not in cleared and not self._disjoint(part, rival):
+                was_any = any(keyword == "anyOf" for _, keyword in case.chosen)
+                kind = "COMBINED_TYPE_CHANGED" if was_any else "COMBINED_TYPE_SUBSCHEMAS_CHANGED"
+                both = tuple(sorted((taker, rival), key=union.branches.index))
+                yield Break(kind, "oneOf", case, reader, (Lead(part.plus(rival), union.node),), both)
+                return
 
     def _conditional(self, case: Case, reader: Node) -> Iterator[Break]:
         condition = reader.rules["if"]
@@ -184,7 +220,7 @@ class Walk:
 
     def _disjoint(self, case: Case, node: Node) -> bool:
         other = self._case_of(node)
-        if _plainly_disjoint(case, other):
+        if plainly_disjoint(case, other) or not (both := case.plus(node)).types:
             return True
         # A branch that the writer ruled out may have changed in the ways that the policy allows.
         walk = self if self._lenient else self.exact
@@ -193,11 +229,19 @@ class Walk:
             not walk.compare(other, each) for each in ruled_out
         ):
             return True
-        return bool(engine.covers(NOTHING, case.plus(node).as_node()))
+        return bool(engine.covers(NOTHING, both.as_node()))
 
 
-def _case_of(node: Node) -> Case:
-    return Case([node])
+def _fits_no_branch(case: Case) -> bool:
+    unions = (node.rules[keyword] for node, keyword in case.choices())
+    return any(all(case.types.isdisjoint(branch.target.types) for branch in union) for union in unions)
+
+
+def _outgrows_its_length(case: Case) -> bool:
+    """Whether it is of strings that are too short for their pattern. Only the library reads patterns exactly."""
+    most = case.most("maxLength") if case.types == TYPES["string"] else None
+    suspect = most is not None and any(patterns.shortest(pattern) > most for pattern in case.all("pattern"))
+    return suspect and bool(engine.covers(NOTHING, case.as_node()))
 
 
 def _next_union(case: Case, reader: Node) -> Choice | None:
@@ -211,12 +255,12 @@ def _next_union(case: Case, reader: Node) -> Choice | None:
     return choices[0] if len(choices) + len(case.chosen) <= MAX_UNIONS_SPLIT else None
 
 
-def _successors(case: Case, branches: dict[Node, Case]) -> list[Node]:
+def _successors(case: Case, union: Union) -> list[Node]:
     """Of branches that take none of the case, those that look like an edit of it and not like another variant."""
-    alike = [branch for branch, other in branches.items() if case.types & other.types]
+    alike = [branch for branch in union.branches if case.types & union.case_of(branch).types]
     if len(alike) == 1 and not case.has_lookalikes:
         return alike
-    return [branch for branch in alike if not _plainly_disjoint(case, branches[branch], by_type=False)]
+    return [branch for branch in alike if not plainly_disjoint(case, union.case_of(branch), by_type=False)]
 
 
 def _distance(case: Case, branch: Case, breaks: list[Break]) -> tuple[int, int]:
@@ -231,20 +275,3 @@ def _by_type(case: Case) -> list[Case]:
     both = case.types >= NUMBERS
     types = [OF_TYPE[name] for name in TYPE_ORDER if name in case.types and not (both and name in NUMBERS)]
     return [case.plus(node) for node in ([*types, _NUMBER] if both else types)]
-
-
-def _plainly_disjoint(one: Case, other: Case, *, by_type: bool = True) -> bool:
-    """By their types or enums, or by those of a required property."""
-
-    def apart(one: Case, other: Case) -> bool:
-        if one.members is not None and other.members is not None and one.members.keys().isdisjoint(other.members):
-            return True
-        return by_type and not one.types & other.types
-
-    if apart(one, other):
-        return True
-    if one.types & other.types != {"object"}:
-        return False
-    own, others = one.children, other.children
-    names = chain(one.required, other.required)
-    return any(name in own and name in others and apart(own[name], others[name]) for name in names)

@@ -223,7 +223,7 @@ def _variant(broken: Break) -> str:
     if members := case.members:
         return "the value " + listed(map(excerpt, members.values()))
     for name in case.required:
-        if name in case.children and (members := case.children[name].members):
+        if name in case.declared and (members := case.child(name).members):
             return f"{what} whose `{name}` is {listed(map(excerpt, members.values()))}"
     if case.branch is None or not case.has_lookalikes:
         return what
