@@ -51,7 +51,7 @@ def loads(text: str) -> Any:
     except (yaml.YAMLError, UnicodeError) as error:
         raise InvalidSchema(f"not valid YAML: {str(error).splitlines()[0]}") from None
     if not builder.documents:
-        raise InvalidSchema("the schema is empty")
+        raise InvalidSchema("the document is empty")
     return builder.documents[0]
 
 
@@ -116,7 +116,7 @@ class _Builder:
             raise _invalid(f"the alias *{event.anchor} needs an anchor that ends before it", event.start_mark)
         self._aliased += value.size
         if self._aliased > MAX_ALIASED:
-            raise _invalid(f"aliases expand to more than {MAX_ALIASED} characters", event.start_mark)
+            raise _invalid(f"aliases expand to more than {MAX_ALIASED:,} characters", event.start_mark)
         self._check_depth(value.height, event)
         return value
 

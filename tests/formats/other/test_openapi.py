@@ -127,6 +127,17 @@ def test_a_webhooks_body_is_read_by_the_client(version):
     assert not hook("string").compare(hook(["string", "null"]), "backward").findings
 
 
+def test_a_schema_that_a_property_depends_on_is_compared():
+    def version(needed):
+        schemas = {"Card": {"required": needed}}
+        body = {"content": {"a/b": {"schema": {"dependencies": {"card": {"$ref": "#/components/schemas/Card"}}}}}}
+        paths = {"/": {"put": {"requestBody": body, "responses": {}}}}
+        return parse(json.dumps(yaml.safe_load(SHOP) | {"paths": paths, "components": {"schemas": schemas}}))
+
+    (finding,) = version(["cvc", "name"]).compare(version(["cvc"]), "backward").findings
+    assert finding.path == "/components/schemas/Card/required/name"
+
+
 def test_a_move_from_swagger_is_compared_like_any_change():
     assert parse(SHOP).compare(parse(SWAGGER), "backward").findings == []
     assert parse(SHOP.replace("maximum: 100", "maximum: 9")).compare(parse(SWAGGER), "backward").findings

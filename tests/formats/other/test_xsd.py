@@ -34,6 +34,7 @@ ORDER = wrap(
 """,
     'targetNamespace="urn:shop" xmlns="urn:shop" elementFormDefault="qualified"',
 )
+OPEN = '<xs:element name="a"><xs:complexType>{}<xs:anyAttribute processContents="lax"/></xs:complexType></xs:element>'
 STATUS, PLACED = '<xs:element name="status" type="Status"/>', '<xs:element name="placed" type="xs:date"/>'
 
 
@@ -71,6 +72,20 @@ def test_each_refusal_comes_with_a_document_that_breaks(old, new, backward, forw
             document = etree.fromstring(finding.example.json)
             assert etree.XMLSchema(etree.fromstring(writer)).validate(document)
             assert not etree.XMLSchema(etree.fromstring(reader)).validate(document)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "kind"),
+    [
+        ('<xs:element name="a" type="xs:int" default="1"/>', '<xs:element name="a" type="xs:int"/>', "DEFAULT_REMOVED"),
+        ('<xs:element name="a" type="xs:int" fixed="1"/>', '<xs:element name="a" type="xs:int"/>', "DEFAULT_REMOVED"),
+        (OPEN.format(""), OPEN.format('<xs:attribute name="n" type="xs:int"/>'), "VALUES_NARROWED"),
+    ],
+)
+def test_what_a_default_or_a_wildcard_let_through_must_stay_valid(old, new, kind):
+    (finding,) = parse(wrap(new)).compare(parse(wrap(old)), "backward", explain=True).findings
+    assert (finding.kind, finding.example.outcome) == (kind, "fails")
+    assert not parse(wrap(new.replace("xs:int", "xs:string"))).compare(parse(wrap(old)), "backward").findings
 
 
 def test_a_new_uniqueness_rule_breaks_existing_documents():

@@ -11,8 +11,9 @@ from urllib.parse import quote
 import msgspec
 
 from schemary.formats.apidoc.shapes import PLAIN, Holds, Specification
-from schemary.formats.apidoc.spot import Spot, Steps, find, pointer, reference
+from schemary.formats.apidoc.spot import Spot, Steps, find, reference
 from schemary.formats.errors import InvalidSchema
+from schemary.formats.jsonpointer import follow, pointer
 from schemary.formats.limits import MAX_REFERENCE_DEPTH
 
 MAX_COPIED = 20_000_000
@@ -77,9 +78,10 @@ class Bundle:
                 self._structure(value, holds, steps, origin)
 
     def _visited(self, value: Any, holds: str) -> bool:
-        before = len(self._seen)
+        if (id(value), holds) in self._seen:
+            return True
         self._seen.add((id(value), holds))
-        return len(self._seen) == before
+        return False
 
     def _structure(self, value: Any, holds: str, steps: Steps, origin: Origin) -> None:
         variant = self._specification.variants.get(holds)
@@ -129,7 +131,7 @@ class Bundle:
         elif (target := find(self.tree if source is self._document else source.tree, fragment)) is None:
             self._problem(f"the $ref {address!r} points to nothing", steps)
         elif source is not self._document:
-            value["$ref"] = "#" + quote(pointer(self._import(source, target, name, holds)), safe="/~$")
+            value["$ref"] = "#" + quote(pointer(*self._import(source, target, name, holds)), safe="/~$")
         elif target.followed().target() is not None:
             self._problem(f"the $ref {address!r} loops, or passes more than {MAX_REFERENCE_DEPTH} others", steps)
         else:
@@ -150,7 +152,7 @@ class Bundle:
     def _free_place(self, home: Steps, label: str) -> Steps:
         label = re.sub(r"[^A-Za-z0-9._-]", "_", label) or "Root"
         first = steps = (*home, label)
-        while steps in self._taken or find(self.tree, pointer(steps)):
+        while steps in self._taken or follow(self.tree, pointer(*steps)):
             self._taken[first] = self._taken.get(first, 1) + 1
             steps = (*home, f"{label}{self._taken[first]}")
         self._taken.setdefault(steps, 1)
@@ -168,5 +170,5 @@ class Bundle:
         encoded = msgspec.json.encode(value)
         self._copied += len(encoded)
         if self._copied > MAX_COPIED:
-            raise InvalidSchema(f"with its references the document is larger than {MAX_COPIED} bytes")
+            raise InvalidSchema(f"with its references the document is larger than {MAX_COPIED:,} bytes")
         return msgspec.json.decode(encoded)

@@ -6,6 +6,7 @@ from schemary.formats import jsontext
 from schemary.formats.apidoc.schema import ApiSchema
 from schemary.formats.apidoc.shapes import CONSTRAINTS, DRAFT_2020, SUBSCHEMAS
 from schemary.formats.apidoc.spot import Spot, Steps
+from schemary.formats.jsonschema.drafts import restate_exclusive_flags
 
 DEFINITIONS = "#/definitions/"
 
@@ -53,7 +54,12 @@ class Cutter:
             if self._draft != DRAFT_2020:  # Before 2019, a `$ref` hides its siblings.
                 return schema
         for key, item in value.items():
-            if key in CONSTRAINTS:
+            if key == "dependencies" and isinstance(item, dict):
+                schema[key] = {
+                    name: each if isinstance(each, list) else self._restate(each, root, needs)
+                    for name, each in item.items()
+                }
+            elif key in CONSTRAINTS:
                 schema[key] = item
             elif SUBSCHEMAS.get(key) == "{schema}":
                 if isinstance(item, dict) and key not in ("definitions", "$defs"):
@@ -82,9 +88,7 @@ class Cutter:
             schema["type"] = "string"
         if (spot.flag("nullable") or spot.flag("x-nullable")) and isinstance(schema.get("type"), str):
             schema["type"] = [schema["type"], "null"]
-        for exclusive, bound in (("exclusiveMinimum", "minimum"), ("exclusiveMaximum", "maximum")):
-            if isinstance(schema.get(exclusive), bool) and schema.pop(exclusive) and bound in schema:
-                schema[exclusive] = schema.pop(bound)
+        restate_exclusive_flags(schema)
         if "oneOf" in schema and "anyOf" not in schema and spot.raw("discriminator").present:
             schema["anyOf"] = schema.pop("oneOf")  # The discriminator keeps the branches apart.
         if "required" in schema:

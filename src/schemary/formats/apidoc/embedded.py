@@ -72,7 +72,8 @@ class Embedded:
             direction = "forward" if direction == "backward" else "backward"
         reader, writer = self._cutters[use]
         reads, writes = reader.whole([each.reader for each in pairs]), writer.whole([each.writer for each in pairs])
-        result = self._judge(reads, writes, direction, explain=len(pairs) == 1 and self._report.wants_example())
+        explain = self._report.explain and len(pairs) == 1 and len(self._report.result.findings) < MAX_EXAMPLES
+        result = self._judge(reads, writes, direction, explain=explain)
         if len(pairs) == 1:
             paths = [self._path(each, reader, pairs[0].reader) for each in result.findings + result.warnings]
             self._adopt(result, pairs[0].what, paths, use)

@@ -11,8 +11,9 @@ import msgspec
 from schemary.formats import jsontext
 from schemary.formats.apidoc.bundle import Bundle, Origin, Problem
 from schemary.formats.apidoc.shapes import DRAFT_7, Specification
-from schemary.formats.apidoc.spot import Spot, pointer
+from schemary.formats.apidoc.spot import Spot
 from schemary.formats.errors import InvalidSchema
+from schemary.formats.jsonpointer import pointer
 from schemary.formats.schema import Schema
 
 _JSON_OBJECT = re.compile(r"[\s\ufeff]*\{")
@@ -134,7 +135,7 @@ class ApiSchema(Schema):
     def _invalid(self, problem: Problem) -> InvalidSchema:
         from schemary.formats import yamltext
 
-        path = pointer(problem.steps)
+        path = pointer(*problem.steps)
         # YAML's parser finds places in JSON too, once tabs are out of its way.
         text = self.text.replace("\t", " ") if _JSON_OBJECT.match(self.text) else self.text
         if path and (place := yamltext.locate(text, problem.steps)):

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
+from schemary.formats.jsonpointer import follow, pointer
 from schemary.formats.limits import MAX_REFERENCE_DEPTH
 
 Steps = tuple[str, ...]
@@ -16,7 +17,7 @@ class Spot(NamedTuple):
 
     @property
     def pointer(self) -> str:
-        return pointer(self.steps)
+        return pointer(*self.steps)
 
     @property
     def present(self) -> bool:
@@ -74,19 +75,7 @@ def reference(value: Any) -> str | None:
     return address if isinstance(address, str) else None
 
 
-def pointer(steps: Steps) -> str:
-    return "".join("/" + step.replace("~", "~0").replace("/", "~1") for step in steps)
-
-
 def find(root: Any, fragment: str) -> Spot | None:
-    first, *tokens = unquote(fragment).split("/")
-    steps = tuple(token.replace("~1", "/").replace("~0", "~") for token in tokens)
-    value = root
-    for step in steps:
-        if isinstance(value, dict) and step in value:
-            value = value[step]
-        elif isinstance(value, list) and step.isdecimal() and len(step) < 10 and int(step) < len(value):
-            value = value[int(step)]
-        else:
-            return None
-    return None if first else Spot(value, steps, root)
+    if (way := follow(root, unquote(fragment))) is None:
+        return None
+    return Spot(way[-1][1] if way else root, tuple(str(key) for key, _ in way), root)

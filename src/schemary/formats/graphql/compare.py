@@ -1,6 +1,6 @@
 """Whether a server on one schema answers every query that a client on the other may send."""
 
-from schemary.formats.findings import Comparison, Direction, Finding
+from schemary.formats.findings import Comparison, Direction
 from schemary.formats.graphql.examples import Examples
 from schemary.formats.graphql.rules import RULES
 from schemary.formats.graphql.sdl import Definition, Member, Sdl
@@ -32,9 +32,7 @@ class _Walk:
             if offered is None:
                 if name not in _BUILT_IN:
                     self._refuse("missing", name, "directive" if used.kind == "directive" else "type")
-            elif (offered.kind, offered.one_of) != (used.kind, used.one_of) and (
-                offered.kind != used.kind or offered.one_of
-            ):
+            elif offered.kind != used.kind or (offered.one_of and not used.one_of):
                 self._refuse("kind", name, "type", _keyword(offered), _keyword(used))
             else:
                 self._type(name, offered, used)
@@ -75,7 +73,7 @@ class _Walk:
 
     def _refuse(self, rule: str, path: str, what: str, server: str = "", client: str = "", link: str = "") -> None:
         label = what.upper().replace(" ", "_")
-        finding: Finding = self._report.refuse(rule, path, server, client, name=path, what=what, label=label, link=link)
+        finding = self._report.refuse(rule, path, server, client, name=path, what=what, label=label, link=link)
         if self._report.wants_example() and (example := self._examples.query(path, omit=rule == "required")):
             finding.example, finding.no_example = example, None
 

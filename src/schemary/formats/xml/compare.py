@@ -8,7 +8,7 @@ from schemary.formats.findings import Comparison, Direction
 from schemary.formats.report import Report
 from schemary.formats.xml.content import Element, Undecided, Wildcard, fewest, rejected_sequence
 from schemary.formats.xml.examples import Change, Examples, Place
-from schemary.formats.xml.model import ANY_TYPE, Model, Type
+from schemary.formats.xml.model import ANY_TYPE, Attribute, Model, Type
 from schemary.formats.xml.rules import RULES
 from schemary.formats.xml.text import Node, children, local
 from schemary.formats.xml.values import Simple, covers
@@ -16,6 +16,7 @@ from schemary.formats.xml.values import Simple, covers
 _OPTIONAL = {"element": 'minOccurs="0"', "attribute": 'use="optional"'}
 _FEATURES = {
     "NILLABLE": ("xsi:nil", 'nillable="true"'),
+    "DEFAULT": ("an empty value", "the default"),
     "MIXED_CONTENT": ("text between its children", 'mixed="true"'),
     "ANY_ATTRIBUTE": ("some undeclared attributes", "the xs:anyAttribute"),
 }
@@ -66,15 +67,18 @@ class _Walk:
                 if rule not in _identity_rules(written.node):
                     self._refuse("identity", place, None, constraint=name)
             reader, writer = self._reader.type_of(taken.node), self._writer.type_of(written.node)
+            if _fills_in(written) and not _fills_in(taken) and reader.text and not reader.text.accepts(""):
+                self._feature("DEFAULT", place, Change(text=""))
             if taken.fixed != written.fixed:
                 reader = replace(reader, text=_fixed(reader.text or _ANY_TEXT, taken.fixed))
                 writer = replace(writer, text=_fixed(writer.text or _ANY_TEXT, written.fixed))
             self._types(place, reader, writer)
 
     def _first_time(self, pair: tuple[Type, Type] | tuple[Node, Node]) -> bool:
-        before = len(self._seen)
+        if pair in self._seen:
+            return False
         self._seen.add(pair)
-        return len(self._seen) > before
+        return True
 
     def _types(self, place: Place, reader: Type, writer: Type) -> None:
         if reader is ANY_TYPE or not self._first_time((reader, writer)):
@@ -104,14 +108,22 @@ class _Walk:
             if taken := reader.attributes.get(name):
                 if self._first_time((taken.node, written.node)):
                     self._value(place, name, _fixed(taken.type, taken.fixed), _fixed(written.type, written.fixed))
-            elif not (others and others.matches(name) and not others.strict):
+            elif not _lets_through(others, name):
                 self._part("unknown", "attribute", place, name, Change(attribute=(name, None)))
         for name, taken in reader.attributes.items():
             if taken.required and not (name in writer.attributes and writer.attributes[name].required):
                 self._part("required", "attribute", place, name, Change())
+            elif name not in writer.attributes and _lets_through(writer.other_attributes, name):
+                self._undeclared_before(place, name, taken)
         if writer.other_attributes and not (others and others.covers(writer.other_attributes)):
             names = writer.other_attributes.stand_ins()
             self._feature("ANY_ATTRIBUTE", place, Change(attribute=(names[0], "1")) if names else None)
+
+    def _undeclared_before(self, place: Place, name: str, taken: Attribute) -> None:
+        """Under the writer's wildcard an attribute holds any text, unless it has a top-level declaration."""
+        declaration = self._writer.declared.get(("attribute", name))
+        written = None if declaration is None else self._writer.type_of(declaration).text
+        self._value(place, name, _fixed(taken.type, taken.fixed), written or _ANY_TEXT)
 
     def _children(self, place: Place, reader: Type, writer: Type) -> None:
         taken = {leaf.name: leaf for leaf in reader.content.leaves() if isinstance(leaf, Element)}
@@ -172,6 +184,15 @@ def _identity_rules(element: Node) -> dict[tuple[str | None, ...], str]:
         (rule.tag, *(part.get("xpath") for part in children(rule, "selector", "field"))): rule.get("name", "")
         for rule in children(element, "key", "keyref", "unique")
     }
+
+
+def _fills_in(element: Element) -> bool:
+    """Whether a validator supplies its value when a document leaves it empty."""
+    return element.fixed is not None or "default" in element.node.attrib
+
+
+def _lets_through(wildcard: Wildcard | None, name: str) -> bool:
+    return wildcard is not None and wildcard.matches(name) and not wildcard.strict
 
 
 def _fixed(simple: Simple, value: str | None) -> Simple:

@@ -139,7 +139,7 @@ State = tuple[Particle, ...]
 
 def rejected_sequence(reader: Particle, writer: Particle) -> list[str] | None:
     """The shortest run of children that `writer` allows and `reader` does not, given that the counts agree."""
-    if reader.shape() == writer.shape() or _settled_by_counts(reader, writer):
+    if _settled_by_counts(reader, writer):
         return None
     search = _Search(frozenset(n for leaf in reader.leaves() if isinstance(leaf, Wildcard) for n in leaf.namespaces))
     start: tuple[State, frozenset[State]] = (writer,), frozenset({(reader,)})

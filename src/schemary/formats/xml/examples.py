@@ -93,9 +93,11 @@ class Examples:
         if own.nil:
             node.set(_NIL, "true")
             return node
-        node.text = element.fixed if own.text is None else own.text
-        if node.text is None and declared.text:
-            node.text = next(declared.text.samples(local(element.name)), "")
+        text = element.fixed if own.text is None else own.text
+        if text is None and declared.text:
+            text = next(declared.text.samples(local(element.name)), "")
+        # libxml2 fills in a default only where there is no text node at all.
+        node.text = text or None
         names = own.children
         if names is None:
             names = [each.name for each in fewest(declared.content, *((route[0].name, 1) if route else ("", 0)))]
