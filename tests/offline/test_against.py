@@ -95,3 +95,14 @@ def test_references_are_found_anywhere_in_the_folder_checked():
     commit({"s/shop/order.avsc": record(total="Money"), "s/common/money.avsc": record("Money", units="long")})
     write("s/common/money.avsc", record("Money", units="boolean"))
     assert refused("HEAD", "s") == refused("HEAD") == ["s/common/money.avsc", "s/shop/order.avsc"]
+
+
+@pytest.mark.parametrize("hashes", ["sha1", "sha256"])
+def test_files_are_found_under_any_name_with_either_kind_of_hash(monkeypatch, hashes):
+    git("init", f"--object-format={hashes}", "other")
+    monkeypatch.chdir("other")
+    names = ["a b/é/deep/order.avsc", "100644 x.avsc", "two\nlines.avsc"]
+    commit(dict.fromkeys(names, OLD))
+    for name in names:
+        write(name, NEW)
+    assert len(refused("HEAD")) == len(names)

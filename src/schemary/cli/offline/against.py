@@ -7,7 +7,7 @@ from pathlib import Path
 from schemary.checking import Version, read
 from schemary.cli.output import printable
 from schemary.cli.report import echo
-from schemary.committed import Commit, Repository
+from schemary.committed import Base, Commit, Repository
 from schemary.files import BadFile, Loader, Tree, schema_format
 from schemary.formats.table import schema_class
 
@@ -15,32 +15,36 @@ from schemary.formats.table import schema_class
 class Changes:
     def __init__(self, ref: str, *, type: str | None, include: Sequence[Path], transitive: bool) -> None:
         self._ref, self._type, self._include, self._transitive = ref, type, include, transitive
-        self._now = self._loader(Tree())
-        self._commits: dict[Path, tuple[Commit, Loader]] = {}
-        self._by_file: dict[Path, tuple[Commit, Loader]] = {}
+        self._now = Loader(type=type, include=include)
+        self._repositories: dict[Path, Repository] = {}
+        """By the folder that was asked about."""
+        self._bases: dict[Path, Base] = {}
+        """By the repository's root."""
+        self._by_file: dict[Path, Base] = {}
+        self._loaders: dict[str, Loader] = {}
+
+    def close(self) -> None:
+        for repository in self._repositories.values():
+            repository.close()
 
     def files(self, paths: Sequence[Path]) -> Iterator[Path]:
         """The files named, and the schemas in the folders named."""
-        repositories: dict[Path, Repository] = {}
         for given in paths:
             if not given.exists():
                 raise BadFile(str(given), "there is no such file or folder")
             folder = given if given.is_dir() else given.parent
-            repository = repositories[folder] = repositories.get(folder) or Repository(folder)
-            if repository.root not in self._commits:
-                commit = repository.at(self._ref)
-                self._commits[repository.root] = commit, self._loader(commit)
-            commit, _ = committed = self._commits[repository.root]
+            repository = self._repositories[folder] = self._repositories.get(folder) or Repository(folder)
+            commit = self._bases[repository.root] = self._bases.get(repository.root) or repository.at(self._ref)
             found = repository.unignored(given) if given.is_dir() else [given]
             for path in found:
                 if path not in self._by_file and (path == given or _is_schema(path, commit)):
-                    self._by_file[path] = committed
+                    self._by_file[path] = commit
                     yield path
 
     def versions(self, path: Path) -> list[Version]:
         """Oldest first, ending with the work tree's. Empty if neither the file nor anything it imports changed."""
-        commit, then = self._by_file[path]
-        origin = commit.origin(path)
+        commit = self._by_file[path]
+        then, origin = self._loader(commit), commit.origin(path)
         if origin is None:
             return [read(self._now, path)]
         try:
@@ -59,8 +63,11 @@ class Changes:
             history = older + history
         return [*history, candidate]
 
-    def _loader(self, tree: Tree) -> Loader:
-        return Loader(type=self._type, include=self._include, tree=tree)
+    def _loader(self, commit: Commit) -> Loader:
+        """One for each commit, since finding an Avro type by its name means reading every file there."""
+        if commit.hash not in self._loaders:
+            self._loaders[commit.hash] = Loader(type=self._type, include=self._include, tree=commit)
+        return self._loaders[commit.hash]
 
     @staticmethod
     def _was_already_unusable(loader: Loader, path: Path) -> bool:

@@ -97,6 +97,7 @@ def check(
             paths = paths or (Path(),)
             include += tuple(path for path in paths if path.is_dir())
             changes = Changes(against, type=type, include=include, transitive=LEVELS[level].transitive)
+            click.get_current_context().call_on_close(changes.close)
             for path in changes.files(paths):
                 try:
                     if versions := changes.versions(path):
