@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from io import StringIO
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -78,9 +79,13 @@ class Tree:
         if len(data) > limit:
             raise BadFile(self.label(path), f"is larger than the limit of {limit >> 20} MB")
         try:
-            return data.decode("utf-8-sig").replace("\r\n", "\n")
+            return with_unix_line_ends(data.decode("utf-8-sig"))
         except UnicodeDecodeError as error:
             raise BadFile(self.label(path), f"is not UTF-8 text (see byte {error.start}); save it as UTF-8") from None
+
+
+def with_unix_line_ends(text: str) -> str:
+    return StringIO(text, newline=None).read() if "\r" in text else text
 
 
 def recognize(suffix: str, text: str) -> str | None:

@@ -79,6 +79,11 @@ def test_unusable_input_exits_2_and_names_the_cause(name, content, cause):
     assert cause in result.stderr
 
 
+def test_a_comment_ends_at_a_lone_carriage_return():
+    old, new = (f"// An order.\n{text}".replace("\n", "\r") for text in PAIRS[".proto"])
+    assert not verdict(write("old.proto", old), write("new.proto", new))["is_compatible"]
+
+
 def test_each_side_finds_its_own_imports_above_it():
     for side, type in (("old", "string"), ("new", "int32")):
         write(f"{side}/acme/common/money.proto", proto(f"message Money {{ {type} units = 1; }}"))

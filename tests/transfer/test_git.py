@@ -263,6 +263,16 @@ def test_a_lost_final_newline_is_no_edit(source):
     assert "1 removed" in source("pull").stdout
 
 
+def test_files_that_print_alike_are_one_version_and_numbers_follow_soft_deleted_ones(target):
+    target.register("orders", record("Old"))
+    target.client.delete_subject(f"{target.prefix}orders")
+    write("repo/1.avsc", V1), write("repo/1-again.avsc", json.dumps(V1, sort_keys=True)), write("repo/2.avsc", V2)
+    write("repo/schemary.yaml", "subjects: {orders: {versions: [1.avsc, 1-again.avsc, 2.avsc]}}")
+    assert target.steps() == [("register", "orders", 2), ("register", "orders", 3)]
+    target("apply")
+    assert target.steps() == []
+
+
 def test_history_cannot_be_rewritten(source):
     source.register("orders", V1), source.register("orders", V2)
     source("pull")
@@ -282,12 +292,17 @@ def test_history_cannot_be_rewritten(source):
         ("subjects: {a: {versions: [a.avsc], config: {compatibility: SOME}}}", "the levels are"),
         ("subjects: {a: {versions: [a.avsc]}, b: {versions: [b.avsc]}}", "cycle"),
         ("subjects: {a: {versions: [a.avsc]}}", "no subject provides"),
+        ("subjects: {':.context:': {versions: [a.avsc]}}", "not valid as a subject"),
+        (
+            "subjects: {a: {versions: [{file: a.avsc, references: [{name: B, subject: b, version: -1}]}]}}",
+            "a.avsc: has",
+        ),
         ("subjects: " + "[" * 1000, "nest"),
         ("subjects: {a: \n", r"schemary.yaml:\d"),
         ("", "schemary.yaml: is empty"),
         ("subjects: {a: {versions: [empty.avsc]}}", "empty.avsc: is empty"),
     ],
-    ids=range(12),
+    ids=range(14),
 )
 def test_a_faulty_manifest_is_refused_with_the_cause(target, manifest, cause):
     write("repo/schemary.yaml", manifest)

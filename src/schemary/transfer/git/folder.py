@@ -11,6 +11,7 @@ from schemary.contexts import in_context, split
 from schemary.errors import SchemaryError
 from schemary.files import BadFile, Tree, blaming, declared_names, format_of, require_text, schema_format
 from schemary.formats.table import RECORD_FORMATS, schema_class
+from schemary.registry.names import checked_subject
 from schemary.transfer.git.layout import inside, read_file_text
 from schemary.transfer.git.manifest import MANIFEST, Entry, Manifest, Subject, digest, read_manifest
 from schemary.transfer.git.remote import Remote, target_of
@@ -47,10 +48,11 @@ class Folder:
         self.has_manifest = manifest is not None
         self.path, self.manifest = path, manifest or _from_file_names(path)
         self.subjects: dict[str, list[Wanted]] = {}
-        for name, subject in self.manifest.subjects.items():
-            if remote.full(name) in self.subjects:
-                raise BadFile(str(path / MANIFEST), f"has subject {remote.full(name)!r} under two names")
-            self.subjects[remote.full(name)] = self._read(remote.full(name), subject)
+        for short, subject in self.manifest.subjects.items():
+            name = checked_subject(remote.full(short))
+            if name in self.subjects:
+                raise BadFile(str(path / MANIFEST), f"has subject {name!r} under two names")
+            self.subjects[name] = self._read(name, subject)
         self._known: dict[tuple[str, str, str], set[str]] = defaultdict(set)
         self._by_path = {os.path.normpath(listed[-1].path): name for name, listed in self.subjects.items()}
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 
 from schemary.contexts import DEFAULT_CONTEXT, split
-from schemary.files import BadFile, Tree
+from schemary.files import BadFile, Tree, with_unix_line_ends
 from schemary.formats.table import FORMATS
 
 _MAX_PATH = 150
@@ -62,7 +62,7 @@ def file_text(stored: str, format: str) -> str:
     if format in ("AVRO", "JSON"):
         with suppress(ValueError, RecursionError):
             stored = msgspec.json.format(stored, indent=2)
-    return stored.replace("\r\n", "\n").removeprefix("\ufeff").rstrip() + "\n"
+    return with_unix_line_ends(stored).removeprefix("\ufeff").rstrip() + "\n"
 
 
 def read_file_text(path: Path) -> str:

@@ -1,23 +1,25 @@
 """The steps that take a registry to what a folder asks for. Planning changes nothing."""
 
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
-import msgspec
+from msgspec.structs import replace
 
 from schemary.api.confluent import SchemaReply, SchemaRequest
 from schemary.checking import verdict
 from schemary.client.errors import NotFound
 from schemary.client.registry import Fetched
 from schemary.contexts import in_context, split
-from schemary.contracts import Metadata, Reference
+from schemary.contracts import Reference
 from schemary.errors import SchemaryError
 from schemary.files import BadFile, blaming
 from schemary.formats.levels import baselines
 from schemary.formats.source import Source
+from schemary.registry.data_contracts import property_of
 from schemary.transfer.git.folder import Folder, Link, Wanted
+from schemary.transfer.git.history import History, References
 from schemary.transfer.git.layout import file_text
 from schemary.transfer.git.manifest import MANIFEST, Config, without_secrets
 from schemary.transfer.git.prune import deletions, others
@@ -39,14 +41,16 @@ class _Planner:
     def __init__(self, remote: Remote, folder: Folder, *, prune: bool) -> None:
         self._remote, self._folder, self._prune = remote, folder, prune
         self._registered = set(remote.subjects())
-        self._live = remote.versions([subject for subject in folder.subjects if subject in self._registered])
+        self._ever_registered = set(remote.subjects(deleted=True))
+        live = remote.versions([subject for subject in folder.subjects if subject in self._registered])
         self._desired = {remote.full(scope): config for scope, config in folder.manifest.configs()}
         self._current = remote.configs(list(self._desired))
         # The registry as it will be: each subject's versions, and the number of each version that is wanted.
-        self._future = {subject: dict(self._live.get(subject, {})) for subject in folder.subjects}
+        self._future = {subject: History(subject, live.get(subject, {})) for subject in folder.subjects}
         self._numbers: dict[Wanted, int] = {}
         self._replayed: set[Wanted] = set()
         self._sources: Fetched = {}
+        self._last_number = cache(lambda subject: max(remote.client.versions(subject)))
         self._in_force = cache(lambda scope: remote.config(scope, inherited=True))
 
     def plan(self) -> Plan:
@@ -58,7 +62,8 @@ class _Planner:
         steps = [*early, *new, *late]
         strangers = others(self._remote, self._folder, self._registered)
         if self._prune:
-            deletes, kept = deletions(self._folder, self._remote.versions(strangers), self._future, self._numbers)
+            future = {subject: history.versions for subject, history in self._future.items()}
+            deletes, kept = deletions(self._folder, self._remote.versions(strangers), future, self._numbers)
             return Plan([*steps, *deletes], notes + kept)
         if strangers and self._folder.has_manifest:
             notes.append(f"Subjects that the manifest lacks stay without --prune: {len(strangers)}, as {strangers[0]}.")
@@ -95,160 +100,129 @@ class _Planner:
 
     def _settle(self, wanted: Wanted) -> Register | None:
         """Find the version's number, or plan its registration."""
-        entry, versions = wanted.entry, self._future[wanted.subject]
+        history = self._future[wanted.subject]
+        with _blaming(wanted):
+            request = self._request(wanted)
+            choices = [request.references or ()]
+            if not wanted.is_last and any(link.version is None for link in wanted.links):
+                # Its imports meant whichever versions were the last at the time.
+                choices += history.references_like(choices[0])
+            # Each way to find it costs more than the one before: by its text, as printed, and by asking.
+            if not (number := _matching(history, wanted, wanted.text, choices)):
+                draft = SchemaReply(wanted.subject, schema_type=wanted.format, references=choices[0])
+                source = self._remote.client.source(replace(draft, schema=wanted.text), fetched=self._sources)
+                printed = file_text(source.validate().text, wanted.format)
+                if not (
+                    number := _matching(history, wanted, printed, choices) or self._look_up(history, request, choices)
+                ):
+                    return self._register(wanted, request, source)
+        if (earlier := wanted.earlier) and history.is_planned(self._numbers[earlier]) and number in history.live:
+            raise BadFile(
+                str(earlier.path),
+                f"is not a version of {wanted.subject!r}, though the later {wanted.path} is. "
+                "History cannot be rewritten: undo the edit, or pull again",
+            )
+        self._numbers[wanted] = number
+        return None
+
+    def _request(self, wanted: Wanted) -> SchemaRequest:
         references = tuple(self._reference(wanted, link) for link in wanted.links)
-        metadata = entry.metadata
-        if versions and metadata == without_secrets(versions[max(versions)].metadata):
+        metadata = wanted.entry.metadata
+        if metadata == without_secrets(self._future[wanted.subject].latest.metadata):
             metadata = None  # Left out, it is inherited, secrets included.
-        request = SchemaRequest(wanted.text, wanted.format, references or None, metadata, entry.rule_set)
-        if number := self._find(wanted, request):
-            earlier, live = wanted.earlier, self._live.get(wanted.subject, {})
-            if earlier and self._numbers[earlier] not in live and number in live:
-                raise BadFile(
-                    str(earlier.path),
-                    f"is not a version of {wanted.subject!r}, though the later {wanted.path} is. "
-                    "History cannot be rewritten: undo the edit, or pull again",
-                )
-            self._numbers[wanted] = number
-            return None
-        return self._register(wanted, request)
+        return SchemaRequest(wanted.text, wanted.format, references or None, metadata, wanted.entry.rule_set)
 
     def _reference(self, wanted: Wanted, link: Link) -> Reference:
         target, version = link.target, link.version
         # An untouched file keeps the version that it was registered with, even if that version's file was edited.
-        pinned = target and wanted.as_pulled and not target.as_pulled and version in self._live.get(link.subject, ())
+        pinned = target and wanted.as_pulled and not target.as_pulled and version in self._future[link.subject].live
         if target and not pinned:
             version = self._numbers[target]
         elif version is None or version < 0:
-            version = max(self._remote.client.versions(link.subject))
-        assert version is not None
+            version = self._last_number(link.subject)
         return pointing(link.name, link.subject, version, wanted.subject)
 
-    def _find(self, wanted: Wanted, request: SchemaRequest) -> int | None:
-        subject, entry = wanted.subject, wanted.entry
-        versions = self._future[subject]
-        if not versions:
-            return None
-        choices = [request.references or ()]
-        if not wanted.is_last and any(link.version is None for link in wanted.links):
-            # Its imports meant whichever versions were the last at the time.
-            known = (relative(reply.references, subject) for reply in versions.values())
-            choices += [each for each in known if _unnumbered(each) == _unnumbered(choices[0])]
-        for number in (entry.version, *reversed(versions)):
-            reply = versions.get(number or 0)
-            if (
-                reply
-                and file_text(reply.schema or "", wanted.format) == wanted.text
-                and (reply.schema_type or "AVRO") == wanted.format
-                and sorted(relative(reply.references, subject)) in map(sorted, choices)
-                and entry.metadata in (None, without_secrets(reply.metadata))
-                and entry.rule_set in (None, reply.rule_set)
-            ):
-                return number
-            if wanted.as_pulled and subject not in self._live:
-                break
-        if subject not in self._live:
-            return None
-        # Only the registry knows how it prints, normalizes and merges what it is given.
-        self._validate(wanted, request)
-        for references in dict.fromkeys(choices):
-            if all(self._exists(reference, subject) for reference in references):
+    def _look_up(self, history: History, request: SchemaRequest, choices: list[References]) -> int | None:
+        """Only the registry knows how it prints, normalizes and merges what it is given."""
+        for references in dict.fromkeys(choices) if history.live else ():
+            if not any(self._is_planned(reference, history.subject) for reference in references):
                 with suppress(NotFound):
-                    found = self._remote.client.lookup(subject, _with(request, references))
-                    if found.version in versions:
+                    found = self._remote.client.lookup(history.subject, replace(request, references=references or None))
+                    if found.version in history.versions:
                         return found.version
         return None
 
-    def _exists(self, reference: Reference, referrer: str) -> bool:
-        subject = target_of(reference, referrer)
-        return reference.version not in self._future.get(subject, ()) or reference.version in self._live.get(
-            subject, ()
-        )
+    def _is_planned(self, reference: Reference, referrer: str) -> bool:
+        target = self._future.get(target_of(reference, referrer))
+        return target is not None and target.is_planned(reference.version)
 
-    def _validate(self, wanted: Wanted, request: SchemaRequest) -> Source:
-        reply = SchemaReply(wanted.subject, schema_type=wanted.format, references=request.references or ())
-        reply.schema = wanted.text
-        try:
-            with blaming(str(wanted.path)):
-                source = self._source(reply)
-                source.validate()
-        except NotFound as error:
-            reason = f"has a reference that neither the folder nor the registry holds: {error}"
-            raise BadFile(str(wanted.path), reason) from None
-        return source
-
-    def _source(self, reply: SchemaReply) -> Source:
-        return self._remote.client.source(reply, fetched=self._sources)
-
-    def _register(self, wanted: Wanted, request: SchemaRequest) -> Register | None:
-        subject, versions = wanted.subject, self._future[wanted.subject]
-        source = self._validate(wanted, request)
-        for number, reply in versions.items():
-            planned = self._sources.get((subject, number))
-            if number not in self._live.get(subject, ()) and planned and _same(planned, reply, source, request):
-                self._numbers[wanted] = number
-                return None
-        settings = self._settings(subject)
-        number = self._next_number(subject)
+    def _register(self, wanted: Wanted, request: SchemaRequest, source: Source) -> Register:
+        subject, history = wanted.subject, self._future[wanted.subject]
+        settings, number = self._settings(subject), self._next_number(history)
         step = Register(subject, number, str(wanted.path), request, settings.get("compatibility", "BACKWARD"))
-        if wanted.as_pulled and subject not in self._live and (not versions or wanted.earlier in self._replayed):
+        if wanted.as_pulled and not history.live and (not history.versions or wanted.earlier in self._replayed):
             step.replayed = True
             self._replayed.add(wanted)
         else:
             self._judge(step, source, settings)
-        latest = versions[max(versions)] if versions else SchemaReply()
         reply = SchemaReply(subject, number, schema_type=wanted.format, references=request.references or ())
-        reply.schema, reply.metadata = wanted.text, request.metadata or latest.metadata
-        reply.rule_set = request.rule_set or latest.rule_set
-        versions[number], self._sources[subject, number], self._numbers[wanted] = reply, source, number
+        reply.schema, reply.metadata = source.parse().text, request.metadata or history.latest.metadata
+        reply.rule_set = request.rule_set or history.latest.rule_set
+        history.add(number, reply)
+        self._sources[subject, number], self._numbers[wanted] = source, number
         return step
 
-    def _next_number(self, subject: str) -> int:
-        """Soft-deleted versions keep their numbers."""
-        numbers = list(self._future[subject])
-        if len(numbers) == len(self._live.get(subject, ())):
+    def _next_number(self, history: History) -> int:
+        last = next(reversed(history.versions), 0)
+        if history.subject in self._ever_registered and not history.is_planned(last):
+            # Soft-deleted versions keep their numbers.
             with suppress(NotFound):
-                numbers += self._remote.client.versions(subject, deleted=True)
-        return max(numbers, default=0) + 1
+                last = max([last, *self._remote.client.versions(history.subject, deleted=True)])
+        return last + 1
 
     def _judge(self, step: Register, source: Source, settings: Config) -> None:
-        versions = self._future[step.subject]
-        numbers = list(versions)
-        if numbers and (key := settings.get("compatibilityGroup")):
-            group = _property(step.request.metadata or versions[numbers[-1]].metadata, key)
-            numbers = [number for number in numbers if _property(versions[number].metadata, key) == group]
+        history = self._future[step.subject]
+        numbers = list(history.versions)
+        if key := settings.get("compatibilityGroup"):
+            group = property_of(step.request.metadata or history.latest.metadata, key)
+            numbers = [number for number in numbers if property_of(history.versions[number].metadata, key) == group]
         if not baselines(numbers, step.level):
             return
         lenient = settings.get("compatibilityPolicy", "").upper() == "LENIENT"
-        with blaming(step.file):
-            result = verdict([self._source(versions[n]) for n in numbers], source, step.level, lenient=lenient)
+        result = verdict([self._source(history, number) for number in numbers], source, step.level, lenient=lenient)
         for finding in (*result.findings, *result.warnings):
             finding.version = finding.version and numbers[finding.version - 1]
         step.findings, step.warnings = result.findings, result.warnings
 
+    def _source(self, history: History, number: int) -> Source:
+        if (key := (history.subject, number)) not in self._sources:
+            self._sources[key] = self._remote.client.source(history.versions[number], fetched=self._sources)
+        return self._sources[key]
+
     def _overtaken(self) -> Iterator[str]:
         for subject, versions in self._folder.subjects.items():
-            if (number := self._numbers[versions[-1]]) != (latest := max(self._future[subject])):
+            if (number := self._numbers[versions[-1]]) != (latest := max(self._future[subject].versions)):
                 yield f"{versions[-1].path} is version {number} of {subject}, whose latest is {latest}."
 
 
-def _unnumbered(references: tuple[Reference, ...]) -> set[tuple[str, str]]:
-    return {(reference.name, reference.subject) for reference in references}
+@contextmanager
+def _blaming(wanted: Wanted) -> Iterator[None]:
+    try:
+        with blaming(str(wanted.path)):
+            yield
+    except NotFound as error:
+        reason = f"has a reference that neither the folder nor the registry holds: {error}"
+        raise BadFile(str(wanted.path), reason) from None
 
 
-def _with(request: SchemaRequest, references: tuple[Reference, ...]) -> SchemaRequest:
-    return msgspec.structs.replace(request, references=references or None)
-
-
-def _same(planned: Source, reply: SchemaReply, source: Source, request: SchemaRequest) -> bool:
-    """Whether the registry would take a request for a version that is planned already."""
-    return (
-        planned.parse().text == source.parse().text
-        and reply.references == (request.references or ())
-        and request.metadata in (None, reply.metadata)
-        and request.rule_set in (None, reply.rule_set)
-    )
-
-
-def _property(metadata: Metadata | None, key: str) -> str | None:
-    return metadata.properties.get(key) if metadata and metadata.properties else None
+def _matching(history: History, wanted: Wanted, text: str, choices: list[References]) -> int | None:
+    """The version with this text and one of these references: the one that was pulled, or else the newest."""
+    entry = wanted.entry
+    numbers = [
+        number
+        for number in history.with_text(wanted.format, text)
+        if sorted(relative((reply := history.versions[number]).references, wanted.subject)) in map(sorted, choices)
+        and entry.metadata in (None, reply.metadata, without_secrets(reply.metadata))
+        and entry.rule_set in (None, reply.rule_set)
+    ]
+    return entry.version if entry.version in numbers else next(iter(numbers), None)

@@ -29,8 +29,8 @@ class Remote:
         """Whether a subject is in the chosen context. With none chosen, all are."""
         return self.context in (None, split(subject)[0])
 
-    def subjects(self) -> list[str]:
-        return list(filter(self.covers, self.client.subjects(prefix=in_context(self.context) or None)))
+    def subjects(self, *, deleted: bool = False) -> list[str]:
+        return list(filter(self.covers, self.client.subjects(prefix=in_context(self.context) or None, deleted=deleted)))
 
     def versions(self, subjects: Sequence[str]) -> dict[str, Versions]:
         """Each subject's live versions, oldest first."""
