@@ -102,6 +102,11 @@ def test_an_argument_that_is_not_text_is_refused(cli):
     assert "not UTF-8" in cli("topic", "produce", "t", "-H", "\udcff:a", code=2).err
 
 
+def test_a_variable_or_a_password_that_is_not_text_is_refused(cli):
+    assert "not UTF-8" in cli(*LIST, env={"SCHEMARY_USER": "\udcff"}, code=1).err
+    assert "not UTF-8" in cli("security", "user", "create", "ann", input=b"\xff\n", code=1).err
+
+
 def test_a_registry_behind_tls_is_trusted_only_with_its_ca(cli):
     ca, server = Authority(cli.folder), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     server.load_cert_chain(*ca.issue("registry"))

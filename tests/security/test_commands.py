@@ -98,7 +98,7 @@ def test_a_command_for_kafkas_rules_leaves_the_registrys_alone(admin, name, kafk
 def test_a_password_comes_from_a_pipe_and_rpks_older_flags_work(admin, secured, name):
     assert "stdin" in admin("security", "user", "create", name, code=2).err
     elsewhere = {"SCHEMARY_REGISTRY_HOSTS": f"127.0.0.1:{free_port()}"}
-    admin("security", "user", "create", name, "--api-urls", secured.url, input="a b\r\n", env=elsewhere)
+    admin("security", "user", "create", name, "--api-urls", secured.url, input="\ufeffa b\r\n", env=elsewhere)
     as_user = "--user", name, "--password", "a b"
     token = admin("security", "token", "create", "--expires-in", "1h30m", "--format", "json", *as_user).json
     assert (token["user"], round((token["expires_at"] - token["created_at"]) / 60_000)) == (name, 90)

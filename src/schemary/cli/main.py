@@ -4,7 +4,7 @@ import os
 import sys
 from importlib import import_module
 from io import TextIOWrapper
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NoReturn
 
 import click
 
@@ -75,11 +75,18 @@ def main() -> None:
     try:
         schemary(prog_name="schemary")
     except (SchemaryError, OSError) as error:
-        from schemary.cli.output import printable
+        _fail(str(error))
+    except UnicodeError:
+        # Its own message could show part of a password.
+        _fail("A variable, a file's name or a line on stdin is not UTF-8 text.")
 
-        # Another registry's message can hold anything.
-        click.echo("\n".join(map(printable, f"Error: {error}".split("\n"))), err=True)
-        sys.exit(1)
+
+def _fail(message: str) -> NoReturn:
+    from schemary.cli.output import printable
+
+    # Another registry's message can hold anything.
+    click.echo("\n".join(map(printable, f"Error: {message}".split("\n"))), err=True)
+    sys.exit(1)
 
 
 def _fill_closed_streams() -> None:

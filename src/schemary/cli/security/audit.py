@@ -13,6 +13,7 @@ from schemary.cli.groups import Command
 from schemary.cli.options import BadDuration, parse_seconds
 from schemary.cli.output import chosen_format, format_option, print_data, print_table
 from schemary.cli.security.shared import client, shown_time
+from schemary.contracts import MAX_NUMBER
 
 
 @click.command(cls=Command, example="schemary audit --subject orders-value --since 7d\nschemary audit --export csv")
@@ -21,7 +22,7 @@ from schemary.cli.security.shared import client, shown_time
 @click.option("--action", help="Only actions that begin with this, such as version or acl.create.")
 @click.option("--since", metavar="TIME", help="An ISO 8601 time, or an age such as 7d.")
 @click.option("--until", metavar="TIME", help="Likewise.")
-@click.option("-n", "--limit", type=click.IntRange(0), default=100, show_default=True, help="0 for all.")
+@click.option("-n", "--limit", type=click.IntRange(0, MAX_NUMBER), default=100, show_default=True, help="0 for all.")
 @click.option("--export", type=click.Choice(["jsonl", "csv"]), help="Write every match instead, oldest first.")
 @format_option(Event)
 @connection_options

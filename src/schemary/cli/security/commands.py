@@ -31,7 +31,8 @@ def _members(principals: Sequence[str]) -> list[Member]:
 def _password(given: str | None) -> str:
     if given is None and sys.stdin.isatty():
         return str(click.prompt("Password", hide_input=True, confirmation_prompt=True, err=True))
-    if not (password := sys.stdin.readline().rstrip("\r\n") if given is None else given):
+    password = sys.stdin.buffer.readline().decode("utf-8-sig").rstrip("\r\n") if given is None else given
+    if not password:
         raise click.UsageError("The password is empty. Give it with --password, or as a line on stdin.")
     return password
 

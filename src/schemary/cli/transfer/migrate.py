@@ -1,5 +1,6 @@
 """Copying a registry into another, with its IDs."""
 
+import math
 import os
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -72,6 +73,8 @@ def migrate(
     """Copy a registry with its IDs, versions and settings, and compare the two."""
     if follow and finish:
         raise click.UsageError("--finish ends what --follow began, so it is a command of its own.")
+    if math.isnan(interval):
+        raise click.BadParameter("it is not a number", param_hint="--interval")
     with ExitStack() as stack:
         giver, taker = _source(source, stack), _remote(apicurio.API_PATH.sub("", target), "to", stack)
         if isinstance(giver, bytes):
