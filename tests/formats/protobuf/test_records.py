@@ -11,8 +11,9 @@ from tests.support.protoc import compile_set, record_class
 TEXT = (Path(__file__).parent / "files/proto3.proto").read_text()
 SHOP = ProtobufSchema.parse(TEXT, {})
 STRICT = ProtobufSchema.parse(
-    "message A { required int32 id = 1; optional A next = 2; optional E e = 3; optional string note = 4; }"
-    "enum E { ONE = 1; }",
+    "message A { required int32 id = 1; optional A next = 2; optional E e = 3; optional string note = 4;"
+    "repeated E es = 5 [packed = true]; optional google.protobuf.BytesValue blob = 6;"
+    "optional google.protobuf.DoubleValue rate = 7; } enum E { ONE = 1; }",
     {},
 )
 
@@ -54,6 +55,8 @@ def test_camel_case_names_are_accepted():
         (SHOP, {"card": "1", "voucher": "PAID"}, ""),
         (SHOP, [], ""),
         (STRICT, {"id": 1, "next": {}}, "next.id"),
+        (STRICT, {"id": 1, "blob": "!!"}, "blob"),
+        (STRICT, {"id": 1, "rate": True}, "rate"),
     ],
 )
 @pytest.mark.filterwarnings("ignore:Bool value")
@@ -75,6 +78,7 @@ def test_a_value_that_does_not_fit_names_its_field(schema, value, path):
         (SHOP, b"\x00", "the bytes are not Protobuf"),
         (STRICT, b"", "id: this required field is missing"),
         (STRICT, b"\x08\x01\x18\x02", "e: E has no constant 2"),
+        (STRICT, b"\x08\x01\x2a\x02\x01\x02", "es: E has no constant 2"),
     ],
 )
 def test_validation_refuses_what_the_runtime_lets_through(schema, data, error):

@@ -1,4 +1,5 @@
 import random
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -126,10 +127,24 @@ def test_a_broken_schema_is_refused_with_its_place_and_reason(text, error):
     assert error in str(raised.value)
 
 
-def test_the_deepest_schema_allowed_works():
-    schema = parse("message A { optional int32 a = 1;" * 100 + "}" * 100)
-    assert len(parse(schema.normalized()).messages()) == 100
-    assert schema.render("serialized")
+@pytest.mark.parametrize(
+    "field",
+    [
+        "map < string , . p . M > m = 1 ;",
+        "repeated . p . M m = 1 [ deprecated = true , ( . a . b ) . c = { d : 1 } ] ;",
+        "optional group G = 1 [ deprecated = true ] { }",
+    ],
+)
+def test_spacing_within_a_field_changes_nothing(field):
+    tight = re.sub(r"(?<=[.(<\[]) | (?=[,;)<>\]])|(?<=[pa)]) (?=\.)", "", field)
+    texts = {parse(f"package p; message M {{ {one} }}").text for one in (field, tight, field.replace(" ", "/**/"))}
+    assert len(texts) == 1
+
+
+def test_a_name_is_found_in_the_nearest_scope_of_each_message():
+    body = "optional T t = 1;"
+    schema = parse("message T {} message A { @ } message B { message T {} @ } message C { @ }".replace("@", body))
+    assert re.findall(r"optional (\S+) t", schema.normalized()) == [".T", ".B.T", ".T"]
 
 
 def test_damaged_schemas_raise_only_our_errors():

@@ -30,7 +30,7 @@ def check(file: File) -> None:
         else:
             _enum(file, declared)
     _fields(file, file.extension_fields.values())
-    if any(isinstance(declared, Message) and declared.map_entry for declared in file.types.values()):
+    if any(message.map_entry for message in file.all_messages()):
         _map_entries(file)
     for service in file.services:
         for method in service.methods:
@@ -40,7 +40,7 @@ def check(file: File) -> None:
 
 def _map_entries(file: File) -> None:
     """The normal form drops a spelled-out map entry and prints its fields as maps, so it can have no other use."""
-    messages = [declared for declared in file.types.values() if isinstance(declared, Message)]
+    messages = list(file.all_messages())
     extends = file.extends + [extend for message in messages for extend in message.extends]
     uses = [(extend.target, extend.at) for extend in extends]
     uses += [(field.target, field.at) for extend in extends for field in extend.fields]

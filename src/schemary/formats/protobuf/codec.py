@@ -11,8 +11,7 @@ from schemary.formats.errors import InvalidValue
 from schemary.formats.limits import MAX_NESTING
 from schemary.formats.protobuf import faults
 from schemary.formats.protobuf.footprint import Footprint
-from schemary.formats.protobuf.runtime import JSON_FAULTS, Runtime
-from schemary.formats.protobuf.samples import is_map, value_field
+from schemary.formats.protobuf.runtime import JSON_FAULTS, Runtime, is_map, value_field
 from schemary.formats.protobuf.tree import unicode
 
 
@@ -29,7 +28,7 @@ class ProtobufCodec:
             faults.check_json(value, self._descriptor)
         record = self._class()
         try:
-            json_format.ParseDict(value, record, descriptor_pool=self._runtime.pool)
+            self._fill(record, value)
             faults.check_json(value, self._descriptor)
             return record.SerializeToString(deterministic=True)
         except EncodeError:
@@ -69,10 +68,16 @@ class ProtobufCodec:
             raise _incomplete(record) from None
         raise faults.in_bytes(data, self._descriptor)
 
+    def _fill(self, record: Any, value: Any) -> None:
+        # This depth counts the record itself. The one that bounds decoding does not.
+        json_format.ParseDict(value, record, descriptor_pool=self._runtime.pool, max_recursion_depth=MAX_NESTING + 1)
+
     def _misfit(self, value: Any, error: Exception) -> InvalidValue:
         """The runtime's messages name the field in a dozen ways or not at all, so values are tried one by one."""
         path, error = self._culprit(value, self._descriptor, 0) or ("", error)
-        reason = re.sub(r"^(Failed to parse \S+ field: )+", "", str(error).partition("\n")[0][:1000])
+        reason = re.sub(r"^(Failed to parse \S+ field: )+", "", str(error).partition("\n")[0])[:1000]
+        if reason.startswith("Message too deep"):
+            return InvalidValue(faults.TOO_DEEP)
         if "has no field named" in reason:
             reason = "the schema has no such field"
         reason = re.sub(r"invalid literal for int\(\) with base 10|Couldn't parse integer", "not an integer", reason)
@@ -97,8 +102,7 @@ class ProtobufCodec:
                         return f".{name}{place}{found[0]}", found[1]
                     continue
                 try:
-                    blank = self._runtime.record_class(descriptor.full_name)()
-                    json_format.ParseDict({name: alone}, blank, descriptor_pool=self._runtime.pool)
+                    self._fill(self._runtime.record_class(descriptor.full_name)(), {name: alone})
                 except JSON_FAULTS as error:
                     return f".{name}{place}", error
         return None
@@ -107,4 +111,4 @@ class ProtobufCodec:
 def _incomplete(record: Any) -> InvalidValue:
     if missing := record.FindInitializationErrors():
         return InvalidValue("this required field is missing", missing[0])
-    return InvalidValue("the record is nested too deeply")
+    return InvalidValue(faults.TOO_DEEP)

@@ -11,8 +11,8 @@ from google.protobuf.message import DecodeError
 
 from schemary.formats.errors import InvalidSchema
 from schemary.formats.protobuf import builtin
-from schemary.formats.protobuf.option_bytes import OptionEncoder, real
-from schemary.formats.protobuf.scanner import integer
+from schemary.formats.protobuf.option_bytes import OptionEncoder
+from schemary.formats.protobuf.scanner import integer, real
 from schemary.formats.protobuf.tree import (
     MAX_ENUM_NUMBER,
     MAX_FIELD_NUMBER,

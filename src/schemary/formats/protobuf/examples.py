@@ -13,8 +13,8 @@ from google.protobuf.message import DecodeError, EncodeError
 from schemary.formats.errors import InvalidSchema
 from schemary.formats.findings import Example
 from schemary.formats.protobuf.diff import Change
-from schemary.formats.protobuf.runtime import JSON_FAULTS, Runtime
-from schemary.formats.protobuf.samples import WELL_KNOWN, Filler, is_map, put, scalar, value_field
+from schemary.formats.protobuf.runtime import JSON_FAULTS, Runtime, is_map, value_field
+from schemary.formats.protobuf.samples import WELL_KNOWN, Filler, put, scalar
 
 MAX_EXAMPLES = 200
 MAX_SECONDS = 0.5
@@ -156,11 +156,8 @@ class _Trial:
             read = self.change.reader.by_number.get(written.number)
             if not read or written.target or written.key or written.oneof or read.oneof or read.key:
                 continue
-            if written.number not in self.numbers and (written.name, written.type, written.label) == (
-                read.name,
-                read.type,
-                read.label,
-            ):
+            unchanged = (written.name, written.type, written.label) == (read.name, read.type, read.label)
+            if unchanged and written.number not in self.numbers:
                 Filler().add(record, record.DESCRIPTOR.fields_by_number[written.number])
                 return
 

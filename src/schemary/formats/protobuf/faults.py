@@ -9,7 +9,9 @@ from google.protobuf.descriptor import FieldDescriptor
 from schemary.formats.errors import InvalidValue
 from schemary.formats.limits import MAX_NESTING
 from schemary.formats.protobuf import wire
-from schemary.formats.protobuf.samples import is_map, value_field
+from schemary.formats.protobuf.runtime import is_map, is_wrapper, value_field
+
+TOO_DEEP = f"the record is nested more than {MAX_NESTING} deep"
 
 _F = FieldDescriptor
 _WIRE_TYPES = {
@@ -40,6 +42,8 @@ def json_field(descriptor: Any, name: Any) -> Any:
 def check_json(value: Any, descriptor: Any, path: str = "") -> None:
     """The JSON parser takes `[]` for a message and `true` for a number, and skips what is not base64."""
     if descriptor.full_name.startswith("google.protobuf."):
+        if is_wrapper(descriptor):
+            _check_scalar(value, descriptor.fields[0], path)
         return
     if not isinstance(value, dict):
         raise InvalidValue(f"a {descriptor.name} must be a JSON object", path[1:])
@@ -51,10 +55,15 @@ def check_json(value: Any, descriptor: Any, path: str = "") -> None:
         for place, item in _items(field, held):
             if kind.message_type:
                 check_json(item, kind.message_type, f"{path}.{name}{place}")
-            elif isinstance(item, bool) and kind.type != _F.TYPE_BOOL:
-                raise InvalidValue("true and false are not numbers", f"{path}.{name}{place}"[1:])
-            elif kind.type == _F.TYPE_BYTES and not (isinstance(item, str) and _BASE64(item)):
-                raise InvalidValue("bytes must be given in base64", f"{path}.{name}{place}"[1:])
+            else:
+                _check_scalar(item, kind, f"{path}.{name}{place}")
+
+
+def _check_scalar(value: Any, field: Any, path: str) -> None:
+    if isinstance(value, bool) and field.type != _F.TYPE_BOOL:
+        raise InvalidValue("true and false are not numbers", path[1:])
+    if field.type == _F.TYPE_BYTES and not (isinstance(value, str) and _BASE64(value)):
+        raise InvalidValue("bytes must be given in base64", path[1:])
 
 
 def check_text(record: Any, path: str = "") -> None:
@@ -81,7 +90,7 @@ class _Search:
 
     def message(self, data: memoryview, descriptor: Any, path: tuple[str, ...]) -> InvalidValue | None:
         if len(path) > MAX_NESTING:
-            return InvalidValue(f"the record is nested more than {MAX_NESTING} deep")
+            return InvalidValue(TOO_DEEP)
         outer: list[tuple[Any, tuple[str, ...]]] = []
         try:
             for number, wire_type, value in wire.members(data):
@@ -107,10 +116,9 @@ class _Search:
     def _value(self, value: memoryview, wire_type: int, field: Any, path: tuple[str, ...]) -> InvalidValue | None:
         expected = _WIRE_TYPES.get(field.type, wire.VARINT)
         reason = ""
-        if wire_type != expected:
-            packable = field.is_repeated and expected != wire.START_GROUP
-            if not (packable and wire_type == wire.LENGTH):
-                reason = f"expected {_WIRE_NAMES[expected]}, but found {_WIRE_NAMES[wire_type]}"
+        packed = wire_type == wire.LENGTH and field.is_repeated and expected != wire.START_GROUP
+        if wire_type != expected and not packed:
+            reason = f"expected {_WIRE_NAMES[expected]}, but found {_WIRE_NAMES[wire_type]}"
         elif field.type == _F.TYPE_MESSAGE:
             return self.message(value, field.message_type, path)
         elif field.type == _F.TYPE_STRING:
@@ -119,10 +127,19 @@ class _Search:
             except UnicodeDecodeError:
                 reason = "the string is not UTF-8"
         elif field.enum_type and field.enum_type.is_closed:
-            number = (wire.read_varint(value, 0)[0] + 2**31) % 2**32 - 2**31
-            if number not in field.enum_type.values_by_number:
-                reason = f"{field.enum_type.name} has no constant {number}"
+            reason = self._constants(value, field)
         return InvalidValue(reason, ".".join(path)) if reason else None
+
+    def _constants(self, data: memoryview, field: Any) -> str:
+        """What is wrong with one value of a closed enum, or with several that are packed."""
+        at = 0
+        while at < len(data) and self._left >= 0:
+            self._left -= 1
+            unsigned, at = wire.read_varint(data, at, field.number)
+            number = (unsigned + 2**31) % 2**32 - 2**31
+            if number not in field.enum_type.values_by_number:
+                return f"{field.enum_type.name} has no constant {number}"
+        return ""
 
 
 def _field(descriptor: Any, number: int) -> Any:

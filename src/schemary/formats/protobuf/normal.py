@@ -65,11 +65,11 @@ class NormalPrinter(Printer):
     extensions = reserved
 
     def extends(self, extends: list[Extend]) -> list[Extend]:
-        merged: dict[str, Extend] = {}
+        by_type: dict[str, Extend] = {}
         for extend in extends:
             name = self.type_name(extend.type, extend.target)
-            merged.setdefault(name, Extend(name)).fields.extend(extend.fields)
-        return [extend for extend in merged.values() if extend.fields]
+            by_type.setdefault(name, Extend(name)).fields.extend(extend.fields)
+        return [extend for extend in by_type.values() if extend.fields]
 
     def labelled_type(self, field: Field) -> str:
         key, value = key_and_value(field)

@@ -11,7 +11,7 @@ from typing import Any
 from schemary.formats import effort
 from schemary.formats.protobuf import builtin
 from schemary.formats.protobuf.linker import Names
-from schemary.formats.protobuf.scanner import integer
+from schemary.formats.protobuf.scanner import integer, real
 from schemary.formats.protobuf.tree import SCALARS, Enum, Field, File, Message, Option, Word, features, listed, option
 from schemary.formats.protobuf.wire import (
     END_GROUP,
@@ -27,14 +27,6 @@ from schemary.formats.protobuf.wire import (
 
 _PACKED_AS = {"fixed32": "<I", "sfixed32": "<i", "float": "<f", "fixed64": "<Q", "sfixed64": "<q", "double": "<d"}
 _TRUTH = {"true": 1, "True": 1, "t": 1, "1": 1, "false": 0, "False": 0, "f": 0, "0": 0}
-
-
-def real(word: str) -> float:
-    """Raises ValueError."""
-    whole = integer(word)
-    return float(
-        whole if whole and not word.lstrip("-").isdigit() else word if word[-3:].isalpha() else word.rstrip("fF")
-    )
 
 
 class OptionEncoder:

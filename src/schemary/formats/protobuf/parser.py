@@ -25,6 +25,7 @@ VERSIONS = {"syntax": ("proto2", "proto3"), "edition": ("2023", "2024")}
 _LABELS = ("optional", "required", "repeated")
 
 _KEYWORDS = {*_LABELS, "group", "message", "enum", "oneof", "reserved", "extensions", "extend"}
+"""What looks like a field of such a type, with options, is something else."""
 
 # Most of any file is fields and constants. One match takes a whole one, up to its options, several times faster
 # than its tokens would be taken; whatever these patterns miss is left to the grammar.

@@ -42,7 +42,7 @@ def _block(head: str, *sections: Iterable[str]) -> str:
 
 
 def _lines(opener: str, items: list[str], closer: str) -> str:
-    return f"{opener}\n{_indented((',' + chr(10)).join(items))}{closer}"
+    return opener + "\n" + _indented(",\n".join(items)) + closer
 
 
 def _bracketed(items: list[str]) -> str:

@@ -53,6 +53,20 @@ class Runtime:
         return json_format.MessageToDict(record, preserving_proto_field_name=True, descriptor_pool=self.pool)
 
 
+def is_map(field: Any) -> bool:
+    return bool(field.is_repeated and field.message_type and field.message_type.GetOptions().map_entry)
+
+
+def is_wrapper(message: Any) -> bool:
+    """Whether it is one of the well-known messages that hold one scalar, and stand for it in JSON."""
+    return bool(message.file.name == "google/protobuf/wrappers.proto" and len(message.fields) == 1)
+
+
+def value_field(field: Any) -> Any:
+    """The field that says what type the values are of."""
+    return field.message_type.fields_by_number[2] if is_map(field) else field
+
+
 def _check_shapes(scope: Any) -> None:
     """The runtime accepts required lists and misshapen map entries, as protoc does not, and then crashes on them."""
     others: list[Any]

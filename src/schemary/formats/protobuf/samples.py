@@ -7,7 +7,7 @@ from google.protobuf.descriptor import FieldDescriptor
 from schemary.formats import natural
 from schemary.formats.errors import InvalidSchema
 from schemary.formats.limits import MAX_NESTING
-from schemary.formats.protobuf.runtime import JSON_FAULTS, Runtime
+from schemary.formats.protobuf.runtime import JSON_FAULTS, Runtime, is_map, is_wrapper, value_field
 
 _F = FieldDescriptor
 _OPTIONAL_DEPTH = 3
@@ -29,15 +29,6 @@ def sample(runtime: Runtime, message: str) -> Any:
         return runtime.to_json(Filler().fill(runtime.record_class(message)()))
     except JSON_FAULTS as error:  # A schema may declare a well-known type anew, with other fields.
         raise InvalidSchema(f"{message} has no JSON form: {error}") from None
-
-
-def is_map(field: Any) -> bool:
-    return bool(field.is_repeated and field.message_type and field.message_type.GetOptions().map_entry)
-
-
-def value_field(field: Any) -> Any:
-    """The field that says what type the values are of."""
-    return field.message_type.fields_by_number[2] if is_map(field) else field
 
 
 def scalar(field: Any, name: str) -> Any:
@@ -85,7 +76,7 @@ class Filler:
         if descriptor.full_name in WELL_KNOWN:
             record.MergeFrom(type(record)(**WELL_KNOWN[descriptor.full_name]))
             return record
-        wrapper = descriptor.file.name == "google/protobuf/wrappers.proto"
+        wrapper = is_wrapper(descriptor)
         self._path.append(descriptor.full_name)
         if len(self._path) > MAX_NESTING or self._values > _MAX_VALUES:
             raise InvalidSchema(f"the required fields of {self._path[0]} nest without end, or too far for a sample")

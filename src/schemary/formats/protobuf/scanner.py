@@ -42,6 +42,13 @@ def integer(text: str) -> int | None:
     return int(text, 16 if found[1] else 8 if found[2] else 10) if found else None
 
 
+def real(word: str) -> float:
+    """The value of any number's literal, `inf` and `nan` included. Raises ValueError."""
+    if not word.lstrip("-").isdigit() and (hexadecimal := integer(word)):
+        return float(hexadecimal)
+    return float(word if word[-3:].isalpha() else word.rstrip("fF"))
+
+
 def unescape(text: str) -> str:
     if "\\" not in text:
         return text

@@ -128,7 +128,8 @@ class ProtobufSchema(Schema):
         if not explain:
             return Comparison([wording.finding(change) for change in diff.refused])
         hazards = diff.hazards + (reserved_numbers_used(earlier.file, self.file) if reader is self else [])
-        return Comparison(*(writer._explained(changes, reader, wording) for changes in (diff.refused, hazards)))
+        findings = writer._explained(diff.refused + hazards, reader, wording)
+        return Comparison(findings[: len(diff.refused)], findings[len(diff.refused) :])
 
     def warnings_from_history(self, older: Self) -> list[Finding]:
         wording = Wording(older.file, self.file, "backward")

@@ -261,7 +261,8 @@ def _free_numbers(messages: list[Message]) -> Iterator[int]:
 def _path(change: Change) -> str:
     """As Confluent writes it: messages, then the oneof if there is one, then the field's number."""
     parts = change.writer.local_name.split(".") if change.writer else []
-    if field := change.written if change.kind == "ONEOF_FIELD_REMOVED" else change.read or change.written:
+    field = change.written if change.kind == "ONEOF_FIELD_REMOVED" else change.read or change.written
+    if field:
         parts += [field.oneof] if field.oneof else []
         parts += [] if change.rivals else [str(field.number)]
     return "#/" + "/".join(parts)
