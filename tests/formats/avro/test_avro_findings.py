@@ -145,9 +145,6 @@ def test_long_chains_of_shared_types_are_visited_once():
     assert len(parse(chain("int")).fields()) < 20_000
 
 
-def test_examples_stop_when_there_are_very_many_findings():
-    before, after = (record(**{f"f{n}": kind for n in range(1000)}) for kind in ("long", "int"))
-    findings = compare(before, after).findings
-    assert len(findings) == 1000
-    assert findings[0].example
-    assert "too many findings" in findings[-1].no_example
+def test_fields_of_one_type_each_get_their_own_finding():
+    before, after = (record(a=["null", type], b="int", c=["null", type]) for type in (decimal(9, 2), decimal(9, 4)))
+    assert [finding.path for finding in compare(before, after).findings] == ["a", "c"]

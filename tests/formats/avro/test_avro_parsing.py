@@ -143,6 +143,18 @@ def test_nesting_works_up_to_the_limit_and_is_refused_past_it():
         parse(nested(MAX_NESTING + 1, "int"))
 
 
+def test_types_that_are_spelled_nearly_alike_keep_their_own_text():
+    for value, printed in ((1, "1"), (1.0, "1.0"), (True, "true"), ("1", '"1"')):
+        assert parse(["null", {"type": "int", "x": value}]).text == f'["null",{{"type":"int","x":{printed}}}]'
+    assert [parse({"type": "array", "items": "int", "x": n}).text[-2] for n in (1, 2)] == ["1", "2"]
+
+
+def test_a_name_in_a_union_means_the_type_of_its_own_schema():
+    for symbol in "AB":
+        schema = parse(record(later=["null", array("Status")], status=enum(symbol)))
+        assert schema.sample()["later"] == [symbol]
+
+
 def test_fields_are_listed_by_path():
     item = record("Item", price=decimal(9, 2))
     schema = parse(record(items=(array(item), []), next=["null", "Order"], event=["Item", record("Gift", to="string")]))

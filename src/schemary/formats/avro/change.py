@@ -5,17 +5,21 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from schemary.formats.avro.defaults import DefaultChecker
-from schemary.formats.avro.document import Document, plain
+from schemary.formats.avro.document import Document
 from schemary.formats.avro.model import NO_DEFAULT, Container, Field, Named, Record, Type, Union, branches, children
 from schemary.formats.avro.printer import Printer
 from schemary.formats.avro.resolution import Fault, Place
 from schemary.formats.errors import InvalidSchema
 from schemary.formats.findings import Direction
+from schemary.formats.jsontext import plain
 
 Patch = list[dict[str, Any]]
 
 _MAX_ROUTE = 400
+"""Steps in a finding's path. A chain of named types can be of any length."""
+
 _MAX_PATCH_TYPES = 300
+"""Types that a patch may write or remove, so that a finding stays small and quick to make."""
 
 
 class Candidate(NamedTuple):
@@ -45,8 +49,8 @@ class Change:
                 steps.append(f".{place.fields[not self.backward].name}")
             elif place.parent and isinstance(outer := place.parent.reader, Container) and outer is not place.reader:
                 steps.append(outer.marker)
-            elif place.parent and isinstance(node := self._side(place), Record):
-                steps.append(branch_label(self._side(place.parent), node))
+            elif place.parent and isinstance(union := self._side(place.parent), Union):
+                steps.append(union.marker(self._side(place)))
         return "".join(reversed(steps)).removeprefix(".")
 
     def set(self, holder: Named | Field, **values: Any) -> Patch | None:
@@ -81,7 +85,7 @@ class Change:
         assert isinstance(self.new, Record)
         if self._print([field.type], self.new.namespace) is None:
             return None
-        printer = Printer(self._shared([field.type]) or ())
+        printer = Printer(self._common_names([field.type]) or ())
         return self.append(self.new, "fields", plain(printer.fields([field], self.new.namespace)))
 
     def widen(self, missing: Sequence[Type]) -> Patch | None:
@@ -148,8 +152,8 @@ class Change:
         record = self._side(holder) if holder else None
         return record.namespace if isinstance(record, Record) else ""
 
-    def _shared(self, nodes: Sequence[Type]) -> list[str] | None:
-        """The names in the earlier version's `nodes` that the candidate defines too."""
+    def _common_names(self, nodes: Sequence[Type]) -> list[str] | None:
+        """The names in the earlier version's `nodes` that the candidate defines too. None if no patch can hold them."""
         shared, seen, pending = [], set(nodes), list(nodes)
         for node in pending:
             if isinstance(node, Named) and node.name in self._candidate.names:
@@ -164,7 +168,7 @@ class Change:
         return shared
 
     def _print(self, nodes: Sequence[Type], namespace: str) -> list[Any] | None:
-        shared = self._shared(nodes)
+        shared = self._common_names(nodes)
         if shared is None:
             return None
         printer = Printer(shared)
@@ -175,7 +179,7 @@ class Change:
 
     def _removable(self, nodes: Sequence[Type]) -> bool:
         """Whether nothing else, here or in the type that replaces them, needs a name defined in `nodes`."""
-        needed = set(self._shared([self.old]) or ())
+        needed = set(self._common_names([self.old]) or ())
         pending = list(nodes)
         for node in pending:
             if isinstance(node, Named) and (node.name in self._candidate.mentioned or node.name in needed):
@@ -184,13 +188,6 @@ class Change:
             if len(pending) > _MAX_PATCH_TYPES:
                 return False
         return True
-
-
-def branch_label(outer: Type, record: Record) -> str:
-    """What a path adds to tell apart the records of one union."""
-    if isinstance(outer, Union) and any(isinstance(one, Record) and one is not record for one in outer.branches):
-        return f"<{record.short_name}>"
-    return ""
 
 
 def _set(pointer: str | None, values: Mapping[str, Any]) -> Patch | None:

@@ -7,6 +7,7 @@ from schemary.formats.avro.model import NO_DEFAULT, Container, Enum, Fixed, Reco
 from schemary.formats.errors import InvalidSchema
 
 _MAX_STEPS = 500_000
+"""Values looked at, and branches tried beyond a union's second, for all the defaults of a schema."""
 
 # Java does not look inside a string: any will do for an enum or a fixed.
 _JSON_TYPES: dict[str, tuple[type, ...]] = {

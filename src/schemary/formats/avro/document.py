@@ -8,6 +8,7 @@ from schemary.formats import jsontext
 from schemary.formats.errors import InvalidSchema
 
 _STRING_OR_COMMENT = r'(?s)"[^"\\]*+(?:\\.[^"\\]*+)*+"?|(//[^\n]*+|/\*.*?(?:\*/|\Z))'
+_STRUCTURAL = {"type", "fields", "items", "values"}
 
 
 class Document:
@@ -47,16 +48,8 @@ class Document:
         return parents
 
 
-_STRUCTURAL = {"type", "fields", "items", "values"}
-
-
-def plain(data: Any) -> Any:
-    """A copy of part of a document that any JSON encoder takes."""
-    return jsontext.loads(jsontext.dumps(data, doubles=True), digits=False)
-
-
 def quote(data: Any, limit: int = 60) -> str:
-    """A value as JSON, short enough for a message."""
+    """As `jsontext.excerpt`, but for whatever a caller may hand to a codec, even if it is not JSON."""
     import json
 
     try:

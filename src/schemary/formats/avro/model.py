@@ -42,6 +42,14 @@ class Union(Type, dict=True):
     def indexes(self) -> Mapping[Type, int]:
         return {branch: index for index, branch in enumerate(self.branches)}
 
+    def marker(self, branch: Type) -> str:
+        """What stands for a branch in a path. Only records need telling apart."""
+        return f"<{branch.short_name}>" if isinstance(branch, Record) and self._records > 1 else ""
+
+    @cached_property
+    def _records(self) -> int:
+        return sum(isinstance(branch, Record) for branch in self.branches)
+
 
 class Named(Type):
     namespace: str

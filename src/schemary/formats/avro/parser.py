@@ -6,7 +6,7 @@ from typing import Any, TypeGuard
 
 import msgspec
 
-from schemary.cache import SizedCache
+from schemary.cache import IDLE_SECONDS, SizedCache
 from schemary.formats import effort
 from schemary.formats.avro.defaults import DefaultChecker
 from schemary.formats.avro.document import Document, quote
@@ -43,7 +43,7 @@ _JAVA_DOUBLE = r"([+-]?(?:NaN|Infinity))|([+-]?(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?
 
 # A type with no name in it, such as ["null", "string"], means the same wherever it stands. So all schemas share one
 # node for it, which is built once, printed once, and seen at a glance to be compatible with itself.
-_shared: SizedCache[Hashable, Type] = SizedCache(4_000_000)
+_shared: SizedCache[Hashable, Type] = SizedCache(4_000_000, seconds=IDLE_SECONDS)
 _NODE_BYTES = 300
 _OPTIONAL = {kind: Union("union", "union", NO_PROPS, (NULL, node)) for kind, node in PRIMITIVES.items() if node != NULL}
 _spelling = msgspec.json.Encoder(enc_hook=float).encode
@@ -189,14 +189,14 @@ class Parser:
             node = node or self._type(written, namespace, depth, row)
             default, doc = row.get("default", NO_DEFAULT), row.get("doc")
             field = fields[name] = Field(name, node, default, row, doc if type(doc) is str else None)
-            if len(row) > 4 - (default is NO_DEFAULT) - (doc is None):
+            if len(row) > 2 + (default is not NO_DEFAULT) + (doc is not None):
                 self._annotate(field)
             if default is not NO_DEFAULT and not (default is None and type(written) is list and "null" in written):
                 self._note_default(field)
         return record
 
     def _annotate(self, field: Field) -> None:
-        """Take the rarer attributes."""
+        """Take what the field has besides a name, a type, a default and a doc."""
         row = field.source
         field.props = _props(row, _FIELD_RESERVED)
         if "aliases" in row:

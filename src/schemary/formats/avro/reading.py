@@ -4,6 +4,7 @@ A consumer stops at its first error. This notes it and skips on, so that one rec
 """
 
 from decimal import Context, Decimal
+from itertools import islice
 from typing import Any, Literal, NamedTuple
 
 from schemary.formats.avro import wire
@@ -60,7 +61,7 @@ class Reading:
         elif isinstance(writer, Enum):
             index = self._long()
             if isinstance(reader, Enum):
-                self._symbol(reader, list(writer.symbols)[index], path)
+                self._symbol(reader, next(islice(writer.symbols, index, None)), path)
         else:
             raw = self._scalar(writer)
             if reader is not None and reader is not writer:

@@ -14,6 +14,7 @@ from schemary.formats.avro.logical import CLOCKS, logical
 from schemary.formats.avro.model import (
     NO_DEFAULT,
     NULL,
+    PRIMITIVES,
     Container,
     Enum,
     Field,
@@ -225,7 +226,8 @@ class Resolution:
                     unmatched.append(field)
             elif field.type is not source.type and (pair := (field.type, source.type)) not in self._harmless:
                 reported = len(self.faults) + len(self.hazards)
-                self._visit(Place(*pair, place, (field, source), place.choice))
+                if not _same_scalars(field, source):
+                    self._visit(Place(*pair, place, (field, source), place.choice))
                 if reported == len(self.faults) + len(self.hazards):
                     self._harmless.add(pair)
         if unmatched:
@@ -257,6 +259,14 @@ class Resolution:
             self.hazards.append(Fault(_LOSSY[writer.kind, reader.kind], place))
         elif self._warn and read != written and not (reader.kind == writer.kind == "string"):
             self.hazards.append(Fault("LOGICAL_TYPE_CHANGED", place))
+
+
+def _same_scalars(one: Field, other: Field) -> bool:
+    """For unchanged types that share no node, as when each of thousands of columns has attributes of its own."""
+    for branch in branches(one.type):
+        if branch.kind not in PRIMITIVES:
+            return False
+    return bool(one.source["type"] == other.source["type"])
 
 
 def _optional_pair(reader: Type, writer: Type) -> Pair | None:

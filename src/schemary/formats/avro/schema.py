@@ -37,7 +37,7 @@ class AvroSchema(Schema):
         self._names: Mapping[str, Named] = parser.names
         self._mentioned = parser.mentioned
         self.name = self.root.name if isinstance(self.root, Record) else None
-        # With these, one type can meet many others, and a comparison can take quadratic time.
+        # With aliases or repeated short names, one type can meet many others, and comparing can take quadratic time.
         self.plain = len({node.short_name for node in self._names.values() if not node.aliases}) == len(self._names)
         if parser.undefined or references:
             # Printing moves definitions to their first use, which may be too deep: refuse now, not later.

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Any
 
 from schemary.formats import effort, jsontext
-from schemary.formats.avro.change import branch_label
 from schemary.formats.avro.model import NO_DEFAULT, Container, Record, Type, Union, reachable
 from schemary.formats.avro.printer import describe
 from schemary.formats.errors import InvalidSchema
@@ -34,7 +33,7 @@ class Rows:
         elif isinstance(node, Union):
             labels = set()
             for branch in node.branches:
-                label = branch_label(node, branch) if isinstance(branch, Record) else ""
+                label = node.marker(branch)
                 self._add(branch, path + (f"<{branch.name}>" if label and label in labels else label), depth, nesting)
                 labels.add(label)
         elif isinstance(node, Record) and node not in self._open:
@@ -68,12 +67,12 @@ def retag(records: Sequence[Record], add: Sequence[Tagging], remove: Sequence[Ta
         sources.setdefault(("sr_record", name), record.source)
         for field in record.fields.values():
             sources.setdefault(("sr_field", f"{name}.{field.name}"), field.source)
-    for taggings, keep in ((add, True), (remove, False)):
+    for taggings, adding in ((add, True), (remove, False)):
         for entity, path, changed in taggings:
             source = sources.get((entity, path.removeprefix(".")))
             if source is None:
                 raise InvalidSchema(f"no {entity.removeprefix('sr_')} in the schema has the path {path!r}")
-            source[TAGS] = [tag for tag in dict.fromkeys([*_tags(source), *changed]) if keep or tag not in changed]
+            source[TAGS] = [tag for tag in dict.fromkeys([*_tags(source), *changed]) if adding or tag not in changed]
             if not source[TAGS]:
                 del source[TAGS]
 
