@@ -62,18 +62,9 @@ def identity(source: Source) -> str:
     return b64encode(_descriptors(source, _free(source, ROOT_FILE))).decode()
 
 
-def imports_of(source: Source, found: dict[str, Source] | None = None) -> dict[str, Source]:
-    """Every file that the source needs, by its path, each after those that it imports."""
-    found = {} if found is None else found
-    for path, reference in source.references.items():
-        if path not in found:
-            imports_of(reference, found)
-            found[path] = reference
-    return found
-
-
 def _free(source: Source, name: str) -> str:
-    taken = imports_of(source)
+    """`name`, or one like it that none of the source's imports has."""
+    taken = cast(ProtobufSchema, source.parse()).file.dependencies
     while name in taken:
         name = f"_{name}"
     return name

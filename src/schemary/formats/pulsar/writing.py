@@ -1,7 +1,6 @@
 """From a schema that another dialect registered to what Pulsar's API shows. Pulsar has no references."""
 
 from typing import Any, cast
-from urllib.parse import urljoin
 
 from schemary.formats import jsontext
 from schemary.formats.avro.model import Record, Type
@@ -46,13 +45,15 @@ def bundled(source: Source) -> str:
     """A compound document: each reference is a definition whose ID is the address by which it is meant."""
     if not source.references or not isinstance(root := jsontext.loads(source.text), dict):
         return source.text
+    from schemary.formats.jsonschema.addresses import join
+
     id_key = "id" if "draft-04" in str(root.get("$schema")) else "$id"
     embedded: dict[str, Any] = {}
     seen: set[bytes] = set()
 
     def embed(referrer: Source, base: str) -> None:
         for name, reference in referrer.references.items():
-            address, data = urljoin(base, name).partition("#")[0], jsontext.loads(reference.text)
+            address, data = join(base, name), jsontext.loads(reference.text)
             embedded.setdefault(address, (data if isinstance(data, dict) else {"allOf": [data]}) | {id_key: address})
             if reference.key not in seen:
                 seen.add(reference.key)

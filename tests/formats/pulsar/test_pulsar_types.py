@@ -1,0 +1,30 @@
+import json
+
+import pytest
+
+from schemary.formats.errors import InvalidSchema
+from schemary.formats.pulsar.info import SchemaInfo
+from schemary.formats.pulsar.reading import translate
+from schemary.formats.pulsar.writing import declare
+from schemary.formats.source import Source
+
+
+def pairs(depth):
+    """Each pair is the key of the one around it."""
+    schema, properties = {"key": "", "value": ""}, {}
+    for _ in range(depth - 1):
+        schema = {"key": schema, "value": ""}
+        properties = {"key.schema.type": "KEY_VALUE", "key.schema.properties": json.dumps(properties)}
+    return SchemaInfo("KEY_VALUE", json.dumps(schema), properties)
+
+
+def test_pairs_may_be_nested_four_deep():
+    assert translate(pairs(4)).declared.kind.count("KEY_VALUE") == 4
+    with pytest.raises(InvalidSchema, match="nested more than 4 deep"):
+        translate(pairs(5))
+
+
+def test_a_reference_whose_name_is_no_url_is_written_in_under_that_name():
+    inner = Source("JSON", "{}", {"http://[x": Source("JSON", "{}")})
+    shown = declare(Source("JSON", '{"type": "object"}', {"inner.json": inner})).info.schema
+    assert list(json.loads(shown)["definitions"]) == ["inner.json", "http://[x"]
