@@ -1,13 +1,17 @@
 """Every route under `/api/v1`, and Redpanda's additions. Errors have Confluent's shape, so one client reads all."""
 
 from schemary.dialects.confluent.errors import render_error
-from schemary.dialects.native import acls, cluster, topics, trail, transfer, users, webhooks
+from schemary.dialects.native import acls, cluster, topics, trail, transfer, unportable, users, webhooks
 from schemary.web.routes import Api
 
 NATIVE = Api(
     "Schemary",
     ["/api/v1"],
-    [route for module in (acls, cluster, topics, trail, transfer, users, webhooks) for route in module.routes],
+    [
+        route
+        for module in (acls, cluster, topics, trail, transfer, unportable, users, webhooks)
+        for route in module.routes
+    ],
     render_error,
 )
 REDPANDA = Api("Redpanda", [""], [*acls.redpanda_routes, *cluster.redpanda_routes], render_error)
