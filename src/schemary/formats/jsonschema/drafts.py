@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from schemary.formats.jsonschema.nodes import EVERY_TYPE, NUMBERS, TYPES, Types
+from schemary.formats.jsonschema.nodes import EVERY_TYPE, NUMBERS, TYPES, UNIONS, Types
 
 DEFAULT_DRAFT = 7
 
@@ -170,18 +170,7 @@ def spelling(raw: Any, keyword: str, draft: int) -> str:
 
 
 _ALWAYS_MODERN = frozenset(
-    {
-        "$ref",
-        "anyOf",
-        "oneOf",
-        "enum",
-        "pattern",
-        "maxLength",
-        "minimum",
-        "maximum",
-        "properties",
-        "additionalProperties",
-    }
+    {"$ref", *UNIONS, "enum", "pattern", "maxLength", "minimum", "maximum", "properties", "additionalProperties"}
 )
 """Most subschemas have only these, which `modernize` leaves alone."""
 _EMPTY_SAYS_NOTHING = frozenset(

@@ -58,9 +58,7 @@ def _properties(walk: "Walk", case: Case, reader: Node, rule: Node) -> Iterator[
         shared = name in mine and name in theirs
         if shared and "patternProperties" not in rule.rules and walk.equal(mine[name], theirs[name]):
             continue
-        if "propertyNames" in case.keywords and not all(
-            engine.accepts(names, name) for names in case.all("propertyNames")
-        ):
+        if not all(engine.accepts(names, name) for names in case.all("propertyNames")):
             continue
         child, step = Case(property_rules(writers, name)), Step(case, name)
         for wanted in property_rules([rule], name):

@@ -79,6 +79,10 @@ class JsonSchema(Schema):
         return self._codec
 
     def has_quick_codec(self) -> bool:
+        return self._has_quick_codec
+
+    @cached_property
+    def _has_quick_codec(self) -> bool:
         return engine.is_quick_to_compile(self._document.root)
 
     @cached_property

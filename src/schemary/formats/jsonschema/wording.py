@@ -209,7 +209,7 @@ def _dependency(broken: Break, backward: bool) -> Clauses:
 def _union(broken: Break, backward: bool) -> Clauses:
     if broken.kind != "SUM_TYPE_NARROWED":
         one, other = (branch.keys[-1] for branch in broken.detail)
-        change = f"a value of {subject(broken)} can now match both branch {one} and branch {other} of"
+        change = f"{subject(broken)} can now match both branch {one} and branch {other} of"
         return f"{change} {'its' if backward else 'the earlier'} oneOf", "that match both"
     if backward:
         return f"the {broken.keyword} of {subject(broken)} has no branch for {_variant(broken)} now", "that hold one"
