@@ -89,3 +89,9 @@ def test_a_record_may_be_as_large_as_the_limit(monkeypatch, template, frame):
 
     assert outcome(1 << 20) == 1 << 20
     assert "limit of 1 MB" in outcome((1 << 20) + 1)
+
+
+def test_the_limit_holds_for_a_record_on_many_lines(monkeypatch):
+    monkeypatch.setattr("schemary.cli.topic.reading.MAX_RECORD", 1 << 20)
+    with pytest.raises(BadInput, match="limit of 1 MB"):
+        read(r"%v\n", b"[\n" + (b" " * 1023 + b"\n") * 1024 + b"]\n", json="v")

@@ -33,12 +33,14 @@ class Command(click.Command):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         """As in rpk, `--switch=false` is allowed, and an optional value counts only after an equals sign."""
         options = {name: param for param in self.params if isinstance(param, click.Option) for name in param.opts}
-        rewritten, is_value = [], False
+        rewritten, value_is_next = [], False
         for arg in args:
             if _UNDECODED.search(arg) and not os.path.exists(arg):
                 raise click.UsageError("An argument is not UTF-8 text.", ctx)
             name, equals, value = arg.partition("=")
-            option, is_value = None if is_value else options.get(name), False
+            # What follows an option that takes a value is that value, even if it looks like an option.
+            option = None if value_is_next else options.get(name)
+            value_is_next = False
             if isinstance(option, OptionalValue):
                 arg = arg if equals else f"{name}={option.bare}"
             elif option and option.is_flag and value in ("true", "false"):
@@ -46,7 +48,7 @@ class Command(click.Command):
                     continue
                 arg = name
             elif option:
-                is_value = not (option.is_flag or option.count or equals)
+                value_is_next = not (option.is_flag or option.count or equals)
             rewritten.append(arg)
         return super().parse_args(ctx, rewritten)
 
@@ -71,6 +73,7 @@ class Group(Command, click.Group):
         return self.commands.get(self.aliases.get(cmd_name, cmd_name))
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """Moves the subcommand's name to the front. With no subcommand, only the group's own flags count."""
         own = {name for param in self.get_params(ctx) for name in param.opts}
         for index, arg in enumerate(args):
             if arg in own or arg == "--":
@@ -79,6 +82,7 @@ class Group(Command, click.Group):
                 return super().parse_args(ctx, [*args[1:], "--help"])
             if arg.startswith("-") or (index and args[index - 1] in _TAKE_A_VALUE):
                 continue
+            # After an unknown flag, a word may be its value. Elsewhere it is the subcommand, even if mistyped.
             if index == 0 or self.get_command(ctx, arg) or not args[index - 1].startswith("-"):
                 return super().parse_args(ctx, [arg, *args[:index], *args[index + 1 :]])
         if args in (["-X", "help"], ["-X", "list"]):

@@ -266,20 +266,21 @@ def _lines(stream: Stream) -> Iterator[tuple[int, bytes]]:
 
 def _join_indented(lines: Iterator[tuple[int, bytes]]) -> Iterator[tuple[int, bytes]]:
     """Pretty-printed JSON, from a lone opening bracket to the next line that is not indented, counts as one line."""
-    first, held = 0, list[bytes]()
+    first, held = 0, bytearray()
     for number, line in lines:
         if held:
             inside, closing = line[:1].isspace(), line[:1] in (b"}", b"]")
             if inside or closing:
-                held.append(line)
+                held += b"\n" + line
+                _check_size(len(held))
             if not inside:
-                yield first, b"\n".join(held)
-                held = []
+                yield first, bytes(held)
+                held.clear()
             if inside or closing:
                 continue
         if line in (b"{", b"[", b"{\r", b"[\r"):
-            first, held = number, [line]
+            first, held = number, bytearray(line)
         else:
             yield number, line
     if held:
-        yield first, b"\n".join(held)
+        yield first, bytes(held)
