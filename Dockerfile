@@ -10,6 +10,9 @@ ENV PATH=/opt/schemary/bin:$PATH XDG_DATA_HOME=/data SCHEMARY_HOST=0.0.0.0
 USER 10001
 VOLUME /data
 EXPOSE 8081
-HEALTHCHECK CMD ["python", "-c", "import urllib.request as u; u.urlopen('http://127.0.0.1:8081/health/ready')"]
+# Not urllib, which would send this through a proxy if http_proxy is set.
+HEALTHCHECK CMD ["python", "-c", "import http.client, os; \
+    node = http.client.HTTPConnection('127.0.0.1', int(os.getenv('SCHEMARY_PORT', 8081))); \
+    node.request('GET', '/health/ready'); assert node.getresponse().status == 200"]
 ENTRYPOINT ["schemary"]
 CMD ["serve", "--auth", "basic"]

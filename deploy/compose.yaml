@@ -1,4 +1,8 @@
-# Schemary on PostgreSQL. Set the three variables that are marked as required, then: docker compose up --build
+# Schemary on PostgreSQL. Set these three, and keep them: each later start needs the same database password and key.
+#
+#   export SCHEMARY_ADMIN_PASSWORD="$(openssl rand -hex 16)" POSTGRES_PASSWORD="$(openssl rand -hex 16)"
+#   export SCHEMARY_SECRET_KEY="$(openssl rand -base64 32)"
+#   docker compose --file deploy/compose.yaml up --build
 name: schemary
 services:
   registry:
@@ -25,7 +29,6 @@ services:
     restart: unless-stopped
 secrets:
   key:
-    # Required: 32 or more random characters, such as from `openssl rand -base64 32`.
     environment: SCHEMARY_SECRET_KEY
 volumes:
   database:

@@ -1,8 +1,9 @@
-# Three Schemary nodes on a Kafka topic. Build and push the image, put its name below, and make the secret:
+# Three Schemary nodes on a Kafka topic. Build and push the image, put its name below, and run:
 #
 #   kubectl create secret generic schemary \
 #     --from-literal=store='kafka://USER:PASSWORD@kafka:9093/_schemary?sasl.mechanism=SCRAM-SHA-512' \
-#     --from-literal=admin-password=... --from-literal=secret-key="$(openssl rand -base64 32)"
+#     --from-literal=admin-password="$PASSWORD" --from-literal=secret-key="$(openssl rand -base64 32)"
+#   kubectl apply --filename deploy/kubernetes.yaml
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -52,6 +53,10 @@ spec:
           readinessProbe:
             httpGet: { path: /health/live, port: http }
             timeoutSeconds: 5
+          # The service goes on sending to a pod for a moment after it is told to stop.
+          lifecycle:
+            preStop:
+              exec: { command: [sleep, "5"] }
           resources:
             requests: { cpu: 500m, memory: 256Mi }
           securityContext:

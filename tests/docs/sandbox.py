@@ -1,4 +1,4 @@
-"""A reader's terminal after `make run`, in which every address and every default leads to a server of the test's own."""
+"""A reader's terminal after `make run`, in which every address and default leads to a server of the test's own."""
 
 import re
 import shutil
@@ -33,6 +33,7 @@ STAND_INS = {
     "localhost:9092": lambda box: box.broker.address,
     "kafka:9092": lambda box: box.broker.address,
     "127.0.0.1:19092": lambda box: box.gateway,
+    "127.0.0.1:29092": lambda box: box.gateway,
     "postgresql://schemary@db/registry": lambda box: box.database,
     "https://id.example.com/realms/data": lambda box: box.issuer.url,
     "https://hooks.example.com": lambda box: box.receiver.url,

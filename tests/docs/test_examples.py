@@ -148,6 +148,7 @@ def registries_to_leave(box):
 def something_to_back_up(box):
     box.run(REGISTER)
     yield
+    assert [Http(box.url).get(f"/subjects/orders-value/versions/{number}")["id"] for number in (1, 2)] == [1, 7]
     box.run("schemary serve --store postgresql://schemary@db/registry")
     assert Http(box.url).get("/subjects") == ["orders-value"]
 
@@ -156,6 +157,18 @@ def something_to_back_up(box):
 def something_to_pull(box):
     box.run(REGISTER)
     yield
+
+
+@contextmanager
+def a_record_arrives(box):
+    yield
+    box.run("schemary topic consume orders --use-schema-registry -o :end -f %v", '{"id":1,"total":9.5}')
+
+
+@contextmanager
+def the_topic_is_validated(box):
+    yield
+    assert Http(box.url).get("/api/v1/topics/orders")["settings"] == {"redpanda.value.schema.id.validation": "true"}
 
 
 @contextmanager
@@ -194,7 +207,9 @@ SCENES = {
     "apicurio.md": an_apicurio,
     "backups.md": something_to_back_up,
     "cli.md": an_rpk_profile,
+    "confluent.md": a_record_arrives,
     "evolving.md": a_repository,
+    "gateway.md": the_topic_is_validated,
     "git.md": something_to_pull,
     "migrating.md": registries_to_leave,
     "running.md": a_secret_key,
