@@ -12,7 +12,7 @@ from schemary.cli.main import schemary
 ROOT = Path(__file__).parents[2]
 MANUAL = {page.name: page for page in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]}
 
-_BLOCK = re.compile(r"^( *)```(\w*)\n(.*?)^\1```", re.M | re.S)
+_BLOCK = re.compile(r"^( *)```([^\n]*)\n(.*?)^\1```", re.M | re.S)
 _LINE = r"(?:.*\\\n)*.+"
 
 

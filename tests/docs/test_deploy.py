@@ -1,4 +1,4 @@
-"""Nodes started with the arguments, variables and probes of the Dockerfile and deploy/, on loopback with no container."""
+"""Nodes started as the Dockerfile and deploy/ start them, but on loopback and with no container."""
 
 import json
 import re
