@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterable
 from functools import cache
 from typing import Any
+from weakref import ref
 
 from google.protobuf import descriptor_pb2 as pb
 from google.protobuf.descriptor import FieldDescriptor
@@ -124,7 +125,8 @@ class _Decompiler:
         return messages
 
     def _message(self, proto: pb.DescriptorProto, full_name: str) -> Message:
-        message = Message(proto.name, self.file, 0, _VISIBILITY.get(proto.visibility, ""), options=_options(proto))
+        visibility = _VISIBILITY.get(proto.visibility, "")
+        message = Message(proto.name, ref(self.file), 0, visibility, options=_options(proto))
         nested = self._messages(proto.nested_type, full_name)
         oneofs = [Oneof(_checked(oneof.name), options=_options(oneof)) for oneof in proto.oneof_decl]
         for member in proto.field:
@@ -169,7 +171,8 @@ class _Decompiler:
         return list(extends.values())
 
     def _enum(self, proto: pb.EnumDescriptorProto) -> Enum:
-        enum = Enum(_checked(proto.name), self.file, 0, _VISIBILITY.get(proto.visibility, ""), options=_options(proto))
+        visibility = _VISIBILITY.get(proto.visibility, "")
+        enum = Enum(_checked(proto.name), ref(self.file), 0, visibility, options=_options(proto))
         enum.constants = [Constant(_checked(value.name), value.number, 0, _options(value)) for value in proto.value]
         enum.reserved = [Ranges(_range(span.start, span.end)) for span in proto.reserved_range]
         enum.reserved += [Ranges([_text(name)]) for name in proto.reserved_name]

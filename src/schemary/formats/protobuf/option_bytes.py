@@ -7,6 +7,7 @@ Like Confluent, we accept options that name nothing or hold a value of the wrong
 import struct
 from collections.abc import Sequence
 from typing import Any
+from weakref import ref
 
 from schemary.formats import effort
 from schemary.formats.protobuf import builtin
@@ -72,7 +73,7 @@ class OptionEncoder:
         number, target = field.number, field.target
         if field.key:
             parts = [Field("optional", field.key, "key", 1), Field("optional", field.type, "value", 2, target=target)]
-            entry = Message("", file, fields=parts)
+            entry = Message("", ref(file), fields=parts)
             return b"".join(delimited(number, self._message(entry, [value], scope)) for value in values)
         repeated = field.label == "repeated"
         if isinstance(target, Message):

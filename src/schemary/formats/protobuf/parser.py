@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from weakref import ref
 
 from schemary.formats.protobuf.scanner import BLANK, DOTTED, Scanner
 from schemary.formats.protobuf.tree import (
@@ -82,7 +83,7 @@ class _Parser(Scanner):
         if token in ("export", "local") and self.file.edition >= "2024" and self.peek() in ("message", "enum"):
             visibility, token = token, self.take()
         if token == "message":
-            message = Message(self.identifier("a message's name"), self.file, self.at, visibility)
+            message = Message(self.identifier("a message's name"), ref(self.file), self.at, visibility)
             self.expect("{")
             parent.messages.append(self._body(message))
         elif token == "enum":
@@ -157,7 +158,7 @@ class _Parser(Scanner):
         number = self.number("a field's number")
         if type == "group" and not key:
             options = self.closing_options("{")
-            group = self._body(Message(name, self.file, at))
+            group = self._body(Message(name, ref(self.file), at))
             return Field(label, name, name.lower(), number, at, oneof, options, group=group)
         return Field(label, type, name, number, at, oneof, self.closing_options(), key)
 
@@ -201,7 +202,7 @@ class _Parser(Scanner):
         return ranges
 
     def _enum(self, visibility: str) -> Enum:
-        enum = Enum(self.identifier("an enum's name"), self.file, self.at, visibility)
+        enum = Enum(self.identifier("an enum's name"), ref(self.file), self.at, visibility)
         self.expect("{")
         self._plain_constants(enum.constants)
         for token in self._statements():

@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from typing import Any, TypeAlias
+from weakref import ref
 
 from msgspec import Struct
 
@@ -109,7 +110,8 @@ class Constant(Struct, eq=False):
 
 class Declaration(Struct, eq=False):
     name: str
-    file: "File"
+    home: "ref[File]"
+    """Weak, so that a tree has no cycle and is freed at once. A file holds all the files whose types it uses."""
     at: int = 0
     visibility: str = ""
     full_name: str = ""
@@ -117,9 +119,16 @@ class Declaration(Struct, eq=False):
     reserved: list[Ranges] = []
 
     @property
+    def file(self) -> "File":
+        file = self.home()
+        assert file
+        return file
+
+    @property
     def local_name(self) -> str:
         """The full name without the package."""
-        return self.full_name[len(self.file.package) + 1 :] if self.file.package else self.full_name
+        package = self.file.package
+        return self.full_name[len(package) + 1 :] if package else self.full_name
 
 
 class Enum(Declaration, eq=False):
@@ -163,7 +172,7 @@ class Import(Struct):
     modifier: str = ""
 
 
-class File(Struct, eq=False):
+class File(Struct, eq=False, weakref=True):
     source: str = ""
     """Empty if the file came as a descriptor."""
     syntax: str = ""
