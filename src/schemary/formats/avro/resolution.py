@@ -122,7 +122,7 @@ class Resolution:
         # rules out those that led to a fault; nearly every schema needs just one round.
         while True:
             self._round(Place(reader, writer))
-            failed = {fault.place.choice for fault in self.faults if fault.place.choice}
+            failed = self.faults and {fault.place.choice for fault in self.faults if fault.place.choice}
             if not failed:
                 break
             self._rejected |= failed
@@ -160,12 +160,12 @@ class Resolution:
                 self._unions(place)
         elif reader.kind != writer.kind and reader.kind not in PROMOTIONS.get(writer.kind, ()):
             self.faults.append(Fault("TYPE_MISMATCH", place, None, (writer,)))
-        elif isinstance(reader, Container) and isinstance(writer, Container):
-            self._visit(place.inside(reader.element, writer.element))
         elif isinstance(reader, Named) and isinstance(writer, Named):
             if (reader, writer) not in self._seen:
                 self._seen.add((reader, writer))
                 self._named(place, reader, writer)
+        elif isinstance(reader, Container) and isinstance(writer, Container):
+            self._visit(place.inside(reader.element, writer.element))
         else:
             self._scalar(place)
 
@@ -197,7 +197,9 @@ class Resolution:
             if reader in self._renamed or writer in self._renamed:
                 return
             self._renamed |= {reader, writer}
-        if isinstance(reader, Enum) and isinstance(writer, Enum):
+        if reader.kind == "record":
+            self._records.append(place)
+        elif isinstance(reader, Enum) and isinstance(writer, Enum):
             missing = [symbol for symbol in writer.symbols if symbol not in reader.symbols]
             if missing and reader.default is None:
                 self.faults.append(Fault("MISSING_ENUM_SYMBOLS", place, None, missing))
@@ -207,8 +209,6 @@ class Resolution:
             if reader.size != writer.size:
                 self.faults.append(Fault("FIXED_SIZE_MISMATCH", place))
             self._scalar(place)
-        else:
-            self._records.append(place)
 
     def _record(self, place: Place) -> None:
         reader, writer = place.reader, place.writer
