@@ -53,15 +53,19 @@ class Vault:
                 "Keeping a secret needs a key that every node has. "
                 "Make one with `openssl rand -base64 32 > FILE`, and start each node with --secret-key-file FILE."
             )
-        try:
-            if self._create and not self._file.exists():
-                _write_key(self._file)
-            key = self._file.read_text(encoding="utf-8-sig").strip()
-        except (OSError, ValueError) as error:
-            raise VaultError(f"The secret key cannot be read: {error}") from None
-        if len(key) < _SHORTEST_KEY:
-            raise VaultError(f"The secret key has to be at least {_SHORTEST_KEY} random characters")
-        return AESGCM(sha256(key.encode()).digest())
+        return AESGCM(read_key(self._file, create=self._create))
+
+
+def read_key(file: Path, *, create: bool = False) -> bytes:
+    try:
+        if create and not file.exists():
+            _write_key(file)
+        key = file.read_text(encoding="utf-8-sig").strip()
+    except (OSError, ValueError) as error:
+        raise VaultError(f"The secret key cannot be read: {error}") from None
+    if len(key) < _SHORTEST_KEY:
+        raise VaultError(f"The secret key has to be at least {_SHORTEST_KEY} random characters")
+    return sha256(key.encode()).digest()
 
 
 def _write_key(file: Path) -> None:

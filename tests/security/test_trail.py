@@ -7,7 +7,9 @@ import json
 import socket
 from contextlib import closing
 
-from schemary.testing import RegistryProcess
+import pytest
+
+from schemary.testing import RegistryProcess, StartFailed
 from tests.support.security import ADMIN_PASSWORD, Receiver, Secured, acl, basic, bearer
 from tests.support.server import Http, record
 from tests.support.services import eventually
@@ -176,3 +178,11 @@ def test_the_version_that_a_registration_erases_is_audited(api, name):
     api.register(name, record(name))
     (entry,) = api.get(f"/api/v1/audit?subject={name}&action=version.delete")["entries"]
     assert (entry["before"], entry["after"]) == ({"versions": [1], "ids": [id]}, {"permanent": True})
+
+
+@pytest.mark.parametrize(("key", "cause"), [(None, "No such file"), ("short", "at least 32")])
+def test_a_secret_key_that_cannot_seal_stops_the_server_at_start(tmp_path, key, cause):
+    if key:
+        (tmp_path / "key").write_text(key)
+    with pytest.raises(StartFailed, match=cause), RegistryProcess("--secret-key-file", str(tmp_path / "key")):
+        pass

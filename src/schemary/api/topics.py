@@ -7,6 +7,7 @@ from typing import Annotated, Literal, NamedTuple
 from msgspec import Meta, Struct
 
 from schemary.errors import SchemaryError
+from schemary.kafka_settings import TOPIC_NAME
 
 ValidationMode = Literal["none", "redpanda", "compat"]
 """The values of the cluster setting `enable_schema_id_validation`."""
@@ -14,7 +15,6 @@ ValidationMode = Literal["none", "redpanda", "compat"]
 NAMESPACE = "schemary.namespace"
 ACTION = "schemary.validation.action"
 
-_TOPIC_NAME = re.compile(r"(?!\.\.?$)[\w.-]{1,249}", re.ASCII)
 _NAMESPACE_NAME = re.compile(r"[\w=:.-]{1,255}/[\w=:.-]{1,255}", re.ASCII)
 _BOOLEAN = ("false", "true")
 _STRATEGIES = ("TopicNameStrategy", "RecordNameStrategy", "TopicRecordNameStrategy")
@@ -60,7 +60,7 @@ def is_ours(key: str) -> bool:
 
 
 def check_topic_name(topic: str) -> str:
-    if not _TOPIC_NAME.fullmatch(topic):
+    if not TOPIC_NAME.fullmatch(topic):
         raise InvalidTopicSetting(
             f"{topic[:260]!r} is not a topic's name, which has up to 249 letters, digits, dots, dashes and underscores."
         )

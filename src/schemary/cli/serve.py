@@ -20,6 +20,7 @@ from schemary.cli.groups import Command
 from schemary.collector import collect_less_often
 from schemary.logs import log_config
 from schemary.settings import BadSetting, Settings, is_loopback, load
+from schemary.vault import read_key
 
 log = logging.getLogger(__name__)
 
@@ -60,6 +61,9 @@ def serve(config: Path | None, **given: Any) -> None:
         # One process, since the sample topics live in it.
         folder = click.get_current_context().with_resource(TemporaryDirectory(prefix="schemary-demo-"))
         settings = msgspec.structs.replace(settings, store=f"sqlite:///{folder}/demo.db", secret_key_file="", workers=1)
+    if settings.secret_key_file:
+        # A wrong mount would otherwise show only at the first webhook, perhaps weeks later.
+        read_key(Path(settings.secret_key_file))
     address = _free_address(settings)
     location = store_at(settings.store_url).location
     server = Granian(

@@ -117,7 +117,8 @@ def _clear_for_import(tx: Transaction, scope: str) -> None:
     doomed = [version for subject in subjects for version in state.subjects[subject]]
     if reading.live(doomed):
         raise NotPermitted(
-            f"Cannot import since found existing subjects in {names.describe(scope)}. Set force=true to import anyway."
+            f"Cannot import since found existing subjects in {names.describe(scope)}. "
+            "To import all the same, force it (force=true, or --force)."
         )
     deleting.require_unreferenced(tx, doomed, deleted=True)
     for subject in subjects:

@@ -50,7 +50,7 @@ class Topic(Row, frozen=True):
 
 @table("sighting")
 class Seen(Row, frozen=True):
-    """Gateways validate in the default context only, so that is where the ID is."""
+    """Only gateways that validate in the default context report, so that is where the ID is."""
 
     topic: str
     id: int
