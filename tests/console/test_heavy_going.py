@@ -1,4 +1,4 @@
-"""Huge schemas, and registries and stores that do not answer."""
+"""Registries and stores that do not answer."""
 
 import json
 import threading
@@ -13,14 +13,6 @@ from tests.support.services import eventually
 from tests.support.stub import Stub
 
 
-def holding(*texts, format="JSON"):
-    """A registry whose subject `a` has these versions, whatever they are."""
-    replies = {"/subjects/a/versions": list(range(1, len(texts) + 1)), "/config": {"compatibilityLevel": "NONE"}}
-    for number, text in enumerate(texts, 1):
-        replies[f"/subjects/a/versions/{number}"] = {"id": number, "schemaType": format, "schema": text}
-    return Stub(lambda request: replies.get(request.path.partition("?")[0], (404, {})))
-
-
 def test_pages_that_wait_for_a_hanging_registry_leave_the_rest_of_the_console_free(console, name):
     released, visitor = threading.Event(), console.visitor
     with Stub(lambda _: released.wait(60) and (404, {})) as registry, ThreadPoolExecutor(70) as threads:
@@ -33,24 +25,6 @@ def test_pages_that_wait_for_a_hanging_registry_leave_the_rest_of_the_console_fr
         finally:
             released.set()
         assert {page.result().status for page in waiting} == {404}
-
-
-def test_a_page_stays_about_as_large_as_its_schema(console, name):
-    deep = '{"default":' + "[" * 200 + "0," * 100_000 + "0" + "]" * 200 + "}"
-    with holding("{" + "\n" * 300_000 + "}", deep) as registry:
-        console.visitor.connect(name, registry.url)
-        for tab in ("", "?version=1", "/update", "/download", "/compare"):
-            page = console.visitor.get(f"/c/{name}/subjects/a{tab}")
-            assert (page.status, len(page.text) < 5_000_000) == (200, True), tab
-    assert "too many lines to show side by side" in page.text
-
-
-def test_structure_says_when_it_is_cut_short_or_cannot_be_read(console, name):
-    with holding("{", json.dumps({"properties": {f"p{n}": {} for n in range(5001)}})) as registry:
-        console.visitor.connect(name, registry.url)
-        assert "The first 5,000 of 5,001" in console.visitor.get(f"/c/{name}/subjects/a/structure").text
-        assert "cannot be read" in console.visitor.get(f"/c/{name}/subjects/a/structure?version=1").text
-        assert console.visitor.get(f"/c/{name}/subjects/a/compare").status == 200
 
 
 @pytest.mark.parametrize("remote_url", ["postgres"], indirect=True)

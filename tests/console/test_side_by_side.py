@@ -2,7 +2,11 @@ import json
 import random
 
 from schemary.console.highlighting import highlighted, laid_out, snug_json
-from schemary.console.side_by_side import side_by_side
+from schemary.console.side_by_side import drawn, matched
+
+
+def side_by_side(old, new, *, whole):
+    return drawn(matched(old, new, json=False, whole=whole), old, new, "text")
 
 
 def longest_common(old, new):
@@ -18,7 +22,7 @@ def test_both_texts_are_shown_whole_with_the_fewest_lines_marked():
     rng = random.Random(9)
     for _ in range(300):
         old, new = (rng.choices("abcd", k=rng.randrange(25)) for _ in range(2))
-        rows = side_by_side(old, new, "text", whole=True)
+        rows = side_by_side(old, new, whole=True)
         assert [row.old.html.striptags() for row in rows if row.old] == old
         assert [row.new.html.striptags() for row in rows if row.new] == new
         assert sum(not row.changed for row in rows) == longest_common(old, new)
@@ -26,7 +30,7 @@ def test_both_texts_are_shown_whole_with_the_fewest_lines_marked():
 
 def test_texts_longer_than_one_window_stay_aligned():
     old = [f"line {number}" for number in range(26_000)]
-    rows = side_by_side(old, old[:9_990] + old[10_020:25_000] + ["new"] + old[25_000:], "text", whole=False)
+    rows = side_by_side(old, old[:9_990] + old[10_020:25_000] + ["new"] + old[25_000:], whole=False)
     assert [row.old.number for row in rows if row.changed and row.old] == list(range(9_991, 10_021))
     assert [row.new.html for row in rows if row.changed and row.new] == ["new"]
 

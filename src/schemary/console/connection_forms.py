@@ -28,6 +28,7 @@ _SECRETS = {"none": (), "bearer": ("token",), "certificate": ("key", "passphrase
 _REQUIRED = ("password", "token", "key")
 _CERTIFICATE = re.compile(r"-----BEGIN CERTIFICATE-----[\sA-Za-z0-9+/=]*+-----END CERTIFICATE-----")
 _MAX_CHARACTERS = 300_000
+_LONGEST_URL = 2000
 
 
 class Draft(NamedTuple):
@@ -91,8 +92,10 @@ def registry_url(text: str) -> str:
         parts = urlsplit(text)
     except ValueError:
         parts = urlsplit("")
-    if parts.scheme not in ("http", "https") or not parts.netloc or len(text) > 2000:
+    if parts.scheme not in ("http", "https") or not parts.netloc:
         raise BadRequest("The registry's URL has to begin with http:// or https:// and name a host.")
+    if len(text) > _LONGEST_URL:
+        raise BadRequest(f"The registry's URL can have {_LONGEST_URL:,} characters at most.")
     if "@" in text or parts.query or parts.fragment:
         raise BadRequest("The URL is shown to all who view the connection, so it cannot hold credentials or a query.")
     return text

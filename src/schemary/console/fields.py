@@ -1,6 +1,6 @@
 """The values of a query or a form."""
 
-from urllib.parse import parse_qs
+from urllib.parse import parse_qs, urlencode
 
 from schemary.web.errors import BadRequest
 from schemary.web.request import as_integer
@@ -19,6 +19,9 @@ class Fields:
 
     def __contains__(self, name: str) -> bool:
         return name in self._values
+
+    def encoded(self, **changes: object) -> str:
+        return urlencode(self._values | changes, doseq=True)
 
     def exact(self, name: str) -> str:
         """With its spaces, as a password or a document needs."""

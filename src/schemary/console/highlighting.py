@@ -1,11 +1,12 @@
 """Schemas and records as coloured lines. The patterns never backtrack far, so cost follows size."""
 
+import html
 import re
 from itertools import accumulate
 from typing import Any
 
 import msgspec
-from markupsafe import Markup, escape
+from markupsafe import Markup
 
 _STRING = r'"(?:[^"\\\n]|\\.)*+"?'
 _NUMBER = r"(?P<number>(?<![\w.-])-?\d[\w.+-]*+)"
@@ -45,7 +46,6 @@ _PATTERNS = {
     "graphql": _code("graphql", "#.*"),
     "xml": rf"(?P<comment><!--.*)|(?P<word></?[\w:.?-]++|/?>)|(?P<key>(?<=\s)[\w:.-]++(?==))|(?P<string>{_STRING})",
     "yaml": rf"(?P<comment>(?<!\S)#.*)|(?P<key>^[\s-]*+[^\s:#]++(?=:(?:\s|$)))|(?P<string>{_STRING})|{_NUMBER}",
-    "text": "(?!)",
 }
 
 
@@ -55,18 +55,28 @@ def language_of(format: str, text: str) -> str:
     return {"{": "json", "[": "json", '"': "json", "<": "xml"}.get(text.lstrip("\ufeff \t\r\n")[:1], "yaml")
 
 
+def as_content(text: str) -> Markup:
+    """Escaped to go between tags, and not in an attribute. Escaped quotes would make a schema half as long again."""
+    return Markup(_escaped(text))
+
+
 def highlighted(text: str, language: str = "json") -> Markup:
     if len(text) > MOST_COLOURED or language == "text":
-        return escape(text)
-    return Markup("\n").join(highlighted_line(line, language) for line in text.split("\n"))
+        return as_content(text)
+    return Markup("\n".join([_coloured(line, language) for line in text.split("\n")]))
 
 
-def highlighted_line(line: str, language: str) -> Markup:
+def _coloured(line: str, language: str) -> str:
     parts, end = [], 0
     for token in re.finditer(_PATTERNS[language], line):
-        parts.append(f'{escape(line[end : token.start()])}<span class="t-{token.lastgroup}">{escape(token[0])}</span>')
+        before = _escaped(line[end : token.start()])
+        parts.append(f'{before}<span class="t-{token.lastgroup}">{_escaped(token[0])}</span>')
         end = token.end()
-    return Markup("".join(parts) + str(escape(line[end:])))
+    return "".join(parts) + _escaped(line[end:])
+
+
+def _escaped(text: str) -> str:
+    return html.escape(text, quote=False)
 
 
 def pretty_json(value: Any) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import msgspec
 
+from schemary.console.paging import Paging
 from schemary.formats.diff import Change, diff
 from schemary.formats.schema import Field
 from schemary.formats.source import Source
@@ -24,10 +25,10 @@ def changed_fields(old: Source, new: Source) -> list[Change]:
     return diff(old.parse(), new.parse())
 
 
-def first_fields(source: Source, most: int) -> tuple[list[Field], int]:
-    """And how many there are in all."""
+def page_of_fields(source: Source, page: int | None, size: int) -> tuple[list[Field], Paging]:
     fields = source.parse().fields()
-    return fields[:most], len(fields)
+    paging = Paging.of(len(fields), page, size)
+    return fields[paging.rows], paging
 
 
 def message_names(schema: RecordSchema) -> list[str]:

@@ -8,9 +8,9 @@ from typing import Literal, NamedTuple
 from schemary.client.http import CONNECT_TIMEOUT, Host
 from schemary.client.registry import RegistryClient
 from schemary.client.tls import Tls
-from schemary.console.templating import counted
 from schemary.extras import needs_extra
 from schemary.kafka_settings import KafkaSettings
+from schemary.wording import counted
 
 
 class Outcome(NamedTuple):

@@ -1,12 +1,13 @@
 """Two texts in two columns, with the fewest lines marked as changed."""
 
-from collections.abc import Iterator, Sequence
-from itertools import groupby, zip_longest
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache, partial
+from itertools import groupby, starmap, zip_longest
 from typing import NamedTuple
 
 from markupsafe import Markup
 
-from schemary.console.highlighting import highlighted_line
+from schemary.console.highlighting import highlighted
 
 _CONTEXT = 4
 _WINDOW = 10_000
@@ -28,35 +29,45 @@ class DiffRow(NamedTuple):
     """How many equal lines this row stands for."""
 
 
-def side_by_side(old: Sequence[str], new: Sequence[str], language: str, *, whole: bool) -> list[DiffRow]:
-    rows: list[DiffRow] = []
+class Match(NamedTuple):
+    """Which lines a row has, by their places in the two texts."""
+
+    old: int | None
+    new: int | None
+    changed: bool = False
+    skipped: int = 0
+
+
+def matched(old: Sequence[str], new: Sequence[str], *, json: bool, whole: bool) -> list[Match]:
+    """Unless `whole`, one row stands for the equal lines that are far from any change."""
+    matches: list[Match] = []
     # Adding to the end of a JSON list also puts a comma on the line before, which is no change to that line.
-    keys = ([line.removesuffix(",") for line in text] if language == "json" else text for text in (old, new))
+    keys = ([line.removesuffix(",") for line in text] if json else text for text in (old, new))
     runs = [(same, list(run)) for same, run in groupby(_aligned(*keys), lambda pair: None not in pair)]
     for at, (same, run) in enumerate(runs):
-        before, after = [i for i, _ in run if i is not None], [j for _, j in run if j is not None]
-        if not same:
-            rows += (_changed(old, i, new, j, language) for i, j in zip_longest(before, after))
-            continue
         head, tail = _CONTEXT if at else 0, _CONTEXT if at < len(runs) - 1 else 0
-        hidden = range(0) if whole or len(run) <= head + tail + 2 else range(head, len(run) - tail)
-        for place, (i, j) in enumerate(zip(before, after, strict=True)):
-            if place not in hidden:
-                html = highlighted_line(old[i], language)
-                other = html if new[j] == old[i] else highlighted_line(new[j], language)
-                rows.append(DiffRow(Line(i + 1, html), Line(j + 1, other)))
-            elif place == head:
-                rows.append(DiffRow(None, None, skipped=len(hidden)))
-    return rows
+        skipped = len(run) - head - tail
+        if not same:
+            before, after = [i for i, _ in run if i is not None], [j for _, j in run if j is not None]
+            matches += (Match(i, j, changed=True) for i, j in zip_longest(before, after))
+        elif whole or skipped <= 2:
+            matches += starmap(Match, run)
+        else:
+            gap = Match(None, None, skipped=skipped)
+            matches += (*starmap(Match, run[:head]), gap, *starmap(Match, run[head + skipped :]))
+    return matches
 
 
-def _changed(old: Sequence[str], i: int | None, new: Sequence[str], j: int | None, language: str) -> DiffRow:
-    def line(lines: Sequence[str], at: int | None, other: str | None) -> Line | None:
-        if at is None:
-            return None
-        return Line(at + 1, highlighted_line(lines[at], language) if other is None else _marked(lines[at], other))
+def drawn(matches: Iterable[Match], old: Sequence[str], new: Sequence[str], language: str) -> list[DiffRow]:
+    colour = cache(partial(highlighted, language=language))
 
-    return DiffRow(line(old, i, None if j is None else new[j]), line(new, j, None if i is None else old[i]), True)
+    def row(i: int | None, j: int | None, changed: bool, skipped: int) -> DiffRow:
+        if changed and i is not None and j is not None:
+            return DiffRow(Line(i + 1, _marked(old[i], new[j])), Line(j + 1, _marked(new[j], old[i])), changed)
+        before, after = (None if at is None else Line(at + 1, colour(text[at])) for at, text in ((i, old), (j, new)))
+        return DiffRow(before, after, changed, skipped)
+
+    return list(starmap(row, matches))
 
 
 def _marked(text: str, other: str) -> Markup:
@@ -78,6 +89,10 @@ def _shared(one: str, other: str) -> int:
 def _aligned(old: Sequence[str], new: Sequence[str]) -> Iterator[Pair]:
     i = j = 0
     while i < len(old) or j < len(new):
+        if i < len(old) and j < len(new) and old[i] == new[j]:
+            yield i, j
+            i, j = i + 1, j + 1
+            continue
         steps = _steps(old[i : i + _WINDOW], new[j : j + _WINDOW])
         last = max(len(old) - i, len(new) - j) <= _WINDOW
         # What lies near a window's end may have its partner beyond it, so that is left for the next.

@@ -7,14 +7,11 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from schemary.console.assets import asset_url
-from schemary.console.highlighting import highlighted, pretty_json, snug_json
+from schemary.console.highlighting import as_content, highlighted, pretty_json, snug_json
 from schemary.console.routing import url
+from schemary.wording import counted
 
 _UNITS = ((86400, "day"), (3600, "hour"), (60, "minute"))
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def _moment(milliseconds: int, *, relative: bool = False) -> Markup:
@@ -51,6 +48,7 @@ TEMPLATES = Environment(
 TEMPLATES.globals |= {"url": url, "asset": asset_url, "icon": _icon}
 TEMPLATES.filters |= {
     "ago": lambda milliseconds: _moment(milliseconds, relative=True),
+    "as_content": as_content,
     "counted": counted,
     "highlighted": highlighted,
     "moment": _moment,

@@ -35,17 +35,22 @@ def read_ahead(contents: Iterable[Content]) -> None:
         Thread(target=read, daemon=True).start()
 
 
-def field_with(content: Content, text: str) -> str | None:
-    """The first field whose name holds `text`, which is in lower case."""
-    known = _names.get(content.guid)
-    if known is None:
-        if text not in content.text.lower():
+def finder(text: str) -> Callable[[Content], str | None]:
+    """Gives the first field whose name holds `text`, which is in lower case."""
+    endings = {format: re.compile(re.escape(text) + ending).findall for format, ending in _NAME_ENDINGS.items()}
+
+    def field_in(content: Content) -> str | None:
+        if (known := _names.get(content.guid)) is None:
+            lowered, ending = content.text.lower(), endings.get(content.format)
+            if text not in lowered or (ending and not any(ending(lowered))):
+                return None
+            known = _extracted(content)
+        if (at := known[0].find(text)) < 0:
             return None
-        known = _extracted(content)
-    if (at := known[0].find(text)) < 0:
-        return None
-    line = known[0].count("\n", 0, at)
-    return known[1].split("\n", line + 1)[line]
+        line = known[0].count("\n", 0, at)
+        return known[1].split("\n", line + 1)[line]
+
+    return field_in
 
 
 def _extracted(content: Content) -> tuple[str, str]:
@@ -75,6 +80,8 @@ def _properties(text: str) -> Iterator[str]:
             pending += node
 
 
+_NAME_ENDINGS = {"JSON": r'(?:[^"\\]++|\\.)*+("\s*+:)?', "PROTOBUF": r"\w*+( = \d)?"}
+"""The rest of a word, and in a group what follows it if it is a name. Most schemas are ruled out by this alone."""
 _YAML_KEY = re.compile(r"^ ++([\w-]++):(?=\s*+(?:\{|type:|\$ref:))", re.MULTILINE)
 _ELEMENTS = re.compile(r"""<(?:\w++:)?(?:element|attribute)\s[^<>]*?\bname=["']([^"']++)""").findall
 _FINDERS: dict[str, Callable[[str], Iterable[str]]] = {

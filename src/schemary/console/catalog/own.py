@@ -1,72 +1,73 @@
-"""This registry's catalog. Rows never change, so a page's thread can search those that a decision gave it."""
+"""This registry's catalog. A directory's entries never change, so a page's thread can search them."""
 
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
-from typing import Any, NamedTuple
+from typing import Any
 
 from msgspec.structs import asdict
 
 from schemary.api.confluent import SubjectVersion
-from schemary.console.catalog.field_names import field_with, read_ahead
-from schemary.console.catalog.shapes import Applied, InForce, Listing, Release, Search, Summary, is_internal
+from schemary.console.catalog.field_names import finder, read_ahead
+from schemary.console.catalog.shapes import Applied, InForce, Release, Results, Search, Summary, is_internal
+from schemary.console.paging import Paging
 from schemary.console.visit import Visit
 from schemary.registry import configuring, inheritance, names, reading, references
 from schemary.registry.acls import Action
-from schemary.registry.model import LATEST, Config, Content, Mode, Placement, Policy, Scoped, Version
-from schemary.registry.state import State
+from schemary.registry.artifacts import directory
+from schemary.registry.artifacts.directory import Entry
+from schemary.registry.artifacts.pacing import in_turns
+from schemary.registry.model import Config, Mode, Policy, Scoped, Version
 from schemary.registry.transaction import Transaction
-
-
-class _Entry(NamedTuple):
-    name: str
-    latest: Version
-    """The latest live version, or the last of all if the subject is soft-deleted."""
-    content: Content
-    group: str
-    internal: bool
-    versions: tuple[Version, ...]
 
 
 class OwnCatalog:
     def __init__(self, visit: Visit) -> None:
-        self._decide, self._cleanup = visit.decide, visit.cleanup
+        self._visit, self._decide = visit, visit.decide
 
-    def search(self, search: Search) -> Listing:
-        every = self._decide(_visible)
-        live = [entry for entry in every if entry.latest.state != "DISABLED"]
-        admitted = [
+    def search(self, search: Search) -> Results:
+        known = self._visit.wait(directory.under(self._visit.services.node.replica.state, names.ANY_CONTEXT))
+        every = self._allowed("describe", [entry for entry in known if entry.latest])
+        live = [entry for entry in every if entry.latest and entry.latest.state != "DISABLED"]
+        found = [
             entry
             for entry in (every if search.deleted else live)
-            if (search.internal or not entry.internal)
-            and (not search.group or search.group == entry.group)
-            and (not search.context or search.context == entry.content.context)
+            if (search.internal or "_" not in entry.subject or not is_internal(entry.subject))
+            and search.group in ("", entry.group)
+            and search.context in ("", entry.context)
         ]
-        found = self._matching(admitted, search) if search.text else [(entry, "") for entry in admitted]
-        if not search.text:
-            self._cleanup.callback(read_ahead, (entry.content for entry in admitted))
-        place = search.place(len(found))
-        return Listing(
-            [_summary(*match) for match in found[place]],
-            place.start,
-            len(found),
+        self._visit.cleanup.callback(read_ahead, (entry.content for entry in found if entry.content))
+        found, found_by = self._matching(found, search) if search.text else (found, {})
+        paging = Paging.of(len(found), search.page)
+        return Results(
+            [_summary(entry, found_by.get(entry.subject, "")) for entry in found[paging.rows]],
+            paging,
             len(live),
             len(every) - len(live),
-            sorted({entry.content.context for entry in every}),
+            sorted({entry.context for entry in every}),
             sorted({entry.group for entry in every}),
         )
 
-    def _matching(self, entries: list[_Entry], search: Search) -> list[tuple[_Entry, str]]:
-        """Those with the ID, then those with the name, then those with the field."""
+    def _matching(self, entries: list[Entry], search: Search) -> tuple[list[Entry], dict[str, str]]:
+        """Those with the ID, then those with the name, then those with the field. And by subject, what matched."""
         id, text = search.id, search.text.lower()
-        by_id, by_name, by_field = [], [], []
+        field_in = finder(text)
+        by_id, by_name, by_field, found_by = [], [], [], {}
         for entry in entries:
             if id and (numbers := [version.number for version in entry.versions if version.id == id]):
-                by_id.append((entry, f"ID {id} is version {numbers[0]}"))
-            elif text in entry.name.lower():
-                by_name.append((entry, ""))
-            elif field := field_with(entry.content, text):
-                by_field.append((entry, f"field {field}"))
-        return by_id + by_name + self._decide(lambda tx: _readable(tx, by_field))
+                by_id.append(entry)
+                found_by[entry.subject] = f"ID {id} is version {numbers[0]}"
+            elif text in entry.subject.lower():
+                by_name.append(entry)
+            elif entry.content and (field := field_in(entry.content)):
+                by_field.append(entry)
+                found_by[entry.subject] = f"field {field}"
+        return by_id + by_name + self._allowed("read", by_field), found_by
+
+    def _allowed(self, action: Action, entries: list[Entry]) -> list[Entry]:
+        if self._visit.caller.unrestricted:
+            return entries
+        tx = Transaction(self._visit.services.node.replica.state, self._visit.caller)
+        return self._visit.wait(in_turns(entries, lambda some: [e for e in some if tx.may(action, e.subject)]))
 
     def releases(self, subject: str) -> list[Release]:
         return [
@@ -77,11 +78,11 @@ class OwnCatalog:
     def described(self, subject: str, releases: Sequence[Release]) -> list[Release]:
         return list(releases)
 
-    def referrers(self, subject: str, version: int) -> list[SubjectVersion]:
+    def referrers(self, subject: str, version: int) -> tuple[list[SubjectVersion], int]:
         def find(tx: Transaction) -> list[Version]:
             return references.visible_referrers(tx, reading.version(tx, subject, version, deleted=True), deleted=False)
 
-        return [SubjectVersion(found.subject, found.number) for found in self._decide(find)]
+        return [SubjectVersion(found.subject, found.number) for found in self._decide(find)], 0
 
     def in_force(self, scope: str) -> InForce | None:
         return self._decide(lambda tx: _in_force(tx, scope))
@@ -103,30 +104,20 @@ class OwnCatalog:
         return nullcontext()
 
 
-def _entries(state: State) -> list[_Entry]:
-    entries, placements = [], state.rows(Placement)
-    for name in state.subject_names():
-        versions = state.subjects[name]
-        latest = reading.pick(versions, LATEST) or versions[-1]
-        group = placements[name].group if name in placements else names.DEFAULT_GROUP
-        entries.append(_Entry(name, latest, state.content(latest), group, is_internal(name), tuple(versions)))
-    return entries
-
-
-def _visible(tx: Transaction) -> list[_Entry]:
-    entries = tx.state.derived(_entries, Version, Placement)
-    return entries if tx.caller.unrestricted else [entry for entry in entries if tx.may("describe", entry.name)]
-
-
-def _readable(tx: Transaction, hits: list[tuple[_Entry, str]]) -> list[tuple[_Entry, str]]:
-    return hits if tx.caller.unrestricted else [hit for hit in hits if tx.may("read", hit[0].name)]
-
-
-def _summary(entry: _Entry, found_by: str) -> Summary:
-    name, latest, content, group, _, versions = entry
-    count = len(reading.live(versions) or versions)
+def _summary(entry: Entry, found_by: str) -> Summary:
+    live = reading.live(entry.versions)
+    counted = live or entry.versions
+    latest, format = counted[-1], entry.content.format if entry.content else None
     return Summary(
-        name, latest.deleted, content.format, latest.id, latest.number, count, group, latest.created_at, found_by
+        entry.subject,
+        not live,
+        format,
+        latest.id,
+        latest.number,
+        len(counted),
+        entry.group,
+        latest.created_at,
+        found_by,
     )
 
 

@@ -10,8 +10,9 @@ from msgspec.structs import asdict
 
 from schemary.api.confluent import ConfigBody, SubjectVersion
 from schemary.client.errors import Denied, NotFound, Refused, Unavailable
-from schemary.console.catalog.shapes import Applied, InForce, Listing, Release, Search, Summary
+from schemary.console.catalog.shapes import Applied, InForce, Release, Results, Search, Summary
 from schemary.console.outside import audited
+from schemary.console.paging import Paging
 from schemary.console.visit import Visit
 from schemary.registry import names
 from schemary.registry.acls import Action
@@ -28,7 +29,7 @@ class RemoteCatalog:
         self._visit, self._client = visit, visit.registry
         self._threads = visit.cleanup.enter_context(ThreadPoolExecutor(_AT_ONCE))
 
-    def search(self, search: Search) -> Listing:
+    def search(self, search: Search) -> Results:
         client = self._client
         with_deleted = self._threads.submit(client.subjects, deleted=True) if search.deleted else None
         live = set(client.subjects())
@@ -36,11 +37,11 @@ class RemoteCatalog:
         text, holders = search.text.lower(), self._holders(search)
         found = sorted(name for name in every if (name in holders or text in name.lower()) and search.admits(name))
         found.sort(key=lambda name: name not in holders)
-        place = search.place(len(found))
-        rows = [Summary(name, name not in live, found_by=holders.get(name, "")) for name in found[place]]
+        paging = Paging.of(len(found), search.page)
+        rows = [Summary(name, name not in live, found_by=holders.get(name, "")) for name in found[paging.rows]]
         deleted = len(every) - len(live) if search.deleted else None
         contexts = sorted({names.context_of(name) for name in every})
-        return Listing(self._each(self._filled, rows), place.start, len(found), len(live), deleted, contexts)
+        return Results(self._each(self._filled, rows), paging, len(live), deleted, contexts)
 
     def _holders(self, search: Search) -> dict[str, str]:
         if search.id:
@@ -67,11 +68,11 @@ class RemoteCatalog:
         replies = self._each(lambda release: self._client.version(subject, release.number, deleted=True), releases)
         return [release._replace(id=reply.id, at=reply.ts) for release, reply in zip(releases, replies, strict=True)]
 
-    def referrers(self, subject: str, version: int) -> list[SubjectVersion]:
+    def referrers(self, subject: str, version: int) -> tuple[list[SubjectVersion], int]:
         scope = names.qualify(names.context_of(subject))
-        ids = (_if_any(self._client.referenced_by, subject, version) or [])[:_MOST_REFERRERS]
-        found = self._each(lambda id: _if_any(self._client.id_versions, id, subject=scope), ids)
-        return [holder for holders in found for holder in holders or ()]
+        ids = _if_any(self._client.referenced_by, subject, version) or []
+        found = self._each(lambda id: _if_any(self._client.id_versions, id, subject=scope), ids[:_MOST_REFERRERS])
+        return [holder for holders in found for holder in holders or ()], len(ids) - len(found)
 
     def in_force(self, scope: str) -> InForce | None:
         try:

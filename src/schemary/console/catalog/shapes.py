@@ -7,10 +7,9 @@ from typing import Any, NamedTuple, Protocol
 from msgspec import Struct
 
 from schemary.api.confluent import SubjectVersion
+from schemary.console.paging import Paging
 from schemary.registry import names
 from schemary.registry.acls import Action
-
-PAGE_ROWS = 50
 
 
 def is_internal(subject: str) -> bool:
@@ -24,7 +23,7 @@ class Search(NamedTuple):
     internal: bool = False
     """Whether to show the names that begin with an underscore."""
     deleted: bool = False
-    page: int = 1
+    page: int | None = None
 
     def admits(self, name: str) -> bool:
         return (self.internal or not is_internal(name)) and self.context in ("", names.context_of(name))
@@ -32,11 +31,6 @@ class Search(NamedTuple):
     @property
     def id(self) -> int | None:
         return int(self.text) if self.text.isascii() and self.text.isdigit() and len(self.text) < 11 else None
-
-    def place(self, count: int) -> slice:
-        """This page among `count` rows. One past the end is the last."""
-        start = PAGE_ROWS * max(0, min(self.page - 1, (count - 1) // PAGE_ROWS))
-        return slice(start, start + PAGE_ROWS)
 
 
 class Summary(Struct, gc=False):
@@ -54,10 +48,9 @@ class Summary(Struct, gc=False):
     """The ID or the field that matched, if the name did not."""
 
 
-class Listing(NamedTuple):
+class Results(NamedTuple):
     rows: Sequence[Summary]
-    start: int
-    matches: int
+    paging: Paging
     subjects: int
     deleted: int | None
     """None if they were not fetched."""
@@ -95,7 +88,7 @@ class InForce(NamedTuple):
 class Catalog(Protocol):
     """Scopes are spelt as in `registry.names`."""
 
-    def search(self, search: Search) -> Listing: ...
+    def search(self, search: Search) -> Results: ...
 
     def releases(self, subject: str) -> list[Release]:
         """Oldest first, soft-deleted ones included. Perhaps with nothing but their numbers."""
@@ -103,7 +96,8 @@ class Catalog(Protocol):
     def described(self, subject: str, releases: Sequence[Release]) -> list[Release]:
         """With all that the registry tells of them."""
 
-    def referrers(self, subject: str, version: int) -> list[SubjectVersion]: ...
+    def referrers(self, subject: str, version: int) -> tuple[list[SubjectVersion], int]:
+        """And how many more schemas refer to it, whose versions were not fetched."""
 
     def in_force(self, scope: str) -> InForce | None:
         """None if the user may not see it."""

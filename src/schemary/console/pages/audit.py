@@ -5,7 +5,7 @@ from urllib.parse import urlencode
 from starlette.responses import Response, StreamingResponse
 
 from schemary.client.security import SecurityClient
-from schemary.console.listing import PAGE
+from schemary.console.paging import PAGE
 from schemary.console.routing import Pages
 from schemary.console.visit import Visit
 from schemary.web.errors import BadRequest

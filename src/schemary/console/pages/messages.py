@@ -11,8 +11,9 @@ from starlette.responses import Response
 
 from schemary.client.errors import ClientError
 from schemary.console.fields import Fields
-from schemary.console.listing import PAGE, listing
+from schemary.console.listing import listing
 from schemary.console.pages import producing
+from schemary.console.paging import PAGE
 from schemary.console.record_views import Viewer
 from schemary.console.routing import Pages
 from schemary.console.visit import Visit

@@ -4,7 +4,6 @@ import time
 
 from starlette.responses import Response
 
-from schemary.console import code_flow
 from schemary.console.routing import Pages, url
 from schemary.console.visit import Visit
 from schemary.registry import sessions
@@ -31,11 +30,16 @@ def by_password(visit: Visit) -> Response:
 
 @pages.get("/sign-in/oidc", public=True)
 def to_issuer(visit: Visit) -> Response:
+    # Imported only where it is used, since its libraries are two fifths of the time to load the console.
+    from schemary.console import code_flow
+
     return visit.redirect(code_flow.start(visit, visit.query.text("next")))
 
 
 @pages.get("/sign-in/callback", public=True)
 def from_issuer(visit: Visit) -> Response:
+    from schemary.console import code_flow
+
     identity, destination = code_flow.finish(visit)
     return _begin(visit, Session(oidc_caller(identity, visit.host)), destination)
 

@@ -1,28 +1,29 @@
 """One subject: its schema, versions side by side, structure, references, sightings, history and settings."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
 from starlette.responses import Response
 
 from schemary.api.confluent import SchemaReply
-from schemary.api.security import AuditPage
 from schemary.client.errors import Denied, Refused
-from schemary.client.topics import TopicsClient
+from schemary.client.security import SecurityClient
 from schemary.console import setting_forms
 from schemary.console.catalog.choice import catalog_of
-from schemary.console.catalog.shapes import PAGE_ROWS, Release
+from schemary.console.catalog.shapes import Release
 from schemary.console.highlighting import MOST_COLOURED, laid_out, language_of
 from schemary.console.masking import masked
-from schemary.console.parsing import changed_fields, first_fields
+from schemary.console.paging import PAGE, Paging
+from schemary.console.parsing import changed_fields, page_of_fields
 from schemary.console.routing import Elsewhere, Pages
-from schemary.console.side_by_side import side_by_side
+from schemary.console.side_by_side import drawn, matched
 from schemary.console.visit import Visit
 from schemary.contracts import Metadata
 from schemary.formats.diff import Change
 from schemary.formats.errors import FormatError
 from schemary.formats.table import FORMATS
-from schemary.registry import analysis, names
+from schemary.registry import analysis, names, topics
 from schemary.registry.acls import Action
 from schemary.registry.errors import SubjectNotFound, VersionNotFound
 from schemary.workers import TooCostly
@@ -30,8 +31,10 @@ from schemary.workers import TooCostly
 pages = Pages()
 
 SUBJECT = "/c/{connection}/subjects/{subject}"
-_MOST_LINES = 50_000
-_MOST_FIELDS = 5000
+_MOST_LINES = 500_000
+"""That are numbered or compared."""
+_LINES_A_PIECE = 500
+_ROWS_A_PAGE, _FIELDS_A_PAGE, _REFERRERS_A_PAGE = 10_000, 2000, 200
 
 
 class Opened:
@@ -80,9 +83,24 @@ def schema(visit: Visit) -> Response:
     subject = Opened(visit)
     text = laid_out(subject.schema.schema or "")
     metadata = masked(subject.schema.metadata or Metadata())
-    lines, language = text.rstrip().count("\n") + 1, language_of(subject.format, text)
-    numbered = lines if lines <= _MOST_LINES else 0
-    return subject.render("schema", text=text, numbered=numbered, language=language, metadata=metadata)
+    language = _language(subject.format, text)
+    return subject.render("schema", pieces=_pieces(_lines(text)), language=language, metadata=metadata)
+
+
+def _pieces(lines: list[str]) -> Iterator[tuple[str, str]]:
+    """Each with its lines' numbers. A browser lays out only the pieces that are in view."""
+    for start in range(0, len(lines), _LINES_A_PIECE):
+        piece = lines[start : start + _LINES_A_PIECE]
+        numbers = range(start + 1, start + len(piece) + 1) if len(lines) <= _MOST_LINES else ()
+        yield "\n".join(f"{number:{len(str(len(lines)))}}" for number in numbers), "\n".join(piece)
+
+
+def _language(format: str, *texts: str) -> str:
+    return "text" if max(map(len, texts)) > MOST_COLOURED else language_of(format, texts[-1])
+
+
+def _lines(text: str) -> list[str]:
+    return text.replace("\r\n", "\n").rstrip("\n").split("\n")
 
 
 @pages.get(f"{SUBJECT}/download")
@@ -102,17 +120,15 @@ def compare(visit: Visit) -> Response:
     base = subject.release(visit.query.integer("from") or (earlier or subject.releases)[-1].number)
     old, new = subject.fetch(base), subject.schema
     before, after = (laid_out(reply.schema or "") for reply in (old, new))
-    language = "text" if max(len(before), len(after)) > MOST_COLOURED else language_of(subject.format, after)
-    whole, rows = visit.query.flag("whole"), None
-    if max(before.count("\n"), after.count("\n")) <= _MOST_LINES:
-        rows = side_by_side(_lines(before), _lines(after), language, whole=whole)
+    whole, diff = visit.query.flag("whole"), None
+    if max(len(lines := _lines(before)), len(others := _lines(after))) <= _MOST_LINES:
+        matches = matched(lines, others, json=language_of(subject.format, after) == "json", whole=whole)
+        paging = Paging.of(len(matches), visit.query.integer("page"), _ROWS_A_PAGE)
+        rows = drawn(matches[paging.rows], lines, others, _language(subject.format, before, after))
+        diff = {"rows": rows, "paging": paging, "differs": any(match.changed for match in matches)}
     also = [part for part in ("references", "metadata", "rule_set") if getattr(old, part) != getattr(new, part)]
     changes = _changed_fields(visit, old, new)
-    return subject.render("compare", base=base, old=old, rows=rows, whole=whole, also=also, changes=changes)
-
-
-def _lines(text: str) -> list[str]:
-    return text.replace("\r\n", "\n").rstrip("\n").split("\n")
+    return subject.render("compare", base=base, old=old, diff=diff, whole=whole, also=also, changes=changes)
 
 
 def _changed_fields(visit: Visit, old: SchemaReply, new: SchemaReply) -> list[Change]:
@@ -129,11 +145,11 @@ def structure(visit: Visit) -> Response:
     subject = Opened(visit)
     try:
         source = visit.registry.source(subject.schema)
-        costly = analysis.is_costly(source)
-        fields, count = visit.decide(lambda tx: tx.compute("fields", first_fields, source, _MOST_FIELDS, costly=costly))
+        job, costly = (page_of_fields, source, visit.query.integer("page"), _FIELDS_A_PAGE), analysis.is_costly(source)
+        fields, paging = visit.decide(lambda tx: tx.compute("fields", *job, costly=costly))
     except (FormatError, Refused, TooCostly) as error:
         return subject.render("structure", fields=[], problem=str(error))
-    return subject.render("structure", fields=fields, count=count, problem="")
+    return subject.render("structure", fields=fields, paging=paging, problem="")
 
 
 @pages.get(f"{SUBJECT}/references")
@@ -141,10 +157,12 @@ def references(visit: Visit) -> Response:
     subject = Opened(visit)
     context = names.context_of(subject.name)
     targets = [(names.within(context, ref.subject), ref.version, ref.name) for ref in subject.schema.references]
-    referrers = sorted(
-        (found.subject, found.version, "") for found in subject.catalog.referrers(subject.name, subject.shown.number)
+    found, unfetched = subject.catalog.referrers(subject.name, subject.shown.number)
+    referrers = sorted((referrer.subject, referrer.version, "") for referrer in found)
+    paging = Paging.of(len(referrers), visit.query.integer("page"), _REFERRERS_A_PAGE)
+    return subject.render(
+        "references", targets=targets, referrers=referrers[paging.rows], paging=paging, unfetched=unfetched
     )
-    return subject.render("references", targets=targets, referrers=referrers)
 
 
 @pages.get(f"{SUBJECT}/usage")
@@ -153,8 +171,8 @@ def usage(visit: Visit) -> Response:
     seen = []
     # A gateway sees IDs of the default context only.
     if visit.connection.own_registry and names.context_of(subject.name) == names.DEFAULT_CONTEXT:
-        versions = {release.id: release.number for release in subject.releases}
-        seen = [(versions[one.id], one) for one in TopicsClient(visit.own).sightings() if one.id in versions]
+        versions = {release.id: release.number for release in subject.releases if release.id}
+        seen = visit.decide(lambda tx: [(n, one) for id, n in versions.items() for one in topics.sightings(tx, id=id)])
     return subject.render("usage", seen=sorted(seen, key=lambda pair: -pair[1].last_seen))
 
 
@@ -165,11 +183,9 @@ def history(visit: Visit) -> Response:
     events = []
     if visit.connection.own_registry:
         with suppress(Denied):
-            events = visit.own.call(
-                "GET", "/api/v1/audit", AuditPage, query={"subject": subject.name, "limit": 20}
-            ).entries
-    releases = subject.catalog.described(subject.name, older[:PAGE_ROWS])
-    return subject.render("history", releases=releases, more=len(older) > PAGE_ROWS, events=events)
+            events = SecurityClient(visit.own).audit_page({"subject": subject.name, "limit": 20}).entries
+    releases = subject.catalog.described(subject.name, older[:PAGE])
+    return subject.render("history", releases=releases, more=len(older) > PAGE, events=events)
 
 
 @pages.get(f"{SUBJECT}/settings")

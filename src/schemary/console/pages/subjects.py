@@ -3,7 +3,7 @@
 from starlette.responses import Response
 
 from schemary.console.catalog.choice import catalog_of
-from schemary.console.catalog.shapes import PAGE_ROWS, Search
+from schemary.console.catalog.shapes import Search
 from schemary.console.routing import Pages, url
 from schemary.console.visit import Visit
 
@@ -27,20 +27,13 @@ def subjects(visit: Visit) -> Response:
         query.text("group"),
         query.flag("internal"),
         query.flag("deleted"),
-        query.integer("page") or 1,
+        query.integer("page"),
     )
-    listing = catalog.search(search)
-
-    def turned(by: int) -> str:
-        filters = {name: getattr(search, name) for name in ("context", "group", "internal", "deleted")}
-        return visit.link("subjects", q=search.text, **filters, page=listing.start // PAGE_ROWS + 1 + by)
-
     return visit.render(
         "subjects/list.html",
         search=search,
-        listing=listing,
+        results=catalog.search(search),
         in_force=catalog.in_force(""),
-        turned=turned,
         # A user who may not write to every subject may still write to some.
         cannot_add="" if visit.connection.own_registry else catalog.why_not("write", None),
     )

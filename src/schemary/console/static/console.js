@@ -133,17 +133,30 @@ on("click", "[data-remove-row]", (button) => {
   rows.querySelector("[data-add-row]").focus();
   rows.dispatchEvent(new Event("input", { bubbles: true }));
 });
+function fold(field, folded) {
+  field.hidden = folded;
+  field.nextElementSibling.hidden = !folded;
+}
+on("click", "[data-unfold]", (button) => {
+  const field = document.querySelector(button.dataset.unfold);
+  fold(field, false);
+  field.focus();
+});
 on("change", "[data-file-into]", async (input) => {
   if (!input.files.length) return;
   const field = document.querySelector(input.dataset.fileInto);
-  field.value = await input.files[0].text();
+  const text = await input.files[0].text();
+  fold(field, text.length > field.dataset.foldOver);
+  field.value = text;
   input.value = "";
   field.dispatchEvent(new Event("input", { bubbles: true }));
 });
 on("click", "[data-copy]", async (button) => {
   const label = button.querySelector("span");
+  const { copy, parts } = button.dataset;
+  const text = parts ? [...document.querySelectorAll(parts)].map((part) => part.textContent).join("\n") : copy;
   // Browsers offer the clipboard only to https and localhost.
-  label.textContent = await (navigator.clipboard?.writeText(button.dataset.copy) ?? Promise.reject()).then(
+  label.textContent = await (navigator.clipboard?.writeText(text) ?? Promise.reject()).then(
     () => "Copied",
     () => "Not allowed here",
   );

@@ -2,6 +2,7 @@
 
 import base64
 import os
+from contextlib import suppress
 from urllib.parse import urlsplit
 
 from schemary.api.security import NewWebhook, WebhookBody
@@ -13,6 +14,8 @@ from schemary.web.request import Request
 from schemary.web.routes import Routes, on_admin
 
 routes = Routes()
+
+_LONGEST_URL = 4000
 
 
 @routes.add("GET", "/webhooks", on_admin("describe", "webhooks"), reply=list[WebhookBody])
@@ -40,19 +43,13 @@ def delete_webhook(tx: Transaction, request: Request) -> None:
 
 
 def _origin(url: str) -> str:
-    try:
+    if len(url) > _LONGEST_URL:
+        raise Invalid(f"A webhook's URL can have {_LONGEST_URL:,} characters at most")
+    with suppress(ValueError):
         parts = urlsplit(url)
-        plain = url.isascii() and url.isprintable() and " " not in url and len(url) <= 4000
-        if (
-            plain
-            and parts.scheme in ("http", "https")
-            and parts.hostname
-            and parts.port != 0
-            and "@" not in parts.netloc
-        ):
+        plain = url.isascii() and url.isprintable() and " " not in url and "@" not in parts.netloc
+        if plain and parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
             return f"{parts.scheme}://{parts.netloc}"
-    except ValueError:
-        pass
     raise Invalid("A webhook's URL has to be http or https, percent-encoded, and without a user or password")
 
 

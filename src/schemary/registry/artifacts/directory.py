@@ -70,14 +70,17 @@ async def of(state: State, subjects: Iterable[str]) -> list[Entry]:
 def _entry(
     state: State, subject: str, versions: list[Version], row: Artifact | None, placement: Placement | None
 ) -> Entry:
-    (context, name), group = names.split(subject), placement.group if placement else names.DEFAULT_GROUP
-    latest = content = None
-    format = row.format if row else ""
+    context, artifact = names.split(subject)
+    group = placement.group if placement else names.DEFAULT_GROUP
+    if placement:
+        artifact = artifact.removeprefix(prefix_of(group))
+    about, format, latest, content = row.about if row else NOTHING, row.format if row else "", None, None
     if versions:
-        latest = reading.pick(versions, LATEST) or versions[-1]
-        content = state.content(latest)
-        format = (content if latest is versions[-1] else state.content(versions[-1])).format
-    artifact, about = name.removeprefix(prefix_of(group)), row.about if row else NOTHING
+        latest, content = versions[-1], state.content(versions[-1])
+        format = content.format
+        if latest.state == "DISABLED":
+            latest = reading.pick(versions, LATEST) or latest
+            content = state.content(latest)
     return Entry(subject, versions, row, placement, context, group, artifact, about, format, latest, content)
 
 
