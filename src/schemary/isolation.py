@@ -75,7 +75,7 @@ class _Fork:
     def __init__(self, limits: Limits) -> None:
         self.channel, theirs = socket.socketpair()
         lifeline, self._lifeline = os.pipe()
-        inherited = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize() >> 20
+        inherited = megabytes_of(os.getpid())
         self._pid = os.fork()
         if not self._pid:
             try:
@@ -100,6 +100,11 @@ class _Fork:
             os.close(self._lifeline)
             os.kill(self._pid, signal.SIGKILL)
             os.waitpid(self._pid, 0)
+
+
+def megabytes_of(pid: int) -> int:
+    """The size of a process as its limit counts it. Raises `OSError` where there is no /proc."""
+    return int(Path(f"/proc/{pid}/statm").read_text().split()[0]) * resource.getpagesize() >> 20
 
 
 def frame(message: object) -> bytes:

@@ -15,15 +15,21 @@ from pathlib import Path
 from typing import TypeVar, TypeVarTuple
 
 from schemary.errors import SchemaryError
-from schemary.isolation import LENGTH, MEGABYTES, SECONDS, Child, Limits, TooCostly, frame, unwrap
+from schemary.isolation import LENGTH, MEGABYTES, SECONDS, Child, Limits, TooCostly, frame, megabytes_of, unwrap
 
 __all__ = ["Busy", "TooCostly", "Workers"]
 
 R = TypeVar("R")
 Args = TypeVarTuple("Args")
+Job = tuple[Callable[..., object], tuple[object, ...]]
 
 GLANCE = 0.25
 PATIENCE = 0.4
+QUICK_QUEUE = 256
+SLOW_QUEUE = 8
+IDLE_SECONDS = 60
+IDLE_MEGABYTES = 128
+"""A worker that has grown past this is ended once it has been idle that long."""
 
 
 class Busy(SchemaryError):
@@ -32,8 +38,11 @@ class Busy(SchemaryError):
 
 class _Lane:
     def __init__(self, width: int, queue: int) -> None:
-        self.places = asyncio.Semaphore(width)
+        self._places = asyncio.Semaphore(width)
         self._room = width + queue
+
+    def is_free(self) -> bool:
+        return not self._places.locked()
 
     @asynccontextmanager
     async def place(self) -> AsyncIterator[None]:
@@ -41,7 +50,7 @@ class _Lane:
             raise Busy("Too many large or intricate schemas are waiting to be checked. Try again shortly.")
         self._room -= 1
         try:
-            async with self.places:
+            async with self._places:
                 yield
         finally:
             self._room += 1
@@ -50,63 +59,70 @@ class _Lane:
 class Workers:
     """Up to `size` quick and `size` slow jobs at once. Processes start when needed, and keep their caches."""
 
-    def __init__(
-        self, seconds: float = SECONDS, *, megabytes: int = MEGABYTES, size: int = 2, queue: int = 256
-    ) -> None:
-        self._limits = Limits(seconds, megabytes)
-        self._quick = _Lane(size, queue)
-        self._slow = _Lane(size, min(queue, 4 * size))
-        self._idle: list[Child] = []
+    def __init__(self, seconds: float = SECONDS, *, size: int = 2) -> None:
+        self._limits = Limits(seconds, MEGABYTES)
+        self._quick = _Lane(size, QUICK_QUEUE)
+        self._slow = _Lane(size, SLOW_QUEUE)
+        self._idle: dict[Child, asyncio.TimerHandle] = {}
         self._working: set[Child] = set()
         self._closed = False
 
     async def run(self, function: Callable[[*Args], R], *args: *Args) -> R:
         """Call a module-level function in a worker. Raises what it raised, `TooCostly` or `Busy`."""
-        result: R = unwrap(await self._schedule(frame((function, args))))
+        result: R = unwrap(await self._schedule((function, args)))
         return result
 
     def close(self) -> None:
         self._closed = True
         while self._idle:
-            self._idle.pop().stop()
+            self._wake().stop()
         for child in self._working:
             child.process.kill()
 
-    async def _schedule(self, job: bytes) -> bytearray:
+    async def _schedule(self, job: Job) -> bytearray:
         async with AsyncExitStack() as quick:
             await quick.enter_async_context(self._quick.place())
-            child = self._take()
-            attempt = asyncio.create_task(self._attempt(child, job))
+            # Pickled only once it has a place, or every job in the queue would hold a copy of its schemas.
+            message, child = frame(job), self._take()
+            attempt = asyncio.create_task(self._attempt(child, message))
             try:
-                spent, before = 0.0, None
-                while not (await asyncio.wait([attempt], timeout=GLANCE))[0]:
-                    if not self._slow.places.locked():
-                        async with self._slow.place():
-                            await quick.aclose()
-                            return await attempt
-                    # A worker seen asleep once may simply have finished, with its answer still to be read.
-                    used = _processor_seconds(child)
-                    spent += GLANCE if used is None else used - (used if before is None else before)
-                    before = used
-                    if spent >= PATIENCE:
-                        break
-                else:
+                if await self._ends_quickly(attempt, child):
                     return attempt.result()
+                if self._slow.is_free():
+                    async with self._slow.place():
+                        await quick.aclose()
+                        return await attempt
             finally:
                 attempt.cancel()
         async with self._slow.place():
-            return await self._attempt(self._take(), job)
+            return await self._attempt(self._take(), message)
 
-    async def _attempt(self, child: Child, job: bytes) -> bytearray:
+    async def _ends_quickly(self, attempt: asyncio.Task[bytearray], child: Child) -> bool:
+        """False once it has had a glance and the slow lane is free, or has used up all patience."""
+        spent, before = 0.0, None
+        while spent < PATIENCE:
+            await asyncio.wait([attempt], timeout=GLANCE)
+            if attempt.done() or self._slow.is_free():
+                break
+            used = _processor_seconds(child)
+            # A sleeping job is charged by the clock. One sighting stays below `PATIENCE`, because the worker may
+            # simply have finished, with its answer still to be read.
+            if used is None:
+                spent += GLANCE
+            elif before is not None:
+                spent += used - before
+            before = used
+        return attempt.done()
+
+    async def _attempt(self, child: Child, message: bytes) -> bytearray:
         self._working.add(child)
         try:
             async with asyncio.timeout(self._limits.seconds):
-                await asyncio.get_running_loop().sock_sendall(child.channel, job)
+                await asyncio.get_running_loop().sock_sendall(child.channel, message)
                 (size,) = LENGTH.unpack(await _read(child, LENGTH.size))
                 outcome = await _read(child, size)
         except BaseException as error:
-            # Reaping a process that has filled its memory takes too long for the event loop.
-            threading.Thread(target=child.stop).start()
+            _stop_aside(child)
             if isinstance(error, TimeoutError):
                 raise self._limits.overran() from None
             if isinstance(error, ConnectionError):
@@ -115,14 +131,14 @@ class Workers:
             raise
         finally:
             self._working.discard(child)
-        self._idle.append(child)
+        self._idle[child] = asyncio.get_running_loop().call_later(IDLE_SECONDS, self._retire_if_large, child)
         return outcome
 
     def _take(self) -> Child:
         """The worker used last, whose cache is the warmest."""
         self._refuse_if_closed()
         while self._idle:
-            child = self._idle.pop()
+            child = self._wake()
             if child.process.poll() is None:
                 return child
             child.stop()
@@ -133,9 +149,26 @@ class Workers:
         child.channel.setblocking(False)
         return child
 
+    def _wake(self) -> Child:
+        child, timer = self._idle.popitem()
+        timer.cancel()
+        return child
+
+    def _retire_if_large(self, child: Child) -> None:
+        with suppress(OSError):
+            if megabytes_of(child.process.pid) <= IDLE_MEGABYTES:
+                return
+        del self._idle[child]
+        _stop_aside(child)
+
     def _refuse_if_closed(self) -> None:
         if self._closed:
             raise Busy("The server is shutting down.")
+
+
+def _stop_aside(child: Child) -> None:
+    """Reaping a process that has filled its memory takes too long for the event loop."""
+    threading.Thread(target=child.stop).start()
 
 
 async def _read(child: Child, size: int) -> bytearray:
@@ -149,9 +182,10 @@ async def _read(child: Child, size: int) -> bytearray:
 
 
 def _processor_seconds(child: Child) -> float | None:
-    """None if it is not waiting for a processor, or the system does not say."""
+    """What it has used since it started. None if it is asleep, or the system does not say."""
     with suppress(OSError):
         state, *fields = Path(f"/proc/{child.process.pid}/stat").read_text().rpartition(")")[2].split()
         if state != "S":
-            return (int(fields[10]) + int(fields[11])) / os.sysconf("SC_CLK_TCK")
+            user, system = map(int, fields[10:12])
+            return (user + system) / os.sysconf("SC_CLK_TCK")
     return None

@@ -6,6 +6,8 @@ from pathlib import Path
 
 from schemary.formats.errors import InvalidSchema
 
+_kept = []
+
 
 def refuse():
     raise InvalidSchema("not a schema", 3, 7)
@@ -20,3 +22,8 @@ def spin(pid_file=None):
 
 def recurse():
     return recurse()
+
+
+def hoard(size):
+    _kept.append(bytes(size))
+    return os.getpid()

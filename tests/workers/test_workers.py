@@ -5,6 +5,7 @@ import subprocess
 import sys
 import threading
 import time
+import tracemalloc
 from pathlib import Path
 
 import pytest
@@ -14,6 +15,7 @@ from schemary.formats.errors import InvalidSchema
 from schemary.isolation import run_isolated
 from schemary.workers import Busy, TooCostly, Workers
 from tests.support import jobs
+from tests.support.services import eventually
 
 
 def with_pool(scenario, **options):
@@ -25,13 +27,6 @@ def with_pool(scenario, **options):
             workers.close()
 
     return uvloop.run(main())
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 30
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
 
 
 def is_running(pid):
@@ -54,7 +49,7 @@ def test_results_and_errors_come_back_from_one_reused_process():
     with_pool(scenario)
 
 
-@pytest.mark.parametrize("job", [(os.abort,), (jobs.recurse,), (bytearray, 2 << 30)], ids=["abort", "stack", "memory"])
+@pytest.mark.parametrize("job", [(os.abort,), (jobs.recurse,), (bytearray, 1 << 30)], ids=["abort", "stack", "memory"])
 def test_a_job_that_brings_its_process_down_harms_no_other(job):
     async def scenario(workers):
         crashed, other = await asyncio.gather(workers.run(*job), workers.run(abs, -1), return_exceptions=True)
@@ -62,6 +57,20 @@ def test_a_job_that_brings_its_process_down_harms_no_other(job):
         assert "1024 MB" in str(crashed)
         assert (other, await workers.run(abs, -2)) == (1, 2)
 
+    with_pool(scenario)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere every idle worker is ended")
+def test_an_idle_worker_is_ended_only_if_it_has_grown_large(monkeypatch):
+    async def scenario(workers):
+        pid = await workers.run(os.getpid)
+        await asyncio.sleep(0.3)
+        assert await workers.run(jobs.hoard, 800 << 20) == pid
+        await asyncio.sleep(0.3)
+        eventually(lambda: not is_running(pid), "the worker to end")
+        assert await workers.run(abs, -1) == 1
+
+    monkeypatch.setattr("schemary.workers.IDLE_SECONDS", 0.1)
     with_pool(scenario)
 
 
@@ -100,13 +109,37 @@ def test_a_slow_job_that_lost_its_place_is_run_again():
     assert with_pool(scenario, size=1) == [None, None]
 
 
-def test_a_full_queue_refuses_at_once():
+def test_256_jobs_may_wait_behind_the_two_that_run():
     async def scenario(workers):
-        return await asyncio.gather(*(workers.run(abs, -n) for n in range(4)), return_exceptions=True)
+        return await asyncio.gather(*(workers.run(abs, -n) for n in range(259)), return_exceptions=True)
 
-    *served, refused = with_pool(scenario, size=1, queue=2)
-    assert served == [0, 1, 2]
+    *served, refused = with_pool(scenario)
+    assert served == list(range(258))
     assert isinstance(refused, Busy)
+
+
+def test_8_slow_jobs_may_wait_behind_the_two_that_run():
+    async def scenario(workers):
+        slow = [asyncio.create_task(workers.run(time.sleep, 120)) for _ in range(11)]
+        (refused,), waiting = await asyncio.wait(slow, return_when=asyncio.FIRST_COMPLETED)
+        assert isinstance(refused.exception(), Busy)
+        assert await workers.run(abs, -1) == 1
+        assert not any(task.done() for task in waiting)
+
+    with_pool(scenario, seconds=120)
+
+
+def test_a_job_that_waits_holds_no_copy_of_its_arguments():
+    async def scenario(workers):
+        large = bytes(1 << 20)
+        tracemalloc.start()
+        try:
+            assert await asyncio.gather(*(workers.run(len, large) for _ in range(100))) == [len(large)] * 100
+            return tracemalloc.get_traced_memory()[1] / len(large)
+        finally:
+            tracemalloc.stop()
+
+    assert with_pool(scenario) < 20
 
 
 @pytest.fixture(params=["alone", "beside a thread"])
@@ -137,7 +170,7 @@ def test_a_busy_worker_dies_with_its_parent(tmp_path, run):
     )
     with subprocess.Popen([sys.executable, "-c", program], cwd=Path(__file__).parents[2]) as parent:
         try:
-            wait_until(pid_file.is_symlink)
+            eventually(pid_file.is_symlink, "the job to start")
         finally:
             parent.send_signal(signal.SIGKILL)
-    wait_until(lambda: not is_running(os.readlink(pid_file)))
+    eventually(lambda: not is_running(os.readlink(pid_file)), "the worker to end")

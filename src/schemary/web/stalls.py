@@ -1,12 +1,32 @@
-"""Dropping the clients that stop reading a reply, which Granian would otherwise hold for as long as they stay."""
+"""Clients that stop reading a reply. Left to itself, Granian holds a whole copy for each, for as long as they stay."""
 
 import asyncio
 import os
 import socket
 import sys
+from collections.abc import AsyncGenerator
 from contextlib import suppress
 
+from schemary.web.replies import Reply
+from schemary.web.room import Room, no_room
+
+LARGE_REPLY = 512 << 10
+_PIECE = 128 << 10
 _DESCRIPTORS = "/proc/self/fd"
+
+
+def paced(reply: Reply, room: Room, *, refusable: bool) -> Reply:
+    """The reply in pieces, so that its request lasts, and holds room, until the client has taken nearly all of it."""
+    if not room.hold(len(reply.body)) and refusable:
+        raise no_room("replies")
+
+    async def pieces() -> AsyncGenerator[bytes, None]:
+        for start in range(0, len(reply.body), _PIECE):
+            yield reply.body[start : start + _PIECE]
+
+    streamed = Reply(b"", reply.media_type, reply.status, chunks=pieces())
+    streamed.start = reply.start
+    return streamed.with_headers({"Content-Length": str(len(reply.body))})
 
 
 async def drop_stalled_clients(port: int, seconds: float) -> None:
