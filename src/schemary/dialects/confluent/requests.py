@@ -62,12 +62,13 @@ def id_in(request: Request) -> int:
     return id
 
 
-def page(request: Request, items: Iterable[T], most: int | None = None) -> list[T]:
+def page(request: Request, items: Iterable[T], most: int | None = None, *, skipped: int = 0) -> list[T]:
+    """`skipped` is how many of the listing come before `items`."""
     offset, limit = request.integer("offset", 0), request.integer("limit", 0)
     if offset < 0:
         raise BadRequest("The offset cannot be negative")
     count = limit if 0 < limit <= (most or limit) else most
-    return list(islice(items, offset, count and offset + count))
+    return list(islice(items, offset - skipped, count and offset - skipped + count))
 
 
 def proposal_in(request: Request, *, resent: bool = False) -> Proposal:

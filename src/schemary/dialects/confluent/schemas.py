@@ -1,22 +1,27 @@
 """`/schemas`: by ID, by GUID, and all of them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from itertools import dropwhile
 
 from schemary.api.confluent import ContextId, SchemaReply, SubjectVersion
+from schemary.cache import IDLE_SECONDS, SizedCache
 from schemary.dialects.confluent.associations import FILTERS, shown
 from schemary.dialects.confluent.rendering import STYLE, VIEWS, described, reply_for, text_for
 from schemary.dialects.confluent.requests import PAGING, SEARCH_LIMIT, id_in, page, prefix_in
 from schemary.formats.table import RECORD_FORMATS
-from schemary.registry import associations, names, reading
+from schemary.registry import access, associations, names, reading
 from schemary.registry.data_contracts import rules_in
 from schemary.registry.inheritance import follow_alias
 from schemary.registry.model import Config, Version
+from schemary.registry.state import State
 from schemary.registry.transaction import Transaction
 from schemary.web.replies import Reply
 from schemary.web.request import Request
 from schemary.web.routes import OPEN, Routes, on_results, on_subject
 
 routes = Routes()
+
+Listed = tuple[Version, list[associations.Association]]
 
 ID = "/schemas/ids/{id}"
 USERS = {"subject": str, "deleted": bool} | PAGING
@@ -83,13 +88,12 @@ def types(tx: Transaction, request: Request) -> Sequence[str]:
 def list_schemas(tx: Transaction, request: Request) -> list[SchemaReply]:
     """List versions with their schemas, 1,000 at a time. `omitText` leaves the texts out."""
     prefix = prefix_in(request, "")
-    subjects: Iterator[Sequence[Version]] = reading.subjects(tx, prefix, "read")
+    candidates: Iterable[str] = reading.names_with(tx.state, prefix)
     aliases = _aliases(tx, prefix) if request.flag("aliases") else {}
     if aliases:
-        targets = {*reading.names_with(tx.state, prefix), *aliases}
-        subjects = (reading.versions_of(tx, name) for name in sorted(targets) if tx.may("read", name))
+        candidates = sorted({*candidates, *aliases})
     replies, omit_text = [], request.flag("omitText")
-    for version, associated in page(request, _listed(tx, request, subjects), SEARCH_LIMIT):
+    for version, associated in _page_of(tx, request, prefix, candidates):
         replies.append(reply := described(version, tx.state.content(version)))
         reply.schema = None if omit_text else reply.schema
         reply.aliases, reply.associations = aliases.get(version.subject), [shown(row) for row in associated] or None
@@ -117,9 +121,28 @@ def _aliases(tx: Transaction, prefix: str) -> dict[str, list[str]]:
     return result
 
 
-def _listed(
-    tx: Transaction, request: Request, subjects: Iterator[Sequence[Version]]
-) -> Iterator[tuple[Version, list[associations.Association]]]:
+def _no_bookmarks(state: State) -> SizedCache[Hashable, tuple[str, int]]:
+    return SizedCache(1_000_000, seconds=IDLE_SECONDS)
+
+
+def _page_of(tx: Transaction, request: Request, prefix: str, ordered: Iterable[str]) -> list[Listed]:
+    """A page leaves a bookmark for the next: its last subject, and how many versions come before that one.
+
+    Counting from the start each time would make a whole listing cost the square of its length.
+    """
+    bookmarks = tx.state.derived(_no_bookmarks, Version, Config, associations.Association, *access.DECIDED_BY)
+    asked = tx.caller, tx.formats is None, prefix, *(tuple(request.texts(name)) for name in LISTING | FILTERS)
+    offset = request.integer("offset", 0)
+    first, before = bookmarks.get((asked, offset)) or ("", 0)
+    subjects = (reading.versions_of(tx, name) for name in dropwhile(first.__gt__, ordered) if tx.may("read", name))
+    found = page(request, _listed(tx, request, subjects), SEARCH_LIMIT, skipped=before)
+    if found and (last := found[-1][0].subject) != found[0][0].subject:
+        before = offset + sum(version.subject != last for version, _ in found)
+        bookmarks.put((asked, offset + len(found)), (last, before), len(repr(asked)) + len(last) + 500)
+    return found
+
+
+def _listed(tx: Transaction, request: Request, subjects: Iterator[Sequence[Version]]) -> Iterator[Listed]:
     deleted, latest_only, rule_type = request.flag("deleted"), request.flag("latestOnly"), request.text("ruleType")
     by_association, lifecycles = any(name in request.query for name in FILTERS), request.texts("lifecycle")
     for versions in subjects:
