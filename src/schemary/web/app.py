@@ -21,8 +21,10 @@ from schemary.web.metrics import BUCKETS, REFUSALS
 from schemary.web.origins import Origins
 from schemary.web.replies import NO_CONTENT, Reply
 from schemary.web.request import Request, Services
+from schemary.web.room import Room
 from schemary.web.router import Endpoint, Router
 from schemary.web.routes import Api
+from schemary.web.stalls import LARGE_REPLY, paced
 
 log = logging.getLogger(__name__)
 request_log = logging.getLogger("schemary.requests")
@@ -52,6 +54,7 @@ class App:
         self.mounts: dict[bytes, Asgi] = {}
         """Other ASGI applications, by the first segment of the path. They get only the check of origins."""
         self._origins, self._bodies, self._lifespan, self._log_requests = origins, bodies, lifespan, log_requests
+        self._replies = Room()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -71,6 +74,8 @@ class App:
             if endpoint:
                 request = Request(self.services, params, scope["query_string"], headers, scope["client"][0])
                 reply = await self._answer(endpoint, request, None, receive)
+                if len(reply.body) > LARGE_REPLY:
+                    reply = paced(reply, self._replies, refusable=scope["method"] == "GET")
         except Exception as error:
             api = endpoint.api if endpoint else self.router.api_for(scope["raw_path"])
             reply, mounted = _refusal(api, error, scope["client"][0]), None
