@@ -314,3 +314,10 @@ def test_without_the_kafka_extra_the_page_says_how_to_install_it(tmp_path):
         visitor = Visitor(server.url)
         visitor.connect("local", "", edit=True, registry_kind="own", cluster=1, cluster_address="127.0.0.1:1")
         assert "pip install &#39;.[kafka]&#39;" in visitor.get("/c/local/topics").text
+
+
+def test_a_list_shows_8000_characters_of_a_value_and_its_own_page_shows_more(console, connect, topic, send):
+    path = f"{connect(registry_kind='none')}/{topic.name}"
+    send({"value": b"a" * 8000}, {"value": b"b" * 8001})
+    assert re.findall(r"The first [\d,]+ of [\d,]+", console.visitor.get(path).text) == ["The first 8,000 of 8,001"]
+    assert "b" * 8001 + "</pre>" in console.visitor.get(f"{path}/0/1").text

@@ -139,3 +139,10 @@ def test_types_numbers_and_policies_outlive_a_restart(tmp_path):
     with RegistryProcess(store=store) as server:
         topic = Topic(Http(server.url), "acme")
         assert (topic.stored(2), topic.post(avro("id", optional=["a"], type="JSON")).status) == (typed, 409)
+
+
+def test_a_topics_subject_has_up_to_2000_characters(api, name):
+    room = 2000 - len(f"{name}/prod:")
+    assert Topic(api, name, name="t" * room).upload(avro("id")) == 0
+    refused = Topic(api, name, name="t" * (room + 1)).post(avro("id"))
+    assert (refused.status, "2000 characters" in refused.json["reason"].replace(",", "")) == (412, True)

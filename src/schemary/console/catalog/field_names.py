@@ -12,9 +12,9 @@ import msgspec
 from schemary.cache import SizedCache
 from schemary.registry.model import Content
 
-_names: SizedCache[str, tuple[str, str]] = SizedCache(40_000_000)
+_names: SizedCache[str, tuple[str, str]] = SizedCache(128_000_000, seconds=600)
 _reading_ahead = Lock()
-_MOST_AHEAD, _LARGEST_AHEAD = 30_000, 20_000
+_MOST_AHEAD, _LARGEST_AHEAD = 100_000, 20_000
 """Schemas, and the characters of each."""
 
 
@@ -56,7 +56,8 @@ def finder(text: str) -> Callable[[Content], str | None]:
 def _extracted(content: Content) -> tuple[str, str]:
     """One name a line: in lower case, and as written."""
     found = "\n".join(_FINDERS.get(content.format, _properties)(content.text))
-    return _names.put(content.guid, (found.lower(), found), 2 * len(found) + 200)
+    lowered = found.lower()
+    return _names.put(content.guid, (found if lowered == found else lowered, found), 2 * len(found) + 200)
 
 
 def _properties(text: str) -> Iterator[str]:
