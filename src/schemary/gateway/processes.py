@@ -1,6 +1,7 @@
 """Run a gateway in this process, or in several that share its ports."""
 
 import asyncio
+import gc
 import logging
 import multiprocessing
 import os
@@ -94,6 +95,9 @@ def _work(settings: GatewaySettings, outcome: Connection) -> None:
 
 
 async def _serve(settings: GatewaySettings, ready: Callable[[], None]) -> None:
+    # A schema that has left the caches is a cycle in the oldest generation, which a command's settings never collect.
+    gc.set_threshold(20_000, 2, 2)
+    gc.freeze()
     stop, loop = asyncio.Event(), asyncio.get_running_loop()
     for number in (signal.SIGINT, signal.SIGTERM):
         loop.add_signal_handler(number, stop.set)
