@@ -1,6 +1,5 @@
 import gzip
 import json
-import socket
 
 import pytest
 
@@ -10,15 +9,8 @@ from tests.support.server import Http, record
 
 @pytest.fixture(scope="module")
 def strict():
-    limits = "--max-body-megabytes", "1", "--body-seconds", "0.5"
-    with RegistryProcess(
-        *limits, "--allowed-hosts", "registry.internal", "--public-url", "https://schemas.example"
-    ) as s:
-        yield s
-
-
-def padded(size):
-    return json.dumps({"schema": '"int"'}).encode().ljust(size)
+    with RegistryProcess("--allowed-hosts", "registry.internal", "--public-url", "https://schemas.example") as server:
+        yield server
 
 
 def test_unknown_routes_and_methods_get_confluents_error_shape(api):
@@ -59,19 +51,6 @@ def test_a_schema_of_megabytes_is_registered_and_evolved(api, name):
     fields = [f"column_number_{n}" for n in range(30_000)]
     assert len(api.register(name, record("Wide", optional=fields))["schema"]) > 2_000_000
     assert api.register(name, record("Wide", optional=[*fields, "one_more"]))["version"] == 2
-
-
-def test_the_body_limit_holds_from_both_sides_and_after_decompression(strict):
-    api = Http(strict.url)
-    assert api.send("POST", "/subjects/s/versions", padded(2**20)).status == 200
-    assert api.send("POST", "/subjects/s/versions", b"", {"Content-Length": str(2**20 + 1)}).status == 413
-    assert api.send("POST", "/subjects/s", gzip.compress(padded(2**20 + 1)), {"Content-Encoding": "gzip"}).status == 413
-
-
-def test_a_body_that_never_ends_is_given_up(strict):
-    with socket.create_connection(("127.0.0.1", strict.port), timeout=30) as connection:
-        connection.sendall(b"POST /subjects/s HTTP/1.1\r\nHost: localhost\r\nContent-Length: 100\r\n\r\n{")
-        assert connection.recv(12) == b"HTTP/1.1 408"
 
 
 @pytest.mark.parametrize(

@@ -28,7 +28,8 @@ class BodyReader:
         self._began: dict[Any, float] = {}
 
     async def read(self, receive: Receive, headers: Mapping[bytes, bytes]) -> bytes:
-        announced = -1 if b"transfer-encoding" in headers else int(headers.get(b"content-length", 0))
+        # Granian has checked that the length fits in 20 digits, but lets through more leading zeros than `int` does.
+        announced = -1 if b"transfer-encoding" in headers else int(headers.get(b"content-length", b"0")[-20:])
         if announced > self._limit:
             # Asking for the body would tell a client that sent `Expect: 100-continue` to go ahead.
             if b"expect" not in headers and announced <= _DISCARDED_BODIES * self._limit:
