@@ -8,11 +8,10 @@ import traceback
 from hashlib import sha1
 from importlib import import_module
 from pathlib import Path
-from tempfile import gettempdir
 
 import atheris
 
-from fuzz.target import Target
+from fuzz.target import OUT, Target
 
 TARGETS = {
     "avro": "schemas:avro",
@@ -23,7 +22,8 @@ TARGETS = {
     "frames": "kafka:frames",
     "batches": "kafka:batches",
 }
-CAPS = ("-max_len=16384", "-timeout=20", "-rss_limit_mb=2048", "-report_slow_units=3", "-len_control=0")
+CAPS = ("-timeout=20", "-rss_limit_mb=2048", "-report_slow_units=3", "-len_control=0")
+QUICK_INPUTS_FIRST = "-entropic_scale_per_exec_time=1"
 
 
 def load(name: str) -> Target:
@@ -32,7 +32,7 @@ def load(name: str) -> Target:
     return target
 
 
-def fuzz(name: str, seconds: int, folder: Path) -> None:
+def fuzz(name: str, seconds: int, longest: int | None, folder: Path) -> None:
     with atheris.instrument_imports(include=["schemary"]):
         target = load(name)
         # Much of the product is imported on first use, and only what is imported here is instrumented.
@@ -59,10 +59,15 @@ def fuzz(name: str, seconds: int, folder: Path) -> None:
     def mutate(data: bytes, size: int, seed: int) -> bytes:
         chance = random.Random(seed)
         changed = target.mutate(data, chance) if target.mutate and chance.random() < 0.85 else None
-        return bytes(changed[:size] if changed else atheris.Mutate(data, size))
+        return bytes(changed if changed and len(changed) <= size else atheris.Mutate(data, size))
 
-    options = [*CAPS, f"-max_total_time={seconds}", f"-artifact_prefix={folder}/", str(corpus)]
-    atheris.Setup([sys.argv[0], *options], run, custom_mutator=mutate)
+    options = [
+        f"-max_len={longest or target.longest}",
+        f"-max_total_time={seconds}",
+        f"-artifact_prefix={folder}/",
+        str(corpus),
+    ]
+    atheris.Setup([sys.argv[0], *CAPS, QUICK_INPUTS_FIRST, *options], run, custom_mutator=mutate)
     atheris.Fuzz()
 
 
@@ -70,16 +75,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m fuzz", description=__doc__)
     parser.add_argument("target", choices=TARGETS)
     parser.add_argument("--seconds", type=int, default=120)
-    parser.add_argument(
-        "--out", type=Path, default=Path(gettempdir(), "schemary-fuzz"), help="for the corpus and the finds"
-    )
+    parser.add_argument("--longest", type=int, metavar="BYTES", help="for an input; longer ones are slower")
+    parser.add_argument("--out", type=Path, default=OUT, help="for the corpus and the finds")
     parser.add_argument("--replay", type=Path, metavar="FILE", help="run one saved input instead")
     options = parser.parse_args()
     logging.disable()
     if options.replay:
         load(options.target).run(options.replay.read_bytes())
     else:
-        fuzz(options.target, options.seconds, options.out / options.target)
+        fuzz(options.target, options.seconds, options.longest, options.out / options.target)
 
 
 main()

@@ -10,8 +10,7 @@ from typing import Any
 
 from kafka.protocol import admin, metadata, producer
 
-from fuzz.records import FOLDERS
-from fuzz.target import Target, seed_files
+from fuzz.target import FOLDERS, Target, seed_files
 from schemary.api.confluent import SchemaReply
 from schemary.api.topics import GatewayView
 from schemary.formats.source import Source
@@ -41,7 +40,7 @@ _VIEW = GatewayView(
 class _Peer:
     """Sends its bytes, and then hangs up once the other direction has had its turn."""
 
-    last_arrival = 0.0
+    last_arrival, buffered = 0.0, 0
 
     def __init__(self, data: bytes, patience: int) -> None:
         self._data, self._patience = data, patience

@@ -13,7 +13,7 @@ from google.protobuf.message import DecodeError
 Edit = Callable[[bytes, Random], bytes | None]
 
 _NUMBERS = (0, 1, 2, 3, -1, 7, 100, 1000, 19_000, 2**29 - 1, 2**29, 2**31 - 1, 2**31, -(2**31), 2**63, 2**64, 10**400)
-_ODD_JSON = (
+ODD_JSON = (
     *_NUMBERS,
     0.5,
     0.1,
@@ -38,16 +38,16 @@ _TOKEN = re.compile(rb'"[^"\n]*"|[\w.]+|\S')
 
 def json_edit(seeds: Sequence[bytes]) -> Edit:
     """Parts are borrowed from the seeds and from the input itself."""
-    stock = [(key, holder[key]) for seed in seeds for holder, key in _places(json.loads(seed))]
+    stock = [(key, holder[key]) for seed in seeds for holder, key in places(json.loads(seed))]
 
     def edit(text: bytes, chance: Random) -> bytes | None:
         try:
             top = [json.loads(text)]
-            places = list(_places(top))
+            spots = list(places(top))
         except (ValueError, RecursionError):
             return None
-        holder, key = chance.choice(places)
-        parts = stock if chance.random() < 0.7 else [(name, owner[name]) for owner, name in places]
+        holder, key = chance.choice(spots)
+        parts = stock if chance.random() < 0.7 else [(name, owner[name]) for owner, name in spots]
         name, part = chance.choice(parts)
         namesakes = [value for other, value in parts if other == key] or [part]
         part, namesake = json.loads(json.dumps([part, chance.choice(namesakes)]))
@@ -55,7 +55,7 @@ def json_edit(seeds: Sequence[bytes]) -> Edit:
             case 0 if holder is not top:
                 del holder[key]
             case 1:
-                holder[key] = chance.choice(_ODD_JSON)
+                holder[key] = chance.choice(ODD_JSON)
             case 2 | 3 | 4 if isinstance(holder, dict):
                 holder[str(name)] = part
             case 2 | 3 if holder is not top:
@@ -67,11 +67,11 @@ def json_edit(seeds: Sequence[bytes]) -> Edit:
     return edit
 
 
-def _places(data: Any) -> Iterator[tuple[Any, Any]]:
+def places(data: Any) -> Iterator[tuple[Any, Any]]:
     if isinstance(data, dict | list):
         for key in data if isinstance(data, dict) else range(len(data)):
             yield data, key
-            yield from _places(data[key])
+            yield from places(data[key])
 
 
 def proto_edit(seeds: Sequence[bytes]) -> Edit:

@@ -7,11 +7,9 @@ from random import Random
 import msgspec
 
 from fuzz.mutations import json_edit
-from fuzz.target import Target, seed_files
+from fuzz.target import FOLDERS, Target, seed_files
 from schemary.formats.errors import InvalidValue
 from schemary.formats.table import schema_class
-
-FOLDERS = {"AVRO": "avro", "PROTOBUF": "proto", "JSON": "json-schema"}
 
 
 def records() -> Target:

@@ -3,6 +3,8 @@
 from base64 import b64decode, b64encode
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import lru_cache
+from itertools import pairwise
 from random import Random
 
 import msgspec
@@ -16,6 +18,10 @@ from schemary.formats.schema import Schema, Tagging
 from schemary.formats.table import schema_class
 
 _BETWEEN = b"\n=====\n"
+_STAGES = ("print", "use", "compare", "compare", "explain")
+_SMALL = 250
+"""An input's cost follows its size, and most faults need only a few fields."""
+_SHRINKING_EDITS = 300
 
 
 def avro() -> Target:
@@ -40,25 +46,46 @@ def descriptor() -> Target:
 
 
 def _pairs(format: str, seeds: Sequence[bytes], edit: Edit, spell: Callable[[bytes], bytes] = bytes) -> Target:
+    """An input's first byte picks what is done with it, so that no input pays for everything."""
+
+    @lru_cache(256)
+    def parsed(text: bytes) -> tuple[Schema, bool] | None:
+        return _parsed(format, spell(text).decode(errors="surrogateescape"))
+
     def run(data: bytes) -> None:
-        texts = [spell(part).decode(errors="surrogateescape") for part in data.split(_BETWEEN)[:2]]
-        candidate = _parsed(format, texts[-1])
-        if candidate is None:
+        stage, (before, _, after) = _stage_of(data), data[1:].partition(_BETWEEN)
+        if not (candidate := parsed(after or before)):
             return
-        schema, valid = candidate
-        _print(schema, valid=valid)
-        _use(schema)
-        if earlier := _parsed(format, texts[0]):
-            _compare(earlier[0], schema)
+        if stage == "print":
+            _print(candidate[0], valid=candidate[1])
+        elif stage == "use":
+            _use(candidate[0])
+        elif earlier := parsed(before):
+            _compare(earlier[0], candidate[0], explain=stage == "explain")
 
     def mutate(data: bytes, chance: Random) -> bytes | None:
-        earlier, _, candidate = data.partition(_BETWEEN)
-        if not candidate or chance.random() < 0.3:
-            earlier = candidate = candidate or earlier
-        changed = edit(candidate, chance)
-        return changed and earlier + _BETWEEN + changed
+        before, _, after = data[1:].partition(_BETWEEN)
+        if not after or chance.random() < 0.3:
+            before = after = after or before
+        changed = edit(after, chance)
+        return changed and spelled(chance.randrange(len(_STAGES)), before, changed)
 
-    return Target(run, [one + _BETWEEN + other for one in seeds for other in (one, seeds[0])], mutate)
+    def spelled(stage: int, before: bytes, after: bytes) -> bytes:
+        return bytes([stage]) + (after if _STAGES[stage] in ("print", "use") else before + _BETWEEN + after)
+
+    def shrunk(text: bytes, chance: Random) -> bytes:
+        for _ in range(_SHRINKING_EDITS):
+            if len(text) > _SMALL and (changed := edit(text, chance)) and len(changed) < len(text) and parsed(changed):
+                text = changed
+        return text
+
+    small = [shrunk(seed, Random(number)) for seed in seeds for number in range(8)]
+    inputs = [spelled(stage, *pair) for pair in pairwise([*seeds, *small]) for stage in range(len(_STAGES))]
+    return Target(run, inputs, mutate, longest=3 * _SMALL)
+
+
+def _stage_of(data: bytes) -> str:
+    return _STAGES[int.from_bytes(data[:1]) % len(_STAGES)]
 
 
 def _parsed(format: str, text: str) -> tuple[Schema, bool] | None:
@@ -108,12 +135,15 @@ def _use(schema: Schema) -> None:
                     read(damaged)
 
 
-def _compare(earlier: Schema, candidate: Schema) -> None:
+def _compare(earlier: Schema, candidate: Schema, *, explain: bool) -> None:
     lenient = len(candidate.text) % 4 == 0
     verdict = judge(candidate, [(1, earlier)], "FULL", lenient=lenient)
+    if not explain:
+        msgspec.json.encode([verdict, candidate.warnings_from_history(earlier), diff(earlier, candidate)])
+        return
     explained = judge(candidate, [(1, earlier)], "FULL", lenient=lenient, explain=True)
     assert bool(verdict.findings) == bool(explained.findings), "explaining changes the verdict"
-    msgspec.json.encode([verdict, explained, candidate.warnings_from_history(earlier), diff(earlier, candidate)])
+    msgspec.json.encode(explained)
     for finding in explained.findings:
         if example := finding.example:
             writer = earlier if finding.direction == "backward" else candidate

@@ -3,7 +3,12 @@
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from random import Random
+from tempfile import gettempdir
 from typing import NamedTuple
+
+OUT = Path(gettempdir(), "schemary-fuzz")
+FOLDERS = {"AVRO": "avro", "PROTOBUF": "proto", "JSON": "json-schema"}
+"""Of the seeds, by format."""
 
 
 class Target(NamedTuple):
@@ -12,6 +17,8 @@ class Target(NamedTuple):
     seeds: Sequence[bytes]
     mutate: Callable[[bytes, Random], bytes | None] | None = None
     """An edit that knows the grammar. Without one, or if it gives None, libFuzzer edits the bytes."""
+    longest: int = 16_384
+    """In bytes, unless `--longest` is given."""
 
 
 def seed_files(folder: str) -> list[bytes]:

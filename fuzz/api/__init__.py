@@ -1,0 +1,1 @@
+"""The HTTP APIs, fuzzed through a real server."""

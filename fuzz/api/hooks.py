@@ -1,0 +1,17 @@
+"""Loaded by schemathesis, in its own environment, so it imports nothing of ours. Keeps each case as a line of JSON."""
+
+import json
+import os
+from typing import Any
+
+import schemathesis
+
+
+@schemathesis.hook
+def before_call(context: Any, case: Any, kwargs: Any) -> None:
+    if case.method.upper() != case.operation.method.upper():
+        return
+    body = case.body if isinstance(case.body, dict | list | str | int | float) else None
+    kept = [case.method.upper(), case.path, case.path_parameters or {}, case.query or {}, body]
+    with open(os.environ["FUZZ_CASES"], "a") as cases:
+        print(json.dumps(kept, default=str), file=cases)
