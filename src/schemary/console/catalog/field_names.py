@@ -16,6 +16,8 @@ _names: SizedCache[str, tuple[str, str]] = SizedCache(128_000_000, seconds=600)
 _reading_ahead = Lock()
 _MOST_AHEAD, _LARGEST_AHEAD = 100_000, 20_000
 """Schemas, and the characters of each."""
+_REST_SECONDS = 30
+"""Between two rounds, or each key that is typed in the search box would start one."""
 
 
 def read_ahead(contents: Iterable[Content]) -> None:
@@ -28,6 +30,7 @@ def read_ahead(contents: Iterable[Content]) -> None:
                 _extracted(content)
                 if count % 100 == 0:
                     time.sleep(0.001)  # Lets the event loop in.
+            time.sleep(_REST_SECONDS)
         finally:
             _reading_ahead.release()
 

@@ -28,14 +28,12 @@ class OwnCatalog:
         known = self._visit.wait(directory.under(self._visit.services.node.replica.state, names.ANY_CONTEXT))
         every = self._allowed("describe", [entry for entry in known if entry.latest])
         live = [entry for entry in every if entry.latest and entry.latest.state != "DISABLED"]
-        found = [
-            entry
-            for entry in (every if search.deleted else live)
-            if (search.internal or "_" not in entry.subject or not is_internal(entry.subject))
-            and search.group in ("", entry.group)
-            and search.context in ("", entry.context)
-        ]
-        self._visit.cleanup.callback(read_ahead, (entry.content for entry in found if entry.content))
+        found = every if search.deleted else live
+        if not search.internal:
+            found = [entry for entry in found if "_" not in entry.subject or not is_internal(entry.subject)]
+        if search.group or search.context:
+            found = [e for e in found if search.group in ("", e.group) and search.context in ("", e.context)]
+        self._visit.cleanup.callback(read_ahead, (entry.content for entry in known if entry.content))
         found, found_by = self._matching(found, search) if search.text else (found, {})
         paging = Paging.of(len(found), search.page)
         return Results(
