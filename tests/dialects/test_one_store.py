@@ -265,3 +265,16 @@ def test_the_name_of_a_hidden_format_stays_taken(api, name, schemas, kind):
     assert (other.latest().status, other.write(schemas[0]).status) == (404, other.refused)
     other.erase()
     assert Apicurio(api, name).latest().text == "<order/>"
+
+
+def test_an_earlier_version_of_a_hidden_format_stays_hidden_and_goes_with_its_subject(api, name):
+    topic = Topic(api, name)
+    topic.set_strategy("ALWAYS_COMPATIBLE")
+    topic.upload(payload("EXTERNAL"))
+    topic.upload(payload("AVRO", record("Order")))
+    assert api.get(f"/subjects/{topic.quoted}/versions") == [2]
+    assert api.send("GET", f"/subjects/{topic.quoted}/versions/1").status == 404
+    assert [found["version"] for found in api.get(f"/schemas?subjectPrefix={topic.quoted}")] == [2]
+    api.purge(topic.quoted)
+    assert api.send("GET", f"{topic.path}/schema/0").status == 404
+    assert api.register(topic.quoted, record("Other"))["version"] == 1

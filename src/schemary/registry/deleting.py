@@ -27,10 +27,11 @@ from schemary.registry.transaction import Transaction
 def delete_subject(tx: Transaction, subject: str, *, permanent: bool, force: bool = False) -> list[int]:
     """Return the numbers deleted. A permanent delete has to follow a soft one."""
     tx.require("delete", subject)
-    versions = list(reading.versions_of(tx, subject))
-    live = reading.live(versions)
-    if not versions:
+    if not reading.versions_of(tx, subject):
         raise SubjectNotFound(subject)
+    # The versions that the caller's dialect hides go too, or the subject would live on unseen.
+    versions = list(tx.state.subjects[subject])
+    live = reading.live(versions)
     if not permanent and not live:
         raise SubjectSoftDeleted(subject)
     require_writable(tx.state, subject)

@@ -31,11 +31,13 @@ def shown(tx: Transaction, version: Version) -> bool:
 
 
 def versions_of(tx: Transaction, subject: str) -> Sequence[Version]:
-    """Oldest first, soft-deleted ones included. Checks no permission."""
-    versions = tx.state.subjects.get(subject)
-    if versions and subject in tx.state.ever_invalid:
-        return [version for version in versions if shown(tx, version)]
-    return versions if versions and shown(tx, versions[-1]) else ()
+    """Those that the caller's dialect shows: oldest first, soft-deleted ones included. Checks no permission."""
+    versions = tx.state.subjects.get(subject, ())
+    if tx.formats is None or subject not in tx.state.irregular:
+        return versions
+    # An earlier version must not pass for the latest of a subject that has moved to a hidden format.
+    is_hidden = tx.state.content(versions[-1]).format not in tx.formats
+    return () if is_hidden else [version for version in versions if shown(tx, version)]
 
 
 def live(versions: Sequence[Version]) -> list[Version]:

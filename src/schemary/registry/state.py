@@ -6,6 +6,7 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from operator import attrgetter
 from typing import Any, TypeVar
 
+from schemary.formats.table import RECORD_FORMATS
 from schemary.registry.indexes import Entries, Index
 from schemary.registry.model import Content, Version
 from schemary.registry.rows import Change, R, Row
@@ -30,8 +31,8 @@ class State:
         """Empty unless a restore is under way: see `backups`."""
         self.subjects: dict[str, list[Version]] = {}
         """Each subject's versions in order, soft-deleted ones included."""
-        self.ever_invalid: set[str] = set()
-        """The subjects that may have an `invalid` version, so that no read of the others has to look."""
+        self.irregular: set[str] = set()
+        """The subjects that may have a version which some dialect hides, so that no read of the others has to look."""
 
     def get(self, kind: type[R], key: str) -> R | None:
         return self._tables[kind.table].get(key)
@@ -82,7 +83,7 @@ class State:
         for name, rows in self._tables.items():
             other._tables[name].update(rows)
         other.subjects = {subject: versions.copy() for subject, versions in self.subjects.items()}
-        other.ever_invalid = self.ever_invalid.copy()
+        other.irregular = self.irregular.copy()
         return other
 
     def apply(self, change: Change) -> Row | None:
@@ -120,8 +121,9 @@ class State:
         else:
             self.subjects[version.subject] = [version]
             self._note_name(version.subject)
-        if version.invalid:
-            self.ever_invalid.add(version.subject)
+        content = self.contents.get(version.content_key)
+        if version.invalid or content is None or content.format not in RECORD_FORMATS:
+            self.irregular.add(version.subject)
 
     def _note_name(self, name: str) -> None:
         """Mending the sorted names in a few places is much cheaper than sorting them again."""
@@ -135,4 +137,5 @@ class State:
         del versions[bisect_left(versions, version.number, key=by_number)]
         if not versions:
             del self.subjects[version.subject]
+            self.irregular.discard(version.subject)
             self._note_name(version.subject)

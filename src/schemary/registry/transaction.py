@@ -44,7 +44,7 @@ class Transaction:
     ) -> None:
         self.state, self.caller, self.reason = state, caller, reason
         self.formats = formats
-        """The formats that the caller's dialect can show. Subjects of other formats are hidden from it."""
+        """The formats that the caller's dialect can show, which include the record formats. Others are hidden."""
         self.results: dict[Hashable, Any] = {}
         self.aliases: dict[str | None, str] = {}
         """For each subject that the caller reached by an alias, that alias."""
