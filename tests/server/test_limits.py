@@ -1,7 +1,4 @@
-"""The limits of docs/limits.md on what a registry holds, each from both sides.
-
-Those on bodies and slow clients are in test_bodies.py, and those on worker processes in tests/workers.
-"""
+"""The limits of docs/limits.md, each from both sides. Bodies, workers, webhooks and the client have their own tests."""
 
 import json
 import socket
@@ -11,7 +8,6 @@ from contextlib import ExitStack
 import pytest
 
 from tests.support.offline import run, write
-from tests.support.security import Secured
 from tests.support.server import record
 
 LAST = 2**31 - 1
@@ -127,14 +123,6 @@ def test_a_user_may_have_100_tokens(secured, name):
     refused(user.send("POST", "/api/v1/tokens", {}), 409, "100 tokens")
     user.ok("DELETE", f"/api/v1/tokens/{tokens[0]['id']}")
     assert user.send("POST", "/api/v1/tokens", {}).status == 200
-
-
-def test_there_may_be_100_webhooks():
-    with Secured() as server, socket.create_server(("127.0.0.1", 0)) as receiver:
-        webhook = {"url": f"http://127.0.0.1:{receiver.getsockname()[1]}", "actions": ["version."]}
-        *within, past = (server.admin.send("POST", "/api/v1/webhooks", webhook | {"name": f"w{n}"}) for n in range(101))
-    assert {answer.status for answer in within} == {200}
-    refused(past, 409, "100 webhooks")
 
 
 def test_a_schema_file_may_have_16_megabytes(tmp_path):
