@@ -17,6 +17,7 @@ from tempfile import TemporaryDirectory
 import uvloop
 from prometheus_client import REGISTRY, CollectorRegistry, multiprocess, start_http_server
 
+from schemary.collector import collect_less_often
 from schemary.errors import SchemaryError
 from schemary.gateway.service import Gateway
 from schemary.gateway.settings import CannotStart, GatewaySettings
@@ -95,8 +96,7 @@ def _work(settings: GatewaySettings, outcome: Connection) -> None:
 
 
 async def _serve(settings: GatewaySettings, ready: Callable[[], None]) -> None:
-    # A schema that has left the caches is a cycle in the oldest generation, which a command's settings never collect.
-    gc.set_threshold(20_000, 2, 2)
+    collect_less_often()
     gc.freeze()
     stop, loop = asyncio.Event(), asyncio.get_running_loop()
     for number in (signal.SIGINT, signal.SIGTERM):
