@@ -4,5 +4,8 @@ import gc
 
 
 def collect_less_often() -> None:
-    """At the default pace, parsing a schema of megabytes spends most of its time in the collector."""
-    gc.set_threshold(20_000, 20, 50)
+    """At the default pace, parsing a schema of megabytes spends most of its time in the collector.
+
+    The older generations keep a quick pace, since a parsed schema that has left the caches is a cycle among them.
+    """
+    gc.set_threshold(20_000, 2, 2)
