@@ -31,7 +31,7 @@ spec:
             matchLabels: { app: schemary }
       containers:
         - name: schemary
-          image: schemary:0.1.0
+          image: schemary:0.2.0
           args: [serve, --auth, basic, --log-format, json, --secret-key-file, /etc/schemary/secret-key]
           env:
             - name: SCHEMARY_STORE
