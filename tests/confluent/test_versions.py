@@ -108,3 +108,26 @@ def test_a_schema_sent_as_an_object_is_a_bad_request_that_names_the_field(api, n
     answer = api.send("POST", f"/subjects/{name}/versions", {"schema": {"type": "int"}})
     assert (answer.status, answer.code) == (400, 400)
     assert "$.schema" in answer.text
+
+
+def test_a_long_history_is_searched_as_it_is_now(api, name):
+    def schema(field, *, reordered=False):
+        attributes = [("x", 1), ("y", 2)]
+        return json.dumps(json.loads(record(name, optional=[field])) | dict(attributes[:: -1 if reordered else 1]))
+
+    def found(field, query=""):
+        bodies = [{"schema": schema(field, reordered=reordered)} for reordered in (False, True)]
+        (version,) = {api.send("POST", f"/subjects/{name}{query}", body).json.get("version") for body in bodies}
+        return version
+
+    for number in range(1, 16):
+        api.register(name, schema(f"f{number}"))
+    assert [found("f1"), found("f7"), found("f15"), found("other")] == [1, 7, 15, None]
+    api.ok("DELETE", f"/subjects/{name}/versions/7")
+    assert [found("f7"), found("f7", "?deleted=true")] == [None, 7]
+    api.ok("DELETE", f"/subjects/{name}/versions/7?permanent=true")
+    assert [found("f7", "?deleted=true"), found("f8")] == [None, 8]
+    api.purge(name)
+    for number in range(20, 0, -1):
+        api.register(name, schema(f"f{number}"))
+    assert [found("f1"), found("f8"), found("f20")] == [20, 13, 1]

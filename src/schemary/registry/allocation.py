@@ -21,9 +21,9 @@ from schemary.registry.model import (
     content_key,
     group_key,
 )
-from schemary.registry.proposals import Candidate
+from schemary.registry.proposals import Candidate, stored_as
 from schemary.registry.reading import pick
-from schemary.registry.state import BY_GUID, State
+from schemary.registry.state import State
 from schemary.registry.transaction import Transaction
 
 
@@ -135,13 +135,7 @@ def _content(tx: Transaction, subject: str, candidate: Candidate, original: str 
     """The stored content that the candidate is, or a new one."""
     state, context, guid = tx.state, names.context_of(subject), candidate.guid
     if id is None:
-        same = [
-            content
-            for content in state.find(BY_GUID, guid)
-            if content.context == context
-            and candidate.equals(content)
-            and original in (None, content.original or content.text)
-        ]
+        same = [c for c in stored_as(state, context, candidate) if original in (None, c.original or c.text)]
         if same:
             own = {version.id for version in state.subjects.get(subject, ())}
             return min(same, key=lambda content: (content.id not in own, content.id))

@@ -1,6 +1,8 @@
 """A schema that a caller sends, and how it is found among a subject's versions."""
 
 from collections.abc import Sequence
+from itertools import compress
+from operator import is_
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -17,9 +19,12 @@ from schemary.registry.errors import SchemaNotFound
 from schemary.registry.inheritance import config_for
 from schemary.registry.model import LATEST, Config, Content, Version
 from schemary.registry.references import pinned, source_of, source_with
+from schemary.registry.state import BY_GUID, State
 from schemary.registry.transaction import Transaction
 
 _LONG_HISTORY = 10
+_histories: SizedCache[str, tuple[Sequence[Version], list[bytes]]] = SizedCache(500_000, seconds=IDLE_SECONDS)
+"""A subject's versions as they were last seen, with the identity of each."""
 _resent: SizedCache[tuple[str, str, bool], tuple[Source, str, InvalidSchema | None]] = SizedCache(
     24_000_000, seconds=IDLE_SECONDS
 )
@@ -114,18 +119,9 @@ def find(
     tx: Transaction, candidate: Candidate, versions: Sequence[Version], *, deleted: bool = False
 ) -> Version | None:
     """The newest version that is exactly the candidate, or else the newest that means the same."""
-    if len(versions) < _LONG_HISTORY or candidate.equals(tx.state.content(versions[-1])):
-        return _find(tx, candidate, versions, deleted=deleted)
-    # A registration asks up to four times. The entry keeps the rows alive, so that their identities stay theirs.
-    key = "find", candidate.source.key, candidate.guid, deleted, *map(id, versions)
-    if key not in tx.results or tx.results[key][0] != candidate:
-        tx.results[key] = candidate, tuple(versions), _find(tx, candidate, versions, deleted=deleted)
-    found: Version | None = tx.results[key][2]
-    return found
-
-
-def _find(tx: Transaction, candidate: Candidate, versions: Sequence[Version], *, deleted: bool) -> Version | None:
     state = tx.state
+    if len(versions) >= _LONG_HISTORY and not candidate.equals(state.content(versions[-1])):
+        versions = _shortlist(tx, candidate, versions, deleted=deleted)
     similar = []
     for version in reversed(versions):
         if deleted or version.state != "DISABLED":
@@ -141,6 +137,11 @@ def _find(tx: Transaction, candidate: Candidate, versions: Sequence[Version], *,
     return next((version for (version, _), digest in zip(similar, digests, strict=True) if digest == own), None)
 
 
+def stored_as(state: State, context: str, candidate: Candidate) -> list[Content]:
+    """The contents that are exactly the candidate."""
+    return [c for c in state.find(BY_GUID, candidate.guid) if c.context == context and candidate.equals(c)]
+
+
 def look_up(tx: Transaction, subject: str, proposal: Proposal, *, deleted: bool) -> Version:
     """The version that a proposal is. A bare subject is also tried in other contexts."""
     tx.require("read", subject)
@@ -154,6 +155,22 @@ def look_up(tx: Transaction, subject: str, proposal: Proposal, *, deleted: bool)
             # Its references need not exist in that context.
             continue
     raise reading.missing(tx, subject, SchemaNotFound(), deleted=deleted)
+
+
+def _shortlist(tx: Transaction, candidate: Candidate, versions: Sequence[Version], *, deleted: bool) -> list[Version]:
+    """The few versions of a long history that `find` could choose."""
+    state, subject = tx.state, versions[0].subject
+    ids = {content.id for content in stored_as(state, names.context_of(subject), candidate)}
+    if ids and (exact := [v for v in versions if v.id in ids and (deleted or not v.deleted)]):
+        return exact
+    known, digests = _histories.get(subject) or ((), [])
+    if len(known) > len(versions) or not all(map(is_, known, versions)):
+        known, digests = (), []
+    if added := versions[len(known) :]:
+        digests = digests + analysis.identities(tx, [source_of(state, state.content(version)) for version in added])
+        _histories.put(subject, (tuple(versions), digests), len(versions))
+    (own,) = analysis.identities(tx, [candidate.source])
+    return list(compress(versions, map(own.__eq__, digests)))
 
 
 def _shared(tx: Transaction, source: Source) -> Source:
