@@ -1,6 +1,7 @@
 """What keeps a gateway's questions and tables in bounds, however many IDs and topics it meets."""
 
 import asyncio
+import struct
 from functools import partial
 
 import pytest
@@ -11,6 +12,8 @@ from schemary.client.topics import TopicsClient
 from schemary.gateway import asking, metrics
 from schemary.gateway.asking import Asker, Undecided
 from schemary.gateway.sightings import Sightings
+from schemary.gateway.topic_configs import TopicConfigs
+from schemary.gateway.wire import Request
 
 
 @pytest.fixture
@@ -77,3 +80,27 @@ def test_sightings_that_are_refused_do_not_hold_up_later_ones(api, orders):
     with RegistryClient(HttpTransport(api.url)) as registry:
         asyncio.run(report(client := TopicsClient(registry)))
         assert [seen.topic for seen in client.sightings(id=orders.id)] == [orders.topic]
+
+
+@pytest.mark.parametrize(
+    ("handler", "entry"),
+    [
+        (TopicConfigs.create, struct.pack(">h1sihii", 1, b"t", 1, 1, 0, 0)),
+        (TopicConfigs.describe, struct.pack(">bh1si", 2, 1, b"t", 0)),
+        (partial(TopicConfigs.alter, replace=False), struct.pack(">bh1si", 2, 1, b"t", 0)),
+    ],
+    ids=["create", "describe", "alter"],
+)
+def test_other_connections_go_on_while_a_large_admin_request_is_read(handler, entry):
+    frame = struct.pack(">i", 50_000) + entry * 50_000 + bytes(5)
+
+    async def turns_meanwhile():
+        configs = TopicConfigs(None, Sightings(), None, "peer")
+        handling, turns = asyncio.create_task(handler(configs, Request(frame, 0, False, "", 0))), 0
+        while not handling.done():
+            await asyncio.sleep(0)
+            turns += 1
+        assert handling.result().frame == frame
+        return turns
+
+    assert asyncio.run(turns_meanwhile()) > 1

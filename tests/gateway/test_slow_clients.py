@@ -12,8 +12,8 @@ from tests.support.services import eventually
 MIB = 1 << 20
 HASTY = """
 import runpy
-from schemary.gateway import relay, streams
-relay._REQUEST_SECONDS, streams._UNREAD_SECONDS = 3, 1
+from schemary.gateway import metrics_port, relay, streams
+relay._REQUEST_SECONDS, streams._UNREAD_SECONDS, metrics_port._SCRAPE_SECONDS = 3, 1, 2
 runpy.run_module("schemary", run_name="__main__")
 """
 
@@ -44,6 +44,21 @@ def test_a_request_has_a_time_to_arrive_and_an_idle_connection_has_none(hasty):
         assert stalled.is_closed()
         assert idle.brokers()
     eventually(lambda: "1,000 bytes of a request did not arrive within 3 s" in hasty.output(), "the cause")
+
+
+def test_the_metrics_port_drops_a_silent_client_and_one_that_trickles(hasty):
+    port = int(hasty.metrics_address.rpartition(":")[2])
+    with Wire(port) as silent, Wire(port) as trickling:
+
+        def is_refused():
+            try:
+                trickling.socket.sendall(b"a")
+            except ConnectionError:
+                return True
+
+        assert eventually(is_refused, "the drop")
+        assert silent.is_closed()
+    assert hasty.count("records_total") == 0
 
 
 def test_claiming_a_large_request_keeps_nobody_waiting(proxy, broker, wire):

@@ -1,4 +1,4 @@
-"""A limit on the time for a whole HTTP response.
+"""A limit on the time for a whole HTTP message.
 
 A socket's timeout is for each read, so by itself it lets a trickle of headers or of body hold a thread for ever.
 """
@@ -15,11 +15,16 @@ def response_within(connection: HTTPConnection, seconds: float) -> HTTPResponse:
 
     def respond(*arguments: Any, **options: Any) -> HTTPResponse:
         response = HTTPResponse(*arguments, **options)
-        response.fp = BufferedReader(_Until(response.fp.detach(), deadline))
+        response.fp = until(response.fp, deadline)
         return response
 
     connection.response_class = respond  # type: ignore[assignment]
     return connection.getresponse()
+
+
+def until(unread: Any, deadline: float) -> BufferedReader:
+    """Takes the place of a socket's buffered reader."""
+    return BufferedReader(_Until(unread.detach(), deadline))
 
 
 class _Until(RawIOBase):

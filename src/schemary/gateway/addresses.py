@@ -7,6 +7,7 @@ from typing import Any
 from kafka.protocol.admin import DescribeClusterResponse
 from kafka.protocol.metadata import FindCoordinatorResponse
 
+from schemary.gateway.aside import aside
 from schemary.gateway.brokers import Brokers
 from schemary.gateway.settings import Address
 from schemary.gateway.wire import INT32, Forward, Reader, Request, decode, encode, write_string
@@ -34,10 +35,10 @@ async def rewrite_metadata(brokers: Brokers, version: int, body: bytes, *, flexi
 
 async def find_coordinator(brokers: Brokers, request: Request) -> Forward:
     async def amend(body: bytes) -> bytes:
-        reply = decode(FindCoordinatorResponse, body, request.version)
+        reply = await aside(len(body), decode, FindCoordinatorResponse, body, request.version)
         found = reply.coordinators if request.version >= 4 else [reply]
         await rewrite_nodes(brokers, (node for node in found if not node.error_code))
-        return encode(reply, request.version)
+        return await aside(len(body), encode, reply, request.version)
 
     return Forward(request.frame, amend)
 

@@ -15,10 +15,11 @@ from multiprocessing.process import BaseProcess
 from tempfile import TemporaryDirectory
 
 import uvloop
-from prometheus_client import REGISTRY, CollectorRegistry, multiprocess, start_http_server
+from prometheus_client import REGISTRY, CollectorRegistry, multiprocess
 
 from schemary.collector import collect_less_often
 from schemary.errors import SchemaryError
+from schemary.gateway.metrics_port import serve_metrics
 from schemary.gateway.service import Gateway
 from schemary.gateway.settings import CannotStart, GatewaySettings
 
@@ -36,7 +37,7 @@ def run(settings: GatewaySettings) -> None:
         log.info("Listening on %s, as %s, for %s", settings.listen, settings.host_for_clients(), settings.upstream[0])
 
     if settings.workers == 1:
-        _serve_metrics(settings, REGISTRY)
+        serve_metrics(settings.metrics, REGISTRY)
         uvloop.run(_serve(settings, ready))
         return
     with TemporaryDirectory(prefix="schemary-gateway-") as folder:
@@ -44,7 +45,7 @@ def run(settings: GatewaySettings) -> None:
         os.environ["PROMETHEUS_MULTIPROC_DIR"] = folder
         registry = CollectorRegistry()
         multiprocess.MultiProcessCollector(registry)  # type: ignore[no-untyped-call]
-        _serve_metrics(settings, registry)
+        serve_metrics(settings.metrics, registry)
         _supervise(settings, ready)
 
 
@@ -115,14 +116,6 @@ def _require_free_port(settings: GatewaySettings) -> None:
             probe.bind(settings.listen)
     except OSError as error:
         raise CannotStart(f"Cannot listen on {settings.listen}: {error.strerror}.") from error
-
-
-def _serve_metrics(settings: GatewaySettings, registry: CollectorRegistry) -> None:
-    if settings.metrics:
-        try:
-            start_http_server(settings.metrics.port, settings.metrics.host, registry)
-        except OSError as error:
-            raise CannotStart(f"Cannot serve metrics on {settings.metrics}: {error.strerror}.") from error
 
 
 def _log_to_stderr() -> None:

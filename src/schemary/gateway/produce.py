@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 from kafka.protocol.producer import ProduceResponse
 
 from schemary.gateway.addresses import rewrite_nodes
+from schemary.gateway.aside import aside
 from schemary.gateway.asking import Undecided
 from schemary.gateway.batches import BatchHeader, read_header, uncompressed
 from schemary.gateway.brokers import Brokers
@@ -24,6 +25,8 @@ from schemary.gateway.streams import SMALL_FRAME, Stream
 from schemary.gateway.validation import Fault
 from schemary.gateway.wire import Error, Forward, Malformed, Reader, Request, decode, encode, write_length
 
+_REFUSAL_BYTES = 100
+"""About what one adds to a reply."""
 _MAX_PARTITIONS = 50_000
 _FIRST_WITH_ADDRESSES = 10
 _PLAIN_ENDING = bytes(5)
@@ -126,17 +129,22 @@ class Producing:
     async def _amend(self, version: int, refusals: Refusals, body: bytes) -> bytes:
         if not refusals and body.endswith(_PLAIN_ENDING):
             return body
-        reply = decode(ProduceResponse, body, version)
+        reply = await aside(len(body), decode, ProduceResponse, body, version)
         if not (refusals or reply.node_endpoints):
             return body
         await rewrite_nodes(self._brokers, reply.node_endpoints or ())
-        answered = {topic.name: topic for topic in reply.responses}
-        for name, refused in refusals.items():
-            if name not in answered:
-                answered[name] = _TopicReply(name=name, partition_responses=[], version=version)
-                reply.responses.append(answered[name])
-            answered[name].partition_responses.extend(_errors(refused, version))
-        return encode(reply, version)
+        size = len(body) + _REFUSAL_BYTES * sum(map(len, refusals.values()))
+        return await aside(size, _with_refusals, reply, refusals, version)
+
+
+def _with_refusals(reply: Any, refusals: Refusals, version: int) -> bytes:
+    answered = {topic.name: topic for topic in reply.responses}
+    for name, refused in refusals.items():
+        if name not in answered:
+            answered[name] = _TopicReply(name=name, partition_responses=[], version=version)
+            reply.responses.append(answered[name])
+        answered[name].partition_responses.extend(_errors(refused, version))
+    return encode(reply, version)
 
 
 def _follows(batch: BatchHeader, other: BatchHeader) -> bool:

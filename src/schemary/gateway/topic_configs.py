@@ -13,10 +13,11 @@ from typing import Any
 
 from kafka.protocol import admin
 
-from schemary.api.topics import SETTINGS, InvalidTopicSetting, checked, is_ours
+from schemary.api.topics import SETTINGS, GatewayView, InvalidTopicSetting, checked, is_ours
 from schemary.client.caller import Caller
 from schemary.client.errors import ClientError
 from schemary.client.topics import TopicsClient
+from schemary.gateway.aside import aside
 from schemary.gateway.asking import Undecided
 from schemary.gateway.policy import Policy
 from schemary.gateway.sightings import Sightings
@@ -40,19 +41,18 @@ class TopicConfigs:
         self._policy, self._sightings, self._registry, self._peer = policy, sightings, registry, peer
 
     async def create(self, request: Request) -> Forward:
-        message = request.decode(admin.CreateTopicsRequest)
-        changes, errors = await self._take_ours((topic.name, topic) for topic in message.topics or ())
+        size = len(request.frame)
+        message = await aside(size, request.decode, admin.CreateTopicsRequest)
+        changes, errors = await self._take_ours(size, ((topic.name, topic) for topic in message.topics))
         if not changes and not errors:
             return Forward(request.frame)
-        message.topics = [topic for topic in message.topics if topic.name not in errors]
 
-        async def amend(body: bytes) -> bytes:
-            reply = decode(admin.CreateTopicsResponse, body, request.version)
-            for result in reply.topics:
-                if result.error_code or result.name not in changes:
-                    continue
-                if not message.validate_only:
-                    await self._store(request, result.name, changes[result.name], result, done="The topic was created")
+        def without_errors() -> bytes:
+            message.topics = [topic for topic in message.topics if topic.name not in errors]
+            return request.with_body(encode(message, request.version))
+
+        def completed(reply: Any, created: list[Any]) -> bytes:
+            for result in created:
                 if result.configs:
                     result.configs += _entries(result.CreatableTopicConfigs, changes[result.name], SETTINGS)
             reply.topics += (
@@ -61,30 +61,37 @@ class TopicConfigs:
             )
             return encode(reply, request.version)
 
-        return Forward(request.with_body(encode(message, request.version)), amend)
+        async def amend(body: bytes) -> bytes:
+            reply = await aside(len(body), decode, admin.CreateTopicsResponse, body, request.version)
+            created = [result for result in reply.topics if not result.error_code and result.name in changes]
+            for result in () if message.validate_only else created:
+                await self._store(request, result.name, changes[result.name], result, done="The topic was created")
+            return await aside(size + len(body), completed, reply, created)
+
+        return Forward(await aside(size, without_errors), amend)
 
     async def alter(self, request: Request, *, replace: bool) -> Forward:
         """AlterConfigs replaces all of a topic's settings, and IncrementalAlterConfigs only those that it names."""
-        message = request.decode(admin.AlterConfigsRequest if replace else admin.IncrementalAlterConfigsRequest)
+        request_class = admin.AlterConfigsRequest if replace else admin.IncrementalAlterConfigsRequest
         reply_class = admin.AlterConfigsResponse if replace else admin.IncrementalAlterConfigsResponse
-        topics = [(each.resource_name, each) for each in message.resources or () if each.resource_type == _TOPIC]
-        changes, errors = await self._take_ours(topics)
+        size = len(request.frame)
+        message = await aside(size, request.decode, request_class)
+        topics = await aside(size, _topics, message)
+        changes, errors = await self._take_ours(size, topics)
         if replace and self._registry:
             await self._catch_up()
             if (view := self._policy.view) and view.mode != "none":
                 changes = {name: {} for name, _ in topics if name in view.topics} | changes
         if not changes and not errors:
             return Forward(request.frame)
-        message.resources = [
-            each for each in message.resources if each.resource_type != _TOPIC or each.resource_name not in errors
-        ]
 
-        async def amend(body: bytes) -> bytes:
-            reply = decode(reply_class, body, request.version)
-            for result in () if message.validate_only else reply.responses:
-                if result.resource_type == _TOPIC and not result.error_code and result.resource_name in changes:
-                    name, done = result.resource_name, "The broker took its own settings"
-                    await self._store(request, name, changes[name], result, done=done, replace=replace)
+        def without_errors() -> bytes:
+            message.resources = [
+                each for each in message.resources if each.resource_type != _TOPIC or each.resource_name not in errors
+            ]
+            return request.with_body(encode(message, request.version))
+
+        def completed(reply: Any) -> bytes:
             reply.responses += (
                 reply.AlterConfigsResourceResponse(
                     error_code=Error.INVALID_CONFIG, error_message=text, resource_type=_TOPIC, resource_name=name
@@ -93,17 +100,23 @@ class TopicConfigs:
             )
             return encode(reply, request.version)
 
-        return Forward(request.with_body(encode(message, request.version)), amend)
+        async def amend(body: bytes) -> bytes:
+            reply = await aside(len(body), decode, reply_class, body, request.version)
+            for result in () if message.validate_only else reply.responses:
+                if result.resource_type == _TOPIC and not result.error_code and result.resource_name in changes:
+                    name, done = result.resource_name, "The broker took its own settings"
+                    await self._store(request, name, changes[name], result, done=done, replace=replace)
+            return await aside(size + len(body), completed, reply)
+
+        return Forward(await aside(size, without_errors), amend)
 
     async def describe(self, request: Request) -> Forward:
-        resources = request.decode(admin.DescribeConfigsRequest).resources or ()
-        wanted = {each.resource_name: each.configuration_keys for each in resources if each.resource_type == _TOPIC}
+        def keys_by_topic() -> dict[str, list[str] | None]:
+            topics = _topics(request.decode(admin.DescribeConfigsRequest))
+            return {name: resource.configuration_keys for name, resource in topics}
 
-        async def amend(body: bytes) -> bytes:
+        def with_ours(body: bytes, view: GatewayView) -> bytes:
             reply = decode(admin.DescribeConfigsResponse, body, request.version)
-            await self._catch_up()
-            if (view := self._policy.view) is None:
-                return body
             for result in reply.results:
                 if result.resource_type == _TOPIC and not result.error_code:
                     keys = [key for key in wanted.get(result.resource_name) or SETTINGS if key in SETTINGS]
@@ -113,12 +126,19 @@ class TopicConfigs:
                     result.configs += _entries(result.DescribeConfigsResourceResult, settings, keys)
             return encode(reply, request.version)
 
+        async def amend(body: bytes) -> bytes:
+            await self._catch_up()
+            view = self._policy.view
+            return body if view is None else await aside(len(request.frame) + len(body), with_ours, body, view)
+
+        wanted = await aside(len(request.frame), keys_by_topic)
         return Forward(request.frame, amend if wanted else None)
 
     async def delete(self, request: Request) -> Forward:
         async def amend(body: bytes) -> bytes:
             # The reply has the name even of a topic that the request gave by ID.
-            for result in decode(admin.DeleteTopicsResponse, body, request.version).responses:
+            reply = await aside(len(body), decode, admin.DeleteTopicsResponse, body, request.version)
+            for result in reply.responses:
                 if result.name and not result.error_code:
                     self._sightings.forget(result.name)
                     try:
@@ -130,31 +150,26 @@ class TopicConfigs:
 
         return Forward(request.frame, amend if self._registry else None)
 
-    async def _take_ours(self, topics: Iterable[tuple[str, Any]]) -> tuple[dict[str, Changes], dict[str, str]]:
-        """Remove our entries from each topic's `configs`. Return them by topic, and the topics that must not go on."""
-        changes, errors, began = {}, {}, monotonic()
-        for name, holder in topics:
-            if ours := [entry for entry in holder.configs or () if is_ours(entry.name or "")]:
-                holder.configs = [entry for entry in holder.configs if not is_ours(entry.name or "")]
-                try:
-                    wanted = checked({entry.name: _new_value(entry) for entry in ours})
-                    await self._require_changeable(began)
-                    changes[name] = wanted
-                except InvalidTopicSetting as error:
-                    errors[name] = str(error)
+    async def _take_ours(
+        self, size: int, topics: Iterable[tuple[str, Any]]
+    ) -> tuple[dict[str, Changes], dict[str, str]]:
+        """As `_extract`, but every change is an error while settings cannot change."""
+        began = monotonic()
+        changes, errors = await aside(size, _extract, topics)
+        if changes and (obstacle := await self._obstacle(began)):
+            return {}, errors | dict.fromkeys(changes, obstacle)
         return changes, errors
 
-    async def _require_changeable(self, since: float) -> None:
+    async def _obstacle(self, since: float) -> str | None:
         if self._registry is None:
-            raise InvalidTopicSetting("This gateway reads validation settings from a file. Change them there.")
+            return "This gateway reads validation settings from a file. Change them there."
         try:
             await self._policy.catch_up(since)
-        except Undecided as error:
-            raise InvalidTopicSetting(
-                "The schema registry, which keeps validation settings, is unavailable."
-            ) from error
+        except Undecided:
+            return "The schema registry, which keeps validation settings, is unavailable."
         if self._policy.view and self._policy.view.mode == "none":
-            raise InvalidTopicSetting("Validation settings cannot change while enable_schema_id_validation is none.")
+            return "Validation settings cannot change while enable_schema_id_validation is none."
+        return None
 
     async def _store(
         self, request: Request, topic: str, changes: Changes, result: Any, *, done: str, replace: bool = False
@@ -173,6 +188,23 @@ class TopicConfigs:
     def _client(self, request: Request) -> TopicsClient:
         assert self._registry is not None
         return TopicsClient(self._registry.because(f"Kafka client {request.client_id[:100]!r} at {self._peer}"))
+
+
+def _topics(message: Any) -> list[tuple[str, Any]]:
+    return [(each.resource_name, each) for each in message.resources if each.resource_type == _TOPIC]
+
+
+def _extract(topics: Iterable[tuple[str, Any]]) -> tuple[dict[str, Changes], dict[str, str]]:
+    """Remove our entries from each topic's `configs`. Return them by topic, and the topics that must not go on."""
+    changes, errors = {}, {}
+    for name, holder in topics:
+        if ours := [entry for entry in holder.configs if is_ours(entry.name or "")]:
+            holder.configs = [entry for entry in holder.configs if not is_ours(entry.name or "")]
+            try:
+                changes[name] = checked({entry.name: _new_value(entry) for entry in ours})
+            except InvalidTopicSetting as error:
+                errors[name] = str(error)
+    return changes, errors
 
 
 def _new_value(entry: Any) -> str | None:
