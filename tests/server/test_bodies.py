@@ -6,13 +6,13 @@ import json
 import socket
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 
 import pytest
 
 from schemary.testing import RegistryProcess
 from tests.support.server import Http
-from tests.support.services import eventually
 
 MEGABYTE = 1 << 20
 GZIP = {"Content-Encoding": "gzip"}
@@ -111,17 +111,19 @@ def test_large_requests_share_256_megabytes_and_small_ones_need_none(schemary_re
         connection.sendall(padded(16 * MEGABYTE - 1))
         return connection
 
-    with ExitStack() as stack:
+    with ExitStack() as stack, ThreadPoolExecutor() as threads:
         first, *_ = (nearly_send() for _ in range(16))
-        # What is sent last may still be on its way, and a refusal of it would leave room.
+        # The server has to have begun on them all.
         time.sleep(1)
-        for answer in (send(padded(16 * MEGABYTE)), send(gzip.compress(padded(MEGABYTE)), GZIP)):
-            assert answer.status == 503
-            assert "256 MB" in answer.text
+        large = [
+            threads.submit(send, padded(16 * MEGABYTE)),
+            threads.submit(send, gzip.compress(padded(MEGABYTE)), GZIP),
+        ]
         assert send(padded(64 << 10)).status == 200
+        assert [(each.result().status, "256 MB" in each.result().text) for each in large] == [(503, True)] * 2
+        waiting = threads.submit(send, padded(16 * MEGABYTE))
         first.sendall(b" ")
-        assert status(first) == 200
-        eventually(lambda: send(padded(16 * MEGABYTE)).status == 200, "the room to be free")
+        assert (status(first), waiting.result().status) == (200, 200)
 
 
 def test_large_replies_share_256_megabytes_and_small_ones_need_none(schemary_registry):
@@ -129,15 +131,28 @@ def test_large_replies_share_256_megabytes_and_small_ones_need_none(schemary_reg
     large = api.register("large", wordy(15 * MEGABYTE))["schema"]
     api.register("small", wordy(500_000))
     with ExitStack() as stack:
-        unread = (stack.enter_context(begin(schemary_registry, "GET /schemas/ids/1")) for _ in range(18))
-        assert list(map(status, unread)) == [200] * 17 + [503]
+        unread = (stack.enter_context(begin(schemary_registry, "GET /schemas/ids/1")) for _ in range(17))
+        assert list(map(status, unread)) == [200] * 17
         assert "256 MB" in api.send("GET", "/schemas/ids/1").text
         assert api.send("GET", "/schemas/ids/2").status == 200
         assert api.register("again", large)["id"] == 1
-    eventually(lambda: api.send("GET", "/schemas/ids/1").status == 200, "the room to be free")
     answer = api.send("GET", "/schemas/ids/1", headers={"Accept": "application/json"})
     assert (answer.json["schema"], answer.headers["Content-Type"]) == (large, "application/json")
     assert api.send("HEAD", "/schemas/ids/1").headers["Content-Length"] == str(len(answer.text))
+
+
+@pytest.mark.parametrize("method", ["GET", "POST"])
+def test_a_crowd_that_needs_more_than_the_room_is_served_in_turn(empty_api, name, method):
+    api = empty_api
+
+    def ask(_):
+        return api.send(method, *request).status
+
+    body = json.dumps({"schema": wordy(8 * MEGABYTE)}).encode()
+    api.ok("POST", f"/subjects/{name}/versions", body)
+    request = [f"/subjects/{name}/versions/1"] if method == "GET" else [f"/subjects/{name}", body]
+    with ThreadPoolExecutor(50) as threads:
+        assert set(threads.map(ask, range(50))) == {200}
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="Only Linux drops such a client")

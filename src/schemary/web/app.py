@@ -54,7 +54,7 @@ class App:
         self.mounts: dict[bytes, Asgi] = {}
         """Other ASGI applications, by the first segment of the path. They get only the check of origins."""
         self._origins, self._bodies, self._lifespan, self._log_requests = origins, bodies, lifespan, log_requests
-        self._replies = Room()
+        self._replies = Room("replies")
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -74,8 +74,13 @@ class App:
             if endpoint:
                 request = Request(self.services, params, scope["query_string"], headers, scope["client"][0])
                 reply = await self._answer(endpoint, request, None, receive)
-                if len(reply.body) > LARGE_REPLY:
-                    reply = paced(reply, self._replies, refusable=scope["method"] == "GET")
+                if (size := len(reply.body)) > LARGE_REPLY:
+                    if scope["method"] == "GET" and not self._replies.is_free(size):
+                        # Made again afterwards, since waiting with it in hand would save no memory.
+                        del reply
+                        await self._replies.enter(size)
+                        reply = await self._answer(endpoint, request, None, receive)
+                    reply = paced(reply, self._replies)
         except Exception as error:
             api = endpoint.api if endpoint else self.router.api_for(scope["raw_path"])
             reply, mounted = _refusal(api, error, scope["client"][0]), None

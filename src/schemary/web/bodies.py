@@ -7,9 +7,9 @@ from collections.abc import Awaitable, Callable, Mapping, MutableMapping
 from contextlib import suppress
 from typing import Any
 
-from schemary.errors import SchemaryError
 from schemary.web.errors import BadRequest, BodyTooLarge, BodyTooSlow, UnknownEncoding
-from schemary.web.room import Room, no_room
+from schemary.web.room import Room
+from schemary.workers import Busy
 
 Receive = Callable[[], Awaitable[MutableMapping[str, Any]]]
 
@@ -23,7 +23,7 @@ _SILENCE_SECONDS = 2
 
 class BodyReader:
     def __init__(self, limit: int, seconds: float) -> None:
-        self._limit, self._seconds, self._room = limit, seconds, Room()
+        self._limit, self._seconds, self._room = limit, seconds, Room("requests")
         # One sweep for all, because a timer for each request would cost a tenth of a lookup.
         self._began: dict[Any, float] = {}
 
@@ -34,36 +34,31 @@ class BodyReader:
             # Asking for the body would tell a client that sent `Expect: 100-continue` to go ahead.
             if b"expect" not in headers and announced <= _DISCARDED_BODIES * self._limit:
                 await self._discard(receive)
-            raise self._refusal(announced)
-        task = asyncio.current_task()
-        self._began[task] = time.monotonic()
-        chunks: list[bytes] = []
-        size = 0
-        try:
-            while True:
-                message = await receive()
-                if message["type"] != "http.request":
-                    raise BadRequest("The connection closed before the body ended")
-                chunks.append(message["body"])
-                size += len(message["body"])
-                # Granian marks the end with an empty message, which takes as long to wait for as the body did.
-                ended = size == announced or not message.get("more_body")
-                if size > _SMALL and not self._fits(size):
-                    chunks.clear()
-                    if not ended:
-                        await self._discard(receive)
-                    raise self._refusal(size)
-                if ended:
-                    break
-        except asyncio.CancelledError:
-            if task is None or task in self._began:
+            raise self._too_large()
+        encoding = headers.get(b"content-encoding")
+        began = time.monotonic()
+        body, ended = await self._take(receive, announced, _SMALL, began)
+        if large := len(body) > _SMALL:
+            spent = time.monotonic() - began
+            try:
+                # All that it may need at once, since requests that each held a part could wait for one another.
+                await self._room.enter(self._limit if encoding or announced < 0 else announced)
+                if not ended:
+                    # The wait for room is not the client's fault, so it does not count.
+                    began = time.monotonic() - spent
+                    rest, ended = await self._take(receive, announced - len(body), self._limit - len(body), began)
+                    body += rest
+                if len(body) > self._limit:
+                    raise self._too_large()
+            except (Busy, BodyTooLarge):
+                if not ended:
+                    await self._discard(receive)
                 raise
-            task.uncancel()
-            raise BodyTooSlow(f"The body did not arrive within {self._seconds:g} seconds") from None
-        finally:
-            self._began.pop(task, None)
-        body = b"".join(chunks)
-        return await self._decompress(body, headers[b"content-encoding"]) if b"content-encoding" in headers else body
+        if encoding and encoding.lower() != b"identity":
+            body = await self._inflate(body, encoding, has_room=large)
+        if len(body) > _SMALL:
+            self._room.hold(len(body))
+        return body
 
     async def sweep(self) -> None:
         """End the reads that take too long, until cancelled."""
@@ -74,34 +69,49 @@ class BodyReader:
                 del self._began[task]
                 task.cancel()
 
-    async def _decompress(self, body: bytes, encoding: bytes) -> bytes:
-        if encoding.lower() == b"identity":
-            return body
+    async def _take(self, receive: Receive, expected: int, enough: int, began: float) -> tuple[bytes, bool]:
+        """Read until the end or past `enough` bytes, and say whether it was the end."""
+        task = asyncio.current_task()
+        self._began[task] = began
+        chunks, size, ended = [], 0, False
+        try:
+            while not ended and size <= enough:
+                message = await receive()
+                if message["type"] != "http.request":
+                    raise BadRequest("The connection closed before the body ended")
+                chunks.append(message["body"])
+                size += len(message["body"])
+                # Granian marks the end with an empty message, which takes as long to wait for as the body did.
+                ended = size == expected or not message.get("more_body")
+        except asyncio.CancelledError:
+            if task is None or task in self._began:
+                raise
+            task.uncancel()
+            raise BodyTooSlow(f"The body did not arrive within {self._seconds:g} seconds") from None
+        finally:
+            self._began.pop(task, None)
+        return b"".join(chunks), ended
+
+    async def _inflate(self, body: bytes, encoding: bytes, *, has_room: bool) -> bytes:
         if encoding.lower() != b"gzip":
             raise UnknownEncoding("The only Content-Encoding that is understood is gzip")
-        inflater, plain = zlib.decompressobj(wbits=31), bytearray()
-        while True:
-            try:
-                piece = inflater.decompress(body, _INFLATED_AT_ONCE)
-            except zlib.error as error:
-                raise BadRequest(f"The body is not valid gzip: {error}") from None
-            plain += piece
-            if len(plain) > _SMALL and not self._fits(len(plain)):
-                raise self._refusal(len(plain))
-            if inflater.eof or not piece:
-                break
-            body = inflater.unconsumed_tail
-            await asyncio.sleep(0)
+        inflater = zlib.decompressobj(wbits=31)
+        try:
+            plain = bytearray(piece := inflater.decompress(body, _SMALL + 1))
+            if len(plain) > _SMALL and not has_room:
+                await self._room.enter(self._limit)
+            while piece and not inflater.eof and len(plain) <= self._limit:
+                await asyncio.sleep(0)
+                plain += (piece := inflater.decompress(inflater.unconsumed_tail, _INFLATED_AT_ONCE))
+        except zlib.error as error:
+            raise BadRequest(f"The body is not valid gzip: {error}") from None
+        if len(plain) > self._limit:
+            raise self._too_large()
         if not inflater.eof or inflater.unused_data:
             raise BadRequest("The body is not one whole gzip stream")
         return bytes(plain)
 
-    def _fits(self, size: int) -> bool:
-        return size <= self._limit and self._room.hold(size)
-
-    def _refusal(self, size: int) -> SchemaryError:
-        if size <= self._limit:
-            return no_room("requests")
+    def _too_large(self) -> BodyTooLarge:
         return BodyTooLarge(f"The body is larger than the limit of {self._limit:,} bytes (--max-body-megabytes)")
 
     async def _discard(self, receive: Receive) -> None:

@@ -8,17 +8,16 @@ from collections.abc import AsyncGenerator
 from contextlib import suppress
 
 from schemary.web.replies import Reply
-from schemary.web.room import Room, no_room
+from schemary.web.room import Room
 
 LARGE_REPLY = 512 << 10
 _PIECE = 128 << 10
 _DESCRIPTORS = "/proc/self/fd"
 
 
-def paced(reply: Reply, room: Room, *, refusable: bool) -> Reply:
+def paced(reply: Reply, room: Room) -> Reply:
     """The reply in pieces, so that its request lasts, and holds room, until the client has taken nearly all of it."""
-    if not room.hold(len(reply.body)) and refusable:
-        raise no_room("replies")
+    room.hold(len(reply.body))
 
     async def pieces() -> AsyncGenerator[bytes, None]:
         for start in range(0, len(reply.body), _PIECE):
