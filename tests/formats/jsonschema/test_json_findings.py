@@ -206,3 +206,10 @@ def test_each_dropped_variant_is_named_by_its_discriminator():
     findings = compare({"oneOf": [event("a"), event("b"), event("c")]}, {"oneOf": [event("a"), event("z")]}).findings
     assert [finding.example.json for finding in findings] == [{"kind": "b"}, {"kind": "c"}]
     assert 'an object whose `kind` is "b"' in findings[0].message
+
+
+@pytest.mark.parametrize("stray", [False, {"x": ["y"]}])
+def test_a_patch_leaves_alone_a_keyword_that_the_draft_ignores(stray):
+    old = open_object() | {"dependentRequired": stray}
+    (finding,) = compare(old, old | {"dependencies": {"a": ["b"]}}).findings
+    assert finding.patch == [{"op": "remove", "path": "/dependencies"}]

@@ -149,3 +149,14 @@ def test_a_reading_that_is_cut_short_leaves_a_shared_reference_whole():
         shared._document.node_at(place)
     with pytest.raises(InvalidValue, match="is not allowed"):
         parse({"$ref": "other#/a"}, other=shared).codec().validate(b"[1]")
+
+
+@pytest.mark.parametrize("count", [2**29, 2**64])
+@pytest.mark.parametrize(
+    ("kind", "keyword"), [("object", "minProperties"), ("array", "minItems"), ("string", "minLength")]
+)
+def test_no_value_is_built_for_a_count_beyond_reach(kind, keyword, count):
+    huge = {"type": kind, keyword: count}
+    with pytest.raises(Unsupported):
+        parse(huge).sample()
+    assert [each.example for each in findings(huge, {"type": "null"}, explain=True)] == [None]

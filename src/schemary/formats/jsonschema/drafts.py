@@ -162,7 +162,7 @@ def spelling(raw: Any, keyword: str, draft: int) -> str:
     written = raw if type(raw) is dict else {}
     if keyword == "items" and type(written.get("items")) is list:
         keyword = "additionalItems"
-    if keyword not in written:
+    if keyword not in written or keyword not in KEYWORDS[draft]:
         for other in _OTHER_SPELLINGS.get(keyword, ()):
             if other in KEYWORDS[draft] and (other in written or keyword not in KEYWORDS[draft]):
                 return other

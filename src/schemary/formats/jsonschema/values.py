@@ -170,9 +170,9 @@ class Maker:
             base[name] = first[0]
         optional = [name for name in declared if name not in base]
         if (lacking := case.least("minProperties") - len(base)) > 0:
+            self._spend(lacking)
             extras = ({name: value} for name in self._names(case, optional, depth) for value in member(name))
             for extra in islice((extra for extra in extras if extra.keys().isdisjoint(base)), lacking):
-                self._spend(1)
                 base |= extra
         if self._optional_left > 0 and depth <= _FULL_DEPTH:
             yield ordered(base | self._optionals(optional, nodes, depth))
