@@ -32,7 +32,7 @@ def shown(tx: Transaction, version: Version) -> bool:
 
 def versions_of(tx: Transaction, subject: str) -> Sequence[Version]:
     """Those that the caller's dialect shows: oldest first, soft-deleted ones included. Checks no permission."""
-    versions = tx.state.subjects.get(subject, ())
+    versions: Sequence[Version] = tx.state.subjects.get(subject, ())
     if tx.formats is None or subject not in tx.state.irregular:
         return versions
     # An earlier version must not pass for the latest of a subject that has moved to a hidden format.
