@@ -201,6 +201,15 @@ def test_search_filters_orders_and_pages(api, name):
     assert api.send("GET", f"{V3}/search/versions?orderby=colour").status == 400
 
 
+def test_a_search_keeps_an_artifacts_drafts_with_its_versions_when_the_order_ties(api, name):
+    for id in "ab":
+        artifact = Artifact(api, name, id)
+        artifact.create(record("A"), name="same")
+        artifact.add(record("B"), name="same", isDraft=True)
+    found = api.get(f"{V3}/search/versions?groupId={name}&orderby=name")["versions"]
+    assert [one["artifactId"] + one["version"] for one in found] == ["a1", "a2", "b1", "b2"]
+
+
 def test_two_addresses_never_share_a_subject(api, name):
     Artifact(api, "default", f"{name}:a").create(record("A"))
     grouped = Artifact(api, name, "a")

@@ -105,9 +105,14 @@ def versions(state: State, *subjects: str) -> list[Version]:
 
 
 def revisions(state: State, *subjects: str) -> list[Revision]:
-    """The versions, then the drafts."""
-    unpublished = (draft for subject in subjects if state.rows(Draft) for draft in drafts(state, subject))
-    return [*versions(state, *subjects), *unpublished]
+    """Each subject's versions, then its drafts."""
+    if not state.rows(Draft):
+        return [*versions(state, *subjects)]
+    found: list[Revision] = []
+    for subject in subjects:
+        found += versions(state, subject)
+        found += drafts(state, subject)
+    return found
 
 
 def is_present(state: State, found: Revision) -> bool:
