@@ -278,3 +278,18 @@ def test_an_earlier_version_of_a_hidden_format_stays_hidden_and_goes_with_its_su
     api.purge(topic.quoted)
     assert api.send("GET", f"{topic.path}/schema/0").status == 404
     assert api.register(topic.quoted, record("Other"))["version"] == 1
+
+
+def test_a_hidden_version_is_never_found_by_its_text_or_taken_for_the_latest(api, name):
+    topic = Topic(api, "public", name)
+    topic.set_strategy("ALWAYS_COMPATIBLE")
+    topic.upload(payload("EXTERNAL"))
+    topic.upload(payload("AVRO", record("Order")))
+    api.ok("DELETE", f"/subjects/{topic.quoted}/versions/2")
+    artifacts, text = f"/apis/registry/v2/groups/{name}/artifacts", b'{"type":"EXTERNAL"}'
+    assert [(found["version"], found["state"]) for found in api.get(artifacts)["artifacts"]] == [("2", "DISABLED")]
+    assert api.send("POST", f"{artifacts}/orders/meta", text).status == 404
+    found = api.send("POST", f"{artifacts}?ifExists=RETURN_OR_UPDATE", text, {"X-Registry-ArtifactId": "orders"})
+    assert found.status == 400
+    blank = api.send("POST", f"/subjects/{topic.quoted}/versions", {"metadata": {"properties": {"a": "b"}}})
+    assert blank.status == 422

@@ -93,9 +93,11 @@ def _completed(tx: Transaction, subject: str, proposal: Proposal, config: Config
     """The proposal with what it left out taken from the latest version and from the settings."""
     found = reading.pick(tx.state.subjects.get(subject, ()), LATEST)
     latest: Content | None = tx.state.content(found) if found else None
-    if latest and proposal.is_blank:
+    # Repeating a version that the caller's dialect hides would hide the whole subject from it.
+    if proposal.is_blank and (shown := reading.pick(reading.versions_of(tx, subject), LATEST)):
         tx.require("read", subject)
-        proposal = replace(proposal, text=latest.text, format=latest.format, references=latest.references)
+        same = tx.state.content(shown)
+        proposal = replace(proposal, text=same.text, format=same.format, references=same.references)
     if latest and proposal.propagate_tags and (tags := analysis.ask(tx, source_of(tx.state, latest), Schema.tags)):
         proposal = _retagged(tx, subject, proposal, tags, ())
     proposal = with_contracts(proposal, config, latest)

@@ -25,12 +25,14 @@ from schemary.dialects.apicurio.requests import (
 )
 from schemary.dialects.apicurio.shared import DESCRIBE, LISTED, READ, WRITE, Generation
 from schemary.dialects.apicurio.v2_requests import about_in, format_in, sent_content, submission_in
-from schemary.registry import cluster
+from schemary.registry import cluster, reading
 from schemary.registry.artifacts import catalog, contents, describing, groups, publishing, search
 from schemary.registry.artifacts.addresses import address, address_of
 from schemary.registry.artifacts.directory import Entry
 from schemary.registry.artifacts.model import NOTHING, Revision
+from schemary.registry.artifacts.pacing import in_turns
 from schemary.registry.artifacts.publishing import IfExists, Submission
+from schemary.registry.model import LATEST
 from schemary.registry.state import State
 from schemary.registry.transaction import Transaction
 from schemary.web.replies import Reply
@@ -213,9 +215,15 @@ def _data(state: State, version: Revision) -> MetaData:
 
 async def _artifacts(tx: Transaction, request: Request, entries: Sequence[Entry]) -> Artifacts:
     """v2 has no artifact without a version."""
-    found = [entry for entry in entries if entry.latest]
-    latest = [entry.latest for entry in await ordered_page(request, found, rendering.ARTIFACT_ORDERS) if entry.latest]
-    return Artifacts(len(found), await rendering.each_version(tx.state, latest, _data))
+    found = [entry for entry in entries if entry.versions]
+
+    def rendered(some: Sequence[Entry]) -> list[MetaData]:
+        histories = filter(None, (catalog.versions(tx.state, entry.subject) for entry in some))
+        return [_data(tx.state, reading.pick(versions, LATEST) or versions[-1]) for versions in histories]
+
+    return Artifacts(
+        len(found), await in_turns(await ordered_page(request, found, rendering.ARTIFACT_ORDERS), rendered)
+    )
 
 
 def _group(tx: Transaction, group: groups.Described) -> GroupDetails:

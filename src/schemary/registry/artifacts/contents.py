@@ -133,7 +133,7 @@ def by_hash(tx: Transaction, context: str, digest: str) -> Version:
 def look_up(tx: Transaction, where: Address, text: str, links: Sequence[Link] | None, *, canonical: bool) -> Version:
     """The artifact's newest version that has this content and is not disabled."""
     catalog.require(tx, "read", where)
-    live = reading.live(tx.state.subjects.get(where.subject, ()))
+    live = reading.live(catalog.versions(tx.state, where.subject))
     if found := matching(tx, live, text, links, canonical=canonical):
         return found[-1]
     raise Missing("Artifact", f"{where} with this content")

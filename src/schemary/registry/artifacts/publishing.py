@@ -56,7 +56,7 @@ def create(
     if if_exists == "fail" or first is None:
         raise Taken("Artifact", str(where))
     if if_exists == "find or add":
-        live = reading.live(tx.state.subjects.get(where.subject, ()))
+        live = reading.live(catalog.versions(tx.state, where.subject))
         if same := contents.matching(tx, live, first.text, first.links, canonical=canonical):
             return same[-1]
     return add_version(tx, where, first, format and format_for(tx, format, None))
