@@ -213,3 +213,11 @@ def test_a_patch_leaves_alone_a_keyword_that_the_draft_ignores(stray):
     old = open_object() | {"dependentRequired": stray}
     (finding,) = compare(old, old | {"dependencies": {"a": ["b"]}}).findings
     assert finding.patch == [{"op": "remove", "path": "/dependencies"}]
+
+
+def test_an_example_with_a_huge_number_is_a_record_of_the_writer():
+    old, new = (open_object("price", price={"type": "number", "multipleOf": step}) for step in (1e308, 5.5))
+    (finding,) = compare(old, new).findings
+    if finding.example:
+        parse(old).codec().encode(finding.example.json)
+    assert finding.example or finding.no_example

@@ -6,6 +6,7 @@ from itertools import chain, islice
 from time import thread_time
 from typing import Any
 
+from schemary.formats import jsontext
 from schemary.formats.errors import InvalidSchema, Unsupported
 from schemary.formats.findings import Example
 from schemary.formats.jsonschema import engine, patterns
@@ -56,7 +57,7 @@ class Prover:
             self._maker.until = min(thread_time() + self._seconds, self._until)
             try:
                 for value, keys in islice(self._maker.follow(lead), 20):
-                    if engine.accepts(self._writer, value) and not engine.accepts(self._reader, value):
+                    if self._breaks(value):
                         return Example(value, "fails", self._complaint(value, keys, broken))
             except (GaveUp, RecursionError):
                 continue
@@ -67,6 +68,17 @@ class Prover:
         if broken.lead.case.least("minLength") > patterns.MAX_STRING:
             return f"A record that breaks would hold a string of more than {patterns.MAX_STRING:,} characters."
         return "No small record was found that shows this."
+
+    def _breaks(self, value: Any) -> bool:
+        """Judged as a record's text too, since the library reads numbers past 2**53 differently there."""
+        if engine.accepts(self._reader, value):
+            return False
+        text = jsontext.dumps(value).encode()
+        writer, reader = map(engine.text_validator, (self._writer, self._reader))
+        try:
+            return bool(writer.is_valid(text) and not reader.is_valid(text))
+        except ValueError:
+            return False
 
     def _further_leads(self, lead: Lead) -> Iterator[Lead]:
         # Another branch of a union on the way may have taken those records.
