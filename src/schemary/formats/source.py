@@ -16,25 +16,26 @@ _parsed: SizedCache[bytes, Schema] = SizedCache(6_000_000, seconds=IDLE_SECONDS)
 class Source:
     __slots__ = ("_validated", "depth", "format", "key", "references", "size", "text")
 
-    def __init__(self, format: str, text: str, references: Mapping[str, "Source"] | None = None) -> None:
+    def __init__(
+        self, format: str, text: str, references: Mapping[str, "Source"] | None = None, key: bytes = b""
+    ) -> None:
+        """`key` is for unpickling, which spares a worker the hashing of a whole history."""
         self.format, self.text, self.references = format, text, references or {}
         self._validated: Schema | None = None
         self.depth: int = 0
         self.size: int = len(text)
         """Characters here and in the references, those reached by several routes counted each time."""
-        digest = sha256(f"{format} {len(text)} {text}".encode(errors="surrogatepass"))
         for name, reference in self.references.items():
             if reference.format != format and reference.format not in schema_class(format).foreign_references:
                 raise InvalidSchema(f"reference {name!r} is {reference.format}, but the schema is {format}")
             self.depth = max(self.depth, reference.depth + 1)
             self.size += reference.size
-            digest.update(f"{len(name)} {name}".encode() + reference.key)
         if self.depth > MAX_REFERENCE_DEPTH:
             raise InvalidSchema(f"references are nested more than {MAX_REFERENCE_DEPTH} deep")
-        self.key: bytes = digest.digest()
+        self.key: bytes = key or self._digest()
 
     def __reduce__(self) -> tuple[type["Source"], tuple[object, ...]]:
-        return Source, (self.format, self.text, self.references)
+        return Source, (self.format, self.text, self.references, self.key)
 
     @property
     def is_validated(self) -> bool:
@@ -53,6 +54,12 @@ class Source:
         if self._validated is None:
             self._validated = self._parse(validate=True)
         return self._validated
+
+    def _digest(self) -> bytes:
+        digest = sha256(f"{self.format} {len(self.text)} {self.text}".encode(errors="surrogatepass"))
+        for name, reference in self.references.items():
+            digest.update(f"{len(name)} {name}".encode() + reference.key)
+        return digest.digest()
 
     def _parse(self, *, validate: bool) -> Schema:
         references = {name: reference.parse() for name, reference in self.references.items()}
