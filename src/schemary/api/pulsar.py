@@ -54,11 +54,11 @@ def checked_namespace(*parts: str) -> tuple[str, str]:
     return parts[0], parts[1]
 
 
-def topic_named(tenant: str, namespace: str, topic: str) -> TopicName:
+def unpartitioned(topic: str) -> str:
     """All partitions share one history."""
     if not (base := _PARTITION.sub("", topic)):
         raise InvalidName("A topic's name cannot be empty.")
-    return TopicName(*checked_namespace(tenant, namespace), base)
+    return base
 
 
 def parse_topic(text: str) -> TopicName:
@@ -67,7 +67,7 @@ def parse_topic(text: str) -> TopicName:
     parts = rest.split("/", 2) if qualified else text.split("/") if "/" in text else ["public", "default", text]
     if len(parts) != 3 or (qualified and domain not in DOMAINS):
         raise InvalidName(f"{text!r} is not a topic. Write TOPIC or [persistent://]TENANT/NAMESPACE/TOPIC.")
-    return topic_named(*parts)
+    return TopicName(*checked_namespace(*parts[:2]), unpartitioned(parts[2]))
 
 
 def parse_strategy(text: str) -> str | None:

@@ -24,10 +24,9 @@ _last_readable: SizedCache[tuple[access.Caller, str], Version] = SizedCache(50_0
 
 def shown(tx: Transaction, version: Version) -> bool:
     """Whether the caller's dialect has this version's format."""
-    formats = tx.formats
-    return formats is None or (
-        tx.state.contents[version.content_key].format in formats and (not version.invalid or INVALID in formats)
-    )
+    if tx.formats is None or version.subject not in tx.state.irregular:
+        return True
+    return tx.state.content(version).format in tx.formats and (not version.invalid or INVALID in tx.formats)
 
 
 def versions_of(tx: Transaction, subject: str) -> Sequence[Version]:

@@ -2,21 +2,19 @@
 
 import time
 from collections.abc import Callable, Iterable, Sequence
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from operator import attrgetter
 from typing import Any, TypeVar
 
 from schemary.api.apicurio import ArtifactMetaData, ArtifactReference, GroupMetaData, VersionMetaData
-from schemary.cache import IDLE_SECONDS, SizedCache
 from schemary.registry import names
 from schemary.registry.artifacts import catalog
 from schemary.registry.artifacts.addresses import Address, address_of
 from schemary.registry.artifacts.directory import Entry
 from schemary.registry.artifacts.groups import Described
-from schemary.registry.artifacts.model import About, Artifact, Link, Revision, Stamp, VersionNotes, version_key
+from schemary.registry.artifacts.model import About, Artifact, Link, Revision, Stamp
 from schemary.registry.artifacts.pacing import in_turns
 from schemary.registry.state import State
-from schemary.web.replies import Reply
 
 T = TypeVar("T")
 
@@ -35,9 +33,6 @@ ARTIFACT_ORDERS: dict[str, Callable[[Entry], Any]] = {
     "modifiedOn": attrgetter("described.modified.at"),
 }
 
-# By the rows' identities, which is safe because the entry keeps the rows alive.
-_replies: SizedCache[tuple[int, ...], tuple[object, Reply]] = SizedCache(16_000_000, seconds=IDLE_SECONDS)
-
 
 def version_orders(state: State) -> dict[str, Callable[[Revision], Any]]:
     address = cache(partial(address_of, state))
@@ -53,7 +48,13 @@ def version_orders(state: State) -> dict[str, Callable[[Revision], Any]]:
 
 
 def date(milliseconds: int, zone: str = "Z") -> str:
-    return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(milliseconds // 1000)) + zone
+    return _second(milliseconds // 1000) + zone
+
+
+@lru_cache(16)
+def _second(since_1970: int) -> str:
+    """Remembered because most things were last modified when they were created, and a reply gives both times."""
+    return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(since_1970))
 
 
 def group_id(group: str) -> str | None:
@@ -112,16 +113,6 @@ def version_data(state: State, version: Revision) -> VersionMetaData:
 async def each_version(state: State, versions: Sequence[Revision], render: Callable[[State, Revision], T]) -> list[T]:
     """A page can be of any size, so this takes turns, and leaves out what is deleted meanwhile."""
     return await in_turns(versions, lambda some: [render(state, v) for v in some if catalog.is_present(state, v)])
-
-
-def remembered(state: State, version: Revision, render: Callable[[State, Revision], Any], *inputs: object) -> Reply:
-    """The reply that `render` gives, which may depend only on the version, its notes and `inputs`, which are rows."""
-    rows = version, state.get(VersionNotes, version_key(version.subject, version.global_id)), render, *inputs
-    key = tuple(map(id, rows))
-    if known := _replies.get(key):
-        return known[1]
-    reply = Reply.json(render(state, version))
-    return _replies.put(key, (rows, reply), len(reply.body) + 1000)[1]
 
 
 def reference_data(links: Iterable[Link]) -> list[ArtifactReference]:

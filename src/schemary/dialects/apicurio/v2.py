@@ -35,7 +35,6 @@ from schemary.registry.artifacts.publishing import IfExists, Submission
 from schemary.registry.model import LATEST
 from schemary.registry.state import State
 from schemary.registry.transaction import Transaction
-from schemary.web.replies import Reply
 from schemary.web.request import Request
 from schemary.web.routes import Routes, on_results
 
@@ -120,10 +119,10 @@ def test_rules(tx: Transaction, request: Request) -> None:
 
 
 @routes.add("GET", (ARTIFACT + "/meta", VERSION + "/meta"), DESCRIBE, reply=MetaData)
-def get_metadata(tx: Transaction, request: Request) -> Reply:
+def get_metadata(tx: Transaction, request: Request) -> MetaData:
     """Get a version's metadata, or the latest's."""
     version = catalog.revision(tx, "describe", address_in(request), v2_expression(request))
-    return rendering.remembered(tx.state, version, _data, _zone(tx.state))
+    return _data(tx.state, version)
 
 
 @routes.add("POST", ARTIFACT + "/meta", READ, query=_CANONICAL, body=bytes, reply=MetaData)

@@ -45,7 +45,6 @@ from schemary.registry.artifacts.model import About, Revision
 from schemary.registry.artifacts.pacing import in_turns
 from schemary.registry.artifacts.publishing import IfExists, Submission
 from schemary.registry.transaction import Transaction
-from schemary.web.replies import Reply
 from schemary.web.request import Request
 from schemary.web.routes import Routes, on_results
 
@@ -157,10 +156,10 @@ def create_version(tx: Transaction, request: Request) -> VersionMetaData:
 
 
 @routes.add("GET", VERSION, DESCRIBE, reply=VersionMetaData)
-def get_version(tx: Transaction, request: Request) -> Reply:
+def get_version(tx: Transaction, request: Request) -> VersionMetaData:
     """Get a version's metadata, by its label or as `branch=latest`."""
     version = catalog.revision(tx, "describe", address_in(request), v3_expression(request))
-    return rendering.remembered(tx.state, version, version_data)
+    return version_data(tx.state, version)
 
 
 @routes.add("PUT", VERSION, WRITE, body=Described)

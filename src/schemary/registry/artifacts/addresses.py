@@ -1,8 +1,8 @@
 """From a group and an artifact ID to a subject, and back."""
 
 import re
-from functools import lru_cache
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from schemary.registry import names
 from schemary.registry.artifacts.errors import InvalidArtifactId, InvalidGroupId
@@ -15,7 +15,7 @@ _ID_RULE = "has 1 to 512 printable ASCII characters, none of them %"
 _LABEL = re.compile(r"[a-zA-Z0-9._+-]{1,256}")
 
 
-class Address(NamedTuple):
+class Address(Struct, frozen=True, order=True):
     context: str
     group: str
     artifact: str
@@ -25,14 +25,12 @@ class Address(NamedTuple):
         return f"'{self.artifact}' in group '{self.group}'"
 
 
-@lru_cache(4096)
 def address(context: str, group: str | None, artifact: str) -> Address:
     """Two addresses can spell one subject, as `a`/`b` and `default`/`a:b` do. Its placement says which is meant."""
     group = group or names.DEFAULT_GROUP
     name = prefix_of(group) + artifact
     if name.startswith(":.") or not artifact:
         raise InvalidArtifactId("An artifact ID cannot be empty, and no name can begin with ':.', as contexts do.")
-    # Or the cache would keep names as long as a request.
     if len(name) > names.MAX_NAME_LENGTH:
         raise InvalidArtifactId(f"The ID {name[:600]!r} is too long: a group ID or an artifact ID {_ID_RULE}.")
     return Address(context, group, artifact, names.qualify(context, name))

@@ -38,8 +38,7 @@ class Refused(Incompatible):
 
 def latest(tx: Transaction, topic: Address) -> Version:
     tx.require("read", topic.subject)
-    found = reading.pick(topics.history(tx, topic), LATEST)
-    if found is None or not reading.shown(tx, found):
+    if (found := reading.pick(topics.history(tx, topic), LATEST)) is None:
         raise SchemaNotFound
     return found
 
@@ -50,7 +49,7 @@ def numbered(tx: Transaction, topic: Address, number: int) -> Version:
     place = bisect_left(versions, number, key=_by_pulsar_version)
     # That is only a first guess, since an import can write versions out of order.
     for version in chain(versions[place : place + 1], versions):
-        if version.pulsar_version == number and not version.deleted and reading.shown(tx, version):
+        if version.pulsar_version == number and not version.deleted:
             return version
     raise SchemaNotFound
 
@@ -62,7 +61,7 @@ def every(tx: Transaction, topic: Address) -> list[Version]:
 
 def live(tx: Transaction, topic: Address) -> list[Version]:
     """Checks no permission."""
-    return [version for version in reading.live(topics.history(tx, topic)) if reading.shown(tx, version)]
+    return reading.live(topics.history(tx, topic))
 
 
 def find(tx: Transaction, topic: Address, info: SchemaInfo) -> Version | None:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import lru_cache
 
-from schemary.api.pulsar import InvalidName, checked_namespace, topic_named
+from schemary.api.pulsar import InvalidName, checked_namespace, unpartitioned
 from schemary.registry import names, reading
 from schemary.registry.allocation import group_by_prefix
 from schemary.registry.artifacts.addresses import Address, address, prefix_of
@@ -14,6 +14,7 @@ from schemary.registry.state import State
 from schemary.registry.transaction import Transaction
 
 
+@lru_cache(1024)
 def group_for(tenant: str, namespace: str) -> str:
     checked_namespace(tenant, namespace)
     group = namespace if tenant == "public" else f"{tenant}/{namespace}"
@@ -21,9 +22,8 @@ def group_for(tenant: str, namespace: str) -> str:
     return names.checked_scope(group)
 
 
-@lru_cache(20_000)
 def locate(tenant: str, namespace: str, topic: str) -> Address:
-    group, name = group_for(tenant, namespace), topic_named(tenant, namespace, topic).topic
+    group, name = group_for(tenant, namespace), unpartitioned(topic)
     names.checked_subject(_require_no_context(prefix_of(group) + name))
     return address(names.DEFAULT_CONTEXT, group, name)
 
