@@ -2,7 +2,6 @@
 
 import argparse
 import asyncio
-import itertools
 import random
 import time
 from contextlib import ExitStack
@@ -87,7 +86,7 @@ def compare(counts, seconds):
 def soak(minutes):
     """Everything that is registered is purged again, so the state stays the same size, but for the retired IDs."""
     with RegistryProcess() as server:
-        api, numbers = Http(server.url), itertools.count()
+        api, purged = Http(server.url), 0
         seeds = Seeds(api, "Soak")
         names = "by-id", "latest", "lookup", "check-avro", "check-json", "check-protobuf", "explain"
         requests = [request for name in names for request in WORKLOADS[name].requests(seeds)[:200]]
@@ -95,10 +94,11 @@ def soak(minutes):
             end = time.monotonic() + 60
             while time.monotonic() < end:
                 assert not wrk.run(server.url, requests, 16, 4, {}).failed
-                for name in (f"Passing{number}" for number in itertools.islice(numbers, 100)):
+                for name in (f"Passing{purged + number}" for number in range(100)):
                     seeds.register(name, body("AVRO", name))
                     api.purge(name)
-            print(f"minute {minute:2}: {megabytes(server.process.pid):.0f} MB", flush=True)
+                purged += 100
+            print(f"minute {minute:2}: {megabytes(server.process.pid):.0f} MB, {purged:,} IDs retired", flush=True)
 
 
 def main():
