@@ -21,7 +21,8 @@ from schemary.testing import RegistryProcess
 from tests.support.server import Http
 
 VERSIONS_EACH = 10
-ROUNDS = 5
+STARTS = 3
+ROUNDS = 11
 
 
 async def fill(url, count):
@@ -54,7 +55,7 @@ def started(stack, count):
     stack.callback(server.close)
     asyncio.run(fill(server.store, count))
     times = []
-    for _ in range(ROUNDS):
+    for _ in range(STARTS):
         server.stop()
         began = time.monotonic()
         with first_core():
@@ -66,21 +67,24 @@ def started(stack, count):
 
 def spread(path, count):
     """Reads of versions that are drawn from all that are stored."""
-    places = (random.randrange(count) for _ in range(200_000))
+    places = (random.randrange(count) for _ in range(100_000))
     return [("GET", path.format(id=place + 1, subject=f"subject-{place // VERSIONS_EACH}"), None) for place in places]
 
 
 def compare(counts, seconds):
-    """The servers take turns, so that a slow spell of the machine meets them all."""
+    """The servers take turns, and each is compared with the first in the same round, since a machine's speed drifts."""
     new = [("POST", f"/subjects/new-{wrk.FRESH}/versions", body("AVRO", f"N{wrk.FRESH}"))]
     with ExitStack() as stack:
         urls = {count: started(stack, count).url for count in counts}
         for name in (*READS, "register"):
             loads = {count: (spread(READS[name], count), 64) if name in READS else (new, 16) for count in counts}
             rounds = [[wrk.run(urls[count], *loads[count], seconds, {}) for count in counts] for _ in range(ROUNDS)]
-            rates = [median(result.rate for result in results) for results in zip(*rounds, strict=True)]
-            failures = "  WITH FAILURES" if any(result.failed for results in rounds for result in results) else ""
-            print(f"{name:16}", *(f"{rate:8,.0f}/s {rate / rates[0]:4.0%}" for rate in rates), failures, flush=True)
+            line = f"{name:16}"
+            for results in zip(*rounds, strict=True):
+                share = median(result.rate / turn[0].rate for result, turn in zip(results, rounds, strict=True))
+                line += f"{median(result.rate for result in results):10,.0f}/s {share:4.0%}"
+                line += " WITH FAILURES" if any(result.failed for result in results) else ""
+            print(line, flush=True)
 
 
 def soak(minutes):
@@ -104,7 +108,7 @@ def soak(minutes):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--versions", type=int, nargs="*", default=[1000, 100_000, 1_000_000])
-    parser.add_argument("--seconds", type=int, default=3)
+    parser.add_argument("--seconds", type=int, default=1)
     parser.add_argument("--soak-minutes", type=int, default=0)
     options = parser.parse_args()
     if options.versions:
