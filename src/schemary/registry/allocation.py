@@ -135,7 +135,7 @@ def _content(tx: Transaction, subject: str, candidate: Candidate, original: str 
     """The stored content that the candidate is, or a new one."""
     state, context, guid = tx.state, names.context_of(subject), candidate.guid
     if id is None:
-        same = [c for c in stored_as(state, context, candidate) if original in (None, c.original or c.text)]
+        same = [c for c in stored_as(state, context, candidate, guid) if original in (None, c.original or c.text)]
         if same:
             own = {version.id for version in state.subjects.get(subject, ())}
             return min(same, key=lambda content: (content.id not in own, content.id))

@@ -137,9 +137,9 @@ def find(
     return next((version for (version, _), digest in zip(similar, digests, strict=True) if digest == own), None)
 
 
-def stored_as(state: State, context: str, candidate: Candidate) -> list[Content]:
-    """The contents that are exactly the candidate."""
-    return [c for c in state.find(BY_GUID, candidate.guid) if c.context == context and candidate.equals(c)]
+def stored_as(state: State, context: str, candidate: Candidate, guid: str) -> list[Content]:
+    """The contents that are exactly the candidate. The caller gives its `guid`, which takes a hash of the text."""
+    return [c for c in state.find(BY_GUID, guid) if c.context == context and candidate.equals(c)]
 
 
 def look_up(tx: Transaction, subject: str, proposal: Proposal, *, deleted: bool) -> Version:
@@ -160,7 +160,7 @@ def look_up(tx: Transaction, subject: str, proposal: Proposal, *, deleted: bool)
 def _shortlist(tx: Transaction, candidate: Candidate, versions: Sequence[Version], *, deleted: bool) -> list[Version]:
     """The few versions of a long history that `find` could choose."""
     state, subject = tx.state, versions[0].subject
-    ids = {content.id for content in stored_as(state, names.context_of(subject), candidate)}
+    ids = {content.id for content in stored_as(state, names.context_of(subject), candidate, candidate.guid)}
     if ids and (exact := [v for v in versions if v.id in ids and (deleted or not v.deleted)]):
         return exact
     known, digests = _histories.get(subject) or ((), [])

@@ -45,7 +45,7 @@ def described(version: Version, content: Content) -> SchemaReply:
 
 
 def reply_for(tx: Transaction, request: Request, version: Version, shape: Shape) -> Reply:
-    content = tx.state.contents[version.content_key]
+    content = tx.state.content(version)
     reply = described(version, content)
     for name in _LEFT_OUT[shape]:
         setattr(reply, name, None)
