@@ -8,9 +8,9 @@ import time
 from pathlib import Path
 
 from benchmarks.inputs import WORDS, WRITERS, avro
-from schemary.registry.data_contracts import guid_of
-from schemary.registry.model import Content, Counters, Version
-from schemary.registry.rows import to_record
+from schemary.model.data_contracts import guid_of
+from schemary.registry.engine.rows import to_record
+from schemary.registry.engine.schema_rows import Content, Counters, Version
 from schemary.store.log import START
 from schemary.store.urls import store_at
 from tests.support.browser import Browser, launched

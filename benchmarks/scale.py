@@ -12,9 +12,9 @@ from benchmarks import wrk
 from benchmarks.inputs import avro, body
 from benchmarks.load import first_core
 from benchmarks.workloads import READS, WORKLOADS, Seeds
-from schemary.registry.data_contracts import guid_of
-from schemary.registry.model import Content, Counters, Version
-from schemary.registry.rows import to_record
+from schemary.model.data_contracts import guid_of
+from schemary.registry.engine.rows import to_record
+from schemary.registry.engine.schema_rows import Content, Counters, Version
 from schemary.store.log import START
 from schemary.store.urls import store_at
 from schemary.testing import RegistryProcess

@@ -14,15 +14,15 @@ from fuzz.target import FOLDERS, Target, seed_files
 from schemary.api.confluent import SchemaReply
 from schemary.api.topics import GatewayView
 from schemary.formats.source import Source
-from schemary.gateway.catalog import Entry
-from schemary.gateway.inspection import Inspector
-from schemary.gateway.relay import Relay
-from schemary.gateway.rules import rules_by_topic
+from schemary.gateway.proxy.relay import Relay
+from schemary.gateway.proxy.streams import Allowance
+from schemary.gateway.proxy.wire import INT32, Malformed
 from schemary.gateway.service import Gateway
 from schemary.gateway.settings import Address
-from schemary.gateway.sightings import Sightings
-from schemary.gateway.streams import Allowance
-from schemary.gateway.wire import INT32, Malformed
+from schemary.gateway.validation.catalog import Entry
+from schemary.gateway.validation.inspection import Inspector
+from schemary.gateway.validation.rules import rules_by_topic
+from schemary.gateway.validation.sightings import Sightings
 from schemary.records.framing import SchemaId, write_id
 from schemary.records.schemas import RecordSchema
 from tests.support.kafka_wire import CODECS, batch, framed, produce_request

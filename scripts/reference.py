@@ -9,8 +9,8 @@ import click
 import msgspec
 
 from schemary.cli.main import schemary
-from schemary.registry.cluster import SETTINGS
-from schemary.settings import Settings
+from schemary.registry.admin.live_settings import SETTINGS
+from schemary.runtime.server_settings import Settings
 
 DOCS = Path(__file__).parents[1] / "docs"
 NOTICE = "<!-- Written by scripts/reference.py. -->"

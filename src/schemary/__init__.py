@@ -3,8 +3,8 @@
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from schemary.checking import Verdict, check
     from schemary.errors import SchemaryError
+    from schemary.offline.checking import Verdict, check
 
 __all__ = ["SchemaryError", "Verdict", "check"]
 
@@ -13,6 +13,6 @@ def __getattr__(name: str) -> object:
     """Every command imports this package, so the library is loaded only when it is asked for."""
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from schemary import checking
+    from schemary.offline import checking
 
     return getattr(checking, name)

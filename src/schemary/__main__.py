@@ -3,7 +3,7 @@
 import atexit
 import gc
 
-from schemary.collector import collect_less_often
+from schemary.runtime.garbage_collection import collect_less_often
 
 
 def run() -> None:

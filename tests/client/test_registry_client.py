@@ -6,7 +6,7 @@ from schemary.api.confluent import ConfigBody, SchemaRequest, SubjectVersion
 from schemary.client.errors import Conflict, NotFound
 from schemary.client.http import HttpTransport
 from schemary.client.registry import RegistryClient
-from schemary.contracts import Metadata, Reference
+from schemary.model.contracts import Metadata, Reference
 from tests.support.server import record
 
 

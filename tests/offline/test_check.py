@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 
 import schemary
-from schemary import checking, isolation
+from schemary.offline import checking
+from schemary.runtime import isolation
 from tests.support.cli import Cli
 from tests.support.offline import proto, record, run, write
 

@@ -2,8 +2,8 @@ import sys
 
 import pytest
 
-from schemary.extras import MissingExtra
-from schemary.kafka_settings import BadKafkaSettings, parse_kafka_url
+from schemary.kafka.settings import BadKafkaSettings, parse_kafka_url
+from schemary.runtime.extras import MissingExtra
 from schemary.store.errors import Unusable
 from schemary.store.urls import store_at
 

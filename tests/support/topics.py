@@ -5,7 +5,7 @@ from contextlib import closing
 from confluent_kafka import Consumer, Producer, TopicPartition
 from confluent_kafka.admin import AdminClient, ConfigResource, NewTopic
 
-from schemary.kafka_settings import parse_kafka_url
+from schemary.kafka.settings import parse_kafka_url
 from tests.support.services import eventually
 
 

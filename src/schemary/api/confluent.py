@@ -4,8 +4,8 @@ from typing import Literal
 
 from msgspec import UNSET, Struct, UnsetType
 
-from schemary.contracts import Metadata, Reference, RuleSet
 from schemary.formats.findings import Finding
+from schemary.model.contracts import Metadata, Reference, RuleSet
 
 MEDIA_TYPE = "application/vnd.schemaregistry.v1+json"
 

@@ -7,7 +7,7 @@ from typing import Annotated, Literal, NamedTuple
 from msgspec import Meta, Struct
 
 from schemary.errors import SchemaryError
-from schemary.kafka_settings import TOPIC_NAME
+from schemary.kafka.settings import TOPIC_NAME
 
 ValidationMode = Literal["none", "redpanda", "compat"]
 """The values of the cluster setting `enable_schema_id_validation`."""

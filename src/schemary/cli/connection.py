@@ -14,10 +14,10 @@ from schemary.cli.profile.keys import KEYS, BadOption, Value, describe_keys, par
 from schemary.client.http import HttpTransport
 from schemary.client.registry import RegistryClient
 from schemary.client.tls import Tls
-from schemary.contexts import in_context, split
+from schemary.model.names import in_context, split
 
 if TYPE_CHECKING:
-    from schemary.kafka_settings import KafkaSettings
+    from schemary.kafka.settings import KafkaSettings
 
 MECHANISMS = ("SCRAM-SHA-256", "SCRAM-SHA-512", "PLAIN", "OAUTHBEARER")
 # The flags that rpk had before `-X`, and still takes.
@@ -74,7 +74,7 @@ class Connection:
         return RegistryClient(transport).uploading().because(self._reason)
 
     def kafka(self) -> "KafkaSettings":
-        from schemary.kafka_settings import KafkaSettings
+        from schemary.kafka.settings import KafkaSettings
 
         options: dict[str, Any] = {}
         if tls := self._tls("tls"):

@@ -7,7 +7,6 @@ import click
 
 from schemary.cli.groups import Command
 from schemary.client.tls import Tls
-from schemary.extras import needs_extra
 from schemary.gateway.settings import (
     MAX_REQUEST_BYTES,
     Address,
@@ -16,6 +15,7 @@ from schemary.gateway.settings import (
     ListenerTls,
     RegistryAccess,
 )
+from schemary.runtime.extras import needs_extra
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 

@@ -16,7 +16,7 @@ import msgspec
 
 from schemary.cli.output import printable
 from schemary.formats.findings import Finding
-from schemary.wording import counted
+from schemary.runtime.wording import counted
 
 FORMATS = ("text", "json", "github")
 MAX_RECORD_LINES = 24

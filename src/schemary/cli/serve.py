@@ -17,10 +17,10 @@ import click
 import msgspec
 
 from schemary.cli.groups import Command
-from schemary.collector import collect_less_often
-from schemary.logs import log_config
-from schemary.settings import BadSetting, Settings, is_loopback, load
-from schemary.vault import read_key
+from schemary.runtime.garbage_collection import collect_less_often
+from schemary.runtime.logs import log_config
+from schemary.runtime.server_settings import BadSetting, Settings, is_loopback, load
+from schemary.runtime.vault import read_key
 
 log = logging.getLogger(__name__)
 
@@ -137,7 +137,7 @@ def _tls(settings: Settings) -> dict[str, Any]:
 
 
 def _worker(settings: Settings) -> Any:
-    from schemary.server import build
+    from schemary.server.wiring import build
 
     collect_less_often()
     _let_threads_finish_their_turns()

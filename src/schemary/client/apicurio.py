@@ -16,7 +16,7 @@ from schemary.api.apicurio import (
 )
 from schemary.client.caller import Caller, path
 from schemary.client.errors import NotFound
-from schemary.contexts import DEFAULT_CONTEXT
+from schemary.model.names import DEFAULT_CONTEXT
 
 LATEST = "branch=latest"
 IfExists = Literal["FAIL", "CREATE_VERSION", "FIND_OR_CREATE_VERSION"]

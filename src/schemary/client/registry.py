@@ -16,10 +16,10 @@ from schemary.api.confluent import (
 )
 from schemary.client.caller import Caller, path
 from schemary.client.errors import BadReply, NotFound, Refused, refusal
-from schemary.contexts import DEFAULT_CONTEXT, in_context, split
-from schemary.contracts import Reference
 from schemary.formats.limits import MAX_REFERENCE_DEPTH
 from schemary.formats.source import Source
+from schemary.model.contracts import Reference
+from schemary.model.names import DEFAULT_CONTEXT, in_context, split
 
 T = TypeVar("T")
 Version = int | Literal["latest"]

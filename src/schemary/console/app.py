@@ -10,8 +10,8 @@ from http import HTTPStatus
 from starlette.responses import Response
 
 from schemary.client import errors as client
-from schemary.console import assets
-from schemary.console.fields import Fields
+from schemary.console.forms.fields import Fields
+from schemary.console.page_quota import THREADS, PageQuota
 from schemary.console.pages import (
     admin,
     alerts,
@@ -24,19 +24,19 @@ from schemary.console.pages import (
     subject,
     subjects,
 )
+from schemary.console.rendering import assets
+from schemary.console.request import PageRequest
 from schemary.console.routing import Elsewhere, match, url
-from schemary.console.turns import THREADS, Turns
-from schemary.console.visit import Visit
 from schemary.errors import SchemaryError
-from schemary.jobs.alerts import Monitor
-from schemary.registry import sessions
-from schemary.registry.access import Caller
-from schemary.registry.connections import named, visible
-from schemary.registry.transaction import Transaction
-from schemary.settings import Settings
+from schemary.registry.engine.transaction import Transaction
+from schemary.registry.monitoring.connections import named, visible
+from schemary.registry.security import sessions
+from schemary.registry.security.access import Caller
+from schemary.runtime.server_settings import Settings
+from schemary.server.jobs.alerts import Monitor
 from schemary.web.app import App, Scope, Send
-from schemary.web.bodies import BodyReader, Receive
 from schemary.web.errors import BodyTooLarge, ForeignRequest, Unexpected, status_of
+from schemary.web.limits.bodies import BodyReader, Receive
 
 log = logging.getLogger(__name__)
 
@@ -57,7 +57,7 @@ _HEADERS = {
 class Console:
     def __init__(self, app: App, settings: Settings, bodies: BodyReader, monitor: Monitor) -> None:
         self._app, self._settings, self._bodies, self._monitor = app, settings, bodies, monitor
-        self._threads, self._turns = ThreadPoolExecutor(THREADS, "console"), Turns()
+        self._threads, self._page_quota = ThreadPoolExecutor(THREADS, "console"), PageQuota()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         response = assets.response_for(scope["path"]) or await self._page(scope, receive)
@@ -66,7 +66,7 @@ class Console:
         await response(scope, receive, send)
 
     async def _page(self, scope: Scope, receive: Receive) -> Response:
-        visit = Visit(self._app, self._settings, self._monitor, scope)
+        visit = PageRequest(self._app, self._settings, self._monitor, scope)
         try:
             response = await self._answer(visit, scope, receive)
         except Elsewhere as moved:
@@ -76,7 +76,7 @@ class Console:
         visit.send_cookies(response)
         return response
 
-    async def _answer(self, visit: Visit, scope: Scope, receive: Receive) -> Response:
+    async def _answer(self, visit: PageRequest, scope: Scope, receive: Receive) -> Response:
         visit.query = Fields(scope["query_string"])
         replica, method = self._app.node.replica, "GET" if scope["method"] == "HEAD" else scope["method"]
         if not replica.is_current():
@@ -103,17 +103,17 @@ class Console:
             with visit.cleanup:
                 return page.handler(visit)
 
-        async with self._turns.turn(caller.principal if caller else f" {visit.host}", (name, *page.segments[:3])):
+        async with self._page_quota.turn(caller.principal if caller else f" {visit.host}", (name, *page.segments[:3])):
             return await asyncio.get_running_loop().run_in_executor(self._threads, run)
 
-    def _caller(self, visit: Visit) -> Caller | None:
-        if not (methods := self._app.gate.methods):
+    def _caller(self, visit: PageRequest) -> Caller | None:
+        if not (methods := self._app.authenticator.methods):
             return Caller("anonymous", visit.host, unrestricted=True)
         caller = sessions.caller_of(self._app.node.replica.state, visit.key_digest, visit.host, time.time())
         return caller if caller and ("oidc" if caller.signed_in_by == "oidc" else "basic") in methods else None
 
 
-def _problem(visit: Visit, error: Exception) -> Response:
+def _problem(visit: PageRequest, error: Exception) -> Response:
     if not isinstance(error, SchemaryError):
         log.error("A page failed unexpectedly", exc_info=error)
         error = Unexpected("The page failed unexpectedly. The server's log has the cause.")

@@ -9,10 +9,10 @@ from starlette.responses import Response
 from schemary.web.errors import NoRoute
 
 if TYPE_CHECKING:
-    from schemary.console.visit import Visit
+    from schemary.console.request import PageRequest
 
 ROOT = "/ui"
-Handler = Callable[["Visit"], Response]
+Handler = Callable[["PageRequest"], Response]
 
 
 class Elsewhere(Exception):

@@ -1,7 +1,7 @@
 """Lets a caller try work in its own process, and learn early that it belongs in a worker.
 
 No measure of a schema's text foretells every slow case. So loops whose cost can outgrow the text call `check`, at
-points where nothing shared is half changed. Outside a `Glance`, nothing here has any effect.
+points where nothing shared is half changed. Outside a `TimeBudget`, nothing here has any effect.
 """
 
 from collections.abc import Iterable, Iterator
@@ -18,7 +18,7 @@ class NotQuick(Exception):
     """The work was dropped, and has to be done again where it can be stopped."""
 
 
-class Glance:
+class TimeBudget:
     def __init__(self, seconds: float = 0.05) -> None:
         self._seconds = seconds
 

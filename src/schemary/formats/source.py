@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 from hashlib import sha256
 
-from schemary.cache import IDLE_SECONDS, SizedCache
 from schemary.formats.errors import InvalidSchema
 from schemary.formats.limits import MAX_REFERENCE_DEPTH
 from schemary.formats.schema import Schema
 from schemary.formats.table import schema_class
+from schemary.runtime.cache import IDLE_SECONDS, SizedCache
 
 # Counted in characters of text; a parsed schema takes ten to twenty times that in memory.
 _parsed: SizedCache[bytes, Schema] = SizedCache(6_000_000, seconds=IDLE_SECONDS)

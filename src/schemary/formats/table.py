@@ -18,15 +18,15 @@ class Format(NamedTuple):
 # In the order in which `detect` tries them.
 FORMATS = {
     "PROTOBUF": Format("protobuf.schema", "ProtobufSchema", (".proto", ".protobuf")),
-    "OPENAPI": Format("openapi.schema", "OpenApiSchema", ()),
-    "ASYNCAPI": Format("asyncapi.schema", "AsyncApiSchema", ()),
+    "OPENAPI": Format("documents.openapi.schema", "OpenApiSchema", ()),
+    "ASYNCAPI": Format("documents.asyncapi.schema", "AsyncApiSchema", ()),
     "JSON": Format("jsonschema.schema", "JsonSchema", (".json",)),
     "AVRO": Format("avro.schema", "AvroSchema", (".avsc", ".avro")),
-    "GRAPHQL": Format("graphql.schema", "GraphQlSchema", (".graphql", ".graphqls", ".gql")),
-    "KCONNECT": Format("kconnect.schema", "ConnectSchema", ()),
-    "WSDL": Format("xml.wsdl", "WsdlSchema", (".wsdl",)),
-    "XSD": Format("xml.xsd", "XsdSchema", (".xsd",)),
-    "XML": Format("xml.schema", "XmlSchema", (".xml",)),
+    "GRAPHQL": Format("documents.graphql.schema", "GraphQlSchema", (".graphql", ".graphqls", ".gql")),
+    "KCONNECT": Format("documents.kconnect.schema", "ConnectSchema", ()),
+    "WSDL": Format("documents.xml.wsdl", "WsdlSchema", (".wsdl",)),
+    "XSD": Format("documents.xml.xsd", "XsdSchema", (".xsd",)),
+    "XML": Format("documents.xml.schema", "XmlSchema", (".xml",)),
 }
 
 # Only Pulsar's API writes or shows this one, so it is not among the formats that anyone can choose.

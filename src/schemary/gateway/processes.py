@@ -17,11 +17,11 @@ from tempfile import TemporaryDirectory
 import uvloop
 from prometheus_client import REGISTRY, CollectorRegistry, multiprocess
 
-from schemary.collector import collect_less_often
 from schemary.errors import SchemaryError
 from schemary.gateway.metrics_port import serve_metrics
 from schemary.gateway.service import Gateway
 from schemary.gateway.settings import CannotStart, GatewaySettings
+from schemary.runtime.garbage_collection import collect_less_often
 
 log = logging.getLogger(__name__)
 

@@ -8,21 +8,22 @@ from functools import partial
 
 from schemary.client.errors import Denied, NotFound, Unavailable, Unreachable
 from schemary.client.topics import TopicsClient
-from schemary.contexts import DEFAULT_CONTEXT
-from schemary.gateway import addresses, metrics
-from schemary.gateway.brokers import METADATA_VERSION, Brokers
-from schemary.gateway.catalog import Catalog
-from schemary.gateway.inspection import Inspector
-from schemary.gateway.policy import Policy
-from schemary.gateway.produce import Producing
-from schemary.gateway.relay import Handler, Relay
+from schemary.gateway import metrics
+from schemary.gateway.handlers import addresses
+from schemary.gateway.handlers.produce import Producing
+from schemary.gateway.handlers.topic_configs import TopicConfigs
+from schemary.gateway.proxy.brokers import METADATA_VERSION, Brokers
+from schemary.gateway.proxy.relay import Handler, Relay
+from schemary.gateway.proxy.streams import Allowance, Stream
+from schemary.gateway.proxy.versions import api_versions
+from schemary.gateway.proxy.wire import Malformed
 from schemary.gateway.settings import Address, CannotStart, GatewaySettings
-from schemary.gateway.sightings import Sightings
-from schemary.gateway.streams import Allowance, Stream
-from schemary.gateway.topic_configs import TopicConfigs
-from schemary.gateway.topics_file import read_topics_file
-from schemary.gateway.versions import api_versions
-from schemary.gateway.wire import Malformed
+from schemary.gateway.validation.catalog import Catalog
+from schemary.gateway.validation.inspection import Inspector
+from schemary.gateway.validation.policy import Policy
+from schemary.gateway.validation.sightings import Sightings
+from schemary.gateway.validation.topics_file import read_topics_file
+from schemary.model.names import DEFAULT_CONTEXT
 
 log = logging.getLogger(__name__)
 

@@ -12,8 +12,8 @@ from urllib.parse import unquote
 from schemary.client.http import HttpTransport
 from schemary.client.registry import RegistryClient
 from schemary.client.tls import Tls
-from schemary.contexts import DEFAULT_CONTEXT
 from schemary.errors import SchemaryError
+from schemary.model.names import DEFAULT_CONTEXT
 
 MAX_REQUEST_BYTES = 100 << 20
 """Apache Kafka's own default for `socket.request.max.bytes`."""

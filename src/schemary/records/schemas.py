@@ -8,16 +8,16 @@ from time import monotonic
 from msgspec import Struct
 
 from schemary.api.confluent import ContextId, SchemaReply
-from schemary.cache import SizedCache
 from schemary.client.caller import path
 from schemary.client.errors import BadReply, ClientError, Denied, NotFound, Unavailable, Unreachable
 from schemary.client.registry import RegistryClient, Version
-from schemary.contexts import DEFAULT_CONTEXT, in_context
 from schemary.errors import SchemaryError
 from schemary.formats.errors import InvalidValue
 from schemary.formats.schema import Codec, Schema
 from schemary.formats.source import Source
+from schemary.model.names import DEFAULT_CONTEXT, in_context
 from schemary.records.framing import BadFrame, Frame, SchemaId, read_indexes, read_message_name
+from schemary.runtime.cache import SizedCache
 
 _BUDGET = 8_000_000
 """In characters of schema text."""

@@ -2,10 +2,7 @@
 
 from schemary.errors import SchemaryError
 from schemary.formats.findings import Finding
-
-
-class Invalid(SchemaryError):
-    """The request makes no sense, whatever the registry holds."""
+from schemary.model.errors import Invalid
 
 
 class NotFound(SchemaryError):
@@ -24,10 +21,6 @@ class NotReady(SchemaryError):
     """This node cannot tell what is current. Trying again, or another node, may work."""
 
 
-class InvalidSubject(Invalid):
-    pass
-
-
 class InvalidVersion(Invalid):
     pass
 
@@ -37,10 +30,6 @@ class InvalidLevel(Invalid):
 
 
 class InvalidMode(Invalid):
-    pass
-
-
-class InvalidRuleSet(Invalid):
     pass
 
 

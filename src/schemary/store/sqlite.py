@@ -15,9 +15,9 @@ from itertools import chain
 from pathlib import Path
 from typing import TypeVar
 
-from schemary.store.beacon import LATEST, NOTHING, UNSEEN, dark_beacon, open_beacon
 from schemary.store.errors import Conflict, Full, StoreError, TooLarge, Unavailable, Unusable
 from schemary.store.log import START, Entry, Position, Record
+from schemary.store.shared_head import LATEST, NOTHING, UNSEEN, dark_beacon, open_beacon
 from schemary.store.sql import PAGE_RECORDS, TOMBSTONE_SECONDS, Commit, Page, SqlStore, lay_out, offset_range
 from schemary.store.storage import FORMAT, check_format
 from schemary.store.threaded import ThreadedStore

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from urllib.parse import unquote
 
-from schemary.extras import needs_extra
+from schemary.runtime.extras import needs_extra
 from schemary.store.errors import Unusable
 from schemary.store.log import Store
 from schemary.store.sqlite import SqliteStore

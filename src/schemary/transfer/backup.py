@@ -16,7 +16,7 @@ from schemary.api.backup_file import BadBackup, Reader
 from schemary.api.transfer import Item, RestorePart, RestoreProgress
 from schemary.client.errors import Unreachable
 from schemary.errors import SchemaryError
-from schemary.registry.backups import AUDIT, decoded
+from schemary.registry.admin.backups import AUDIT, decoded
 from schemary.transfer.batches import batches
 from schemary.transfer.progress import Progress
 

@@ -7,11 +7,11 @@ from contextlib import contextmanager
 from schemary.api.backup_file import packed
 from schemary.api.transfer import RestorePart, RestoreProgress
 from schemary.errors import SchemaryError
-from schemary.registry import backups
+from schemary.registry.admin import backups
+from schemary.registry.engine.node import SERVER, Node
 from schemary.registry.errors import NotReady
-from schemary.registry.node import SERVER, Node
+from schemary.runtime.workers import Workers
 from schemary.store.log import Store
-from schemary.workers import Workers
 
 _LOADING_SECONDS = 3600
 

@@ -10,21 +10,21 @@ from time import perf_counter
 from typing import Any
 
 from schemary.errors import SchemaryError
-from schemary.registry.access import Caller
-from schemary.registry.backups import require_whole
+from schemary.registry.admin.backups import require_whole
+from schemary.registry.engine.transaction import NeedsQueue, NeedsWorker, Transaction
 from schemary.registry.errors import Forbidden, NotFound
-from schemary.registry.transaction import NeedsQueue, NeedsWorker, Transaction
-from schemary.web.bodies import BodyReader, Receive
-from schemary.web.credentials import TOKEN_PREFIX
+from schemary.registry.security.access import Caller
+from schemary.web.auth.authenticator import TOKEN_PREFIX
+from schemary.web.auth.origins import Origins
 from schemary.web.errors import HttpError, Unauthorized, Unexpected
+from schemary.web.limits.bodies import BodyReader, Receive
+from schemary.web.limits.memory_budget import MemoryBudget
+from schemary.web.limits.slow_readers import LARGE_REPLY, paced
 from schemary.web.metrics import BUCKETS, REFUSALS
-from schemary.web.origins import Origins
 from schemary.web.replies import NO_CONTENT, Reply
 from schemary.web.request import Request, Services
-from schemary.web.room import Room
 from schemary.web.router import Endpoint, Router
 from schemary.web.routes import Api
-from schemary.web.stalls import LARGE_REPLY, paced
 
 log = logging.getLogger(__name__)
 request_log = logging.getLogger("schemary.requests")
@@ -50,11 +50,16 @@ class App:
         lifespan: Callable[[], AbstractAsyncContextManager[None]],
         log_requests: bool,
     ) -> None:
-        self.services, self.node, self.gate, self.router = services, services.node, services.gate, Router(apis)
+        self.services, self.node, self.authenticator, self.router = (
+            services,
+            services.node,
+            services.authenticator,
+            Router(apis),
+        )
         self.mounts: dict[bytes, Asgi] = {}
         """Other ASGI applications, by the first segment of the path. They get only the check of origins."""
         self._origins, self._bodies, self._lifespan, self._log_requests = origins, bodies, lifespan, log_requests
-        self._replies = Room("replies")
+        self._replies = MemoryBudget("replies")
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -131,7 +136,9 @@ class App:
                     await replica.confirm()
         permission = route.permission
         caller = known or (
-            _NOBODY if permission.on == "nothing" else self.gate.recognize(request) or await self.gate.verify(request)
+            _NOBODY
+            if permission.on == "nothing"
+            else self.authenticator.recognize(request) or await self.authenticator.verify(request)
         )
         formats = None if request.every_format and endpoint.api.widens else endpoint.api.formats
         tx = Transaction(replica.state, caller, formats, request.reason)
@@ -145,7 +152,7 @@ class App:
             request.body = await self._bodies.read(receive, request.headers)
             # A body can take long, and the credentials or the grant may have been revoked meanwhile.
             if replica.position is not position and caller is not _NOBODY:
-                tx.caller = known or await self.gate.identify(request)
+                tx.caller = known or await self.authenticator.identify(request)
             tx.state = replica.state
             if not tx.caller.unrestricted:
                 permission.require(tx)

@@ -5,10 +5,11 @@ from typing import ClassVar, TypeVar
 
 from schemary.errors import SchemaryError
 from schemary.formats.errors import FormatError
+from schemary.model.errors import Invalid
 from schemary.registry import errors as registry
+from schemary.runtime.vault import VaultError
+from schemary.runtime.workers import Busy, TooCostly
 from schemary.store import errors as store
-from schemary.vault import VaultError
-from schemary.workers import Busy, TooCostly
 
 T = TypeVar("T")
 
@@ -73,7 +74,7 @@ STATUSES: dict[type[SchemaryError], int] = {
     registry.Forbidden: 403,
     registry.NotFound: 404,
     registry.Conflict: 409,
-    registry.Invalid: 422,
+    Invalid: 422,
     registry.InvalidAcl: 400,
     VaultError: 409,
     registry.NotReady: 503,

@@ -7,7 +7,7 @@ from itertools import accumulate
 from prometheus_client import REGISTRY, Counter, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
 
-from schemary.registry.node import Node
+from schemary.registry.engine.node import Node
 from schemary.web.router import Router
 
 BUCKETS = (0.0001, 0.00025, 0.001, 0.0025, 0.01, 0.025, 0.1, 0.25, 1.0, 2.5, 10.0)

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import msgspec
 
-from schemary.cache import IDLE_SECONDS, SizedCache
+from schemary.runtime.cache import IDLE_SECONDS, SizedCache
 
 JSON = "application/json"
 _NO_SNIFFING = (b"x-content-type-options", b"nosniff")

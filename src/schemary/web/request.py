@@ -7,14 +7,14 @@ from urllib.parse import parse_qs, unquote
 
 import msgspec
 
-from schemary.registry import names
-from schemary.registry.node import Node
-from schemary.registry.transaction import Transaction
-from schemary.vault import Vault
+from schemary.model import names
+from schemary.registry.engine.node import Node
+from schemary.registry.engine.transaction import Transaction
+from schemary.runtime.vault import Vault
 from schemary.web.errors import BadRequest, WrongShape
 
 if TYPE_CHECKING:
-    from schemary.web.credentials import Gate
+    from schemary.web.auth.authenticator import Authenticator
 
 T = TypeVar("T")
 
@@ -24,7 +24,7 @@ _BOM = b"\xef\xbb\xbf"
 
 class Services(NamedTuple):
     node: Node
-    gate: "Gate"
+    authenticator: "Authenticator"
     vault: Vault
     tls: bool = False
     """Whether clients reach the registry by HTTPS."""

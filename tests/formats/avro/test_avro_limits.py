@@ -1,6 +1,6 @@
 import pytest
 
-from schemary.formats.effort import Glance, NotQuick
+from schemary.formats.effort import NotQuick, TimeBudget
 from schemary.formats.errors import InvalidSchema, InvalidValue
 from tests.support.avro_schemas import array, decimal, enum, fixed, parse, record
 
@@ -117,6 +117,6 @@ def test_work_that_can_outgrow_the_text_gives_way_at_a_deadline():
     old, new = parse(record(a="int")), parse(record(a="string"))
     with_defaults = record(a=(["int", "string"], "x"))
     for work in (new.fields, lambda: new.compare(old, "backward"), lambda: parse(with_defaults)):
-        with pytest.raises(NotQuick), Glance(-1):
+        with pytest.raises(NotQuick), TimeBudget(-1):
             work()
         assert work()

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from schemary.formats.effort import Glance, NotQuick
+from schemary.formats.effort import NotQuick, TimeBudget
 from schemary.formats.errors import InvalidSchema, InvalidValue, Unsupported
 from schemary.formats.jsonschema.schema import JsonSchema
 
@@ -137,7 +137,7 @@ def test_a_range_is_compared_with_a_list_of_numbers(most, passes):
 
 def test_under_a_deadline_no_schema_reaches_the_library():
     old, new = {"type": "string", "pattern": "^a+$"}, {"type": "string", "pattern": "^[ab]+$"}
-    with pytest.raises(NotQuick), Glance(60):
+    with pytest.raises(NotQuick), TimeBudget(60):
         findings(old, new)
     assert not findings(old, new)
 
@@ -145,7 +145,7 @@ def test_under_a_deadline_no_schema_reaches_the_library():
 def test_a_reading_that_is_cut_short_leaves_a_shared_reference_whole():
     shared = parse({"a": {"items": {"$ref": "#/b"}, "not": {"$ref": "#/c"}}, "b": {"$id": "b"}, "c": {"$id": "c"}})
     place = shared._document.addresses.find("", "/a")
-    with pytest.raises(NotQuick), Glance(-1):
+    with pytest.raises(NotQuick), TimeBudget(-1):
         shared._document.node_at(place)
     with pytest.raises(InvalidValue, match="is not allowed"):
         parse({"$ref": "other#/a"}, other=shared).codec().validate(b"[1]")

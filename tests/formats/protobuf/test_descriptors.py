@@ -5,9 +5,9 @@ import pytest
 from google.protobuf import descriptor_pb2 as pb
 
 from schemary.formats.errors import InvalidSchema
-from schemary.formats.protobuf import builtin
 from schemary.formats.protobuf.bundles import from_descriptor_set, to_descriptor_set
 from schemary.formats.protobuf.schema import ProtobufSchema
+from schemary.formats.protobuf.syntax import builtin
 from tests.support.protoc import INCLUDES, compile_set, record_class
 
 FILES = sorted((Path(__file__).parent / "files").glob("*.proto"))

@@ -1,8 +1,8 @@
 import pytest
 
-from schemary.formats.effort import Glance, NotQuick
+from schemary.formats.effort import NotQuick, TimeBudget
 from schemary.formats.errors import InvalidSchema, InvalidValue
-from schemary.formats.protobuf import examples
+from schemary.formats.protobuf.compat import examples
 from schemary.formats.protobuf.schema import ProtobufSchema
 from schemary.formats.protobuf.wire import delimited
 
@@ -133,9 +133,9 @@ def test_a_record_that_looks_too_large_is_cleared_if_it_has_up_to_200_000_fields
 
 def test_a_deadline_stops_linking_and_keeps_schemas_from_the_runtime():
     text = "message M { optional M next = 1; }"
-    with pytest.raises(NotQuick), Glance(-1):
+    with pytest.raises(NotQuick), TimeBudget(-1):
         parse(text)
     schema = parse(text)
-    with pytest.raises(NotQuick), Glance(60):
+    with pytest.raises(NotQuick), TimeBudget(60):
         schema.codec()
     assert schema.codec().decode(b"") == {}

@@ -3,9 +3,9 @@ import json
 import pytest
 
 from schemary.formats.errors import InvalidSchema
+from schemary.formats.pulsar.from_pulsar import translate
 from schemary.formats.pulsar.info import SchemaInfo
-from schemary.formats.pulsar.reading import translate
-from schemary.formats.pulsar.writing import declare
+from schemary.formats.pulsar.to_pulsar import declare
 from schemary.formats.source import Source
 
 

@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from schemary.checking import Version, read
 from schemary.cli.output import printable
 from schemary.cli.report import echo
-from schemary.committed import Base, Commit, Repository
-from schemary.files import BadFile, Loader, Tree, schema_format
 from schemary.formats.table import schema_class
+from schemary.offline.checking import Version, read
+from schemary.offline.committed import Base, Commit, Repository
+from schemary.offline.files import BadFile, Loader, Tree, schema_format
 
 
 class Changes:

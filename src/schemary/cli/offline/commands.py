@@ -7,18 +7,18 @@ from pathlib import Path
 
 import click
 
-from schemary import checking
-from schemary.checking import Version
 from schemary.cli import report
 from schemary.cli.groups import Command
 from schemary.cli.output import printable
 from schemary.cli.report import Report
 from schemary.errors import SchemaryError
-from schemary.files import BadFile, Loader
 from schemary.formats import diff as differences
 from schemary.formats.levels import LEVELS
 from schemary.formats.schema import Field
 from schemary.formats.source import Source
+from schemary.offline import checking
+from schemary.offline.checking import Version
+from schemary.offline.files import BadFile, Loader
 
 INCOMPATIBLE, UNUSABLE = 1, 2
 

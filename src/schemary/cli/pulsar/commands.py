@@ -103,8 +103,8 @@ def check_connect(topic: TopicName, filename: str | None, consumer: bool, in_use
 
 
 def _payload(filename: str) -> Payload:
-    from schemary.files import BadFile, Tree, blaming, require_text
-    from schemary.formats import jsontext
+    from schemary.formats.text import jsontext
+    from schemary.offline.files import BadFile, Tree, blaming, require_text
 
     with blaming(filename):
         data = jsontext.loads(require_text(Tree().text(Path(filename)), filename))

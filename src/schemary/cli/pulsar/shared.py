@@ -60,7 +60,7 @@ def _token() -> str | None:
             raise BadOption("--auth-params has to be token:TOKEN or file:PATH.")
         token, file = (found[2], None) if found[1] == "token" else (None, found[2].removeprefix("//"))
     if file is not None:
-        from schemary.files import Tree
+        from schemary.offline.files import Tree
 
         token = Tree().text(Path(file))
     if token is not None and not token.strip():

@@ -13,8 +13,8 @@ from schemary.cli.registry.schema import schema
 from schemary.cli.registry.settings import compatibility_level, mode
 from schemary.cli.terminal import confirm, fan_out, no_confirm_option
 from schemary.client.errors import NotFound, Refused
-from schemary.contexts import DEFAULT_CONTEXT, in_context
 from schemary.errors import SchemaryError
+from schemary.model.names import DEFAULT_CONTEXT, in_context
 
 
 @click.group(cls=Group, commands=[schema, compatibility_level, mode], example="schemary registry subject list")

@@ -11,8 +11,8 @@ import msgspec
 
 from schemary.api.confluent import SchemaRequest
 from schemary.client.registry import Version
-from schemary.contracts import MAX_NUMBER, Metadata, Reference
 from schemary.errors import SchemaryError
+from schemary.model.contracts import MAX_NUMBER, Metadata, Reference
 
 _NAME_AND_SUBJECT = re.compile(r"(.+?):(:\.[^:]*:.+)|(.+):([^:]+)", re.DOTALL)
 
@@ -31,7 +31,7 @@ def version_of(text: str) -> Version | None:
 
 
 def read_request(file: str, type: str | None, references: str | None) -> SchemaRequest:
-    from schemary.files import Tree, format_of, require_text
+    from schemary.offline.files import Tree, format_of, require_text
 
     path = Path(file)
     # An empty schema would ask Confluent's API for a copy of the latest version.
@@ -43,7 +43,7 @@ def parse_references(given: str) -> tuple[Reference, ...]:
     """From `name:subject:version,...`, or from a file of triples, JSON or YAML."""
     if not os.path.exists(given) and ":" in given:
         return tuple(_inline_reference(item.strip()) for item in given.split(","))
-    from schemary.files import Tree
+    from schemary.offline.files import Tree
 
     text, suffix = Tree().text(Path(given)), Path(given).suffix.lower()
     if suffix in (".json", ".yaml", ".yml") or text.lstrip().startswith(("[", "- ")):

@@ -27,10 +27,10 @@ from schemary.cli.registry.inputs import VersionType, parse_metadata, read_reque
 from schemary.cli.terminal import fan_out, progress
 from schemary.client.errors import ClientError, Conflict, Refused
 from schemary.client.registry import RegistryClient, Version
-from schemary.contexts import in_context, split
-from schemary.contracts import MAX_NUMBER
 from schemary.errors import SchemaryError
 from schemary.formats.findings import Finding
+from schemary.model.contracts import MAX_NUMBER
+from schemary.model.names import in_context, split
 
 deleted_option = click.option("--deleted", is_flag=True, help="Include soft-deleted versions.")
 

@@ -12,8 +12,8 @@ from schemary.cli.output import format_option, print_rows
 from schemary.cli.terminal import fan_out
 from schemary.client.errors import NotFound, Refused
 from schemary.client.registry import RegistryClient
-from schemary.contexts import in_context
 from schemary.formats.levels import LEVELS
+from schemary.model.names import in_context
 
 GLOBAL = "{GLOBAL}"
 MODES = ("READONLY", "READWRITE", "IMPORT")

@@ -13,7 +13,7 @@ from schemary.cli.groups import Command
 from schemary.cli.options import BadDuration, parse_seconds
 from schemary.cli.output import chosen_format, format_option, print_data, print_table
 from schemary.cli.security.shared import client, shown_time
-from schemary.contracts import MAX_NUMBER
+from schemary.model.contracts import MAX_NUMBER
 
 
 @click.command(cls=Command, example="schemary audit --subject orders-value --since 7d\nschemary audit --export csv")

@@ -17,7 +17,7 @@ from schemary.cli.connection import Connection
 from schemary.client.errors import ClientError, NotFound
 from schemary.client.topics import TopicsClient
 from schemary.errors import SchemaryError
-from schemary.records.kafka import TIMEOUT, Kafka, describe
+from schemary.kafka.clients import TIMEOUT, Kafka, describe
 
 OK = "OK"
 

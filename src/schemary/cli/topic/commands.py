@@ -15,10 +15,10 @@ from schemary.cli.options import parse_seconds
 from schemary.cli.output import chosen_format, format_option, print_rows
 from schemary.cli.topic.offsets import parse_range
 from schemary.cli.topic.printing import json_printer, template_printer
-from schemary.cli.topic.reading import RecordReader
+from schemary.cli.topic.record_input import RecordReader
 from schemary.client.topics import TopicsClient
-from schemary.extras import needs_extra
 from schemary.records.framing import ApicurioId, Part
+from schemary.runtime.extras import needs_extra
 
 INT32 = click.IntRange(-1, 2**31 - 1)
 ACKNOWLEDGEMENT = r"Produced to partition %p at offset %o with timestamp %d.\n"
@@ -115,7 +115,7 @@ def list_topics(topics: tuple[str, ...], regex: bool, internal: bool) -> None:
     with needs_extra("kafka"):
         from confluent_kafka.admin import AdminClient
 
-        from schemary.records.kafka import Kafka, matching
+        from schemary.kafka.clients import Kafka, matching
 
     settings = connection()
     known = Kafka(AdminClient, settings.kafka_config()).topics

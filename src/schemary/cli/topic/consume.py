@@ -13,11 +13,11 @@ from schemary.cli.connection import Connection
 from schemary.cli.output import binary_stdout, note, printable
 from schemary.cli.topic.printing import Printer
 from schemary.errors import SchemaryError
+from schemary.kafka.clients import TIMEOUT, KafkaFailure, describe, matching
+from schemary.kafka.consuming import Reader
+from schemary.kafka.positions import Position
 from schemary.records.decoding import decode, is_plain_key
 from schemary.records.framing import ApicurioId, Part, headers_of
-from schemary.records.kafka import TIMEOUT, KafkaFailure, describe, matching
-from schemary.records.positions import Position
-from schemary.records.reading import Reader
 from schemary.records.schemas import Schemas
 
 

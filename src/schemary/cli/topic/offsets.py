@@ -6,7 +6,7 @@ from time import time
 
 from schemary.cli.options import parse_seconds
 from schemary.errors import SchemaryError
-from schemary.records.positions import Position
+from schemary.kafka.positions import Position
 
 _DATE = r"[0-9]{4}-[0-9]{2}-[0-9]{2}(?:T[0-9:.]+Z)?"
 _TIME = rf"[0-9]{{13}}|[0-9]{{10}}|{_DATE}|[-+]?[0-9][0-9a-z.]*"

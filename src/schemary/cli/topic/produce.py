@@ -12,12 +12,12 @@ from schemary.api.topics import check_topic_name
 from schemary.cli.connection import Connection
 from schemary.cli.output import binary_stdout, note, printable
 from schemary.cli.topic.printing import Printer
-from schemary.cli.topic.reading import BadInput, Fields, RecordReader, Stream
+from schemary.cli.topic.record_input import BadInput, Fields, RecordReader, Stream
 from schemary.errors import SchemaryError
 from schemary.formats.errors import InvalidValue
+from schemary.kafka.clients import PRODUCING, Kafka, KafkaFailure, describe
 from schemary.records.encoding import Encoder
 from schemary.records.framing import Part, SchemaId
-from schemary.records.kafka import PRODUCING, Kafka, KafkaFailure, describe
 from schemary.records.schemas import Schemas
 from schemary.records.strategies import subject_for
 

@@ -15,9 +15,9 @@ from schemary.cli.terminal import progress
 from schemary.client.errors import NotFound
 from schemary.client.transfer import TransferClient
 from schemary.errors import SchemaryError
+from schemary.runtime.wording import counted
 from schemary.transfer import backup as backups
 from schemary.transfer.backup import Registry, Summary
-from schemary.wording import counted
 
 _file = click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
 _store = click.option("--store", metavar="URL", help="Work on this store itself, instead of on a running registry.")
@@ -76,7 +76,7 @@ def _registry(url: str | None, *, announce_new: bool = False) -> Iterator[Regist
 
 def _learn_tables() -> None:
     """Each kind of row is declared by the module that uses it, and the server imports them all."""
-    import_module("schemary.server")
+    import_module("schemary.server.wiring")
 
 
 def _contents(summary: Summary) -> str:

@@ -14,11 +14,11 @@ from schemary.cli.options import F, stacked
 from schemary.cli.output import printable
 from schemary.cli.report import Report, echo
 from schemary.cli.terminal import fan_out, progress
+from schemary.runtime.wording import counted
 from schemary.transfer.git import plan as planning
 from schemary.transfer.git import pull as pulling
 from schemary.transfer.git.remote import Remote
 from schemary.transfer.git.steps import Configure, Delete, Plan, Register, Step
-from schemary.wording import counted
 
 _REGISTRY = "(all subjects)"
 

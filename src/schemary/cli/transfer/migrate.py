@@ -20,15 +20,15 @@ from schemary.cli.terminal import fan_out, progress
 from schemary.client.apicurio import ApicurioClient
 from schemary.client.http import HttpTransport
 from schemary.errors import SchemaryError
-from schemary.extras import needs_extra
-from schemary.kafka_settings import parse_kafka_url
+from schemary.kafka.settings import parse_kafka_url
+from schemary.runtime.extras import needs_extra
+from schemary.runtime.wording import counted
 from schemary.transfer.migration import apicurio
 from schemary.transfer.migration.dump import DumpSource
 from schemary.transfer.migration.remote import Remote
 from schemary.transfer.migration.run import Changes, Migration, Outcome, Source
 from schemary.transfer.migration.snapshot import spelled
 from schemary.transfer.unportable import left_behind
-from schemary.wording import counted
 
 _EXAMPLE = """schemary migrate --from http://old:8081 --to http://new:8081 --dry-run
 schemary migrate --from kafka://broker:9092/_schemas --to http://new:8081 --follow

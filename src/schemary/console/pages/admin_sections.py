@@ -4,9 +4,9 @@ from typing import Any
 
 from starlette.responses import Response
 
+from schemary.console.request import PageRequest
 from schemary.console.routing import url
-from schemary.console.visit import Visit
-from schemary.registry.acls import AdminArea
+from schemary.registry.security.acls import AdminArea
 
 _SECTIONS: dict[str, tuple[str, AdminArea | None]] = {
     "users": ("Users", "users"),
@@ -20,7 +20,7 @@ _SECTIONS: dict[str, tuple[str, AdminArea | None]] = {
 """A label, and the area whose grants it needs. With none, it shows each user what is theirs."""
 
 
-def sections(visit: Visit) -> list[tuple[str, str]]:
+def sections(visit: PageRequest) -> list[tuple[str, str]]:
     return visit.decide(
         lambda tx: [
             (label, url("admin", name))
@@ -30,7 +30,7 @@ def sections(visit: Visit) -> list[tuple[str, str]]:
     )
 
 
-def show(visit: Visit, section: str, template: str = "", **values: Any) -> Response:
+def show(visit: PageRequest, section: str, template: str = "", **values: Any) -> Response:
     label, area = _SECTIONS[section]
     may_change = area is None or visit.decide(lambda tx: tx.may_admin("alter", area))
     return visit.render(
@@ -43,5 +43,5 @@ def show(visit: Visit, section: str, template: str = "", **values: Any) -> Respo
     )
 
 
-def done(visit: Visit, section: str, notice: str) -> Response:
+def done(visit: PageRequest, section: str, notice: str) -> Response:
     return visit.redirect(url("admin", section), notice)

@@ -5,13 +5,14 @@ from typing import NamedTuple
 
 from starlette.responses import Response
 
-from schemary.console.charts import Chart, chart
+from schemary.console.rendering.charts import Chart, chart
+from schemary.console.request import PageRequest
 from schemary.console.routing import Pages, url
-from schemary.console.visit import Visit
-from schemary.jobs.alerts import KEPT_VALUES, Watch
-from schemary.registry import alerts, connections, webhooks
-from schemary.registry.alerts import FIXED_CONDITIONS, METRICS, AlertRule, Comparison, Incident
-from schemary.registry.transaction import Transaction
+from schemary.registry.audit import webhooks
+from schemary.registry.engine.transaction import Transaction
+from schemary.registry.monitoring import alerts, connections
+from schemary.registry.monitoring.alerts import FIXED_CONDITIONS, METRICS, AlertRule, Comparison, Incident
+from schemary.server.jobs.alerts import KEPT_VALUES, Watch
 from schemary.web.errors import BadRequest
 
 pages = Pages()
@@ -37,7 +38,7 @@ class Overview(NamedTuple):
 
 
 @pages.get("/alerts")
-def overview(visit: Visit) -> Response:
+def overview(visit: PageRequest) -> Response:
     only = visit.query.text("connection")
 
     def look(tx: Transaction) -> Overview:
@@ -69,13 +70,13 @@ def overview(visit: Visit) -> Response:
 
 
 @pages.post("/alerts/{connection}/starters")
-def add_starters(visit: Visit) -> Response:
+def add_starters(visit: PageRequest) -> Response:
     visit.decide(lambda tx: alerts.add_starters(tx, visit.params["connection"]))
     return visit.redirect(url("alerts"), "The starter rules are added.")
 
 
 @pages.post("/alerts/save")
-def save(visit: Visit) -> Response:
+def save(visit: PageRequest) -> Response:
     form, metric = visit.form, visit.form.text("metric")
     comparison: Comparison = "below" if form.text("comparison") == "below" else "above"
     try:
@@ -89,7 +90,7 @@ def save(visit: Visit) -> Response:
 
 
 @pages.post("/alerts/delete")
-def delete(visit: Visit) -> Response:
+def delete(visit: PageRequest) -> Response:
     visit.decide(lambda tx: alerts.remove(tx, visit.form.text("connection"), visit.form.exact("name")))
     return visit.redirect(url("alerts"), "The rule is deleted.")
 

@@ -5,9 +5,9 @@ from urllib.parse import urlencode
 from starlette.responses import Response, StreamingResponse
 
 from schemary.client.security import SecurityClient
-from schemary.console.paging import PAGE
+from schemary.console.rendering.paging import PAGE
+from schemary.console.request import PageRequest
 from schemary.console.routing import Pages
-from schemary.console.visit import Visit
 from schemary.web.errors import BadRequest
 
 pages = Pages()
@@ -16,14 +16,14 @@ _CRITERIA = ("principal", "subject", "action", "since", "until")
 
 
 @pages.get("/audit")
-def trail(visit: Visit) -> Response:
+def trail(visit: PageRequest) -> Response:
     criteria = _criteria(visit)
     page = SecurityClient(visit.own).audit_page({**criteria, "before": visit.query.integer("before"), "limit": PAGE})
     return visit.render("audit.html", criteria=criteria, page=page, in_brief=_in_brief)
 
 
 @pages.get("/audit/export")
-def export(visit: Visit) -> Response:
+def export(visit: PageRequest) -> Response:
     query = urlencode({**_criteria(visit), "format": visit.query.text("format", "csv")})
     # Asked first through the client, which raises what the user needs to hear. It would hold a whole export in memory.
     SecurityClient(visit.own).audit_page({**_criteria(visit), "limit": 1})
@@ -33,7 +33,7 @@ def export(visit: Visit) -> Response:
     return StreamingResponse(reply.chunks, headers=reply.headers)
 
 
-def _criteria(visit: Visit) -> dict[str, str]:
+def _criteria(visit: PageRequest) -> dict[str, str]:
     return {name: text for name in _CRITERIA if (text := visit.query.text(name))}
 
 

@@ -7,21 +7,22 @@ from starlette.responses import Response
 
 from schemary.api.confluent import SchemaRequest
 from schemary.client.errors import ClientError, Conflict, Denied, NotFound
-from schemary.console.catalog.choice import catalog_of, catalog_to_change
-from schemary.console.catalog.shapes import Catalog
-from schemary.console.highlighting import laid_out
-from schemary.console.masking import masked, unmasked
+from schemary.console.backends.choice import catalog_of, catalog_to_change
+from schemary.console.backends.parsing import name_of
+from schemary.console.backends.shapes import Catalog
+from schemary.console.backends.verdicts import source_of, verdict_on
+from schemary.console.forms.masking import masked, unmasked
 from schemary.console.pages.subject import SUBJECT, Opened
-from schemary.console.parsing import name_of
+from schemary.console.rendering.highlighting import laid_out
+from schemary.console.request import PageRequest
 from schemary.console.routing import Pages
-from schemary.console.verdicts import source_of, verdict_on
-from schemary.console.visit import Visit
-from schemary.contracts import Metadata, Reference
 from schemary.errors import SchemaryError
 from schemary.formats.table import FORMATS, RECORD_FORMATS
+from schemary.model import names
+from schemary.model.contracts import Metadata, Reference
+from schemary.model.data_contracts import without_version
 from schemary.records.strategies import STRATEGIES, subject_for
-from schemary.registry import analysis, names
-from schemary.registry.data_contracts import without_version
+from schemary.registry.subjects import analysis
 from schemary.web.errors import BadRequest
 from schemary.web.request import as_integer
 
@@ -31,7 +32,7 @@ NEW = "/c/{connection}/new-subject"
 
 
 @pages.get(NEW)
-def new_subject(visit: Visit) -> Response:
+def new_subject(visit: PageRequest) -> Response:
     in_force = catalog_of(visit).in_force("")
     formats = [*RECORD_FORMATS, *sorted(FORMATS.keys() - RECORD_FORMATS)]
     if not visit.connection.own_registry:
@@ -40,7 +41,7 @@ def new_subject(visit: Visit) -> Response:
 
 
 @pages.post(f"{NEW}/name")
-def computed_name(visit: Visit) -> Response:
+def computed_name(visit: PageRequest) -> Response:
     try:
         name = _subject(visit)
     except SchemaryError as error:
@@ -49,7 +50,7 @@ def computed_name(visit: Visit) -> Response:
 
 
 @pages.post(NEW)
-def create(visit: Visit) -> Response:
+def create(visit: PageRequest) -> Response:
     catalog, subject = catalog_to_change(visit), _subject(visit)
     if _exists(visit, subject):
         raise BadRequest(f"The subject '{subject}' already exists. Open it and choose Update schema to add a version.")
@@ -57,7 +58,7 @@ def create(visit: Visit) -> Response:
 
 
 @pages.get(f"{SUBJECT}/update")
-def update_form(visit: Visit) -> Response:
+def update_form(visit: PageRequest) -> Response:
     subject = Opened(visit)
     metadata = masked(without_version(subject.schema.metadata))
     rows = [(key, value, key in (metadata.sensitive or ())) for key, value in (metadata.properties or {}).items()]
@@ -65,14 +66,14 @@ def update_form(visit: Visit) -> Response:
 
 
 @pages.post(f"{SUBJECT}/check")
-def check(visit: Visit) -> Response:
+def check(visit: PageRequest) -> Response:
     subject = Opened(visit)
     _require_readable(visit, subject.name, candidate := _candidate(visit, subject))
     return _judged(visit, subject.catalog, subject.name, candidate, refusal="")
 
 
 @pages.post(f"{SUBJECT}/update")
-def update(visit: Visit) -> Response:
+def update(visit: PageRequest) -> Response:
     catalog, subject = catalog_to_change(visit), Opened(visit)
     return _register(
         visit, catalog, subject.name, _candidate(visit, subject), known=[one.number for one in subject.live]
@@ -80,7 +81,7 @@ def update(visit: Visit) -> Response:
 
 
 @pages.post(f"{SUBJECT}/delete")
-def delete(visit: Visit) -> Response:
+def delete(visit: PageRequest) -> Response:
     catalog, subject, form = catalog_to_change(visit), Opened(visit).name, visit.form
     form.required("reason", "A reason")
     number, permanent, force = form.integer("version"), form.flag("permanent"), form.flag("force")
@@ -98,7 +99,7 @@ def delete(visit: Visit) -> Response:
 
 
 def _register(
-    visit: Visit, catalog: Catalog, subject: str, candidate: SchemaRequest, known: list[int] | None = None
+    visit: PageRequest, catalog: Catalog, subject: str, candidate: SchemaRequest, known: list[int] | None = None
 ) -> Response:
     _require_readable(visit, subject, candidate)
     change: dict[str, Any] = {}
@@ -118,7 +119,7 @@ def _register(
     return visit.redirect(visit.link("subjects", subject, version=version in (known or ()) and version), notice)
 
 
-def _judged(visit: Visit, catalog: Catalog, subject: str, candidate: SchemaRequest, *, refusal: str) -> Response:
+def _judged(visit: PageRequest, catalog: Catalog, subject: str, candidate: SchemaRequest, *, refusal: str) -> Response:
     in_force = catalog.in_force(subject)
     level = in_force.level.value if in_force else None
     verdict = verdict_on(visit, subject, candidate, level)
@@ -129,13 +130,13 @@ def _judged(visit: Visit, catalog: Catalog, subject: str, candidate: SchemaReque
     )
 
 
-def _exists(visit: Visit, subject: str, *, deleted: bool = False) -> bool:
+def _exists(visit: PageRequest, subject: str, *, deleted: bool = False) -> bool:
     with suppress(NotFound, Denied):
         return bool(visit.registry.versions(subject, deleted=deleted))
     return False
 
 
-def _subject(visit: Visit) -> str:
+def _subject(visit: PageRequest) -> str:
     form = visit.form
     strategy, context = form.text("strategy"), names.context_named(form.text("context", "."))
     if strategy not in STRATEGIES:
@@ -148,18 +149,18 @@ def _subject(visit: Visit) -> str:
     return names.checked_subject(names.qualify(context, name))
 
 
-def _parsed_name(visit: Visit, context: str, candidate: SchemaRequest) -> str | None:
+def _parsed_name(visit: PageRequest, context: str, candidate: SchemaRequest) -> str | None:
     source = source_of(visit, context, candidate)
     return visit.decide(lambda tx: tx.compute(source.key, name_of, source, costly=analysis.is_costly(source)))
 
 
-def _require_readable(visit: Visit, subject: str, candidate: SchemaRequest) -> None:
+def _require_readable(visit: PageRequest, subject: str, candidate: SchemaRequest) -> None:
     """By default a registry takes any text as a document, as Apicurio does. A slip in a form should still be caught."""
     if candidate.schema_type not in RECORD_FORMATS and candidate.id is None:
         _parsed_name(visit, names.context_of(subject), candidate)
 
 
-def _candidate(visit: Visit, base: Opened | None) -> SchemaRequest:
+def _candidate(visit: PageRequest, base: Opened | None) -> SchemaRequest:
     """`base` is the version that the form was filled from."""
     form = visit.form
     form.required("schema", "A schema")

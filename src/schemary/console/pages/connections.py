@@ -2,15 +2,15 @@
 
 from starlette.responses import Response
 
-from schemary.console import connection_forms, probes
-from schemary.console.probes import Outcome
+from schemary.console.forms import connections as connection_forms
+from schemary.console.request import PageRequest
 from schemary.console.routing import Pages, url
-from schemary.console.visit import Visit
 from schemary.errors import SchemaryError
-from schemary.jobs import remotes
-from schemary.registry import connections
-from schemary.registry.connections import Connection, Endpoint, Environment, Part
 from schemary.registry.errors import Forbidden
+from schemary.registry.monitoring import connections
+from schemary.registry.monitoring.connections import Connection, Endpoint, Environment, Part
+from schemary.remotes import clients, probes
+from schemary.remotes.probes import Outcome
 from schemary.web.errors import BadRequest
 
 pages = Pages()
@@ -20,7 +20,7 @@ NEW = "/new-connection"
 
 
 @pages.get("/connections")
-def overview(visit: Visit) -> Response:
+def overview(visit: PageRequest) -> Response:
     may_add, may_arrange = visit.decide(lambda tx: (connections.may_add(tx), tx.may_admin("alter", "settings")))
     return visit.render(
         "connections/list.html", environments=_environments(visit), may_add=may_add, may_arrange=may_arrange
@@ -28,13 +28,13 @@ def overview(visit: Visit) -> Response:
 
 
 @pages.get(ONE)
-def one(visit: Visit) -> Response:
+def one(visit: PageRequest) -> Response:
     return visit.render("connections/one.html", connection=visit.connection, auths=connection_forms.AUTHS)
 
 
 @pages.get(NEW)
 @pages.get(f"{ONE}/edit")
-def edit(visit: Visit) -> Response:
+def edit(visit: PageRequest) -> Response:
     if not (saved := _saved(visit)) and not visit.decide(connections.may_add):
         raise Forbidden("Adding a connection needs the grant to manage connections.")
     return visit.render(
@@ -48,7 +48,7 @@ def edit(visit: Visit) -> Response:
 
 @pages.post(NEW)
 @pages.post(f"{ONE}/edit")
-def save(visit: Visit) -> Response:
+def save(visit: PageRequest) -> Response:
     saved, connection = _saved(visit), _draft(visit).connection
     if saved and saved.registry and not connection.registry:
         visit.form.required("reason", "To remove the registry, a reason")
@@ -58,7 +58,7 @@ def save(visit: Visit) -> Response:
 
 @pages.post(f"{NEW}/test")
 @pages.post(f"{ONE}/edit/test")
-def test_change(visit: Visit) -> Response:
+def test_change(visit: PageRequest) -> Response:
     part = _part(visit)
     draft = _draft(visit, only=part)
     if part in draft.mixed:
@@ -67,13 +67,13 @@ def test_change(visit: Visit) -> Response:
 
 
 @pages.post(f"{ONE}/test")
-def test_saved(visit: Visit) -> Response:
+def test_saved(visit: PageRequest) -> Response:
     return _tested(visit, visit.connection, _part(visit))
 
 
 @pages.post(f"{NEW}/handshake")
 @pages.post(f"{ONE}/edit/handshake")
-def handshake(visit: Visit) -> Response:
+def handshake(visit: PageRequest) -> Response:
     name, address = visit.params.get("connection") or visit.form.text("name"), visit.form.text("registry_address")
     if not address.lower().startswith("https://"):
         return Response("")
@@ -87,30 +87,30 @@ def handshake(visit: Visit) -> Response:
 
 
 @pages.post(f"{ONE}/remove")
-def remove(visit: Visit) -> Response:
+def remove(visit: PageRequest) -> Response:
     visit.form.required("reason", "A reason")
     visit.decide(lambda tx: connections.remove(tx, visit.connection.name))
     return visit.redirect(url("connections"), f"The connection {visit.connection.name} is removed.")
 
 
 @pages.post("/environments")
-def save_environment(visit: Visit) -> Response:
+def save_environment(visit: PageRequest) -> Response:
     environment = Environment(visit.form.required("name", "A name"), visit.form.flag("insecure_tls"))
     visit.decide(lambda tx: connections.save_environment(tx, environment))
     return visit.redirect(url("connections"), f"The environment {environment.name} is saved.")
 
 
 @pages.post("/environments/{name}/remove")
-def remove_environment(visit: Visit) -> Response:
+def remove_environment(visit: PageRequest) -> Response:
     visit.decide(lambda tx: connections.remove_environment(tx, visit.params["name"]))
     return visit.redirect(url("connections"), "The environment is removed.")
 
 
-def _environments(visit: Visit) -> list[Environment]:
+def _environments(visit: PageRequest) -> list[Environment]:
     return visit.decide(lambda tx: list(connections.environments(tx.state).values()))
 
 
-def _saved(visit: Visit) -> Connection | None:
+def _saved(visit: PageRequest) -> Connection | None:
     """The connection that is being edited, unless the form is for a new one."""
     if "connection" not in visit.params:
         return None
@@ -118,27 +118,27 @@ def _saved(visit: Visit) -> Connection | None:
     return visit.connection
 
 
-def _draft(visit: Visit, *, only: Part | None = None) -> connection_forms.Draft:
+def _draft(visit: PageRequest, *, only: Part | None = None) -> connection_forms.Draft:
     saved, vault = _saved(visit), visit.services.vault
     name = saved.name if saved else visit.form.required("name", "A name")
     visit.decide(lambda tx: connections.require(tx, "manage", name))
     draft = connection_forms.draft(visit.form, name, saved, vault, only=only)
     visit.decide(lambda tx: connections.check(tx, draft.connection))
-    remotes.check_usable(draft.connection, vault)
+    clients.check_usable(draft.connection, vault)
     return draft
 
 
-def _part(visit: Visit) -> Part:
+def _part(visit: PageRequest) -> Part:
     return "cluster" if visit.form.text("part") == "cluster" else "registry"
 
 
-def _tested(visit: Visit, connection: Connection, part: Part) -> Response:
+def _tested(visit: PageRequest, connection: Connection, part: Part) -> Response:
     vault = visit.services.vault
     try:
         if part == "cluster":
-            outcome = probes.try_cluster(remotes.kafka_settings(connection, vault))
+            outcome = probes.try_cluster(clients.kafka_settings(connection, vault))
         else:
-            with visit.own if connection.own_registry else remotes.registry_client(connection, vault) as client:
+            with visit.own if connection.own_registry else clients.registry_client(connection, vault) as client:
                 outcome = probes.try_registry(client)
     except SchemaryError as error:
         outcome = Outcome("bad", "The test failed", str(error))

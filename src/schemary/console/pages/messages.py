@@ -10,21 +10,21 @@ from typing import TYPE_CHECKING
 from starlette.responses import Response
 
 from schemary.client.errors import ClientError
-from schemary.console.fields import Fields
-from schemary.console.listing import listing
+from schemary.console.forms.fields import Fields
 from schemary.console.pages import producing
-from schemary.console.paging import PAGE
-from schemary.console.record_views import Viewer
+from schemary.console.rendering.listing import listing
+from schemary.console.rendering.paging import PAGE
+from schemary.console.rendering.record_views import Viewer
+from schemary.console.request import PageRequest
 from schemary.console.routing import Pages
-from schemary.console.visit import Visit
-from schemary.extras import needs_extra
-from schemary.records.positions import Place, Position
+from schemary.kafka.positions import Place, Position
 from schemary.registry.errors import NotFound
+from schemary.runtime.extras import needs_extra
+from schemary.runtime.workers import Busy
 from schemary.web.errors import BadRequest
-from schemary.workers import Busy
 
 if TYPE_CHECKING:
-    from schemary.records.reading import Reader
+    from schemary.kafka.consuming import Reader
 
 pages = Pages(producing.pages)
 
@@ -35,7 +35,7 @@ _READING = {"fetch.wait.max.ms": 20, "queued.max.messages.kbytes": 16384}
 
 
 @pages.get("/c/{connection}/topics")
-def topics(visit: Visit) -> Response:
+def topics(visit: PageRequest) -> Response:
     if not visit.may("produce"):
         visit.require("read")
     with _reading(visit) as reader:
@@ -50,12 +50,12 @@ def topics(visit: Visit) -> Response:
 
 
 @pages.get("/c/{connection}/topics/{topic}")
-def browse(visit: Visit) -> Response:
+def browse(visit: PageRequest) -> Response:
     visit.require("read")
     query, topic = visit.query, visit.params["topic"]
     start, partition, viewer = _start(query), query.integer("partition"), Viewer(visit, topic)
     with _reading(visit, topic) as reader:
-        from schemary.records.scanning import Scan
+        from schemary.kafka.browsing import Scan
 
         every, places = reader.places([topic]), reader.places([topic], [] if partition is None else [partition])
         scan = Scan(reader, PAGE, viewer.finder(query.text("q")), backward=start.base == "end")
@@ -73,14 +73,14 @@ def browse(visit: Visit) -> Response:
 
 
 @pages.get("/c/{connection}/topics/{topic}/{partition}/{offset}")
-def record(visit: Visit) -> Response:
+def record(visit: PageRequest) -> Response:
     visit.require("read")
     topic, where = visit.params["topic"], _CURSOR.fullmatch("{partition}.{offset}".format_map(visit.params))
     if where is None:
         raise BadRequest("A partition and an offset are whole numbers.")
     (partition, offset), viewer = map(int, where.groups()), Viewer(visit, topic)
     with _reading(visit, topic) as reader:
-        from schemary.records.scanning import Scan
+        from schemary.kafka.browsing import Scan
 
         starts = dict.fromkeys(reader.places([topic], [partition]), offset)
         found = Scan(reader, 1, viewer.finder(""), backward=False).page(starts).messages
@@ -90,12 +90,12 @@ def record(visit: Visit) -> Response:
 
 
 @contextmanager
-def _reading(visit: Visit, topic: str | None = None) -> Iterator["Reader"]:
+def _reading(visit: PageRequest, topic: str | None = None) -> Iterator["Reader"]:
     with needs_extra("kafka"):
         from confluent_kafka import KafkaException
 
-        from schemary.records.kafka import KafkaFailure, describe
-        from schemary.records.reading import Reader
+        from schemary.kafka.clients import KafkaFailure, describe
+        from schemary.kafka.consuming import Reader
 
     config = visit.kafka().config() | _READING
     # Each reader holds a thread and a buffer of records.
@@ -117,7 +117,7 @@ def _counts(reader: "Reader", names: list[str]) -> dict[str, int]:
     """From offsets, so compaction and transactions make them too high. Empty if Kafka withholds any."""
     from confluent_kafka import KafkaException
 
-    from schemary.records.kafka import KafkaFailure
+    from schemary.kafka.clients import KafkaFailure
 
     counts = dict.fromkeys(names, 0)
     try:

@@ -10,20 +10,20 @@ from schemary.api.topics import SETTINGS, check_topic_name
 from schemary.client.errors import Denied, NotFound, Refused
 from schemary.client.registry import RegistryClient, Version
 from schemary.client.topics import TopicsClient
-from schemary.console import parsing
-from schemary.console.fields import Fields
-from schemary.console.highlighting import laid_out
-from schemary.console.outside import audited
-from schemary.console.record_views import id_prefixes
+from schemary.console.backends import parsing
+from schemary.console.backends.outside import audited
+from schemary.console.forms.fields import Fields
+from schemary.console.rendering.highlighting import laid_out
+from schemary.console.rendering.record_views import id_prefixes
+from schemary.console.request import PageRequest
 from schemary.console.routing import Pages
-from schemary.console.visit import Visit
 from schemary.errors import SchemaryError
-from schemary.extras import needs_extra
 from schemary.formats.errors import InvalidValue
 from schemary.records.framing import Part
 from schemary.records.schemas import RecordSchema, Schemas
 from schemary.records.strategies import subject_for
 from schemary.registry.errors import Conflict
+from schemary.runtime.extras import needs_extra
 from schemary.web.errors import BadRequest
 
 pages = Pages()
@@ -53,7 +53,7 @@ class Draft(NamedTuple):
 
 
 @pages.get("/c/{connection}/topics/{topic}/produce")
-def form(visit: Visit) -> Response:
+def form(visit: PageRequest) -> Response:
     topic = _topic(visit)
     subjects = visit.registry.subjects() if visit.connection.has_registry and not visit.scripted else []
     return visit.render(
@@ -65,10 +65,10 @@ def form(visit: Visit) -> Response:
 
 
 @pages.post("/c/{connection}/topics/{topic}/produce")
-def produce(visit: Visit) -> Response:
+def produce(visit: PageRequest) -> Response:
     topic = _topic(visit)
     with needs_extra("kafka"):
-        from schemary.records.producing import produce_one
+        from schemary.kafka.producing import produce_one
 
     (key, key_id), (value, value_id) = (_encoded(visit, topic, part) for part in PARTS)
     headers = [(name.strip(), text.encode()) for name, text in visit.form.rows("header_name", "header_value")]
@@ -83,13 +83,13 @@ def produce(visit: Visit) -> Response:
     return visit.redirect(there, f"Produced to partition {partition} at offset {offset}.")
 
 
-def _topic(visit: Visit) -> str:
+def _topic(visit: PageRequest) -> str:
     visit.require("produce")
     visit.kafka()
     return check_topic_name(visit.params["topic"])
 
 
-def _draft(visit: Visit, topic: str, part: Part) -> Draft:
+def _draft(visit: PageRequest, topic: str, part: Part) -> Draft:
     has_registry = visit.connection.has_registry
     subject, bound = _binding(visit.registry, topic, part) if has_registry else ("", "")
     usual, barred = "schema" if bound else "text", _RAW if bound else () if has_registry else ("schema",)
@@ -112,7 +112,7 @@ def _draft(visit: Visit, topic: str, part: Part) -> Draft:
         return draft._replace(problem=str(error))
 
 
-def _encoded(visit: Visit, topic: str, part: Part) -> tuple[bytes | None, int | None]:
+def _encoded(visit: PageRequest, topic: str, part: Part) -> tuple[bytes | None, int | None]:
     """The bytes, and their schema's ID."""
     form = visit.form
     encoding, text = form.text(f"{part}_encoding"), form.exact(part)

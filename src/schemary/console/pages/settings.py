@@ -3,11 +3,11 @@
 from starlette.responses import Response
 
 from schemary.client.errors import NotFound
-from schemary.console import setting_forms
-from schemary.console.catalog.choice import catalog_of, catalog_to_change
+from schemary.console.backends.choice import catalog_of, catalog_to_change
+from schemary.console.forms import settings as setting_forms
+from schemary.console.request import PageRequest
 from schemary.console.routing import Pages
-from schemary.console.visit import Visit
-from schemary.registry import names
+from schemary.model import names
 from schemary.registry.errors import Forbidden
 
 pages = Pages()
@@ -16,7 +16,7 @@ SETTINGS = "/c/{connection}/settings"
 
 
 @pages.get(SETTINGS)
-def settings(visit: Visit) -> Response:
+def settings(visit: PageRequest) -> Response:
     catalog, scope = catalog_of(visit), _scope(visit.query.text("scope"))
     try:
         contexts = [name for name in visit.registry.contexts() if name != names.DEFAULT_CONTEXT]
@@ -33,7 +33,7 @@ def settings(visit: Visit) -> Response:
 
 
 @pages.post(f"{SETTINGS}/level")
-def set_level(visit: Visit) -> Response:
+def set_level(visit: PageRequest) -> Response:
     catalog, scope = catalog_to_change(visit), _scope(visit.form.exact("scope"))
     level = None if visit.form.flag("revert") else visit.form.required("level", "A level")
     with catalog.recorded("config.set", scope, change := {"compatibility_level": level}):
@@ -42,7 +42,7 @@ def set_level(visit: Visit) -> Response:
 
 
 @pages.post(f"{SETTINGS}/mode")
-def set_mode(visit: Visit) -> Response:
+def set_mode(visit: PageRequest) -> Response:
     catalog, scope = catalog_to_change(visit), _scope(visit.form.exact("scope"))
     mode = None if visit.form.flag("revert") else visit.form.required("mode", "A mode")
     with catalog.recorded("mode.set" if mode else "mode.delete", scope, {"mode": mode}):
@@ -55,7 +55,7 @@ def set_mode(visit: Visit) -> Response:
 
 
 @pages.post(f"{SETTINGS}/others")
-def set_others(visit: Visit) -> Response:
+def set_others(visit: PageRequest) -> Response:
     catalog, scope = catalog_to_change(visit), _scope(visit.form.exact("scope"))
     if (in_force := catalog.in_force(scope)) is None:
         raise Forbidden("You may not see these settings.")
@@ -71,6 +71,6 @@ def _scope(text: str) -> str:
     return names.checked_scope(names.within(names.DEFAULT_CONTEXT, text))
 
 
-def _back(visit: Visit, scope: str, notice: str) -> Response:
+def _back(visit: PageRequest, scope: str, notice: str) -> Response:
     page = visit.link("subjects", scope, "settings") if names.is_subject(scope) else visit.link("settings", scope=scope)
     return visit.redirect(page, notice)

@@ -9,24 +9,26 @@ from starlette.responses import Response
 from schemary.api.confluent import SchemaReply
 from schemary.client.errors import Denied, Refused
 from schemary.client.security import SecurityClient
-from schemary.console import setting_forms
-from schemary.console.catalog.choice import catalog_of
-from schemary.console.catalog.shapes import Release
-from schemary.console.highlighting import MOST_COLOURED, laid_out, language_of
-from schemary.console.masking import masked
-from schemary.console.paging import PAGE, Paging
-from schemary.console.parsing import changed_fields, page_of_fields
+from schemary.console.backends.choice import catalog_of
+from schemary.console.backends.parsing import changed_fields, page_of_fields
+from schemary.console.backends.shapes import Release
+from schemary.console.forms import settings as setting_forms
+from schemary.console.forms.masking import masked
+from schemary.console.rendering.highlighting import MOST_COLOURED, laid_out, language_of
+from schemary.console.rendering.paging import PAGE, Paging
+from schemary.console.rendering.side_by_side import drawn, matched
+from schemary.console.request import PageRequest
 from schemary.console.routing import Elsewhere, Pages
-from schemary.console.side_by_side import drawn, matched
-from schemary.console.visit import Visit
-from schemary.contracts import Metadata
 from schemary.formats.diff import Change
 from schemary.formats.errors import FormatError
 from schemary.formats.table import FORMATS
-from schemary.registry import analysis, names, topics
-from schemary.registry.acls import Action
+from schemary.model import names
+from schemary.model.contracts import Metadata
 from schemary.registry.errors import SubjectNotFound, VersionNotFound
-from schemary.workers import TooCostly
+from schemary.registry.security.acls import Action
+from schemary.registry.subjects import analysis
+from schemary.registry.topics import topics
+from schemary.runtime.workers import TooCostly
 
 pages = Pages()
 
@@ -40,7 +42,7 @@ _ROWS_A_PAGE, _FIELDS_A_PAGE, _REFERRERS_A_PAGE = 10_000, 2000, 200
 class Opened:
     """What every tab shows of a subject, at the version that the query names."""
 
-    def __init__(self, visit: Visit) -> None:
+    def __init__(self, visit: PageRequest) -> None:
         self.visit, self.catalog = visit, catalog_of(visit)
         self.name = names.within(names.DEFAULT_CONTEXT, visit.params["subject"])
         self.in_force = self.catalog.in_force(self.name)
@@ -79,7 +81,7 @@ class Opened:
 
 
 @pages.get(SUBJECT)
-def schema(visit: Visit) -> Response:
+def schema(visit: PageRequest) -> Response:
     subject = Opened(visit)
     text = laid_out(subject.schema.schema or "")
     metadata = masked(subject.schema.metadata or Metadata())
@@ -104,7 +106,7 @@ def _lines(text: str) -> list[str]:
 
 
 @pages.get(f"{SUBJECT}/download")
-def download(visit: Visit) -> Response:
+def download(visit: PageRequest) -> Response:
     subject = Opened(visit)
     text = laid_out(subject.schema.schema or "")
     extensions = FORMATS[subject.format].extensions if subject.format in FORMATS else ()
@@ -114,7 +116,7 @@ def download(visit: Visit) -> Response:
 
 
 @pages.get(f"{SUBJECT}/compare")
-def compare(visit: Visit) -> Response:
+def compare(visit: PageRequest) -> Response:
     subject = Opened(visit)
     earlier = [release for release in subject.releases if release.number < subject.shown.number]
     base = subject.release(visit.query.integer("from") or (earlier or subject.releases)[-1].number)
@@ -131,7 +133,7 @@ def compare(visit: Visit) -> Response:
     return subject.render("compare", base=base, old=old, diff=diff, whole=whole, also=also, changes=changes)
 
 
-def _changed_fields(visit: Visit, old: SchemaReply, new: SchemaReply) -> list[Change]:
+def _changed_fields(visit: PageRequest, old: SchemaReply, new: SchemaReply) -> list[Change]:
     """A summary above the lines, where it is quick to make."""
     with suppress(FormatError, Refused, TooCostly):
         before, after = visit.registry.source(old), visit.registry.source(new)
@@ -141,7 +143,7 @@ def _changed_fields(visit: Visit, old: SchemaReply, new: SchemaReply) -> list[Ch
 
 
 @pages.get(f"{SUBJECT}/structure")
-def structure(visit: Visit) -> Response:
+def structure(visit: PageRequest) -> Response:
     subject = Opened(visit)
     try:
         source = visit.registry.source(subject.schema)
@@ -153,7 +155,7 @@ def structure(visit: Visit) -> Response:
 
 
 @pages.get(f"{SUBJECT}/references")
-def references(visit: Visit) -> Response:
+def references(visit: PageRequest) -> Response:
     subject = Opened(visit)
     context = names.context_of(subject.name)
     targets = [(names.within(context, ref.subject), ref.version, ref.name) for ref in subject.schema.references]
@@ -166,7 +168,7 @@ def references(visit: Visit) -> Response:
 
 
 @pages.get(f"{SUBJECT}/usage")
-def usage(visit: Visit) -> Response:
+def usage(visit: PageRequest) -> Response:
     subject = Opened(visit)
     seen = []
     # A gateway sees IDs of the default context only.
@@ -177,7 +179,7 @@ def usage(visit: Visit) -> Response:
 
 
 @pages.get(f"{SUBJECT}/history")
-def history(visit: Visit) -> Response:
+def history(visit: PageRequest) -> Response:
     subject, before = Opened(visit), visit.query.integer("before")
     older = [release for release in reversed(subject.releases) if before is None or release.number < before]
     events = []
@@ -189,6 +191,6 @@ def history(visit: Visit) -> Response:
 
 
 @pages.get(f"{SUBJECT}/settings")
-def settings(visit: Visit) -> Response:
+def settings(visit: PageRequest) -> Response:
     subject = Opened(visit)
     return subject.render("settings", **setting_forms.shown(visit, subject.catalog, subject.name, subject.in_force))

@@ -2,24 +2,24 @@
 
 from starlette.responses import Response
 
-from schemary.console.catalog.choice import catalog_of
-from schemary.console.catalog.shapes import Search
+from schemary.console.backends.choice import catalog_of
+from schemary.console.backends.shapes import Search
+from schemary.console.request import PageRequest
 from schemary.console.routing import Pages, url
-from schemary.console.visit import Visit
 
 pages = Pages()
 
 
 @pages.get("/")
 @pages.get("/c/{connection}")
-def start(visit: Visit) -> Response:
+def start(visit: PageRequest) -> Response:
     if visit.connection.has_registry:
         return visit.redirect(visit.link("subjects"))
     return visit.redirect(visit.link("topics") if visit.may("read") else url("connections", visit.connection.name))
 
 
 @pages.get("/c/{connection}/subjects")
-def subjects(visit: Visit) -> Response:
+def subjects(visit: PageRequest) -> Response:
     query, catalog = visit.query, catalog_of(visit)
     search = Search(
         query.text("q"),

@@ -20,11 +20,12 @@ from schemary.dialects.apicurio.packing import zip_of
 from schemary.dialects.apicurio.requests import context_in, context_path
 from schemary.dialects.apicurio.unpacking import snapshot_of
 from schemary.formats.table import FORMATS
-from schemary.registry import cluster
-from schemary.registry.artifacts import catalog, importing, snapshot
-from schemary.registry.artifacts.readings import already_here, readings_of
-from schemary.registry.errors import Conflict, Invalid
-from schemary.registry.transaction import Transaction
+from schemary.model.errors import Invalid
+from schemary.registry.admin import live_settings
+from schemary.registry.apicurio import catalog, importing, snapshot
+from schemary.registry.apicurio.import_parsing import already_here, readings_of
+from schemary.registry.engine.transaction import Transaction
+from schemary.registry.errors import Conflict
 from schemary.web.replies import JSON, Reply
 from schemary.web.request import Request
 from schemary.web.routes import OPEN, SIGNED_IN, Routes, on_admin
@@ -114,7 +115,7 @@ def current_user(tx: Transaction, request: Request) -> UserInfo:
 @routes.add("GET", PROPERTIES, on_admin("describe", "settings"), reply=list[ConfigurationProperty])
 def list_properties(tx: Transaction, request: Request) -> list[ConfigurationProperty]:
     """List the settings that can change while the registry runs."""
-    return [_property(tx, name) for name in (*_ALWAYS_ON, *cluster.SETTINGS)]
+    return [_property(tx, name) for name in (*_ALWAYS_ON, *live_settings.SETTINGS)]
 
 
 @routes.add("GET", PROPERTY, on_admin("describe", "settings"), reply=ConfigurationProperty)
@@ -128,7 +129,7 @@ def set_property(tx: Transaction, request: Request) -> None:
     """Change a setting."""
     name, value = request.params["name"], request.json(TextValue).value
     if name not in _ALWAYS_ON:
-        cluster.change(tx, name, value)
+        live_settings.change(tx, name, value)
     elif value.lower() != "true":
         raise Invalid(f"{name} can only be true. Use access rules to say who may delete or write.")
 
@@ -137,7 +138,7 @@ def set_property(tx: Transaction, request: Request) -> None:
 def reset_property(tx: Transaction, request: Request) -> None:
     """Go back to a setting's default."""
     if (name := _property(tx, request.params["name"]).name) not in _ALWAYS_ON:
-        cluster.change(tx, name, cluster.SETTINGS[name].values[0])
+        live_settings.change(tx, name, live_settings.SETTINGS[name].values[0])
 
 
 def no_role_mappings(tx: Transaction, request: Request) -> None:
@@ -150,8 +151,8 @@ for method in ("GET", "POST", "PUT", "DELETE"):
 
 
 def _property(tx: Transaction, name: str) -> ConfigurationProperty:
-    value = name in _ALWAYS_ON or cluster.setting(tx.state, name)
-    choices = (True,) if name in _ALWAYS_ON else cluster.SETTINGS[name].values
+    value = name in _ALWAYS_ON or live_settings.setting(tx.state, name)
+    choices = (True,) if name in _ALWAYS_ON else live_settings.SETTINGS[name].values
     kind = "java.lang.Boolean" if isinstance(value, bool) else "java.lang.String"
     return ConfigurationProperty(
         name, str(value).lower(), kind, name, f"It can be {' or '.join(map(str, choices)).lower()}."

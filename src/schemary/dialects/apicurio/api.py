@@ -2,7 +2,7 @@
 
 from schemary.api.apicurio import V2, V3
 from schemary.dialects.apicurio import admin, branches, errors, rules, shared, tools, v2, v3
-from schemary.registry.artifacts.catalog import SHOWN
+from schemary.registry.apicurio.catalog import SHOWN
 from schemary.web.routes import Api
 
 APICURIO_V2 = Api(

@@ -5,7 +5,7 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from schemary.api.apicurio import Labels, RuleType, VersionState
-from schemary.contracts import MAX_NUMBER
+from schemary.model.contracts import MAX_NUMBER
 
 Time = Annotated[int, Meta(ge=0, lt=253_402_300_800_000)]
 ContentId = Annotated[int, Meta(ge=1, le=MAX_NUMBER)]

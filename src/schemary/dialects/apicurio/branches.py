@@ -12,9 +12,9 @@ from schemary.api.apicurio import (
 from schemary.dialects.apicurio.rendering import group_id, stamped, version_data
 from schemary.dialects.apicurio.requests import ARTIFACT, PAGING, address_in, page
 from schemary.dialects.apicurio.shared import DESCRIBE, WRITE
-from schemary.registry.artifacts import branches, catalog
-from schemary.registry.artifacts.model import About, Branch
-from schemary.registry.transaction import Transaction
+from schemary.registry.apicurio import branches, catalog
+from schemary.registry.apicurio.rows import About, Branch
+from schemary.registry.engine.transaction import Transaction
 from schemary.web.request import Request
 from schemary.web.routes import Routes
 

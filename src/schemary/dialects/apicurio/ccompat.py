@@ -14,10 +14,11 @@ import msgspec
 
 from schemary.dialects.confluent.api import CONFLUENT
 from schemary.dialects.confluent.subjects import register
-from schemary.registry import allocation, names
-from schemary.registry.artifacts.addresses import check_group, prefix_of
-from schemary.registry.inheritance import follow_alias
-from schemary.registry.transaction import Transaction
+from schemary.model import names
+from schemary.registry.apicurio.addresses import check_group, prefix_of
+from schemary.registry.engine.transaction import Transaction
+from schemary.registry.subjects import allocation
+from schemary.registry.subjects.inheritance import follow_alias
 from schemary.web.replies import Reply
 from schemary.web.request import Request
 from schemary.web.routes import Route

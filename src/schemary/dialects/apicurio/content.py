@@ -7,12 +7,12 @@ from urllib.parse import quote
 from schemary.api.apicurio import V3, XML, media_type_of
 from schemary.dialects.apicurio.requests import context_path
 from schemary.formats.schema import Schema
-from schemary.registry import analysis
-from schemary.registry.artifacts import catalog, contents, refs
-from schemary.registry.artifacts.errors import Missing
-from schemary.registry.artifacts.model import Draft, Link, Revision
-from schemary.registry.model import Version
-from schemary.registry.transaction import Transaction
+from schemary.registry.apicurio import catalog, contents, refs
+from schemary.registry.apicurio.errors import Missing
+from schemary.registry.apicurio.rows import Draft, Link, Revision
+from schemary.registry.engine.schema_rows import Version
+from schemary.registry.engine.transaction import Transaction
+from schemary.registry.subjects import analysis
 from schemary.web.replies import Reply
 from schemary.web.request import Request
 

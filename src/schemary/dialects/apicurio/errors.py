@@ -4,15 +4,16 @@ from schemary.api.apicurio import ProblemDetails, RuleViolationCause
 from schemary.api.apicurio_v2 import Error
 from schemary.errors import SchemaryError
 from schemary.formats.errors import FormatError, InvalidSchema
+from schemary.model.errors import InvalidSubject
 from schemary.registry import errors
-from schemary.registry.artifacts import errors as own
+from schemary.registry.apicurio import errors as own
 from schemary.web.errors import closest, status_of
 from schemary.web.replies import Reply
 
 NAMES: dict[type[SchemaryError], str] = {
     own.InvalidGroupId: "InvalidGroupId",
     own.InvalidArtifactId: "InvalidArtifactId",
-    errors.InvalidSubject: "InvalidArtifactId",
+    InvalidSubject: "InvalidArtifactId",
     own.InvalidArtifactType: "InvalidArtifactType",
     own.InvalidState: "InvalidArtifactState",
     own.RuleViolated: "RuleViolation",

@@ -12,9 +12,9 @@ import msgspec
 from schemary.api.apicurio import media_type_of
 from schemary.dialects.apicurio import archive_entries as entries
 from schemary.dialects.apicurio.rendering import date, group_id, v2_labels
-from schemary.registry.artifacts import branches, contents
-from schemary.registry.artifacts.model import About, Stamp
-from schemary.registry.artifacts.snapshot import Edition, Item, Snapshot
+from schemary.registry.apicurio import branches, contents
+from schemary.registry.apicurio.rows import About, Stamp
+from schemary.registry.apicurio.snapshot import Edition, Item, Snapshot
 
 Named = tuple[str, entries.Entry]
 

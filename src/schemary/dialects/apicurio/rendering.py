@@ -7,14 +7,14 @@ from operator import attrgetter
 from typing import Any, TypeVar
 
 from schemary.api.apicurio import ArtifactMetaData, ArtifactReference, GroupMetaData, VersionMetaData
-from schemary.registry import names
-from schemary.registry.artifacts import catalog
-from schemary.registry.artifacts.addresses import Address, address_of
-from schemary.registry.artifacts.directory import Entry
-from schemary.registry.artifacts.groups import Described
-from schemary.registry.artifacts.model import About, Artifact, Link, Revision, Stamp
-from schemary.registry.artifacts.pacing import in_turns
-from schemary.registry.state import State
+from schemary.model import names
+from schemary.registry.apicurio import catalog
+from schemary.registry.apicurio.addresses import Address, address_of
+from schemary.registry.apicurio.directory import Entry
+from schemary.registry.apicurio.groups import Described
+from schemary.registry.apicurio.rows import About, Artifact, Link, Revision, Stamp
+from schemary.registry.engine.state import State
+from schemary.runtime.yielding import yielding
 
 T = TypeVar("T")
 
@@ -112,7 +112,7 @@ def version_data(state: State, version: Revision) -> VersionMetaData:
 
 async def each_version(state: State, versions: Sequence[Revision], render: Callable[[State, Revision], T]) -> list[T]:
     """A page can be of any size, so this takes turns, and leaves out what is deleted meanwhile."""
-    return await in_turns(versions, lambda some: [render(state, v) for v in some if catalog.is_present(state, v)])
+    return await yielding(versions, lambda some: [render(state, v) for v in some if catalog.is_present(state, v)])
 
 
 def reference_data(links: Iterable[Link]) -> list[ArtifactReference]:

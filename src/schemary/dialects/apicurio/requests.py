@@ -7,15 +7,15 @@ from typing import Any, TypeVar
 from urllib.parse import quote
 
 from schemary.api.apicurio import ArtifactReference, VersionContent
-from schemary.registry import names
-from schemary.registry.artifacts import catalog
-from schemary.registry.artifacts.addresses import Address, address
-from schemary.registry.artifacts.errors import InvalidGroupId
-from schemary.registry.artifacts.model import Link
-from schemary.registry.artifacts.pacing import in_turns
-from schemary.registry.artifacts.search import Criteria
-from schemary.registry.data_contracts import require_few
-from schemary.registry.transaction import Transaction
+from schemary.model import names
+from schemary.model.data_contracts import require_few
+from schemary.registry.apicurio import catalog
+from schemary.registry.apicurio.addresses import Address, address
+from schemary.registry.apicurio.errors import InvalidGroupId
+from schemary.registry.apicurio.rows import Link
+from schemary.registry.apicurio.search import Criteria
+from schemary.registry.engine.transaction import Transaction
+from schemary.runtime.yielding import yielding
 from schemary.web.errors import BadRequest
 from schemary.web.request import Request, as_integer
 
@@ -85,7 +85,7 @@ def page(request: Request, items: Sequence[T]) -> Sequence[T]:
 
 async def ordered_page(request: Request, items: Sequence[T], orders: Mapping[str, Callable[[T], Any]]) -> list[T]:
     key, descending = choice(request, "orderby", orders), choice(request, "order", {"asc": False, "desc": True})
-    keys = await in_turns(items, lambda some: map(key, some))
+    keys = await yielding(items, lambda some: map(key, some))
     places = sorted(range(len(items)), key=keys.__getitem__)
     return [items[place] for place in page(request, places[::-1] if descending else places)]
 

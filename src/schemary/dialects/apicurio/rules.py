@@ -2,10 +2,10 @@
 
 from schemary.api.apicurio import ArtifactRule, RuleType
 from schemary.dialects.apicurio.requests import ARTIFACT, GROUP, address_in, context_in, group_in
-from schemary.registry import names
-from schemary.registry.acls import Action
-from schemary.registry.artifacts import catalog, groups, rules
-from schemary.registry.transaction import Transaction
+from schemary.model import names
+from schemary.registry.apicurio import catalog, groups, rules
+from schemary.registry.engine.transaction import Transaction
+from schemary.registry.security.acls import Action
 from schemary.web.errors import BadRequest
 from schemary.web.request import Request
 from schemary.web.routes import Routes, on_subject

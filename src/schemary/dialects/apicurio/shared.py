@@ -18,12 +18,12 @@ from schemary.dialects.apicurio.requests import (
     id_in,
     rehearsed,
 )
-from schemary.registry.artifacts import catalog, contents, describing, groups, model, removing, states
-from schemary.registry.artifacts.addresses import address_of
-from schemary.registry.artifacts.model import Link, Revision
-from schemary.registry.model import Version
-from schemary.registry.state import State
-from schemary.registry.transaction import Transaction
+from schemary.registry.apicurio import catalog, contents, describing, groups, removing, rows, states
+from schemary.registry.apicurio.addresses import address_of
+from schemary.registry.apicurio.rows import Link, Revision
+from schemary.registry.engine.schema_rows import Version
+from schemary.registry.engine.state import State
+from schemary.registry.engine.transaction import Transaction
 from schemary.web.replies import Reply
 from schemary.web.request import Request
 from schemary.web.routes import Routes, on_results, on_subject
@@ -103,7 +103,7 @@ def _comment_routes(api: Generation) -> Routes:
     routes = Routes()
     comments, one = VERSION + "/comments", VERSION + "/comments/{commentId}"
 
-    def shown(tx: Transaction, comment: model.Comment) -> Comment:
+    def shown(tx: Transaction, comment: rows.Comment) -> Comment:
         author = {"owner" if api.number == 3 else "created_by": comment.created.by}
         return Comment(comment.id, comment.text, date(comment.created.at, api.zone(tx.state)), **author)
 

@@ -9,11 +9,11 @@ from schemary.dialects.apicurio.requests import VERSION, address_in, choice, con
 from schemary.dialects.apicurio.shared import READ
 from schemary.formats.schema import Schema
 from schemary.formats.source import Source
-from schemary.registry import analysis
-from schemary.registry.artifacts import catalog, contents, publishing, refs, rules
-from schemary.registry.artifacts.addresses import address_of
-from schemary.registry.artifacts.model import Draft, Revision
-from schemary.registry.transaction import Transaction
+from schemary.registry.apicurio import catalog, contents, publishing, refs, rules
+from schemary.registry.apicurio.addresses import address_of
+from schemary.registry.apicurio.rows import Draft, Revision
+from schemary.registry.engine.transaction import Transaction
+from schemary.registry.subjects import analysis
 from schemary.web.errors import BadRequest
 from schemary.web.replies import Reply
 from schemary.web.request import Request

@@ -12,11 +12,11 @@ from schemary.api.apicurio import ArtifactReference
 from schemary.dialects.apicurio import archive_entries as entries
 from schemary.dialects.apicurio.requests import links_in, text_of
 from schemary.formats.table import FORMATS
-from schemary.registry import names
-from schemary.registry.artifacts.errors import InvalidArchive
-from schemary.registry.artifacts.groups import Described
-from schemary.registry.artifacts.model import About, Stamp
-from schemary.registry.artifacts.snapshot import Edition, Item, Line, Remark, Snapshot, Text
+from schemary.model import names
+from schemary.registry.apicurio.errors import InvalidArchive
+from schemary.registry.apicurio.groups import Described
+from schemary.registry.apicurio.rows import About, Stamp
+from schemary.registry.apicurio.snapshot import Edition, Item, Line, Remark, Snapshot, Text
 
 E = TypeVar("E", bound=entries.Entry)
 Items = dict[tuple[str, str], Item]

@@ -25,16 +25,17 @@ from schemary.dialects.apicurio.requests import (
 )
 from schemary.dialects.apicurio.shared import DESCRIBE, LISTED, READ, WRITE, Generation
 from schemary.dialects.apicurio.v2_requests import about_in, format_in, sent_content, submission_in
-from schemary.registry import cluster, reading
-from schemary.registry.artifacts import catalog, contents, describing, groups, publishing, search
-from schemary.registry.artifacts.addresses import address, address_of
-from schemary.registry.artifacts.directory import Entry
-from schemary.registry.artifacts.model import NOTHING, Revision
-from schemary.registry.artifacts.pacing import in_turns
-from schemary.registry.artifacts.publishing import IfExists, Submission
-from schemary.registry.model import LATEST
-from schemary.registry.state import State
-from schemary.registry.transaction import Transaction
+from schemary.registry.admin import live_settings
+from schemary.registry.apicurio import catalog, contents, describing, groups, publishing, search
+from schemary.registry.apicurio.addresses import address, address_of
+from schemary.registry.apicurio.directory import Entry
+from schemary.registry.apicurio.publishing import IfExists, Submission
+from schemary.registry.apicurio.rows import NOTHING, Revision
+from schemary.registry.engine.schema_rows import LATEST
+from schemary.registry.engine.state import State
+from schemary.registry.engine.transaction import Transaction
+from schemary.registry.subjects import queries
+from schemary.runtime.yielding import yielding
 from schemary.web.request import Request
 from schemary.web.routes import Routes, on_results
 
@@ -51,7 +52,7 @@ _CANONICAL = {"canonical": bool}
 
 
 def _zone(state: State) -> str:
-    return "+0000" if cluster.setting(state, "apicurio_v2_date_format") == "legacy" else "Z"
+    return "+0000" if live_settings.setting(state, "apicurio_v2_date_format") == "legacy" else "Z"
 
 
 def _treatment(request: Request) -> Treatment:
@@ -218,10 +219,10 @@ async def _artifacts(tx: Transaction, request: Request, entries: Sequence[Entry]
 
     def rendered(some: Sequence[Entry]) -> list[MetaData]:
         histories = filter(None, (catalog.versions(tx.state, entry.subject) for entry in some))
-        return [_data(tx.state, reading.pick(versions, LATEST) or versions[-1]) for versions in histories]
+        return [_data(tx.state, queries.pick(versions, LATEST) or versions[-1]) for versions in histories]
 
     return Artifacts(
-        len(found), await in_turns(await ordered_page(request, found, rendering.ARTIFACT_ORDERS), rendered)
+        len(found), await yielding(await ordered_page(request, found, rendering.ARTIFACT_ORDERS), rendered)
     )
 
 

@@ -10,8 +10,8 @@ import msgspec
 from schemary.api.apicurio import VersionContent
 from schemary.api.apicurio_v2 import Tagged
 from schemary.dialects.apicurio.requests import content_in, from_base64, text_of
-from schemary.registry.artifacts.model import About, Link
-from schemary.registry.artifacts.publishing import Submission
+from schemary.registry.apicurio.publishing import Submission
+from schemary.registry.apicurio.rows import About, Link
 from schemary.web.errors import BadRequest
 from schemary.web.request import Request
 

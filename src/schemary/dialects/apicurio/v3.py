@@ -38,13 +38,13 @@ from schemary.dialects.apicurio.requests import (
     v3_expression,
 )
 from schemary.dialects.apicurio.shared import DESCRIBE, LISTED, WRITE, Generation
-from schemary.registry.artifacts import catalog, describing, groups, publishing, search
-from schemary.registry.artifacts.addresses import address
-from schemary.registry.artifacts.directory import Entry
-from schemary.registry.artifacts.model import About, Revision
-from schemary.registry.artifacts.pacing import in_turns
-from schemary.registry.artifacts.publishing import IfExists, Submission
-from schemary.registry.transaction import Transaction
+from schemary.registry.apicurio import catalog, describing, groups, publishing, search
+from schemary.registry.apicurio.addresses import address
+from schemary.registry.apicurio.directory import Entry
+from schemary.registry.apicurio.publishing import IfExists, Submission
+from schemary.registry.apicurio.rows import About, Revision
+from schemary.registry.engine.transaction import Transaction
+from schemary.runtime.yielding import yielding
 from schemary.web.request import Request
 from schemary.web.routes import Routes, on_results
 
@@ -216,7 +216,7 @@ def _submission(request: Request, body: CreateVersion) -> Submission:
 
 async def _artifacts(request: Request, found: Sequence[Entry]) -> ArtifactSearchResults:
     shown = await ordered_page(request, found, rendering.ARTIFACT_ORDERS)
-    rendered = await in_turns(shown, lambda some: [artifact_data(entry.described, entry) for entry in some])
+    rendered = await yielding(shown, lambda some: [artifact_data(entry.described, entry) for entry in some])
     return ArtifactSearchResults(len(found), rendered)
 
 

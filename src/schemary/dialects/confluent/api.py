@@ -7,7 +7,7 @@ from schemary.api.confluent import MEDIA_TYPE
 from schemary.dialects.confluent import associations, schemas, settings, subjects
 from schemary.dialects.confluent.errors import render_error
 from schemary.formats.table import RECORD_FORMATS
-from schemary.registry.transaction import Transaction
+from schemary.registry.engine.transaction import Transaction
 from schemary.web.replies import Reply
 from schemary.web.request import Request
 from schemary.web.routes import OPEN, SIGNED_IN, Api, Routes

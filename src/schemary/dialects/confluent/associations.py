@@ -22,12 +22,13 @@ from schemary.dialects.confluent.errors import error_body
 from schemary.dialects.confluent.rendering import described
 from schemary.dialects.confluent.requests import PAGING, SEARCH_LIMIT, page, proposal_of, subject_in
 from schemary.errors import SchemaryError
-from schemary.registry import associations, names, reading
-from schemary.registry.associating import Resource, Wish, associate, dissociate
-from schemary.registry.associations import ANY, BY_RESOURCE, BY_SUBJECT, Association
+from schemary.model import names
+from schemary.registry.engine.schema_rows import LATEST, Version
+from schemary.registry.engine.transaction import Transaction
 from schemary.registry.errors import AssociationNotFound, InvalidAssociation
-from schemary.registry.model import LATEST, Version
-from schemary.registry.transaction import Transaction
+from schemary.registry.subjects import associations, queries
+from schemary.registry.subjects.associating import Resource, Wish, associate, dissociate
+from schemary.registry.subjects.associations import ANY, BY_RESOURCE, BY_SUBJECT, Association
 from schemary.web.replies import Reply
 from schemary.web.request import Request
 from schemary.web.routes import Routes, on_results, on_subject
@@ -142,7 +143,7 @@ def _listing(tx: Transaction, request: Request, rows: Iterable[Association]) -> 
 
 
 def _latest(tx: Transaction, row: Association) -> Version | None:
-    return reading.pick(reading.versions_of(tx, row.subject), LATEST)
+    return queries.pick(queries.versions_of(tx, row.subject), LATEST)
 
 
 def _mutate(tx: Transaction, request: Request, body: AssociationRequest, operation: str | None) -> AssociationReply:

@@ -6,11 +6,12 @@ from schemary.api.confluent import MEDIA_TYPE, ErrorBody
 from schemary.errors import SchemaryError
 from schemary.formats.errors import FormatError, InvalidSchema
 from schemary.formats.findings import Finding
+from schemary.model.errors import InvalidRuleSet, InvalidSubject
 from schemary.registry import errors
+from schemary.runtime.workers import TooCostly
 from schemary.store.errors import Full, TooLarge
 from schemary.web.errors import closest, status_of
 from schemary.web.replies import Reply
-from schemary.workers import TooCostly
 
 CODES: dict[type[SchemaryError], int] = {
     errors.Forbidden: 40301,
@@ -37,9 +38,9 @@ CODES: dict[type[SchemaryError], int] = {
     errors.InvalidMode: 42204,
     errors.NotPermitted: 42205,
     errors.Referenced: 42206,
-    errors.InvalidSubject: 42208,
+    InvalidSubject: 42208,
     TooLarge: 42209,
-    errors.InvalidRuleSet: 42210,
+    InvalidRuleSet: 42210,
     errors.ContextNotEmpty: 42211,
     errors.InvalidAssociation: 42212,
     Full: 50001,

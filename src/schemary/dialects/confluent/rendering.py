@@ -6,11 +6,11 @@ from msgspec.structs import replace
 
 from schemary.api.confluent import MEDIA_TYPE, SchemaEntity, SchemaReply, SchemaTags
 from schemary.formats.schema import Schema
-from schemary.registry import analysis
-from schemary.registry.allocation import counters
-from schemary.registry.model import Content, Version
-from schemary.registry.references import require_readable, source_of, target
-from schemary.registry.transaction import Transaction
+from schemary.registry.engine.schema_rows import Content, Version
+from schemary.registry.engine.transaction import Transaction
+from schemary.registry.subjects import analysis
+from schemary.registry.subjects.allocation import counters
+from schemary.registry.subjects.references import require_readable, source_of, target
 from schemary.web.replies import Reply, json_text
 from schemary.web.request import Request
 

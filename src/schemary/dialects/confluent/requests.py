@@ -5,18 +5,18 @@ from itertools import islice
 from typing import Literal, TypeVar
 
 from schemary.api.confluent import SchemaRequest, SchemaTags
-from schemary.cache import IDLE_SECONDS, SizedCache
-from schemary.contracts import MAX_NUMBER
 from schemary.formats.errors import InvalidSchema
 from schemary.formats.schema import Tagging
 from schemary.formats.table import FORMATS, RECORD_FORMATS
-from schemary.registry import names
-from schemary.registry.data_contracts import checked_metadata, checked_rules
+from schemary.model import names
+from schemary.model.contracts import MAX_NUMBER
+from schemary.model.data_contracts import checked_metadata, checked_rules
+from schemary.registry.engine.schema_rows import LATEST
+from schemary.registry.engine.transaction import Transaction
 from schemary.registry.errors import InvalidVersion, NotFound
-from schemary.registry.inheritance import follow_alias
-from schemary.registry.model import LATEST
-from schemary.registry.proposals import Proposal
-from schemary.registry.transaction import Transaction
+from schemary.registry.subjects.inheritance import follow_alias
+from schemary.registry.subjects.proposals import Proposal
+from schemary.runtime.cache import IDLE_SECONDS, SizedCache
 from schemary.web.errors import BadRequest, WrongShape
 from schemary.web.request import Request, as_integer
 

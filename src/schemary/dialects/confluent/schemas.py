@@ -4,17 +4,19 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from itertools import dropwhile
 
 from schemary.api.confluent import ContextId, SchemaReply, SubjectVersion
-from schemary.cache import IDLE_SECONDS, SizedCache
 from schemary.dialects.confluent.associations import FILTERS, shown
 from schemary.dialects.confluent.rendering import STYLE, VIEWS, described, reply_for, text_for
 from schemary.dialects.confluent.requests import PAGING, SEARCH_LIMIT, id_in, page, prefix_in
 from schemary.formats.table import RECORD_FORMATS
-from schemary.registry import access, associations, names, reading
-from schemary.registry.data_contracts import rules_in
-from schemary.registry.inheritance import follow_alias
-from schemary.registry.model import Config, Version
-from schemary.registry.state import State
-from schemary.registry.transaction import Transaction
+from schemary.model import names
+from schemary.model.data_contracts import rules_in
+from schemary.registry.engine.schema_rows import Config, Version
+from schemary.registry.engine.state import State
+from schemary.registry.engine.transaction import Transaction
+from schemary.registry.security import access
+from schemary.registry.subjects import associations, queries
+from schemary.registry.subjects.inheritance import follow_alias
+from schemary.runtime.cache import IDLE_SECONDS, SizedCache
 from schemary.web.replies import Reply
 from schemary.web.request import Request
 from schemary.web.routes import OPEN, Routes, on_results, on_subject
@@ -69,13 +71,13 @@ def versions_of_id(tx: Transaction, request: Request) -> list[SubjectVersion]:
 @routes.add("GET", "/schemas/guids/{guid}", on_subject("read"), query=STYLE, reply=SchemaReply, freshness="lately")
 def get_by_guid(tx: Transaction, request: Request) -> Reply:
     """Get the schema that a GUID means."""
-    return reply_for(tx, request, reading.first_by_guid(tx, request.params["guid"]), "by guid")
+    return reply_for(tx, request, queries.first_by_guid(tx, request.params["guid"]), "by guid")
 
 
 @routes.add("GET", "/schemas/guids/{guid}/ids", on_results("read"), reply=list[ContextId])
 def ids_of_guid(tx: Transaction, request: Request) -> list[ContextId]:
     """List the IDs that a GUID has, in every context."""
-    return [ContextId(names.context_of(v.subject), v.id) for v in reading.by_guid(tx, request.params["guid"])]
+    return [ContextId(names.context_of(v.subject), v.id) for v in queries.by_guid(tx, request.params["guid"])]
 
 
 @routes.add("GET", "/schemas/types", OPEN, reply=list[str], freshness="none")
@@ -88,7 +90,7 @@ def types(tx: Transaction, request: Request) -> Sequence[str]:
 def list_schemas(tx: Transaction, request: Request) -> list[SchemaReply]:
     """List versions with their schemas, 1,000 at a time. `omitText` leaves the texts out."""
     prefix = prefix_in(request, "")
-    candidates: Iterable[str] = reading.names_with(tx.state, prefix)
+    candidates: Iterable[str] = queries.names_with(tx.state, prefix)
     aliases = _aliases(tx, prefix) if request.flag("aliases") else {}
     if aliases:
         candidates = sorted({*candidates, *aliases})
@@ -102,20 +104,20 @@ def list_schemas(tx: Transaction, request: Request) -> list[SchemaReply]:
 
 def _holder(tx: Transaction, request: Request) -> Version:
     if "subject" not in request.query and "context" not in request.params:
-        return reading.by_id(tx, id_in(request))
+        return queries.by_id(tx, id_in(request))
     subject = follow_alias(tx, names.within(request.context, request.text("subject")))
-    return reading.by_id(tx, id_in(request), subject)
+    return queries.by_id(tx, id_in(request), subject)
 
 
 def _users(tx: Transaction, request: Request) -> list[Version]:
-    return reading.users_of(tx, _holder(tx, request), deleted=request.flag("deleted"))
+    return queries.users_of(tx, _holder(tx, request), deleted=request.flag("deleted"))
 
 
 def _aliases(tx: Transaction, prefix: str) -> dict[str, list[str]]:
     """The aliases that begin with `prefix`, by the subject that they stand for."""
     result: dict[str, list[str]] = {}
     scopes = sorted(config.scope for config in tx.state.rows(Config).values() if config.alias)
-    for alias in reading.among(scopes, prefix):
+    for alias in queries.among(scopes, prefix):
         if names.is_subject(alias) and tx.may("describe", alias):
             result.setdefault(follow_alias(tx, alias), []).append(alias)
     return result
@@ -134,7 +136,7 @@ def _page_of(tx: Transaction, request: Request, prefix: str, ordered: Iterable[s
     asked = tx.caller, tx.formats is None, prefix, *(tuple(request.texts(name)) for name in LISTING | FILTERS)
     offset = request.integer("offset", 0)
     first, before = bookmarks.get((asked, offset)) or ("", 0)
-    subjects = (reading.versions_of(tx, name) for name in dropwhile(first.__gt__, ordered) if tx.may("read", name))
+    subjects = (queries.versions_of(tx, name) for name in dropwhile(first.__gt__, ordered) if tx.may("read", name))
     found = page(request, _listed(tx, request, subjects), SEARCH_LIMIT, skipped=before)
     if found and (last := found[-1][0].subject) != found[0][0].subject:
         before = offset + sum(version.subject != last for version, _ in found)
@@ -155,7 +157,7 @@ def _listed(tx: Transaction, request: Request, subjects: Iterator[Sequence[Versi
             associated = [row for row in rows if not lifecycles or row.lifecycle in lifecycles]
             if not associated and (rows or "NONE" not in lifecycles):
                 continue
-        chosen = versions if deleted else reading.live(versions)
+        chosen = versions if deleted else queries.live(versions)
         for version in chosen[-1:] if latest_only else chosen:
             if not rule_type or any(rule.type == rule_type for rule in rules_in(tx.state.content(version).rule_set)):
                 yield version, associated

@@ -5,11 +5,12 @@ from msgspec.structs import asdict
 
 from schemary.api.confluent import ConfigBody, ModeBody, ModeChange
 from schemary.dialects.confluent.requests import PAGING, page, scope_in
-from schemary.registry import configuring, deleting, names, reading
+from schemary.model import names
+from schemary.registry.engine.schema_rows import Config
+from schemary.registry.engine.transaction import Transaction
 from schemary.registry.errors import InvalidLevel
-from schemary.registry.inheritance import ALWAYS_INCOMPATIBLE, common_level
-from schemary.registry.model import Config
-from schemary.registry.transaction import Transaction
+from schemary.registry.subjects import configuring, deleting, queries
+from schemary.registry.subjects.inheritance import ALWAYS_INCOMPATIBLE, common_level
 from schemary.web.request import Request
 from schemary.web.routes import Routes, on_registry, on_results, on_subject
 
@@ -69,7 +70,7 @@ def delete_mode(tx: Transaction, request: Request) -> ModeBody:
 @routes.add("GET", "/contexts", on_results("describe"), query={"contextPrefix": str} | PAGING, reply=list[str])
 def list_contexts(tx: Transaction, request: Request) -> list[str]:
     """List contexts."""
-    return page(request, (name for name in reading.contexts(tx) if name.startswith(request.text("contextPrefix"))))
+    return page(request, (name for name in queries.contexts(tx) if name.startswith(request.text("contextPrefix"))))
 
 
 @routes.add("DELETE", "/contexts/{name}", on_registry("delete"))

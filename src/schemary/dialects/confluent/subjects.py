@@ -3,8 +3,6 @@
 from collections.abc import Hashable, Sequence
 
 from schemary.api.confluent import MEDIA_TYPE, SchemaReply, SchemaRequest, TagRequest, Verdict
-from schemary.cache import SizedCache
-from schemary.contracts import Metadata
 from schemary.dialects.confluent.errors import message_of, messages
 from schemary.dialects.confluent.rendering import STYLE, VIEWS, receipt_for, reply_for, text_for
 from schemary.dialects.confluent.requests import (
@@ -18,13 +16,17 @@ from schemary.dialects.confluent.requests import (
     version_in,
 )
 from schemary.formats.errors import InvalidSchema
-from schemary.registry import access, compatibility, deleting, names, proposals, reading, references, registering
-from schemary.registry.data_contracts import checked_metadata, checked_rules, merged_rules
-from schemary.registry.errors import InvalidRuleSet
-from schemary.registry.inheritance import common_level
-from schemary.registry.model import LATEST, Version
-from schemary.registry.state import State
-from schemary.registry.transaction import Transaction
+from schemary.model import names
+from schemary.model.contracts import Metadata
+from schemary.model.data_contracts import checked_metadata, checked_rules, merged_rules
+from schemary.model.errors import InvalidRuleSet
+from schemary.registry.engine.schema_rows import LATEST, Version
+from schemary.registry.engine.state import State
+from schemary.registry.engine.transaction import Transaction
+from schemary.registry.security import access
+from schemary.registry.subjects import compatibility, deleting, proposals, queries, references, registering
+from schemary.registry.subjects.inheritance import common_level
+from schemary.runtime.cache import SizedCache
 from schemary.web.replies import Reply
 from schemary.web.request import Request
 from schemary.web.routes import Routes, on_results, on_subject
@@ -49,7 +51,7 @@ def list_subjects(tx: Transaction, request: Request) -> Reply:
     key = tx.caller, tx.formats is None, prefix, states, request.text("offset"), request.text("limit")
     if known := listings.get(key):
         return known
-    found = (v[0].subject for v in reading.subjects(tx, prefix) if (reading.pick(v, LATEST) is None) in states)
+    found = (v[0].subject for v in queries.subjects(tx, prefix) if (queries.pick(v, LATEST) is None) in states)
     reply = Reply.json(page(request, found), MEDIA_TYPE)
     return listings.put(key, reply, len(reply.body) + len(repr(key)) + 1000)
 
@@ -87,7 +89,7 @@ def delete_subject(tx: Transaction, request: Request) -> list[int]:
 def latest_with_metadata(tx: Transaction, request: Request) -> Reply:
     """Get the newest version that has these metadata properties."""
     wanted = dict(zip(request.texts("key"), request.texts("value"), strict=False))
-    found = reading.latest_with(tx, subject_in(tx, request), wanted, deleted=request.flag("deleted"))
+    found = queries.latest_with(tx, subject_in(tx, request), wanted, deleted=request.flag("deleted"))
     return reply_for(tx, request, found, "whole")
 
 
@@ -101,7 +103,7 @@ def latest_with_metadata(tx: Transaction, request: Request) -> Reply:
 def list_versions(tx: Transaction, request: Request) -> list[int]:
     """List a subject's version numbers."""
     states = _wanted_states(request)
-    versions = reading.history(tx, subject_in(tx, request), deleted=True in states)
+    versions = queries.history(tx, subject_in(tx, request), deleted=True in states)
     if request.flag("deletedAsNegative"):
         return page(request, (-version.number if version.deleted else version.number for version in versions))
     return page(request, (version.number for version in versions if version.deleted in states))
@@ -162,12 +164,12 @@ def referenced_by(tx: Transaction, request: Request) -> list[int]:
 def retag(tx: Transaction, request: Request) -> Reply:
     """Register a copy of a version with other tags, metadata or rules."""
     subject, body = subject_in(tx, request), request.json(TagRequest, coerce=True)
-    content = tx.state.content(reading.version(tx, subject, version_in(request)))
+    content = tx.state.content(queries.version(tx, subject, version_in(request)))
     rule_set = checked_rules(body.rule_set)
     if body.rules_to_merge is not None or body.rules_to_remove is not None:
         if rule_set is not None:
             raise InvalidRuleSet("ruleSet cannot be given together with rulesToMerge or rulesToRemove")
-        previous = reading.pick(reading.versions_of(tx, subject), body.new_version - 1 if body.new_version else LATEST)
+        previous = queries.pick(queries.versions_of(tx, subject), body.new_version - 1 if body.new_version else LATEST)
         old = tx.state.content(previous).rule_set if previous else None
         rule_set = merged_rules(old, checked_rules(body.rules_to_merge), without=body.rules_to_remove or ())
     proposal = proposals.Proposal(
@@ -218,7 +220,7 @@ def _no_listings(state: State) -> SizedCache[Hashable, Reply]:
 
 
 def _version(tx: Transaction, request: Request, *, deleted: bool) -> Version:
-    return reading.version(tx, subject_in(tx, request), version_in(request), deleted=deleted, any_context=True)
+    return queries.version(tx, subject_in(tx, request), version_in(request), deleted=deleted, any_context=True)
 
 
 def _wanted_states(request: Request) -> Sequence[bool]:

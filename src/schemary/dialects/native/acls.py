@@ -5,11 +5,12 @@ from typing import cast
 from msgspec.structs import asdict
 
 from schemary.api.security import AclBody, AclFilter, MemberChange, RoleBody, Ruling
-from schemary.registry import access, granting, names
-from schemary.registry.acls import Acl, Action, ResourceType, Role, Rules, principals_of
+from schemary.model import names
+from schemary.registry.engine.transaction import Transaction
 from schemary.registry.errors import InvalidAcl
-from schemary.registry.transaction import Transaction
-from schemary.registry.users import User
+from schemary.registry.security import access, granting
+from schemary.registry.security.acls import Acl, Action, ResourceType, Role, Rules, principals_of
+from schemary.registry.security.users import User
 from schemary.web.replies import Reply
 from schemary.web.request import Request
 from schemary.web.routes import SIGNED_IN, Routes, on_admin

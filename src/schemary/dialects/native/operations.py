@@ -4,8 +4,8 @@ import time
 from collections.abc import Callable
 from typing import Any
 
+from schemary.registry.engine.transaction import Transaction
 from schemary.registry.errors import NotReady
-from schemary.registry.transaction import Transaction
 from schemary.web.replies import Reply
 from schemary.web.request import Request
 from schemary.web.routes import OPEN, SIGNED_IN, Routes

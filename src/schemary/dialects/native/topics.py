@@ -1,8 +1,8 @@
 """`/api/v1/topics`, `/api/v1/sightings` and `/api/v1/gateway`."""
 
 from schemary.api.topics import GatewayUpdate, SettingsChange, Sighting, SightingReport, TopicSettings
-from schemary.registry import topics
-from schemary.registry.transaction import Transaction
+from schemary.registry.engine.transaction import Transaction
+from schemary.registry.topics import topics
 from schemary.web.request import Request
 from schemary.web.routes import Routes, on_admin, on_registry, on_results, on_subject
 

@@ -10,9 +10,10 @@ from schemary.api.transfer import Inventory, ReservedId, RestorePart, RestorePro
 from schemary.dialects.confluent.requests import proposal_of
 from schemary.dialects.confluent.settings import config_body
 from schemary.formats.table import RECORD_FORMATS
-from schemary.registry import backups, migrating, names
-from schemary.registry.model import Config, Counters, Mode, RetiredId, Version
-from schemary.registry.transaction import Transaction
+from schemary.model import names
+from schemary.registry.admin import backups, imports
+from schemary.registry.engine.schema_rows import Config, Counters, Mode, RetiredId, Version
+from schemary.registry.engine.transaction import Transaction
 from schemary.store.errors import Full
 from schemary.web.errors import WrongShape
 from schemary.web.replies import Reply
@@ -50,14 +51,14 @@ async def restore(tx: Transaction, request: Request) -> RestoreProgress:
 @routes.add("GET", "/migration", on_registry("read"), query={"source": str}, reply=Inventory)
 def inventory(tx: Transaction, request: Request) -> Inventory:
     """List all configs and modes, the highest IDs, and the versions that were copied from `source`."""
-    state, author = tx.state, migrating.author(request.text("source"))
+    state, author = tx.state, imports.author(request.text("source"))
     other = [content for content in state.contents.values() if content.format not in RECORD_FORMATS]
     other_subjects = {version.subject for content in other for version in state.holders(content.key)}
     copied = (version for version in state.rows(Version).values() if version.created_by == author)
     return Inventory(
         request.node.replica.position.nonce,
-        {row.scope: config_body(row) for row in migrating.settings(tx, Config)},
-        {row.scope: row.mode for row in migrating.settings(tx, Mode)},
+        {row.scope: config_body(row) for row in imports.settings(tx, Config)},
+        {row.scope: row.mode for row in imports.settings(tx, Mode)},
         {row.context: row.id for row in state.rows(Counters).values()},
         [ReservedId(row.context, row.id, row.guid) for rows in (state.rows(RetiredId).values(), other) for row in rows],
         sorted(subject for subject in other_subjects if tx.may("describe", subject)),
@@ -77,6 +78,6 @@ def import_versions(tx: Transaction, request: Request) -> None:
         )
         proposal = replace(proposal_of(sent, normalize=False), text=each.schema or "")
         subject = names.within(names.DEFAULT_CONTEXT, each.subject or "")
-        migrating.copy_version(tx, subject, proposal, body.source, created_at=each.ts, deleted=bool(each.deleted))
-    migrating.add_contexts(tx, body.contexts)
-    migrating.reserve_ids(tx, body.highest_ids)
+        imports.copy_version(tx, subject, proposal, body.source, created_at=each.ts, deleted=bool(each.deleted))
+    imports.add_contexts(tx, body.contexts)
+    imports.reserve_ids(tx, body.highest_ids)

@@ -3,16 +3,16 @@
 from collections.abc import Callable, Sequence
 
 from schemary.formats.table import RECORD_FORMATS
-from schemary.registry import names
-from schemary.registry.artifacts.model import Artifact, Branch, Comment, Draft, VersionNotes
-from schemary.registry.artifacts.pacing import in_turns
-from schemary.registry.inheritance import DEFAULT_LEVEL, chain, config_for, group_of
-from schemary.registry.model import Config, Mode, Placement, Policy
+from schemary.model import names
+from schemary.registry.apicurio.rows import Artifact, Branch, Comment, Draft, VersionNotes
+from schemary.registry.engine.rows import Attachment
+from schemary.registry.engine.schema_rows import Config, Mode, Placement, Policy
+from schemary.registry.engine.state import State
+from schemary.registry.engine.transaction import Transaction
 from schemary.registry.pulsar.declarations import Declaration
-from schemary.registry.rows import Attachment
-from schemary.registry.state import State
-from schemary.registry.topics import Topic
-from schemary.registry.transaction import Transaction
+from schemary.registry.subjects.inheritance import DEFAULT_LEVEL, chain, config_for, group_of
+from schemary.registry.topics.topics import Topic
+from schemary.runtime.yielding import yielding
 from schemary.web.request import Request
 from schemary.web.routes import Routes, on_results
 
@@ -76,8 +76,8 @@ async def unportable(tx: Transaction, request: Request) -> dict[str, list[str]]:
         for table in tables
         for row in state.rows(table).values()
     }
-    pairs.update(await in_turns(state.subject_names(), tested))
+    pairs.update(await yielding(state.subject_names(), tested))
     found: dict[str, list[str]] = {}
-    for kind, subject in await in_turns(sorted(pairs), lambda some: [p for p in some if tx.may("describe", p[1])]):
+    for kind, subject in await yielding(sorted(pairs), lambda some: [p for p in some if tx.may("describe", p[1])]):
         found.setdefault(kind, []).append(subject)
     return found

@@ -1,11 +1,11 @@
 """Users and API tokens."""
 
 from schemary.api.security import Me, NewPassword, NewToken, NewUser, TokenBody, UserBody
-from schemary.registry import users
-from schemary.registry.acls import ROLE, principals_of
-from schemary.registry.transaction import Transaction
-from schemary.registry.users import Token, User
-from schemary.web.credentials import new_token, token_digest
+from schemary.registry.engine.transaction import Transaction
+from schemary.registry.security import users
+from schemary.registry.security.acls import ROLE, principals_of
+from schemary.registry.security.users import Token, User
+from schemary.web.auth.authenticator import new_token, token_digest
 from schemary.web.request import Request
 from schemary.web.routes import SIGNED_IN, Routes, on_admin
 
@@ -31,7 +31,7 @@ def list_users(tx: Transaction, request: Request) -> list[UserBody]:
 async def create_user(tx: Transaction, request: Request) -> UserBody:
     """Create a user."""
     body = request.json(NewUser)
-    hashed = await request.services.gate.passwords.hash(body.password)
+    hashed = await request.services.authenticator.passwords.hash(body.password)
     return _user(
         await request.decide(tx, lambda tx: users.create_user(tx, body.name, hashed, superuser=body.superuser))
     )
@@ -42,7 +42,7 @@ async def set_password(tx: Transaction, request: Request) -> None:
     """Change a password: one's own, or with `alter` on the admin resource `users` another's."""
     name = request.params["name"]
     users.require_control(tx, name)
-    hashed = await request.services.gate.passwords.hash(request.json(NewPassword).password)
+    hashed = await request.services.authenticator.passwords.hash(request.json(NewPassword).password)
     await request.decide(tx, lambda tx: users.set_password(tx, name, hashed))
 
 

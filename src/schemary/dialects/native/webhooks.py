@@ -6,10 +6,10 @@ from contextlib import suppress
 from urllib.parse import urlsplit
 
 from schemary.api.security import NewWebhook, WebhookBody
-from schemary.registry import trail, webhooks
-from schemary.registry.errors import Invalid
-from schemary.registry.transaction import Transaction
-from schemary.registry.webhooks import Delivery, Webhook
+from schemary.model.errors import Invalid
+from schemary.registry.audit import audit_log, webhooks
+from schemary.registry.audit.webhooks import Delivery, Webhook
+from schemary.registry.engine.transaction import Transaction
 from schemary.web.request import Request
 from schemary.web.routes import Routes, on_admin
 
@@ -31,7 +31,7 @@ async def create_webhook(tx: Transaction, request: Request) -> WebhookBody:
     secret = "whsec_" + base64.b64encode(os.urandom(24)).decode()
     sealed_url, sealed_secret = (vault.seal(text, webhooks.purpose(body.name)) for text in (body.url, secret))
     webhook = Webhook(body.name, _origin(body.url), sealed_url, sealed_secret, tuple(body.actions), body.subject_prefix)
-    offset = await trail.last_offset(request.node.replica.store)
+    offset = await audit_log.last_offset(request.node.replica.store)
     await request.decide(tx, lambda tx: webhooks.add(tx, webhook, offset))
     return _body(webhook, Delivery(body.name, offset), secret)
 

@@ -4,10 +4,10 @@ from schemary.api.pulsar import BASE, ErrorBody, InvalidName, InvalidPolicy
 from schemary.dialects.pulsar import policies, schemas
 from schemary.errors import SchemaryError
 from schemary.formats.errors import InvalidSchema
-from schemary.registry.errors import InvalidSubject
+from schemary.model.errors import InvalidSubject
 from schemary.registry.pulsar.declarations import FORMATS
 from schemary.registry.pulsar.schemas import MeansNoSchema, Refused
-from schemary.registry.topics import SeenOnTopics
+from schemary.registry.topics.topics import SeenOnTopics
 from schemary.web.errors import closest, status_of
 from schemary.web.replies import Reply
 from schemary.web.routes import Api

@@ -4,9 +4,9 @@ from typing import Any
 
 from schemary.api.pulsar import DOMAINS, LEGACY_NAMES, UNDEFINED, InvalidPolicy, NamespacePolicies
 from schemary.dialects.pulsar.requests import as_level, as_strategy, topic_in
+from schemary.registry.engine.transaction import Transaction
 from schemary.registry.pulsar import policies, topics
 from schemary.registry.pulsar.policies import CLUSTER, Holder, Name
-from schemary.registry.transaction import Transaction
 from schemary.web.request import Request
 from schemary.web.routes import Routes, on_registry, on_subject
 

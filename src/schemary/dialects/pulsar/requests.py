@@ -2,7 +2,7 @@
 
 from schemary.api.pulsar import Payload, parse_strategy
 from schemary.formats.pulsar.info import SchemaInfo
-from schemary.registry.artifacts.addresses import Address
+from schemary.registry.apicurio.addresses import Address
 from schemary.registry.pulsar import topics
 from schemary.web.request import Request
 

@@ -11,9 +11,9 @@ from schemary.api.pulsar import (
     VersionReply,
 )
 from schemary.dialects.pulsar.requests import as_strategy, info_of, topic_in
-from schemary.registry.model import Version
+from schemary.registry.engine.schema_rows import Version
+from schemary.registry.engine.transaction import Transaction
 from schemary.registry.pulsar import connecting, declarations, policies, schemas, topics
-from schemary.registry.transaction import Transaction
 from schemary.web.errors import BadRequest
 from schemary.web.replies import Reply, json_text
 from schemary.web.request import Request, as_integer

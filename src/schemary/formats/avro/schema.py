@@ -4,18 +4,19 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any, Self
 
-from schemary.formats import effort, jsontext
-from schemary.formats.avro import structure
-from schemary.formats.avro.advice import advise
-from schemary.formats.avro.change import Candidate, Change
-from schemary.formats.avro.document import Document
-from schemary.formats.avro.model import PRIMITIVES, Named, Record, Type, reachable
-from schemary.formats.avro.parser import Parser
-from schemary.formats.avro.printer import NormalPrinter, Printer, UnorderedPrinter
-from schemary.formats.avro.resolution import Fault, Resolution
+from schemary.formats import effort
+from schemary.formats.avro.compat.advice import advise
+from schemary.formats.avro.compat.change import Candidate, Change
+from schemary.formats.avro.compat.resolution import Fault, Resolution
+from schemary.formats.avro.syntax import structure
+from schemary.formats.avro.syntax.document import Document
+from schemary.formats.avro.syntax.model import PRIMITIVES, Named, Record, Type, reachable
+from schemary.formats.avro.syntax.parser import Parser
+from schemary.formats.avro.syntax.printer import NormalPrinter, Printer, UnorderedPrinter
 from schemary.formats.errors import InvalidSchema
 from schemary.formats.findings import Comparison, Direction, Finding
 from schemary.formats.schema import Codec, Field, Schema, Tagging
+from schemary.formats.text import jsontext
 
 _COMPLEX = ("record", "error", "enum", "array", "map", "fixed")
 
@@ -90,7 +91,7 @@ class AvroSchema(Schema):
         findings = [self._finding(fault, direction) for fault in resolution.faults]
         warnings = [self._finding(fault, direction) for fault in resolution.hazards]
         if explain:
-            from schemary.formats.avro.examples import Examples
+            from schemary.formats.avro.compat.examples import Examples
 
             examples = Examples(resolution, reader, writer)
             for fault, finding in zip(resolution.faults + resolution.hazards, findings + warnings, strict=True):
@@ -120,7 +121,7 @@ class AvroSchema(Schema):
         return self.parse(jsontext.dumps(document.data, doubles=True), self._references, validate=False).text
 
     def sample(self, message: str | None = None) -> Any:
-        from schemary.formats.avro.samples import Sampler
+        from schemary.formats.avro.records.samples import Sampler
 
         return Sampler(self.root).sample()
 
@@ -128,12 +129,12 @@ class AvroSchema(Schema):
         return self._codec
 
     def numeric_codec(self, message: str | None = None) -> Codec:
-        from schemary.formats.avro.codec import AvroCodec
+        from schemary.formats.avro.records.codec import AvroCodec
 
         return AvroCodec(self.root, numeric_times=True)
 
     @cached_property
     def _codec(self) -> Codec:
-        from schemary.formats.avro.codec import AvroCodec
+        from schemary.formats.avro.records.codec import AvroCodec
 
         return AvroCodec(self.root)

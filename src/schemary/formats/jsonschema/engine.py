@@ -14,8 +14,16 @@ import msgspec
 
 from schemary.formats import effort
 from schemary.formats.errors import Unsupported
-from schemary.formats.jsonschema import drafts, patterns
-from schemary.formats.jsonschema.nodes import EVERY_TYPE, EXTERNAL, NODE_MAPS, Node, type_names, type_of, value_key
+from schemary.formats.jsonschema.syntax import drafts, patterns
+from schemary.formats.jsonschema.syntax.nodes import (
+    EVERY_TYPE,
+    EXTERNAL,
+    NODE_MAPS,
+    Node,
+    type_names,
+    type_of,
+    value_key,
+)
 
 BACKTRACK_LIMIT = 100_000
 """Steps that a pattern with lookaround or backreferences may take on one string. Other patterns run in linear time."""

@@ -4,15 +4,16 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any, Self
 
-from schemary.formats import jsontext
 from schemary.formats.errors import InvalidSchema
 from schemary.formats.findings import Comparison, Direction
-from schemary.formats.jsonschema import drafts, engine, outline, tags
-from schemary.formats.jsonschema.comparison import compare
-from schemary.formats.jsonschema.document import Document
-from schemary.formats.jsonschema.nodes import TYPES
-from schemary.formats.jsonschema.records import JsonCodec
+from schemary.formats.jsonschema import engine
+from schemary.formats.jsonschema.compat.comparison import compare
+from schemary.formats.jsonschema.records.codec import JsonCodec
+from schemary.formats.jsonschema.syntax import drafts, outline, tags
+from schemary.formats.jsonschema.syntax.document import Document
+from schemary.formats.jsonschema.syntax.nodes import TYPES
 from schemary.formats.schema import Codec, Field, Schema, Tagging
+from schemary.formats.text import jsontext
 
 _SHARED_WITH_AVRO = frozenset({"items", "description", "title"})
 _TELLING_KEYWORDS = {"$schema", "$id", "$defs", "definitions", *drafts.KEYWORDS[2020]} - _SHARED_WITH_AVRO
@@ -71,7 +72,7 @@ class JsonSchema(Schema):
         return jsontext.dumps(data)
 
     def sample(self, message: str | None = None) -> Any:
-        from schemary.formats.jsonschema.examples import sample
+        from schemary.formats.jsonschema.compat.examples import sample
 
         return sample(self._document.root)
 

@@ -5,13 +5,13 @@ from google.protobuf.message import DecodeError
 
 from schemary.formats.errors import InvalidSchema
 from schemary.formats.limits import MAX_REFERENCE_DEPTH
-from schemary.formats.protobuf import builtin
-from schemary.formats.protobuf.compiler import compile_all
-from schemary.formats.protobuf.decompiler import decompile
-from schemary.formats.protobuf.linker import link
-from schemary.formats.protobuf.printer import Printer
 from schemary.formats.protobuf.schema import ProtobufSchema
-from schemary.formats.protobuf.tree import File
+from schemary.formats.protobuf.syntax import builtin
+from schemary.formats.protobuf.syntax.compiler import compile_all
+from schemary.formats.protobuf.syntax.decompiler import decompile
+from schemary.formats.protobuf.syntax.linker import link
+from schemary.formats.protobuf.syntax.printer import Printer
+from schemary.formats.protobuf.syntax.tree import File
 from schemary.formats.source import Source
 
 

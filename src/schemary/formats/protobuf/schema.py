@@ -9,19 +9,19 @@ from typing import TYPE_CHECKING, Any, Self
 
 from schemary.formats.errors import InvalidSchema, InvalidValue
 from schemary.formats.findings import Comparison, Direction, Example, Finding
-from schemary.formats.protobuf import builtin, structure, tags
-from schemary.formats.protobuf.checks import check
-from schemary.formats.protobuf.diff import Change, Diff, reserved_numbers_used, reused_numbers
-from schemary.formats.protobuf.linker import link
-from schemary.formats.protobuf.parser import parse
-from schemary.formats.protobuf.printer import Printer, WithoutExtensions
-from schemary.formats.protobuf.scanner import BLANK
-from schemary.formats.protobuf.tree import File
-from schemary.formats.protobuf.wording import Wording
+from schemary.formats.protobuf.compat.diff import Change, Diff, reserved_numbers_used, reused_numbers
+from schemary.formats.protobuf.compat.wording import Wording
+from schemary.formats.protobuf.syntax import builtin, structure, tags
+from schemary.formats.protobuf.syntax.checks import check
+from schemary.formats.protobuf.syntax.linker import link
+from schemary.formats.protobuf.syntax.parser import parse
+from schemary.formats.protobuf.syntax.printer import Printer, WithoutExtensions
+from schemary.formats.protobuf.syntax.scanner import BLANK
+from schemary.formats.protobuf.syntax.tree import File
 from schemary.formats.schema import Codec, Field, Schema, Tagging
 
 if TYPE_CHECKING:
-    from schemary.formats.protobuf.runtime import Runtime
+    from schemary.formats.protobuf.records.runtime import Runtime
 
 _BASE64 = re.compile(r"\ufeff?\s*+(?!//)([A-Za-z0-9+/\r\n]{4,}+)={0,2}\s*+").fullmatch
 _OPENING = re.compile(
@@ -32,7 +32,7 @@ _OPENING = re.compile(
 
 def _read(text: str) -> File:
     if encoded := _BASE64(text):
-        from schemary.formats.protobuf.decompiler import decompile
+        from schemary.formats.protobuf.syntax.decompiler import decompile
 
         try:
             return decompile(a2b_base64(encoded[1] + "=="))
@@ -96,12 +96,12 @@ class ProtobufSchema(Schema):
 
     @cached_property
     def _runtime(self) -> "Runtime":
-        from schemary.formats.protobuf.runtime import Runtime
+        from schemary.formats.protobuf.records.runtime import Runtime
 
         return Runtime(self.file)
 
     def normalized(self) -> str:
-        from schemary.formats.protobuf.normal import NormalPrinter
+        from schemary.formats.protobuf.syntax.normal import NormalPrinter
 
         return NormalPrinter(self.file).print()
 
@@ -112,7 +112,7 @@ class ProtobufSchema(Schema):
 
     @cached_property
     def _serialized(self) -> str:
-        from schemary.formats.protobuf.compiler import compile_file
+        from schemary.formats.protobuf.syntax.compiler import compile_file
 
         proto = compile_file(self.file, "default", as_confluent=True)
         return b2a_base64(proto.SerializePartialToString(), newline=False).decode()
@@ -140,7 +140,7 @@ class ProtobufSchema(Schema):
         findings = [wording.finding(change) for change in changes]
         if not findings:
             return findings
-        from schemary.formats.protobuf.examples import examples
+        from schemary.formats.protobuf.compat.examples import examples
 
         try:
             proofs = examples(changes, self._runtime, reader._runtime)
@@ -169,12 +169,12 @@ class ProtobufSchema(Schema):
         return dict(structure.indexes(self._subject))
 
     def sample(self, message: str | None = None) -> Any:
-        from schemary.formats.protobuf.samples import sample
+        from schemary.formats.protobuf.records.samples import sample
 
         return sample(self._runtime, self._full_name(message))
 
     def codec(self, message: str | None = None) -> Codec:
-        from schemary.formats.protobuf.codec import ProtobufCodec
+        from schemary.formats.protobuf.records.codec import ProtobufCodec
 
         return ProtobufCodec(self._runtime, self._full_name(message))
 

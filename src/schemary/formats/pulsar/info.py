@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import msgspec
 from msgspec import Struct
 
-from schemary.formats import jsontext
 from schemary.formats.errors import InvalidSchema
+from schemary.formats.text import jsontext
 
 PULSAR_ONLY = "PULSAR"
 """The format of the schemas that no other format can stand for."""

@@ -9,14 +9,14 @@ from typing import Self
 
 import msgspec
 
-from schemary.formats import jsontext
 from schemary.formats.errors import InvalidSchema
 from schemary.formats.findings import Comparison, Direction, Finding
 from schemary.formats.levels import judge
-from schemary.formats.pulsar import reading
+from schemary.formats.pulsar import from_pulsar
 from schemary.formats.pulsar.info import PULSAR_ONLY, SIDES, SchemaInfo, sides_of
 from schemary.formats.schema import Field, Schema
 from schemary.formats.source import Source
+from schemary.formats.text import jsontext
 
 
 class PulsarSchema(Schema):
@@ -33,11 +33,11 @@ class PulsarSchema(Schema):
         except (msgspec.DecodeError, RecursionError) as error:
             raise InvalidSchema(f"not a Pulsar schema's payload: {error}") from None
         if validate:
-            reading.translate(info)
+            from_pulsar.translate(info)
         return cls(text, info)
 
     def identity(self) -> str:
-        return " ".join(map(reading.duplicate_form, self._sides.values())) or self._info.schema
+        return " ".join(map(from_pulsar.duplicate_form, self._sides.values())) or self._info.schema
 
     def fields(self) -> list[Field]:
         rows = []
@@ -80,4 +80,6 @@ class PulsarSchema(Schema):
     def _sides(self) -> dict[str, Source]:
         if self._info.type != "KEY_VALUE":
             return {}
-        return {name: reading.translate(side).source for name, side in zip(SIDES, sides_of(self._info), strict=True)}
+        return {
+            name: from_pulsar.translate(side).source for name, side in zip(SIDES, sides_of(self._info), strict=True)
+        }

@@ -3,11 +3,11 @@
 from schemary.api.pulsar import ConnectVerdict
 from schemary.formats.findings import Finding
 from schemary.formats.pulsar.info import CLIENT_SIDE, SchemaInfo
-from schemary.registry.artifacts.addresses import Address
+from schemary.registry.apicurio.addresses import Address
+from schemary.registry.engine.transaction import Transaction
 from schemary.registry.errors import Conflict, Incompatible
-from schemary.registry.inheritance import ALWAYS_INCOMPATIBLE
 from schemary.registry.pulsar import policies, schemas, topics
-from schemary.registry.transaction import Transaction
+from schemary.registry.subjects.inheritance import ALWAYS_INCOMPATIBLE
 
 _AGAINST_ALL = ("BACKWARD_TRANSITIVE", "FULL_TRANSITIVE", ALWAYS_INCOMPATIBLE)
 """Under the other levels a consumer only has to read the latest version."""

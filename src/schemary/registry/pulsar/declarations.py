@@ -6,17 +6,17 @@ not Avro. So the type is kept beside the version, and a version from another dia
 
 from collections.abc import Sequence
 
-from schemary.cache import IDLE_SECONDS, SizedCache
 from schemary.formats.findings import Finding
 from schemary.formats.levels import LEVELS, baselines
 from schemary.formats.pulsar.info import PULSAR_ONLY, Declared, SchemaInfo
 from schemary.formats.source import Source
 from schemary.formats.table import RECORD_FORMATS
-from schemary.registry import analysis
-from schemary.registry.model import Version
-from schemary.registry.references import source_of
-from schemary.registry.rows import Attachment, table
-from schemary.registry.transaction import Transaction
+from schemary.registry.engine.rows import Attachment, table
+from schemary.registry.engine.schema_rows import Version
+from schemary.registry.engine.transaction import Transaction
+from schemary.registry.subjects import analysis
+from schemary.registry.subjects.references import source_of
+from schemary.runtime.cache import IDLE_SECONDS, SizedCache
 
 FORMATS = frozenset((*RECORD_FORMATS, PULSAR_ONLY))
 """The formats that Pulsar's API shows."""
@@ -95,7 +95,7 @@ def type_changes(
 
 def _declare(tx: Transaction, source: Source, earlier: Declared | None) -> Declared:
     # Imported here so that a registry without Pulsar topics never loads it.
-    from schemary.formats.pulsar.writing import declare
+    from schemary.formats.pulsar.to_pulsar import declare
 
     return tx.compute(
         ("declare", source.key, repr(earlier)), declare, source, earlier, costly=analysis.is_costly(source)

@@ -5,14 +5,15 @@ They are the settings that every dialect shares: a strategy is a compatibility l
 
 from typing import Any, Literal, NamedTuple
 
-from schemary.registry import configuring, names
-from schemary.registry.allocation import ensure_group
-from schemary.registry.artifacts.addresses import Address
-from schemary.registry.inheritance import default_level, nearest
-from schemary.registry.model import Config, Policy, Scoped
+from schemary.model import names
+from schemary.registry.apicurio.addresses import Address
+from schemary.registry.engine.schema_rows import Config, Policy, Scoped
+from schemary.registry.engine.state import State
+from schemary.registry.engine.transaction import Transaction
 from schemary.registry.pulsar import topics
-from schemary.registry.state import State
-from schemary.registry.transaction import Transaction
+from schemary.registry.subjects import configuring
+from schemary.registry.subjects.allocation import ensure_group
+from schemary.registry.subjects.inheritance import default_level, nearest
 
 DEFAULT_LEVEL = "FULL"
 """For the subjects that Pulsar creates."""

@@ -7,22 +7,23 @@ from operator import attrgetter
 
 from msgspec.structs import replace
 
-from schemary.contracts import Reference
 from schemary.formats.findings import Finding
+from schemary.formats.pulsar.from_pulsar import Translated, duplicate_form, translate
 from schemary.formats.pulsar.info import PULSAR_ONLY, SchemaInfo
-from schemary.formats.pulsar.reading import Translated, duplicate_form, translate
 from schemary.formats.source import Source
-from schemary.registry import analysis, compatibility, deleting, reading, registering
-from schemary.registry.allocation import Details
-from schemary.registry.artifacts.addresses import Address
-from schemary.registry.errors import Incompatible, Invalid, SchemaNotFound
-from schemary.registry.inheritance import config_for, require_writable
-from schemary.registry.model import LATEST, Config, Placement, Policy, Version
-from schemary.registry.proposals import Proposal, with_contracts
+from schemary.model.contracts import Reference
+from schemary.model.errors import Invalid
+from schemary.registry.apicurio.addresses import Address
+from schemary.registry.engine.schema_rows import LATEST, Config, Placement, Policy, Version
+from schemary.registry.engine.transaction import Transaction
+from schemary.registry.errors import Incompatible, SchemaNotFound
 from schemary.registry.pulsar import policies, topics
 from schemary.registry.pulsar.declarations import Declaration, declared
-from schemary.registry.references import referrers, source_of
-from schemary.registry.transaction import Transaction
+from schemary.registry.subjects import analysis, compatibility, deleting, queries, registering
+from schemary.registry.subjects.allocation import Details
+from schemary.registry.subjects.inheritance import config_for, require_writable
+from schemary.registry.subjects.proposals import Proposal, with_contracts
+from schemary.registry.subjects.references import referrers, source_of
 
 _IMPORTS = "/imports/"
 _by_pulsar_version = attrgetter("pulsar_version")
@@ -38,7 +39,7 @@ class Refused(Incompatible):
 
 def latest(tx: Transaction, topic: Address) -> Version:
     tx.require("read", topic.subject)
-    if (found := reading.pick(topics.history(tx, topic), LATEST)) is None:
+    if (found := queries.pick(topics.history(tx, topic), LATEST)) is None:
         raise SchemaNotFound
     return found
 
@@ -61,7 +62,7 @@ def every(tx: Transaction, topic: Address) -> list[Version]:
 
 def live(tx: Transaction, topic: Address) -> list[Version]:
     """Checks no permission."""
-    return reading.live(topics.history(tx, topic))
+    return queries.live(topics.history(tx, topic))
 
 
 def find(tx: Transaction, topic: Address, info: SchemaInfo) -> Version | None:
@@ -109,7 +110,7 @@ def check(
     """Why the schema could not follow the topic's versions under `level`, or else under the topic's own."""
     tx.require("read", topic.subject)
     own, source = _translated(tx, topic, info)
-    if not (earlier := reading.live(topics.history(tx, topic))):
+    if not (earlier := queries.live(topics.history(tx, topic))):
         return []
     config = config_for(tx.state, topic.subject)
     config = replace(config, compatibility_level=level) if level else config
@@ -125,7 +126,7 @@ def delete(tx: Transaction, topic: Address) -> int:
     tx.require("delete", topic.subject)
     require_writable(tx.state, topic.subject)
     versions = topics.history(tx, topic)
-    if (current := reading.pick(versions, LATEST)) is None:
+    if (current := queries.pick(versions, LATEST)) is None:
         return -1
     following = max(map(_by_pulsar_version, versions)) + 2
     deleting.delete_subject(tx, topic.subject, permanent=False)
@@ -144,7 +145,7 @@ def erase(tx: Transaction, topic: Address, *, even_if_seen: bool) -> None:
     deleting.purge(tx, {topic.subject: list(versions)}, whole=True, force=even_if_seen)
     for row in settings:
         tx.put(row)
-    imports = [name for name in reading.names_with(tx.state, topic.subject + _IMPORTS) if _is_import(tx, name)]
+    imports = [name for name in queries.names_with(tx.state, topic.subject + _IMPORTS) if _is_import(tx, name)]
     while unused := {
         name: list(files)
         for name in imports
@@ -156,7 +157,7 @@ def erase(tx: Transaction, topic: Address, *, even_if_seen: bool) -> None:
 def _translated(tx: Transaction, topic: Address, info: SchemaInfo) -> Translated:
     if info.type == "BYTES":
         raise MeansNoSchema("BYTES means that a topic has no schema, so there is nothing to upload")
-    last = reading.pick(topics.history(tx, topic), LATEST)
+    last = queries.pick(topics.history(tx, topic), LATEST)
     unmapped = last is not None and tx.state.content(last).format == PULSAR_ONLY
     key = "translate", info.type, info.schema, tuple(info.properties.items()), unmapped
     costly = len(info.schema) + sum(map(len, info.properties.values())) > analysis.INLINE_CHARACTERS

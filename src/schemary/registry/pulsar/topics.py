@@ -4,14 +4,15 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from schemary.api.pulsar import InvalidName, checked_namespace, unpartitioned
-from schemary.registry import names, reading
-from schemary.registry.allocation import group_by_prefix
-from schemary.registry.artifacts.addresses import Address, address, prefix_of
+from schemary.model import names
+from schemary.registry.apicurio.addresses import Address, address, prefix_of
+from schemary.registry.engine.schema_rows import Placement, Version
+from schemary.registry.engine.state import State
+from schemary.registry.engine.transaction import Transaction
 from schemary.registry.errors import Conflict
-from schemary.registry.inheritance import group_of
-from schemary.registry.model import Placement, Version
-from schemary.registry.state import State
-from schemary.registry.transaction import Transaction
+from schemary.registry.subjects import queries
+from schemary.registry.subjects.allocation import group_by_prefix
+from schemary.registry.subjects.inheritance import group_of
 
 
 @lru_cache(1024)
@@ -30,7 +31,7 @@ def locate(tenant: str, namespace: str, topic: str) -> Address:
 
 def history(tx: Transaction, topic: Address) -> Sequence[Version]:
     """Oldest first, soft-deleted ones included. Checks no permission."""
-    return reading.versions_of(tx, topic.subject) if group_of(tx.state, topic.subject) == topic.group else ()
+    return queries.versions_of(tx, topic.subject) if group_of(tx.state, topic.subject) == topic.group else ()
 
 
 def is_placed(state: State, topic: Address) -> bool:

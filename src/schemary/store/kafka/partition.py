@@ -10,7 +10,7 @@ from confluent_kafka import Consumer, KafkaError, KafkaException, Producer, Topi
 from confluent_kafka import Message as Fetched
 from confluent_kafka.admin import AdminClient, ConfigResource, NewTopic  # type: ignore[attr-defined]
 
-from schemary.kafka_settings import KafkaSettings
+from schemary.kafka.settings import KafkaSettings
 from schemary.store.errors import StoreError, TooLarge, Unavailable, Unusable
 from schemary.store.kafka.messages import Message
 from schemary.store.kafka.topic import Topic, wanted_settings

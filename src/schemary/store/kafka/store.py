@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TypeVar
 
-from schemary.kafka_settings import BadKafkaSettings, parse_kafka_url
+from schemary.kafka.settings import BadKafkaSettings, parse_kafka_url
 from schemary.store.errors import Unavailable, Unusable
 from schemary.store.kafka.partition import ANSWER_SECONDS, Partition
 from schemary.store.kafka.session import Session

@@ -7,11 +7,10 @@ from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from urllib.parse import unquote
 
-from schemary.contexts import in_context, split
 from schemary.errors import SchemaryError
-from schemary.files import BadFile, Tree, blaming, declared_names, format_of, require_text, schema_format
 from schemary.formats.table import RECORD_FORMATS, schema_class
-from schemary.registry.names import checked_subject
+from schemary.model.names import checked_subject, in_context, split
+from schemary.offline.files import BadFile, Tree, blaming, declared_names, format_of, require_text, schema_format
 from schemary.transfer.git.layout import inside, read_file_text
 from schemary.transfer.git.manifest import MANIFEST, Entry, Manifest, Subject, digest, read_manifest
 from schemary.transfer.git.remote import Remote, target_of

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from schemary.api.confluent import SchemaReply
-from schemary.contracts import Reference
+from schemary.model.contracts import Reference
 from schemary.transfer.git.layout import file_text
 from schemary.transfer.git.remote import Versions, relative
 

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import msgspec
 
-from schemary.contexts import DEFAULT_CONTEXT, split
-from schemary.files import BadFile, Tree, with_unix_line_ends
 from schemary.formats.table import FORMATS
+from schemary.model.names import DEFAULT_CONTEXT, split
+from schemary.offline.files import BadFile, Tree, with_unix_line_ends
 
 _MAX_PATH = 150
 # No leading dot (`..`, `.git`), no trailing dot, and none of the names that Windows keeps for devices.

@@ -9,10 +9,10 @@ import msgspec
 from msgspec import UNSET, Struct
 
 from schemary.api.confluent import ConfigBody
-from schemary.contracts import Metadata, Reference, RuleSet
-from schemary.files import BadFile, Tree, blaming, require_text
-from schemary.formats import yamltext
 from schemary.formats.levels import LEVELS
+from schemary.formats.text import yamltext
+from schemary.model.contracts import Metadata, Reference, RuleSet
+from schemary.offline.files import BadFile, Tree, blaming, require_text
 
 MANIFEST = "schemary.yaml"
 MAX_MANIFEST_BYTES = 256 << 20

@@ -8,16 +8,16 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from schemary.api.confluent import SchemaReply, SchemaRequest
-from schemary.checking import verdict
 from schemary.client.errors import NotFound
 from schemary.client.registry import Fetched
-from schemary.contexts import in_context, split
-from schemary.contracts import Reference
 from schemary.errors import SchemaryError
-from schemary.files import BadFile, blaming
 from schemary.formats.levels import baselines
 from schemary.formats.source import Source
-from schemary.registry.data_contracts import property_of
+from schemary.model.contracts import Reference
+from schemary.model.data_contracts import property_of
+from schemary.model.names import in_context, split
+from schemary.offline.checking import verdict
+from schemary.offline.files import BadFile, blaming
 from schemary.transfer.git.folder import Folder, Link, Wanted
 from schemary.transfer.git.history import History, References
 from schemary.transfer.git.layout import file_text

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from graphlib import TopologicalSorter
 from itertools import groupby
 
-from schemary.contexts import split
+from schemary.model.names import split
 from schemary.transfer.git.folder import Folder, Wanted
 from schemary.transfer.git.remote import Remote, Versions, target_of
 from schemary.transfer.git.steps import Delete

@@ -5,11 +5,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from schemary.contexts import DEFAULT_CONTEXT, split
 from schemary.errors import SchemaryError
-from schemary.files import BadFile, format_of
 from schemary.formats.errors import InvalidSchema
 from schemary.formats.source import Source
+from schemary.model.names import DEFAULT_CONTEXT, split
+from schemary.offline.files import BadFile, format_of
 from schemary.transfer.git.layout import Layout, file_text, inside, read_file_text
 from schemary.transfer.git.manifest import (
     MANIFEST,

@@ -6,8 +6,8 @@ from contextlib import suppress
 from schemary.api.confluent import SchemaReply
 from schemary.client.errors import NotFound
 from schemary.client.registry import RegistryClient
-from schemary.contexts import DEFAULT_CONTEXT, in_context, split
-from schemary.contracts import Reference
+from schemary.model.contracts import Reference
+from schemary.model.names import DEFAULT_CONTEXT, in_context, split
 from schemary.transfer.git.manifest import Config, as_config
 from schemary.transfer.progress import FanOut
 

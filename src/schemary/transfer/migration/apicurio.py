@@ -9,7 +9,7 @@ from schemary.api.apicurio import V2, V3
 from schemary.client.apicurio import ApicurioClient
 from schemary.client.errors import BadReply, Denied, NotFound
 from schemary.client.registry import RegistryClient
-from schemary.registry.artifacts.snapshot import Snapshot
+from schemary.registry.apicurio.snapshot import Snapshot
 from schemary.transfer.migration.run import Changes, Outcome, require_none
 from schemary.transfer.migration.snapshot import MigrationError
 

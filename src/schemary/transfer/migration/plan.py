@@ -8,13 +8,13 @@ from itertools import pairwise
 from msgspec.structs import replace
 
 from schemary.api.confluent import Association
-from schemary.contracts import MAX_NUMBER, Reference
 from schemary.errors import SchemaryError
 from schemary.formats.limits import MAX_REFERENCE_DEPTH
 from schemary.formats.table import RECORD_FORMATS
-from schemary.registry import names
-from schemary.registry.data_contracts import checked_rules, property_of
-from schemary.registry.model import LATEST
+from schemary.model import names
+from schemary.model.contracts import MAX_NUMBER, Reference
+from schemary.model.data_contracts import checked_rules, property_of
+from schemary.registry.engine.schema_rows import LATEST
 from schemary.transfer.migration.snapshot import Config, Entry, Id, Key, MigrationError, Snapshot, same_schema
 
 _INHERITED = (

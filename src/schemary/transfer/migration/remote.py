@@ -13,7 +13,7 @@ from schemary.client.caller import Query, path
 from schemary.client.errors import BadReply, Denied, NotFound, Refused, Unavailable, refusal
 from schemary.client.registry import RegistryClient
 from schemary.client.transfer import TransferClient
-from schemary.registry import names
+from schemary.model import names
 from schemary.transfer.migration.snapshot import Entry, Key, Snapshot, config_of, entry_of, spelled
 from schemary.transfer.progress import FanOut
 

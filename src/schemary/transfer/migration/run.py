@@ -13,7 +13,7 @@ from msgspec import Struct
 
 from schemary.client.errors import Unavailable, Unreachable
 from schemary.errors import SchemaryError
-from schemary.registry import names
+from schemary.model import names
 from schemary.transfer.migration.plan import Plan, clashes, faults, pin_references, pin_settings, planned
 from schemary.transfer.migration.remote import Remote
 from schemary.transfer.migration.snapshot import ROOT_SCOPES, Key, MigrationError, Snapshot

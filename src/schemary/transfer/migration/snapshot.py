@@ -10,12 +10,12 @@ from msgspec.structs import replace
 
 from schemary.api.confluent import Association, ConfigBody, SchemaReply
 from schemary.client.errors import BadReply
-from schemary.contracts import Metadata, Reference, RuleSet
 from schemary.errors import SchemaryError
 from schemary.formats.limits import MAX_REFERENCE_DEPTH
 from schemary.formats.source import Source
-from schemary.registry import names
-from schemary.registry.data_contracts import guid_of, merged_metadata, merged_rules
+from schemary.model import names
+from schemary.model.contracts import Metadata, Reference, RuleSet
+from schemary.model.data_contracts import guid_of, merged_metadata, merged_rules
 
 Key = tuple[str, int]
 """A subject and a version's number."""

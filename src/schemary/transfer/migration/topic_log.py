@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from schemary.api.confluent import Association, ConfigBody, SchemaReply
 from schemary.errors import SchemaryError
-from schemary.registry import names
+from schemary.model import names
 from schemary.transfer.migration.snapshot import (
     Entry,
     Id,

@@ -11,7 +11,7 @@ from schemary.api.confluent import Association, SchemaReply, SchemaRequest
 from schemary.api.transfer import VersionImport
 from schemary.client.caller import Query, path
 from schemary.client.errors import NotFound
-from schemary.registry import names
+from schemary.model import names
 from schemary.transfer.batches import batches
 from schemary.transfer.migration.plan import Plan, waves
 from schemary.transfer.migration.remote import Remote, optional, prefixed

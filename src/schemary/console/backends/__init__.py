@@ -1,0 +1,1 @@
+"""Where pages get their data: this registry, another one, or a worker process."""

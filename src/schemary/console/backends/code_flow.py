@@ -1,0 +1,106 @@
+"""OpenID Connect's authorization-code flow, with PKCE. What ties its two halves together is in a cookie."""
+
+import hmac
+import secrets
+from base64 import urlsafe_b64encode
+from hashlib import sha256
+from urllib.parse import quote_plus, urlencode, urlsplit
+
+import msgspec
+
+from schemary.client.http import HttpTransport
+from schemary.client.transport import Request
+from schemary.console.request import PageRequest
+from schemary.console.routing import url
+from schemary.runtime.server_settings import is_safe_url
+from schemary.web.auth.oidc import BadToken, Identity, Issuer
+from schemary.web.errors import BadRequest, Unauthorized
+
+_SECONDS = 600
+
+
+class _Tokens(msgspec.Struct):
+    id_token: str = ""
+    error: str = "it gave no ID token"
+
+
+def start(visit: PageRequest, destination: str) -> str:
+    """The issuer's page, to send the browser to."""
+    endpoint, verifier = _endpoint(visit, "authorization_endpoint"), secrets.token_urlsafe(48)
+    visit.set_cookie("flow", f"{verifier} {destination}", seconds=_SECONDS)
+    query = {
+        "response_type": "code",
+        "client_id": visit.settings.oidc_client_id,
+        "redirect_uri": _callback(visit),
+        "scope": visit.settings.oidc_scopes,
+        "state": _digest(f"state {verifier}"),
+        "nonce": _digest(f"nonce {verifier}"),
+        "code_challenge": _digest(verifier),
+        "code_challenge_method": "S256",
+    }
+    return endpoint + ("&" if "?" in endpoint else "?") + urlencode(query)
+
+
+def finish(visit: PageRequest) -> tuple[Identity, str]:
+    """Who signed in, and where they were going."""
+    verifier, _, destination = visit.cookie("flow").partition(" ")
+    visit.set_cookie("flow", "", seconds=0)
+    if not (
+        verifier and hmac.compare_digest(visit.query.text("state").encode(), _digest(f"state {verifier}").encode())
+    ):
+        raise Unauthorized("This sign-in was not started in this browser, or took too long. Start again.")
+    if refusal := visit.query.text("error_description") or visit.query.text("error"):
+        raise Unauthorized(f"The identity provider refused: {refusal}")
+    token = _redeem(visit, verifier)
+    try:
+        identity = visit.wait(_issuer(visit).identify(token, visit.settings.oidc_client_id))
+    except BadToken as error:
+        raise Unauthorized(f"The identity provider's token is refused: {error}") from None
+    if identity.claims.get("nonce") != _digest(f"nonce {verifier}"):
+        raise Unauthorized("The identity provider's token is for another sign-in.")
+    return identity, destination
+
+
+def _redeem(visit: PageRequest, verifier: str) -> str:
+    settings, endpoint = visit.settings, urlsplit(_endpoint(visit, "token_endpoint"))
+    form = {
+        "grant_type": "authorization_code",
+        "code": visit.query.text("code"),
+        "client_id": settings.oidc_client_id,
+        "redirect_uri": _callback(visit),
+        "code_verifier": verifier,
+    }
+    user = quote_plus(settings.oidc_client_id) if settings.oidc_client_secret else None
+    origin = f"{endpoint.scheme}://{endpoint.netloc}"
+    transport = HttpTransport([origin], user=user, password=quote_plus(settings.oidc_client_secret), timeout=10)
+    visit.cleanup.callback(transport.close)
+    headers = {"content-type": "application/x-www-form-urlencoded", "accept": "application/json"}
+    reply = transport.send(Request("POST", endpoint.geturl().removeprefix(origin), headers, urlencode(form).encode()))
+    try:
+        tokens = msgspec.json.decode(reply.body, type=_Tokens)
+    except (msgspec.DecodeError, UnicodeDecodeError):
+        tokens = _Tokens(error=f"it answered HTTP {reply.status}")
+    if not tokens.id_token:
+        raise Unauthorized(f"The identity provider did not accept the sign-in: {tokens.error}")
+    return tokens.id_token
+
+
+def _issuer(visit: PageRequest) -> Issuer:
+    if (issuer := visit.services.authenticator.issuer) and visit.settings.oidc_client_id:
+        return issuer
+    raise BadRequest("Single sign-on needs the server to be started with --auth oidc and --oidc-client-id.")
+
+
+def _endpoint(visit: PageRequest, name: str) -> str:
+    endpoint = str(visit.wait(_issuer(visit).discovery()).get(name, ""))
+    if not is_safe_url(endpoint):
+        raise BadRequest(f"The identity provider lists no https {name}.")
+    return endpoint
+
+
+def _callback(visit: PageRequest) -> str:
+    return visit.origin + url("sign-in", "callback")
+
+
+def _digest(text: str) -> str:
+    return urlsafe_b64encode(sha256(text.encode()).digest()).decode().rstrip("=")

@@ -1,0 +1,138 @@
+"""Another registry's catalog, asked for anew on each visit. Nothing of it is kept."""
+
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, suppress
+from typing import Any, TypeVar
+
+from msgspec import UNSET
+from msgspec.structs import asdict
+
+from schemary.api.confluent import ConfigBody, SubjectVersion
+from schemary.client.errors import Denied, NotFound, Refused, Unavailable
+from schemary.console.backends.outside import audited
+from schemary.console.backends.shapes import Applied, InForce, Release, Results, Search, Summary
+from schemary.console.rendering.paging import Paging
+from schemary.console.request import PageRequest
+from schemary.model import names
+from schemary.registry.security.acls import Action
+
+T = TypeVar("T")
+U = TypeVar("U")
+
+_AT_ONCE = 10
+_MOST_REFERRERS = 200
+
+
+class RemoteCatalog:
+    def __init__(self, visit: PageRequest) -> None:
+        self._visit, self._client = visit, visit.registry
+        self._threads = visit.cleanup.enter_context(ThreadPoolExecutor(_AT_ONCE))
+
+    def search(self, search: Search) -> Results:
+        client = self._client
+        with_deleted = self._threads.submit(client.subjects, deleted=True) if search.deleted else None
+        live = set(client.subjects())
+        every = live.union(with_deleted.result()) if with_deleted else live
+        text, holders = search.text.lower(), self._holders(search)
+        found = sorted(name for name in every if (name in holders or text in name.lower()) and search.admits(name))
+        found.sort(key=lambda name: name not in holders)
+        paging = Paging.of(len(found), search.page)
+        rows = [Summary(name, name not in live, found_by=holders.get(name, "")) for name in found[paging.rows]]
+        deleted = len(every) - len(live) if search.deleted else None
+        contexts = sorted({names.context_of(name) for name in every})
+        return Results(self._each(self._filled, rows), paging, len(live), deleted, contexts)
+
+    def _holders(self, search: Search) -> dict[str, str]:
+        if search.id:
+            with suppress(Refused):
+                scope = names.qualify(search.context or names.DEFAULT_CONTEXT)
+                found = self._client.id_versions(search.id, subject=scope, deleted=search.deleted)
+                return {holder.subject: f"ID {search.id} is version {holder.version}" for holder in found}
+        return {}
+
+    def _filled(self, row: Summary) -> Summary:
+        with suppress(Refused):
+            if numbers := self._client.versions(row.name, deleted=row.deleted):
+                row.count, row.version = len(numbers), max(numbers)
+                latest = self._client.version(row.name, row.version, deleted=row.deleted)
+                row.format, row.id, row.changed_at = latest.schema_type or "AVRO", latest.id, latest.ts
+        return row
+
+    def releases(self, subject: str) -> list[Release]:
+        every = self._threads.submit(self._client.versions, subject, deleted=True)
+        live = set(_if_any(self._client.versions, subject) or ())
+        return [Release(number, number not in live) for number in sorted(every.result())]
+
+    def described(self, subject: str, releases: Sequence[Release]) -> list[Release]:
+        replies = self._each(lambda release: self._client.version(subject, release.number, deleted=True), releases)
+        return [release._replace(id=reply.id, at=reply.ts) for release, reply in zip(releases, replies, strict=True)]
+
+    def referrers(self, subject: str, version: int) -> tuple[list[SubjectVersion], int]:
+        scope = names.qualify(names.context_of(subject))
+        ids = _if_any(self._client.referenced_by, subject, version) or []
+        found = self._each(lambda id: _if_any(self._client.id_versions, id, subject=scope), ids[:_MOST_REFERRERS])
+        return [holder for holders in found for holder in holders or ()], len(ids) - len(found)
+
+    def in_force(self, scope: str) -> InForce | None:
+        try:
+            level, mode = self._each(lambda ask: _applied(ask, scope), (self._client.level, self._client.mode))
+            own = self._own(scope)
+            # Asked for a config that sets something else, a registry fills in the level.
+            if scope and level.origin is None and own.keys() - {"compatibility_level", "compatibility"}:
+                above = _applied(self._client.level, _parent(scope))
+                if above.value == level.value:
+                    origin = above.origin or (names.describe(_parent(scope)) if _parent(scope) else "the registry")
+                    level = Applied(level.value, origin, perhaps_own=True)
+            return InForce(level, mode, own)
+        except Denied:
+            return None
+
+    def configure(self, scope: str, changes: dict[str, Any]) -> None:
+        own = self._own(scope)
+        if any(value is not None for value in (own | changes).values()):
+            fields = {"compatibility" if key == "compatibility_level" else key: value for key, value in changes.items()}
+            self._client.set_config(scope or None, ConfigBody(**fields))
+        elif own:
+            # Older registries take null for "leave as it is", but all of them can drop a whole config.
+            self._client.delete_config(scope or None)
+
+    def _own(self, scope: str) -> dict[str, Any]:
+        fields = asdict(_if_any(self._client.config, scope or None) or ConfigBody())
+        return {name: value for name, value in fields.items() if value is not UNSET and value is not None}
+
+    def why_not(self, action: Action, subject: str | None) -> str:
+        return "" if self._visit.may("manage") else "Changing this registry needs the grant to manage its connection."
+
+    def recorded(self, action: str, scope: str, change: dict[str, Any]) -> AbstractContextManager[None]:
+        target = f"{names.describe(scope) if scope else 'the registry'} at connection '{self._visit.connection.name}'"
+        # With no subject: the rules on our subject of that name say nothing of who may hear of this one.
+        return audited(self._visit, f"remote.{action}", target, change)
+
+    def _each(self, ask: Callable[[T], U], items: Iterable[T]) -> list[U]:
+        return list(self._threads.map(ask, items))
+
+
+def _if_any(ask: Callable[..., T], *arguments: Any, **options: Any) -> T | None:
+    try:
+        return ask(*arguments, **options)
+    except NotFound:
+        return None
+
+
+def _parent(scope: str) -> str:
+    return names.qualify(names.context_of(scope)) if names.is_subject(scope) else ""
+
+
+def _applied(ask: Callable[..., str | None], scope: str) -> Applied:
+    context = names.qualify(names.context_of(scope))
+    for source in filter(None, dict.fromkeys((scope, context))):
+        if value := _if_any(ask, source):
+            return Applied(value, None if source == scope else names.describe(source))
+    try:
+        return Applied(ask(scope or None, inherited=True) or "Unknown", "the registry" if scope else None)
+    except Refused as error:
+        if isinstance(error, Denied | Unavailable):
+            raise
+        # Some registries have no modes, and some cannot say what a subject inherits.
+        return Applied(str(_if_any(ask, None) or "Unknown"), "the registry")

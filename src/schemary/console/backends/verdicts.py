@@ -1,0 +1,54 @@
+"""A registry's verdict on a candidate, with findings even where that registry gives none."""
+
+from contextlib import suppress
+
+from schemary.api.confluent import SchemaRequest, Verdict
+from schemary.client.errors import NotFound, Refused
+from schemary.client.registry import RegistryClient
+from schemary.console.request import PageRequest
+from schemary.errors import SchemaryError
+from schemary.formats.findings import Finding
+from schemary.formats.levels import LEVELS, baselines
+from schemary.formats.source import Source
+from schemary.model import names
+from schemary.registry.subjects import analysis
+
+_MOST_COMPARED = 25
+_NOTHING_TO_COMPARE = (40401, 40402)
+
+
+def source_of(visit: PageRequest, context: str, candidate: SchemaRequest) -> Source:
+    references = visit.registry.reference_sources(candidate.references or (), context=context)
+    return Source(candidate.schema_type or "AVRO", candidate.schema or "", references)
+
+
+def verdict_on(visit: PageRequest, subject: str, candidate: SchemaRequest, level: str | None) -> Verdict:
+    """Whether it is compatible is always the registry's own word."""
+    try:
+        verdict = _asked(visit.registry, subject, candidate)
+    except NotFound as error:
+        if error.code not in _NOTHING_TO_COMPARE:
+            raise
+        return Verdict(is_compatible=True)
+    if not (verdict.is_compatible or verdict.findings) and level in LEVELS:
+        with suppress(SchemaryError):
+            verdict.findings = _our_findings(visit, subject, candidate, level)
+    return verdict
+
+
+def _asked(client: RegistryClient, subject: str, candidate: SchemaRequest) -> Verdict:
+    try:
+        return client.check(subject, candidate, explain=True)
+    except Refused as error:
+        if error.code not in (404, 405):
+            raise
+        # A registry that lacks the route for all versions.
+        return client.check(subject, candidate, "latest")
+
+
+def _our_findings(visit: PageRequest, subject: str, candidate: SchemaRequest, level: str) -> list[Finding]:
+    client, source = visit.registry, source_of(visit, names.context_of(subject), candidate)
+    numbers = baselines(sorted(client.versions(subject)), level)[-_MOST_COMPARED:]
+    history = [(number, client.source(client.version(subject, number))) for number in numbers]
+    options = {"validate": False, "lenient": False, "explain": True}
+    return visit.decide(lambda tx: analysis.compared(tx, source, history, level, **options)).findings

@@ -1,1 +1,0 @@
-"""What the pages know of a registry. Ours answers from memory, and any other through Confluent's routes."""

@@ -1,0 +1,106 @@
+"""The settings of a subject, a context or a registry, as form fields and back."""
+
+from typing import Any, NamedTuple
+
+import msgspec
+
+from schemary.console.backends.shapes import Catalog, InForce
+from schemary.console.forms.masking import masked, unmasked
+from schemary.console.rendering.highlighting import pretty_json
+from schemary.console.request import PageRequest
+from schemary.model import names
+from schemary.model.contracts import Metadata, RuleSet
+from schemary.registry.engine.schema_rows import Policy
+from schemary.web.errors import BadRequest
+
+LEVELS = {
+    "BACKWARD": "The new schema can read what the latest one wrote. Upgrade consumers first.",
+    "BACKWARD_TRANSITIVE": "The new schema can read what any earlier one wrote.",
+    "FORWARD": "The latest schema can read what the new one writes. Upgrade producers first.",
+    "FORWARD_TRANSITIVE": "Every earlier schema can read what the new one writes.",
+    "FULL": "Both ways, with the latest schema. Upgrade in any order.",
+    "FULL_TRANSITIVE": "Both ways, with every earlier schema.",
+    "NONE": "Nothing is checked, so a change can break consumers.",
+}
+MODES = {
+    "READWRITE": "Schemas can be registered and deleted.",
+    "READONLY": "Nothing can be registered, deleted or configured.",
+    "IMPORT": "Schemas are registered with the ID and version given, and are not checked.",
+}
+
+
+class Setting(NamedTuple):
+    label: str
+    kind: type
+    hint: str
+    choices: tuple[str, ...] = ()
+
+
+OTHERS = {
+    "normalize": Setting("Normalize", bool, "Ignore differences of order and spelling when registering."),
+    "validate_fields": Setting("Validate fields", bool, "Refuse fields whose names the metadata reserves."),
+    "compatibility_policy": Setting(
+        "JSON Schema policy", str, "LENIENT lets optional properties come and go.", ("STRICT", "LENIENT")
+    ),
+    "validity": Setting("Validity", str, "How far content is checked.", ("NONE", "SYNTAX_ONLY", "FULL")),
+    "integrity": Setting(
+        "Integrity", str, "Checks on references.", ("NONE", "REFS_EXIST", "ALL_REFS_MAPPED", "NO_DUPLICATES", "FULL")
+    ),
+    "auto_update": Setting("Serializers may register", bool, "If not, only people and deployments add versions."),
+    "validation_enforced": Setting("Enforce validation", bool, "The gateway refuses records that have no schema."),
+    "compatibility_group": Setting("Compatibility group", str, "Compare only versions that agree on this property."),
+    "alias": Setting("Alias", str, "Answer for this subject with another one."),
+    "default_metadata": Setting("Default metadata", Metadata, "JSON. A new version starts from it."),
+    "override_metadata": Setting("Override metadata", Metadata, "JSON. It is laid over a new version's own."),
+    "default_rule_set": Setting("Default rule set", RuleSet, "JSON. A new version starts from it."),
+    "override_rule_set": Setting("Override rule set", RuleSet, "JSON. It is laid over a new version's own."),
+}
+
+
+def shown(visit: PageRequest, catalog: Catalog, scope: str, in_force: InForce | None) -> dict[str, Any]:
+    """The values that the settings' template needs."""
+    own = in_force.own if in_force else {}
+    return {
+        "scope": scope,
+        "in_force": in_force,
+        "levels": LEVELS,
+        "modes": MODES,
+        "others": [(name, OTHERS[name], _text(own.get(name))) for name in _offered(visit, scope)],
+        "cannot_change": catalog.why_not("alter_configs", scope if names.is_subject(scope) else None),
+    }
+
+
+def changes(visit: PageRequest, scope: str, own: dict[str, Any]) -> dict[str, Any]:
+    """What the form sets to something else than it was. A blank field reverts its setting."""
+    given = {
+        name: _value(OTHERS[name], visit.form.text(name), own.get(name))
+        for name in _offered(visit, scope)
+        if name in visit.form
+    }
+    return {name: value for name, value in given.items() if value != own.get(name)}
+
+
+def _offered(visit: PageRequest, scope: str) -> list[str]:
+    left_out = {
+        *(() if visit.connection.own_registry else Policy.__struct_fields__),
+        *(() if names.is_subject(scope) else ("alias",)),
+    }
+    return [name for name in OTHERS if name not in left_out]
+
+
+def _text(value: Any) -> str:
+    if value is None or isinstance(value, str):
+        return value or ""
+    return pretty_json(masked(value) if isinstance(value, Metadata) else value)
+
+
+def _value(setting: Setting, text: str, stored: Any) -> Any:
+    if text and setting.choices and text not in (*setting.choices, stored):
+        raise BadRequest(f"{setting.label} is one of {', '.join(setting.choices)}.")
+    if not text or setting.kind is str:
+        return text or None
+    try:
+        value: Any = msgspec.json.decode(text, type=setting.kind)
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise BadRequest(f"{setting.label} is not valid: {error}") from None
+    return unmasked(value, stored) if isinstance(value, Metadata) else value

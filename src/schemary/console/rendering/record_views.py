@@ -1,0 +1,199 @@
+"""A Kafka record's key and value as a page shows them: decoded if they can be, or raw with the reason."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from threading import Lock
+from time import monotonic
+from typing import Any, NamedTuple, get_args
+
+from msgspec.structs import replace
+
+from schemary.api.confluent import SubjectVersion
+from schemary.client.errors import ClientError, Refused
+from schemary.client.registry import RegistryClient
+from schemary.client.topics import TopicsClient
+from schemary.console.backends import parsing
+from schemary.console.rendering.highlighting import laid_out
+from schemary.console.request import PageRequest
+from schemary.errors import SchemaryError
+from schemary.records.decoding import Decoded, is_plain_key, locate, unreadable
+from schemary.records.framing import ApicurioId, Frame, Part, headers_of
+from schemary.records.schemas import RecordSchema, Schemas
+from schemary.records.strategies import subject_for
+from schemary.registry.monitoring.connections import Connection
+from schemary.remotes.clients import registry_client
+from schemary.runtime.workers import Busy
+
+KEEP_SECONDS = 600
+_FETCH_SECONDS = 5
+_RETRY_SECONDS = 20
+_APICURIO: dict[str, ApicurioId] = {kind: kind for kind in get_args(ApicurioId)}
+
+
+class PartView(NamedTuple):
+    text: str | None
+    """JSON on one line if it was decoded, and otherwise text or hex. None for a null."""
+    size: int = 0
+    form: str = "text"
+    """json, text or hex."""
+    reason: str | None = None
+    decoded: Decoded | None = None
+    version: SubjectVersion | None = None
+
+    @property
+    def pretty(self) -> str:
+        return laid_out(self.text or "") if self.form == "json" else self.text or ""
+
+
+class RecordView(NamedTuple):
+    partition: int
+    offset: int
+    at: int
+    key: PartView
+    value: PartView
+    headers: list[tuple[str, str | None]]
+
+
+class _Catalog:
+    """What has been fetched from one registry."""
+
+    def __init__(self, connection: Connection, client: RegistryClient) -> None:
+        self.connection, self.expires = connection, monotonic() + KEEP_SECONDS
+        self.schemas = Schemas(client, retry_after=_RETRY_SECONDS, parse=False)
+        self._users: dict[int, list[SubjectVersion]] = {}
+        self._silent_until = 0.0
+
+    def users(self, id: int) -> list[SubjectVersion]:
+        if id not in self._users and monotonic() > self._silent_until:
+            try:
+                self._users[id] = self.schemas.client.id_versions(id, deleted=True)
+            except Refused:
+                self._users[id] = []
+            except ClientError:
+                self._silent_until = monotonic() + _RETRY_SECONDS
+        return self._users.get(id, [])
+
+
+_catalogs: dict[str, _Catalog] = {}
+_lock = Lock()
+
+
+def _catalog(visit: PageRequest) -> _Catalog | None:
+    connection = visit.connection
+    if connection.registry is None:
+        # This registry's schemas are already in memory, and which of them may be read depends on the user.
+        return _Catalog(connection, visit.own) if connection.own_registry else None
+    with _lock:
+        for name in [name for name, kept in _catalogs.items() if kept.expires < monotonic()]:
+            del _catalogs[name]
+        if connection.name not in _catalogs or _catalogs[connection.name].connection != connection:
+            client = registry_client(connection, visit.services.vault, timeout=_FETCH_SECONDS)
+            _catalogs[connection.name] = _Catalog(connection, client)
+        return _catalogs[connection.name]
+
+
+def id_prefixes(visit: PageRequest, topic: str) -> dict[Part, str]:
+    """The kind of ID that the topic's keys and values start with, as far as its settings in this registry say."""
+    settings: dict[str, str] = {}
+    if visit.connection.own_registry:
+        with suppress(Refused):
+            settings = TopicsClient(visit.own).settings(topic)
+    return {part: settings.get(f"schemary.{part}.id.prefix", "confluent") for part in get_args(Part)}
+
+
+class Viewer:
+    def __init__(self, visit: PageRequest, topic: str) -> None:
+        self._visit, self._catalog, self._topic = visit, _catalog(visit), topic
+        self._failures: dict[RecordSchema, SchemaryError] = {}
+        self._kinds = {part: _APICURIO.get(text.partition(":")[0]) for part, text in id_prefixes(visit, topic).items()}
+
+    def views(self, messages: Sequence[Any]) -> list[RecordView]:
+        return [
+            RecordView(
+                message.partition(),
+                message.offset(),
+                message.timestamp()[1],
+                self._named(key, "key"),
+                self._named(value, "value"),
+                [(name, None if data is None else _raw(data).text) for name, data in headers_of(message)],
+            )
+            for message, key, value in self._opened(messages)
+        ]
+
+    def finder(self, text: str) -> Callable[[Sequence[Any]], list[bool]]:
+        """Whether each record's decoded key or value, or a header, has the text, in any case."""
+        # What is copied from the page has a space after each colon, and what is searched has none.
+        spellings = {text.casefold(), text.casefold().replace('": ', '":').replace(', "', ',"')}
+
+        def has_it(message: Any, key: PartView, value: PartView) -> bool:
+            texts = [_searched(message.key(), key), _searched(message.value(), value)]
+            texts += [f"{name}: {(data or b'').decode(errors='replace')}" for name, data in headers_of(message)]
+            whole = "\n".join(texts).casefold()
+            return any(spelling in whole for spelling in spellings)
+
+        return lambda messages: [has_it(*one) for one in self._opened(messages)] if text else [True] * len(messages)
+
+    def _opened(self, messages: Sequence[Any]) -> list[tuple[Any, PartView, PartView]]:
+        return list(zip(messages, self._parts(messages, "key"), self._parts(messages, "value"), strict=True))
+
+    def _parts(self, messages: Sequence[Any], part: Part) -> list[PartView]:
+        contents = [message.key() if part == "key" else message.value() for message in messages]
+        results: dict[int, Decoded] = {}
+        frames: dict[RecordSchema, dict[int, Frame]] = defaultdict(dict)
+        for at, (message, data) in enumerate(zip(messages, contents, strict=True)):
+            if self._catalog and data is not None:
+                found = locate(self._catalog.schemas, data, headers_of(message), part, apicurio=self._kinds[part])
+                if isinstance(found, Decoded):
+                    results[at] = found
+                else:
+                    frames[found[0]][at] = found[1]
+        for schema, its in frames.items():
+            results.update(zip(its, self._decoded(schema, list(its.values()), part), strict=True))
+        return [_view(data, results.get(at), part) for at, data in enumerate(contents)]
+
+    def _decoded(self, schema: RecordSchema, frames: list[Frame], part: Part) -> list[Decoded]:
+        """In a worker process. A schema that fails there is not tried again for this page."""
+        if schema not in self._failures:
+            try:
+                results = self._visit.isolated(parsing.decoded, schema, frames, part)
+                return [replace(result, schema=schema) for result in results]
+            except Busy:
+                raise
+            except SchemaryError as error:
+                self._failures[schema] = error
+        return [unreadable(schema, frame, self._failures[schema]) for frame in frames]
+
+    def _named(self, view: PartView, part: Part) -> PartView:
+        """Of the versions that share the schema, the one most likely to be this topic's."""
+        if not (self._catalog and view.decoded and view.decoded.schema and view.decoded.schema.id):
+            return view
+        own = subject_for(self._topic, part)
+        users = self._catalog.users(view.decoded.schema.id)
+        likeliest = max(
+            users,
+            key=lambda user: (user.subject == own, user.subject.startswith(self._topic), user.version),
+            default=None,
+        )
+        return view._replace(version=likeliest)
+
+
+def _view(data: bytes | None, decoded: Decoded | None, part: Part) -> PartView:
+    if data is None:
+        return PartView(None)
+    if decoded is None:
+        return _raw(data, "this connection has no registry" if part == "value" else None)
+    if decoded.reason is None:
+        return PartView(decoded.value, len(data), "json", None, decoded)
+    return _raw(data) if part == "key" and is_plain_key(data, decoded) else _raw(data, decoded.reason, decoded)
+
+
+def _searched(data: bytes | None, view: PartView) -> str:
+    return (data or b"").decode(errors="replace") if view.form == "hex" else view.text or ""
+
+
+def _raw(data: bytes, reason: str | None = None, decoded: Decoded | None = None) -> PartView:
+    text = data.decode(errors="surrogateescape")
+    if "".join(text.split()).isprintable():
+        return PartView(text, len(data), "text", reason, decoded)
+    return PartView(data.hex(" "), len(data), "hex", reason, decoded)

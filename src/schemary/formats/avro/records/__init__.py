@@ -1,0 +1,1 @@
+"""The records of an Avro schema: encoding, decoding, validating and sampling."""

@@ -1,0 +1,264 @@
+"""Strict readers of Avro's binary encoding, generated as Python for each type when it is first met.
+
+One generator serves both decoding and validating, which is decoding without building the value. Only numbers
+and names made here reach the source: field names, symbols and the like are passed to it as constants.
+
+In the generated code `b` is the data, `n` its length, `p` the position, `d` the depth, and `s` a list that
+holds how many more values may take up no bytes.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+from schemary.formats.avro import wire
+from schemary.formats.avro.records.encoder import Encoder
+from schemary.formats.avro.records.forms import form_of
+from schemary.formats.avro.syntax.model import INTEGER_BITS, Container, Enum, Fixed, Record, Type, Union
+from schemary.formats.errors import InvalidValue
+
+MAX_DEPTH = 250
+"""Records, arrays and maps within each other, in one value."""
+
+MAX_EMPTY_VALUES = 100_000
+"""Five bytes can claim a billion nulls."""
+
+_INLINE_BRANCHES = 8
+_FREE_HOLLOW_FIELDS = 8
+_TOO_DEEP = f"the value is nested more than {MAX_DEPTH} deep"
+_REASONS = {IndexError: "the data ends too early", UnicodeDecodeError: "the string is not UTF-8"}
+
+Function = Callable[..., Any]
+
+
+class Decoder:
+    def __init__(self, root: Type, encoder: Encoder, *, build: bool, numeric_times: bool = False) -> None:
+        self.encoder, self.build, self.numeric_times = encoder, build, numeric_times
+        self._scope: dict[str, Any] = {**_HELPERS, "__builtins__": {"range": range, "IndexError": IndexError}}
+        self._fields: dict[str, list[str]] = {}
+        """For each function, the field that each of its lines reads."""
+        self._root = self.function(root)
+
+    def read(self, data: bytes) -> Any:
+        if type(data) is not bytes:
+            data = bytes(data)
+        value, size = None, len(data)
+        try:
+            end = self._scope[self._root](data, size, 0, 0, [MAX_EMPTY_VALUES])
+        except (InvalidValue, IndexError, UnicodeDecodeError, RecursionError) as error:
+            reason = error.reason if isinstance(error, InvalidValue) else _REASONS.get(type(error), _TOO_DEEP)
+            raise InvalidValue(reason, self._path(error)) from None
+        if self.build:
+            value, end = end
+        if end != size:
+            raise InvalidValue(f"the value ends after {end} bytes, but there are {size}")
+        return value
+
+    def constant(self, value: object) -> str:
+        name = f"c{id(value)}"
+        self._scope[name] = value
+        return name
+
+    def function(self, node: Type) -> str:
+        """The name of the function that reads `node`."""
+        name = f"f{id(node)}"
+        self._scope.setdefault(name, partial(self._compile, name, node))
+        return name
+
+    def dispatch(self, union: Union) -> str:
+        """The name of a function that takes a branch's index, and gives the function that reads it."""
+        names = [self.function(branch) for branch in union.branches]
+        return self.constant(lambda index: self._scope[names[index]])
+
+    def _compile(self, name: str, node: Type, *arguments: Any) -> Any:
+        body = _Body(self, name, node)
+        self._fields[name] = body.fields
+        exec(compile("\n".join(body.lines), "<avro>", "exec"), self._scope)
+        return self._scope[name](*arguments)
+
+    def _path(self, error: Exception) -> str:
+        """Read from the traceback, so that valid data pays nothing for it."""
+        path, step = "", error.__traceback__
+        while step:
+            frame = step.tb_frame
+            if frame.f_globals is self._scope:
+                path += self._fields[frame.f_code.co_name][step.tb_lineno - 1]
+            step = step.tb_next
+        path = path.removeprefix(".")
+        return path if len(path) <= 200 else f"{path[:100]}...{path[-100:]}"
+
+
+class _Body:
+    """The source of one function."""
+
+    def __init__(self, decoder: Decoder, name: str, node: Type) -> None:
+        self._decoder, self._build, self._constant = decoder, decoder.build, decoder.constant
+        self.lines, self.fields = [f"def {name}(b, n, p, d, s):"], [""]
+        self._indent, self._field = " ", ""
+        if isinstance(node, Record | Container):
+            self._emit(f"if d >= {MAX_DEPTH}: too_deep()", "d += 1")
+        if isinstance(node, Record):
+            self._record(node)
+        elif isinstance(node, Container):
+            self._container(node)
+        else:
+            self._value(node, "r")
+        self._emit("return r, p" if self._build else "return p")
+
+    def _emit(self, *lines: str) -> None:
+        self.lines += [self._indent + line for line in lines]
+        self.fields += [self._field] * len(lines)
+
+    def _keep(self, line: str) -> None:
+        if self._build:
+            self._emit(line)
+
+    @contextmanager
+    def _block(self, opening: str) -> Iterator[None]:
+        self._emit(opening)
+        self._indent += " "
+        yield
+        self._indent = self._indent[1:]
+
+    def _record(self, record: Record) -> None:
+        types = [field.type for field in record.fields.values()]
+        hollow = sum(map(_is_hollow, types))
+        may_be_empty = hollow + sum(isinstance(node, Record) for node in types) == len(types)
+        if hollow > _FREE_HOLLOW_FIELDS:
+            self._emit(f"spend(s, {hollow})")
+        if may_be_empty:
+            self._emit("start = p")
+        self._keep("r = {}")
+        for name, field in record.fields.items():
+            self._field = f".{name}"
+            self._value(field.type, "v")
+            self._keep(f"r[{self._constant(name)}] = v")
+        self._field = ""
+        if may_be_empty:
+            self._emit("if p == start: spend(s, 1)")
+
+    def _container(self, node: Container) -> None:
+        element = node.element
+        self._keep("r = []" if node.kind == "array" else "r = {}")
+        with self._block("while True:"):
+            self._emit("count = b[p]", "if not count: p += 1; break", "end = -1")
+            self._emit("if count & 129: count, p, end = block(b, p)", "else: count >>= 1; p += 1")
+            self._emit("if not count: break")
+            if node.kind == "array" and _is_hollow(element):
+                self._emit("spend(s, count)")
+            self._field = node.marker
+            with self._block("for _ in range(count):"):
+                if node.kind == "map":
+                    self._sized("key", "decode()")
+                self._value(element, "v")
+                self._keep("r.append(v)" if node.kind == "array" else "r[key] = v")
+            self._field = ""
+            self._emit("if 0 <= end != p: bad_block()")
+
+    def _value(self, node: Type, target: str) -> None:
+        if isinstance(node, Record | Container):
+            self._call(self._decoder.function(node), target)
+        elif isinstance(node, Union):
+            self._union(node, target)
+        elif isinstance(node, Enum):
+            self._index(len(node.symbols), "symbol")
+            self._keep(f"{target} = {self._constant(tuple(node.symbols))}[k]")
+        elif isinstance(node, Fixed):
+            self._emit(f"p += {node.size:d}", "if p > n: raise IndexError")
+            self._keep(f"{target} = b[p - {node.size:d}:p].decode('latin-1')")
+        elif node.kind == "string":
+            self._sized(target, "decode()")
+        elif node.kind == "bytes":
+            self._sized(target, "decode('latin-1')" if self._build else None)
+        elif node.kind in INTEGER_BITS:
+            self._integer(INTEGER_BITS[node.kind], target)
+        elif node.kind in wire.FLOATS:
+            layout, plain = wire.FLOATS[node.kind], wire.plain_float if node.kind == "float" else wire.plain_double
+            self._emit(f"p += {layout.size}", "if p > n: raise IndexError")
+            unpack = self._constant(layout.unpack_from)
+            self._keep(f"{target} = {self._constant(plain)}({unpack}(b, p - {layout.size})[0])")
+        elif node.kind == "boolean":
+            self._emit("k = b[p]; p += 1", "if k > 1: bad_boolean(k)")
+            self._keep(f"{target} = k == 1")
+        else:
+            self._emit(f"{target} = None")
+        numeric = self._decoder.numeric_times and node.kind in INTEGER_BITS
+        if self._build and node.props and not numeric and (form := form_of(node)):
+            self._emit(f"{target} = {self._constant(form.show)}({target})")
+
+    def _call(self, function: str, target: str) -> None:
+        self._emit(f"{f'{target}, p' if self._build else 'p'} = {function}(b, n, p, d, s)")
+
+    def _sized(self, target: str, method: str | None) -> None:
+        self._emit("k = b[p]; q = p + 1; p = q + (k >> 1)", "if k & 129 or p > n: q, p = read_length(b, q - 1)")
+        if method:
+            self._emit(f"{target} = b[q:p].{method}")
+
+    def _integer(self, bits: int, target: str) -> None:
+        if self._build:
+            self._emit("k = b[p]", f"if k > 127: {target}, p = read_long(b, p, {bits})")
+            self._emit(f"else: {target} = (k >> 1) ^ -(k & 1); p += 1")
+        else:
+            # Only a number of the greatest length can be out of range.
+            self._emit(
+                "q = p", "while b[p] > 127: p += 1", "p += 1", f"if p - q > {bits // 7}: read_long(b, q, {bits})"
+            )
+
+    def _index(self, count: int, role: str) -> None:
+        self._emit("k = b[p]", "if k & 129: k, p = read_long(b, p, 32)", "else: k >>= 1; p += 1")
+        self._emit(f"if not 0 <= k < {count}: bad_index(k, {count}, {self._constant(role)})")
+
+    def _union(self, union: Union, target: str) -> None:
+        self._index(len(union.branches), "branch")
+        chooser = self._decoder.encoder.chooser(union)
+        labelled = self._build and not chooser.evident
+        if labelled:
+            self._emit("branch = k")
+        if not 0 < len(union.branches) <= _INLINE_BRANCHES:
+            self._call(f"{self._decoder.dispatch(union)}(k)", target)
+        else:
+            for index, branch in enumerate(union.branches):
+                last = index == len(union.branches) - 1
+                with self._block("else:" if index and last else f"{'elif' if index else 'if'} k == {index}:"):
+                    self._value(branch, target)
+        if labelled:
+            self._emit(f"{target} = {self._constant(chooser.present)}(branch, {target})")
+
+
+def _is_hollow(node: Type) -> bool:
+    """Whether it is a scalar that takes up no bytes."""
+    return node.kind == "null" or (isinstance(node, Fixed) and not node.size)
+
+
+def _block(data: bytes, position: int) -> tuple[int, int, int]:
+    """A block's count, its start, and its end if it states one."""
+    count, position = wire.read_long(data, position)
+    if count >= 0:
+        return count, position, -1
+    return -count, *wire.read_length(data, position)
+
+
+def _spend(allowance: list[int], count: int) -> None:
+    allowance[0] -= count
+    if allowance[0] < 0:
+        raise InvalidValue(f"more than {MAX_EMPTY_VALUES:,} values take up no bytes")
+
+
+def _refusal(reason: str) -> Function:
+    def refuse(*details: object) -> None:
+        raise InvalidValue(reason.format(*details))
+
+    return refuse
+
+
+_HELPERS: dict[str, Function] = {
+    "read_long": wire.read_long,
+    "read_length": wire.read_length,
+    "block": _block,
+    "spend": _spend,
+    "too_deep": _refusal(_TOO_DEEP),
+    "bad_block": _refusal("a block's size does not match its contents"),
+    "bad_boolean": _refusal("a boolean is 0 or 1, not {}"),
+    "bad_index": _refusal("there is no {2} at index {0}; the schema has {1}"),
+}

@@ -1,0 +1,1 @@
+"""Parsing, checking and printing an Avro schema."""

@@ -1,0 +1,64 @@
+"""A schema's JSON, and places within it."""
+
+import re
+from functools import cached_property
+from typing import Any
+
+from schemary.formats.errors import InvalidSchema
+from schemary.formats.text import jsontext
+
+_STRING_OR_COMMENT = r'(?s)"[^"\\]*+(?:\\.[^"\\]*+)*+"?|(//[^\n]*+|/\*.*?(?:\*/|\Z))'
+_STRUCTURAL = {"type", "fields", "items", "values"}
+
+
+class Document:
+    def __init__(self, text: str) -> None:
+        try:
+            self.data: Any = jsontext.loads(text)
+        except InvalidSchema:
+            # Java Avro allows comments, and many files open with a licence in one.
+            self.data = jsontext.loads(re.sub(_STRING_OR_COMMENT, _blank, text))
+
+    def pointer(self, source: object) -> str | None:
+        """The JSON Pointer of an object that defines a type or a field. None if it is in another document."""
+        steps = []
+        while source is not self.data:
+            if id(source) not in self._parents:
+                return None
+            source, key = self._parents[id(source)]
+            steps.append(f"/{key}")
+        return "".join(reversed(steps))
+
+    def at(self, pointer: str) -> Any:
+        data = self.data
+        for key in pointer.split("/")[1:]:
+            data = data[int(key) if isinstance(data, list) else key]
+        return data
+
+    @cached_property
+    def _parents(self) -> dict[int, tuple[object, str | int]]:
+        parents: dict[int, tuple[object, str | int]] = {}
+        pending = [self.data] if isinstance(self.data, dict | list) else []
+        for parent in pending:
+            keys = range(len(parent)) if isinstance(parent, list) else parent.keys() & _STRUCTURAL
+            for key in keys:
+                if isinstance(child := parent[key], dict | list):
+                    parents[id(child)] = parent, key
+                    pending.append(child)
+        return parents
+
+
+def quote(data: Any, limit: int = 60) -> str:
+    """As `jsontext.excerpt`, but for whatever a caller may hand to a codec, even if it is not JSON."""
+    import json
+
+    try:
+        text = json.dumps(data, ensure_ascii=False, default=repr)
+    except (TypeError, ValueError, RecursionError):
+        return f"this {type(data).__name__}"
+    return (text if len(text) <= limit else text[: limit - 3] + "...").encode(errors="backslashreplace").decode()
+
+
+def _blank(found: re.Match[str]) -> str:
+    """Spaces in place of a comment, so that lines and columns stay true."""
+    return re.sub(r"[^\n]", " ", found[0]) if found[1] else found[0]

@@ -1,0 +1,142 @@
+"""A document's operations in one form for every version, so that a move from 2.0 to 3 compares like any change."""
+
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from schemary.formats.documents.apidoc.shapes import CONSTRAINTS
+from schemary.formats.documents.apidoc.spot import Spot
+from schemary.formats.documents.openapi.specification import METHODS
+
+_TEMPLATE = re.compile(r"\{([^{}]*)\}")
+_COLLECTIONS = {"csv": "commas", "ssv": "spaceDelimited", "pipes": "pipeDelimited", "multi": "repeated"}
+
+Content = dict[str, Spot]
+"""Schemas by media type."""
+
+Credentials = dict[tuple[str, ...], frozenset[str]]
+"""Security schemes that are sent together, each with its scopes."""
+
+
+class Parameter(NamedTuple):
+    label: str
+    spot: Spot
+    schema: Spot
+    required: bool
+    style: str
+    """How a list or an object is written. Empty for other types."""
+
+
+class Response(NamedTuple):
+    spot: Spot
+    content: Content
+    headers: dict[str, Parameter]
+
+
+class Operation(NamedTuple):
+    label: str
+    spot: Spot
+    parameters: dict[tuple[str, str], Parameter]
+    body: Content
+    body_required: bool
+    responses: dict[str, Response]
+    security: list[Credentials]
+    """Any one of these will do."""
+
+
+def routes(root: Spot, section: str = "paths") -> Iterator[tuple[str, str, Spot, Spot]]:
+    """Each operation with its method, path and path item."""
+    for path, item in root.at(section).entries():
+        usual = ((method, item.at(method)) for method in (*METHODS.split(), "query"))
+        for method, operation in (*usual, *item.at("additionalOperations").entries()):
+            if operation.present and not path.startswith("x-"):
+                yield method.upper(), path, item, operation
+
+
+def variables(path: str) -> list[str]:
+    return _TEMPLATE.findall(path)
+
+
+def operations(root: Spot, section: str = "paths") -> dict[str, Operation]:
+    """By method and path, without the names of path parameters, which never reach the wire."""
+    return {
+        f"{method} {_TEMPLATE.sub('{}', path)}": _operation(root, f"{method} {path}", item, spot)
+        for method, path, item, spot in routes(root, section)
+    }
+
+
+def _operation(root: Spot, label: str, item: Spot, spot: Spot) -> Operation:
+    positions = {name: str(position) for position, name in enumerate(variables(label))}
+    parameters = {}
+    for each in (*item.at("parameters").elements(), *spot.at("parameters").elements()):
+        place, name = each.text("in"), each.text("name") or each.reference or ""
+        key = positions.get(name, name) if place == "path" else name.lower() if place == "header" else name
+        parameters[place, "" if place == "body" else key] = _parameter(each, f"{place} parameter {name}".strip(), place)
+
+    def inherited(key: str) -> Spot:
+        return spot.at(key) if spot.at(key).present else root.at(key)
+
+    body, required = _content(spot.at("requestBody")), spot.at("requestBody").flag("required")
+    consumes, produces = (inherited(key).words() for key in ("consumes", "produces"))
+    if sent := parameters.pop(("body", ""), None):
+        body, required = dict.fromkeys(consumes or ["application/json"], sent.schema), sent.required
+    elif form := {key[1]: parameters.pop(key) for key in list(parameters) if key[0] == "formData"}:
+        names = [name for name, each in form.items() if each.required]
+        schema = {"type": "object", "properties": {name: each.schema.value for name, each in form.items()}}
+        whole = spot.raw("parameters")._replace(value={**schema, "required": names})
+        body, required = dict.fromkeys(consumes or ["application/x-www-form-urlencoded"], whole), bool(names)
+    responses = {
+        status: _response(each, produces) for status, each in spot.at("responses").entries() if status[:2] != "x-"
+    }
+    security = [_credentials(root, each) for each in inherited("security").elements()] or [{}]
+    return Operation(label, spot, parameters, body, required, responses, security)
+
+
+def _parameter(spot: Spot, label: str, place: str) -> Parameter:
+    schema = next(iter(_content(spot).values()), spot.raw("schema"))
+    if inline := not schema.present and isinstance(spot.value, dict):
+        keys = (*CONSTRAINTS, "items", "format")
+        written: dict[str, Any] = {key: spot.value[key] for key in keys if key in spot.value and key != "required"}
+        schema = spot._replace(value=written)
+    style = ""
+    if schema.followed().text("type") in ("array", "object"):
+        style = _COLLECTIONS.get(spot.text("collectionFormat") or "csv", "tabs") if inline else _style(spot, place)
+    return Parameter(label, spot, schema, spot.flag("required"), style)
+
+
+def _style(spot: Spot, place: str) -> str:
+    style = spot.text("style") or ("form" if place in ("query", "cookie") else "simple")
+    if style == "form":
+        return "commas" if spot.raw("explode").value is False else "repeated"
+    return "commas" if style == "simple" else style
+
+
+def _response(spot: Spot, produces: list[str]) -> Response:
+    content = _content(spot)
+    if spot.raw("schema").present:
+        content = dict.fromkeys(produces or ["application/json"], spot.raw("schema"))
+    headers = {
+        name.lower(): _parameter(each, f"header {name}", "header") for name, each in spot.at("headers").entries()
+    }
+    return Response(spot, content, headers)
+
+
+def _content(holder: Spot) -> Content:
+    return {
+        media_type: media.raw("itemSchema" if media.raw("itemSchema").present else "schema")
+        for media_type, media in holder.at("content").entries()
+    }
+
+
+def security_schemes(root: Spot) -> Spot:
+    return root.at("securityDefinitions") if root.raw("swagger").present else root.at("components", "securitySchemes")
+
+
+def _credentials(root: Spot, requirement: Spot) -> Credentials:
+    """A scheme is known by what it puts on the wire, since its name is the document's own."""
+    credentials: Credentials = {}
+    for name, scopes in requirement.entries():
+        scheme = security_schemes(root).at(name)
+        kind = scheme.text("scheme").lower() or scheme.text("type") or name
+        credentials[tuple(filter(None, (kind, scheme.text("in"), scheme.text("name"))))] = frozenset(scopes.words())
+    return credentials

@@ -1,0 +1,1 @@
+"""The records of a JSON Schema: encoding, decoding, validating and sampling."""

@@ -1,0 +1,95 @@
+"""Records of a JSON Schema: validating them, and saying in a line why one does not fit."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from itertools import islice
+from typing import Any
+
+import msgspec
+
+from schemary.formats.errors import InvalidValue
+from schemary.formats.jsonschema import engine
+from schemary.formats.jsonschema.syntax.nodes import Node
+from schemary.formats.text import jsontext
+
+_MAX_REASON = 200
+_MAX_ERRORS, _MAX_EXPLAINED_DEPTH = 20_000, 16
+
+
+class JsonCodec:
+    def __init__(self, root: Node) -> None:
+        self._root = root
+        self._is_valid = engine.text_validator(root).is_valid
+
+    def encode(self, value: Any) -> bytes:
+        try:
+            data = msgspec.json.encode(value)
+        except (TypeError, ValueError, RecursionError) as error:
+            raise InvalidValue(f"not JSON data: {error}") from None
+        self.validate(data)
+        return data
+
+    def decode(self, data: bytes) -> Any:
+        self.validate(data)
+        try:
+            return msgspec.json.decode(data)
+        except (msgspec.DecodeError, ValueError, RecursionError) as error:
+            raise InvalidValue(f"not valid JSON: {error}") from None
+
+    def validate(self, data: bytes) -> None:
+        text = bytes(data)
+        try:
+            if self._is_valid(text):
+                return
+            engine.text_validator(self._root, terse=self._is_costly_to_explain(text)).validate(text)
+        except ValueError as error:
+            if hasattr(error, "instance_path"):
+                raise described(next(causes([error]))) from None
+            raise InvalidValue(f"not valid JSON: {str(error).removeprefix('Invalid JSON: ')}") from None
+        raise InvalidValue("the record does not fit the schema")
+
+    def _is_costly_to_explain(self, text: bytes) -> bool:
+        """A union's error holds every error of every branch, so that unions within unions multiply the work."""
+        values = 1 + text.count(b",") + text.count(b"{") + text.count(b"[")
+        if values > _MAX_ERRORS:
+            return True
+        depth = jsontext.depth(text)
+        return depth >= len(self._applications) or values * self._applications[depth] > _MAX_ERRORS
+
+    @cached_property
+    def _applications(self) -> list[int]:
+        return engine.applications(self._root, _MAX_EXPLAINED_DEPTH)
+
+
+def causes(errors: Iterable[Any]) -> Iterator[Any]:
+    """The validator's errors, with that of a union replaced by those of the branch that came nearest."""
+    for error in islice(errors, 1000):
+        branches = getattr(error.kind, "context", None) if error.kind.name in ("anyOf", "oneOf") else None
+        near = [branch for branch in branches or () if not any(_wrong_type(each, error) for each in branch)]
+        yield from causes(min(near, key=len)) if near and all(near) else (error,)
+
+
+def _wrong_type(error: Any, union: Any) -> bool:
+    return bool(error.kind.name == "type" and error.instance_path == union.instance_path)
+
+
+def described(error: Any) -> InvalidValue:
+    path = list(error.instance_path)
+    if error.kind.name == "required":
+        return InvalidValue("this required property is missing", dotted([*path, error.kind.property]))
+    if error.kind.name in ("additionalProperties", "unevaluatedProperties"):
+        return InvalidValue("the schema allows no such property", dotted([*path, error.kind.unexpected[0]]))
+    if error.kind.name == "falseSchema":
+        word = "such value" if error.schema_path[-1:] == ["else"] else "value"
+        return InvalidValue(f"the schema allows no {word} here", dotted(path))
+    reason = error.message
+    if len(reason) > _MAX_REASON:
+        # The message starts with the value and ends with what is wrong with it.
+        reason = f"{reason[: _MAX_REASON // 4]}...{reason[-_MAX_REASON // 2 :]}"
+    return InvalidValue(reason, dotted(path))
+
+
+def dotted(keys: Sequence[str | int | None]) -> str:
+    """`lines[0].sku`. None stands for any item."""
+    parts = (f".{key}" if isinstance(key, str) else f"[{'' if key is None else key}]" for key in keys)
+    return "".join(parts).removeprefix(".")

@@ -1,0 +1,1 @@
+"""Parsing, checking and printing a JSON Schema."""

@@ -1,0 +1,1 @@
+"""Comparing a .proto file with another: findings, fixes and the records that prove them."""

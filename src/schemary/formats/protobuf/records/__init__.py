@@ -1,0 +1,1 @@
+"""The records of a .proto file: encoding, decoding, validating and sampling."""

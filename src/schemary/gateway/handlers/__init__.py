@@ -1,0 +1,1 @@
+"""The requests and replies that the gateway changes."""

@@ -1,0 +1,205 @@
+"""Produce requests: take the refused batches out on the way up, and put their errors in on the way down.
+
+A batch goes whole or not at all, and a refused one is never acknowledged. Anything else would leave an idempotent
+producer's sequence numbers out of step with the broker's.
+"""
+
+import asyncio
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import partial
+from time import monotonic
+from typing import Any, NamedTuple
+
+from kafka.protocol.producer import ProduceResponse
+
+from schemary.gateway.handlers.addresses import rewrite_nodes
+from schemary.gateway.proxy.brokers import Brokers
+from schemary.gateway.proxy.offload import aside
+from schemary.gateway.proxy.streams import SMALL_FRAME, Stream
+from schemary.gateway.proxy.wire import Error, Forward, Malformed, Reader, Request, decode, encode, write_length
+from schemary.gateway.validation.batches import BatchHeader, read_header, uncompressed
+from schemary.gateway.validation.inspection import Inspector, Refusal, try_again
+from schemary.gateway.validation.lookup_limiter import Undecided
+from schemary.gateway.validation.policy import Policy
+from schemary.gateway.validation.record_checks import Fault
+from schemary.gateway.validation.rules import Rule
+
+_REFUSAL_BYTES = 100
+"""About what one adds to a reply."""
+_MAX_PARTITIONS = 50_000
+_FIRST_WITH_ADDRESSES = 10
+_PLAIN_ENDING = bytes(5)
+"""No throttling and no tagged fields. A list of addresses would end in a port, which is not zero, and two bytes."""
+_PARTITIONS_PER_TURN = 64
+_TopicReply = ProduceResponse.TopicProduceResponse
+_PartitionReply = _TopicReply.PartitionProduceResponse
+
+Refusals = dict[str, dict[int, Refusal]]
+
+
+class _Partition(NamedTuple):
+    number: int
+    batch: memoryview
+    encoded: memoryview
+
+
+class _Topic(NamedTuple):
+    name: str
+    encoded_name: memoryview
+    partitions: list[_Partition]
+
+
+class _Produce(NamedTuple):
+    acks: int
+    topics_start: int
+    topics: list[_Topic]
+
+
+class Producing:
+    """The Produce requests of one connection."""
+
+    def __init__(self, brokers: Brokers, policy: Policy, inspector: Inspector, client: Stream, limit: int) -> None:
+        self._brokers, self._policy, self._inspector = brokers, policy, inspector
+        self._client, self._limit = client, limit
+        self._opened: float | None = monotonic()
+        self._budget = 0
+        """How many more bytes the request in hand may decompress to."""
+        self._awaited: dict[tuple[str, int], BatchHeader] = {}
+        """By partition: the batch of an idempotent producer that was told to try again."""
+
+    async def handle(self, request: Request) -> Forward:
+        produce, arrival = _read(request), self._client.last_arrival
+        if self._opened is not None:
+            # A producer that starts after a change of settings meets the new ones, whichever gateway took the change.
+            with suppress(Undecided):
+                await self._policy.catch_up(self._opened)
+            self._opened = None
+        self._budget = self._limit
+        refusals: Refusals = {}
+        inspected = 0
+        for topic in produce.topics:
+            if self._policy.view is None:
+                unready = try_again("the gateway has yet to read the topics' settings from the registry")
+                refusals[topic.name] = {partition.number: unready for partition in topic.partitions}
+            elif rules := self._policy.rules.get(topic.name):
+                for partition in topic.partitions:
+                    if refusal := await self._inspect(rules, partition, arrival, request.client_id):
+                        refusals.setdefault(topic.name, {})[partition.number] = refusal
+                    if not (inspected := inspected + 1) % _PARTITIONS_PER_TURN:
+                        await asyncio.sleep(0)
+        frame = _without(request, produce, refusals) if refusals else request.frame
+        if not produce.acks:
+            return Forward(frame, expects_reply=False)
+        if refusals or request.version >= _FIRST_WITH_ADDRESSES:
+            return Forward(frame, partial(self._amend, request.version, refusals))
+        return Forward(frame)
+
+    async def _inspect(
+        self, rules: tuple[Rule, ...], partition: _Partition, arrival: float, client: str
+    ) -> Refusal | None:
+        header = read_header(partition.batch)
+        if header is None:
+            fault = Fault("batch_format", "a validated topic takes one batch a partition, in the format of Kafka 0.11")
+            return self._inspector.judge(rules[0], fault, client)
+        place = rules[0].topic, partition.number
+        if awaited := self._awaited.get(place):
+            # A broker that has not met a producer takes any sequence from it, so a later batch could land first.
+            if _follows(header, awaited):
+                return try_again("an earlier batch of this partition has to be sent again first")
+            del self._awaited[place]
+        if batch := self._uncompressed(partition, header, SMALL_FRAME):
+            refusal = await self._inspector.inspect(rules, header, batch, arrival, client)
+        else:
+            # A few kilobytes on each of many connections could otherwise fill the memory.
+            async with self._inspector.large_batches:
+                if not (batch := self._uncompressed(partition, header, self._limit)):
+                    raise Malformed("a request is larger than --max-request-bytes once decompressed")
+                refusal = await self._inspector.inspect(rules, header, batch, arrival, client)
+        retriable = refusal and refusal.error != Error.INVALID_RECORD
+        if retriable and header.producer_id >= 0 and len(self._awaited) < _MAX_PARTITIONS:
+            self._awaited[place] = header
+        return refusal
+
+    def _uncompressed(self, partition: _Partition, header: BatchHeader, most: int) -> bytes | memoryview | None:
+        batch = uncompressed(partition.batch, header, min(most, self._budget))
+        self._budget = max(self._budget - len(batch or b""), 0)
+        return batch
+
+    async def _amend(self, version: int, refusals: Refusals, body: bytes) -> bytes:
+        if not refusals and body.endswith(_PLAIN_ENDING):
+            return body
+        reply = await aside(len(body), decode, ProduceResponse, body, version)
+        if not (refusals or reply.node_endpoints):
+            return body
+        await rewrite_nodes(self._brokers, reply.node_endpoints or ())
+        size = len(body) + _REFUSAL_BYTES * sum(map(len, refusals.values()))
+        return await aside(size, _with_refusals, reply, refusals, version)
+
+
+def _with_refusals(reply: Any, refusals: Refusals, version: int) -> bytes:
+    answered = {topic.name: topic for topic in reply.responses}
+    for name, refused in refusals.items():
+        if name not in answered:
+            answered[name] = _TopicReply(name=name, partition_responses=[], version=version)
+            reply.responses.append(answered[name])
+        answered[name].partition_responses.extend(_errors(refused, version))
+    return encode(reply, version)
+
+
+def _follows(batch: BatchHeader, other: BatchHeader) -> bool:
+    """Whether the same producer made it later. Sequences wrap around at 2**31."""
+    same_producer = (batch.producer_id, batch.producer_epoch) == (other.producer_id, other.producer_epoch)
+    return same_producer and 0 < (batch.base_sequence - other.base_sequence) % (1 << 31) < 1 << 30
+
+
+def _read(request: Request) -> _Produce:
+    reader, view = Reader(request.frame, request.body_start, flexible=request.flexible), memoryview(request.frame)
+    if request.version >= 3:
+        reader.string()
+    acks = reader.int16()
+    reader.skip(4)
+    topics_start, topics = reader.position, []
+    entries = reader.length()
+    for _ in range(entries):
+        name_start = reader.position
+        topic = _Topic(reader.string(), view[name_start : reader.position], [])
+        count = reader.length()
+        if (entries := entries + count) > _MAX_PARTITIONS:
+            raise Malformed(f"a Produce request has more than {_MAX_PARTITIONS:,} topics and partitions")
+        for _ in range(count):
+            start, number = reader.position, reader.int32()
+            batch = view[reader.skip(reader.length()) : reader.position]
+            reader.skip_tags()
+            topic.partitions.append(_Partition(number, batch, view[start : reader.position]))
+        reader.skip_tags()
+        topics.append(topic)
+    reader.skip_tags()
+    return _Produce(acks, topics_start, topics)
+
+
+def _without(request: Request, produce: _Produce, refusals: Refusals) -> bytes:
+    flexible, no_tags = request.flexible, b"\0" if request.flexible else b""
+    pieces: list[bytes | memoryview] = []
+    count = 0
+    for topic in produce.topics:
+        refused = refusals.get(topic.name, {})
+        if kept := [partition.encoded for partition in topic.partitions if partition.number not in refused]:
+            pieces += topic.encoded_name, write_length(len(kept), flexible=flexible), *kept, no_tags
+            count += 1
+    return b"".join((request.frame[: produce.topics_start], write_length(count, flexible=flexible), *pieces, no_tags))
+
+
+def _errors(refused: dict[int, Refusal], version: int) -> Iterable[Any]:
+    for number, (error, sentence, record) in refused.items():
+        culprit = _PartitionReply.BatchIndexAndErrorMessage(batch_index=record, batch_index_error_message=sentence)
+        yield _PartitionReply(
+            index=number,
+            error_code=error,
+            base_offset=-1,
+            log_append_time_ms=-1,
+            log_start_offset=-1,
+            record_errors=[] if record is None else [culprit],
+            error_message=sentence,
+            version=version,
+        )

@@ -1,0 +1,235 @@
+"""Our topic settings in Kafka's admin requests.
+
+A broker refuses keys that it does not know, so they are taken out of a request. The rest still goes to the broker, even
+when nothing is left, and only what the broker authorized and carried out is then stored in the registry.
+"""
+
+import asyncio
+import logging
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from time import monotonic
+from typing import Any
+
+from kafka.protocol import admin
+
+from schemary.api.topics import SETTINGS, GatewayView, InvalidTopicSetting, checked, is_ours
+from schemary.client.caller import Caller
+from schemary.client.errors import ClientError
+from schemary.client.topics import TopicsClient
+from schemary.gateway.proxy.offload import aside
+from schemary.gateway.proxy.wire import Error, Forward, Request, decode, encode
+from schemary.gateway.validation.lookup_limiter import Undecided
+from schemary.gateway.validation.policy import Policy
+from schemary.gateway.validation.sightings import Sightings
+
+log = logging.getLogger(__name__)
+
+_TOPIC = 2
+_SET, _DELETE = 0, 1
+_SET_ON_TOPIC, _DEFAULT = 1, 5
+_BOOLEAN, _STRING = 1, 2
+
+Changes = dict[str, str | None]
+
+
+class TopicConfigs:
+    """The admin requests of one connection."""
+
+    def __init__(self, policy: Policy, sightings: Sightings, registry: Caller | None, peer: str) -> None:
+        """`registry` is None if the settings come from a file."""
+        self._policy, self._sightings, self._registry, self._peer = policy, sightings, registry, peer
+
+    async def create(self, request: Request) -> Forward:
+        size = len(request.frame)
+        message = await aside(size, request.decode, admin.CreateTopicsRequest)
+        changes, errors = await self._take_ours(size, ((topic.name, topic) for topic in message.topics))
+        if not changes and not errors:
+            return Forward(request.frame)
+
+        def without_errors() -> bytes:
+            message.topics = [topic for topic in message.topics if topic.name not in errors]
+            return request.with_body(encode(message, request.version))
+
+        def completed(reply: Any, created: list[Any]) -> bytes:
+            for result in created:
+                if result.configs:
+                    result.configs += _entries(result.CreatableTopicConfigs, changes[result.name], SETTINGS)
+            reply.topics += (
+                reply.CreatableTopicResult(name=name, error_code=Error.INVALID_CONFIG, error_message=text, configs=[])
+                for name, text in errors.items()
+            )
+            return encode(reply, request.version)
+
+        async def amend(body: bytes) -> bytes:
+            reply = await aside(len(body), decode, admin.CreateTopicsResponse, body, request.version)
+            created = [result for result in reply.topics if not result.error_code and result.name in changes]
+            for result in () if message.validate_only else created:
+                await self._store(request, result.name, changes[result.name], result, done="The topic was created")
+            return await aside(size + len(body), completed, reply, created)
+
+        return Forward(await aside(size, without_errors), amend)
+
+    async def alter(self, request: Request, *, replace: bool) -> Forward:
+        """AlterConfigs replaces all of a topic's settings, and IncrementalAlterConfigs only those that it names."""
+        request_class = admin.AlterConfigsRequest if replace else admin.IncrementalAlterConfigsRequest
+        reply_class = admin.AlterConfigsResponse if replace else admin.IncrementalAlterConfigsResponse
+        size = len(request.frame)
+        message = await aside(size, request.decode, request_class)
+        topics = await aside(size, _topics, message)
+        changes, errors = await self._take_ours(size, topics)
+        if replace and self._registry:
+            await self._catch_up()
+            if (view := self._policy.view) and view.mode != "none":
+                changes = {name: {} for name, _ in topics if name in view.topics} | changes
+        if not changes and not errors:
+            return Forward(request.frame)
+
+        def without_errors() -> bytes:
+            message.resources = [
+                each for each in message.resources if each.resource_type != _TOPIC or each.resource_name not in errors
+            ]
+            return request.with_body(encode(message, request.version))
+
+        def completed(reply: Any) -> bytes:
+            reply.responses += (
+                reply.AlterConfigsResourceResponse(
+                    error_code=Error.INVALID_CONFIG, error_message=text, resource_type=_TOPIC, resource_name=name
+                )
+                for name, text in errors.items()
+            )
+            return encode(reply, request.version)
+
+        async def amend(body: bytes) -> bytes:
+            reply = await aside(len(body), decode, reply_class, body, request.version)
+            for result in () if message.validate_only else reply.responses:
+                if result.resource_type == _TOPIC and not result.error_code and result.resource_name in changes:
+                    name, done = result.resource_name, "The broker took its own settings"
+                    await self._store(request, name, changes[name], result, done=done, replace=replace)
+            return await aside(size + len(body), completed, reply)
+
+        return Forward(await aside(size, without_errors), amend)
+
+    async def describe(self, request: Request) -> Forward:
+        def keys_by_topic() -> dict[str, list[str] | None]:
+            topics = _topics(request.decode(admin.DescribeConfigsRequest))
+            return {name: resource.configuration_keys for name, resource in topics}
+
+        def with_ours(body: bytes, view: GatewayView) -> bytes:
+            reply = decode(admin.DescribeConfigsResponse, body, request.version)
+            for result in reply.results:
+                if result.resource_type == _TOPIC and not result.error_code:
+                    keys = [key for key in wanted.get(result.resource_name) or SETTINGS if key in SETTINGS]
+                    settings = view.topics.get(result.resource_name, {})
+                    # Redpanda and Confluent Server list these keys themselves, but it is ours that are in force here.
+                    result.configs = [entry for entry in result.configs if entry.name not in SETTINGS]
+                    result.configs += _entries(result.DescribeConfigsResourceResult, settings, keys)
+            return encode(reply, request.version)
+
+        async def amend(body: bytes) -> bytes:
+            await self._catch_up()
+            view = self._policy.view
+            return body if view is None else await aside(len(request.frame) + len(body), with_ours, body, view)
+
+        wanted = await aside(len(request.frame), keys_by_topic)
+        return Forward(request.frame, amend if wanted else None)
+
+    async def delete(self, request: Request) -> Forward:
+        async def amend(body: bytes) -> bytes:
+            # The reply has the name even of a topic that the request gave by ID.
+            reply = await aside(len(body), decode, admin.DeleteTopicsResponse, body, request.version)
+            for result in reply.responses:
+                if result.name and not result.error_code:
+                    self._sightings.forget(result.name)
+                    try:
+                        await asyncio.to_thread(self._client(request).forget, result.name)
+                    except ClientError as error:
+                        log.warning("The deleted topic %s keeps its settings: %s", result.name, error)
+            await self._catch_up()
+            return body
+
+        return Forward(request.frame, amend if self._registry else None)
+
+    async def _take_ours(
+        self, size: int, topics: Iterable[tuple[str, Any]]
+    ) -> tuple[dict[str, Changes], dict[str, str]]:
+        """As `_extract`, but every change is an error while settings cannot change."""
+        began = monotonic()
+        changes, errors = await aside(size, _extract, topics)
+        if changes and (obstacle := await self._obstacle(began)):
+            return {}, errors | dict.fromkeys(changes, obstacle)
+        return changes, errors
+
+    async def _obstacle(self, since: float) -> str | None:
+        if self._registry is None:
+            return "This gateway reads validation settings from a file. Change them there."
+        try:
+            await self._policy.catch_up(since)
+        except Undecided:
+            return "The schema registry, which keeps validation settings, is unavailable."
+        if self._policy.view and self._policy.view.mode == "none":
+            return "Validation settings cannot change while enable_schema_id_validation is none."
+        return None
+
+    async def _store(
+        self, request: Request, topic: str, changes: Changes, result: Any, *, done: str, replace: bool = False
+    ) -> None:
+        try:
+            await asyncio.to_thread(self._client(request).change, topic, changes, replace=replace)
+        except ClientError as error:
+            result.error_code = Error.UNKNOWN_SERVER_ERROR
+            result.error_message = f"{done}, but the registry did not store the validation settings: {error}"
+        await self._catch_up()
+
+    async def _catch_up(self) -> None:
+        with suppress(Undecided):
+            await self._policy.catch_up(monotonic())
+
+    def _client(self, request: Request) -> TopicsClient:
+        assert self._registry is not None
+        return TopicsClient(self._registry.because(f"Kafka client {request.client_id[:100]!r} at {self._peer}"))
+
+
+def _topics(message: Any) -> list[tuple[str, Any]]:
+    return [(each.resource_name, each) for each in message.resources if each.resource_type == _TOPIC]
+
+
+def _extract(topics: Iterable[tuple[str, Any]]) -> tuple[dict[str, Changes], dict[str, str]]:
+    """Remove our entries from each topic's `configs`. Return them by topic, and the topics that must not go on."""
+    changes, errors = {}, {}
+    for name, holder in topics:
+        if ours := [entry for entry in holder.configs if is_ours(entry.name or "")]:
+            holder.configs = [entry for entry in holder.configs if not is_ours(entry.name or "")]
+            try:
+                changes[name] = checked({entry.name: _new_value(entry) for entry in ours})
+            except InvalidTopicSetting as error:
+                errors[name] = str(error)
+    return changes, errors
+
+
+def _new_value(entry: Any) -> str | None:
+    operation = getattr(entry, "config_operation", _SET)
+    if operation not in (_SET, _DELETE):
+        raise InvalidTopicSetting(f"{entry.name[:100]} is not a list, so it can only be set or deleted.")
+    value: str | None = entry.value if operation == _SET else None
+    return value
+
+
+def _entries(entry_class: Any, settings: Mapping[str, str | None], keys: Iterable[str]) -> list[Any]:
+    """For the reply to CreateTopics or to DescribeConfigs, which has more fields."""
+    entries = []
+    for key in keys:
+        setting, value = SETTINGS[key], settings.get(key)
+        fields = {
+            "name": key,
+            "value": value or setting.default,
+            "read_only": False,
+            "config_source": _SET_ON_TOPIC if value else _DEFAULT,
+            "is_default": not value,
+            "is_sensitive": False,
+            "synonyms": [],
+            "config_type": _BOOLEAN if "true" in setting.values else _STRING,
+            "documentation": setting.doc,
+        }
+        entries.append(entry_class(**{name: value for name, value in fields.items() if name in entry_class.fields}))
+    return entries

@@ -1,0 +1,1 @@
+"""Relaying Kafka's protocol between clients and brokers."""

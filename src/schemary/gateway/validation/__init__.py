@@ -1,0 +1,1 @@
+"""Whether a batch of records may go onto its topic."""

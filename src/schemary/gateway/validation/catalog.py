@@ -1,0 +1,96 @@
+"""What the gateway knows of schema IDs: each one's schema, and the subjects that have it."""
+
+import asyncio
+from dataclasses import dataclass
+from functools import partial
+from time import monotonic
+
+from schemary.client.errors import NotFound
+from schemary.client.registry import RegistryClient
+from schemary.gateway.validation.codec_probe import Trials
+from schemary.gateway.validation.lookup_limiter import Asker
+from schemary.gateway.validation.policy import Policy
+from schemary.model.names import DEFAULT_CONTEXT, qualify
+from schemary.records.framing import SchemaId
+from schemary.records.schemas import RecordSchema, Schemas
+from schemary.runtime.cache import SizedCache
+
+_RECHECK_SECONDS = 30
+_BUDGET = 32_000_000
+"""In characters of schemas and of subjects' names, with something for each entry's overhead."""
+
+
+@dataclass(slots=True)
+class Entry:
+    schema: RecordSchema | None
+    """None if the registry has no such ID."""
+    subjects: dict[str, int]
+    """With the schema's ID in each. Soft-deleted versions count, as they do in Redpanda."""
+    as_of: float
+    recheck_at: float = 0.0
+
+
+class Catalog:
+    def __init__(self, client: RegistryClient, policy: Policy) -> None:
+        self._client, self._policy = client, policy
+        self._schemas = Schemas(client, context=policy.context, retry_after=0)
+        self._asker, self._trials = Asker(), Trials()
+        # Apart, so that a flood of unknown IDs cannot push out the known ones.
+        self._known: SizedCache[SchemaId, Entry] = SizedCache(_BUDGET)
+        self._unknown: SizedCache[SchemaId, Entry] = SizedCache(20_000)
+
+    def cached(self, id: SchemaId) -> Entry | None:
+        """Good enough to pass a record, however old. Checking it again happens in the background."""
+        entry = self._known.get(id)
+        if entry and entry.recheck_at < (now := monotonic()):
+            entry.recheck_at = now + _RECHECK_SECONDS
+            self._asker.start(id, partial(self._look_up, id), paced=False)
+        return entry
+
+    async def confirmed(self, id: SchemaId, since: float, *, patient: bool) -> Entry:
+        """What the registry said at `since` or later, which is good enough to refuse a record. Raises `Undecided`."""
+        if self._beyond_the_last(id):
+            # One question then settles any number of made-up IDs.
+            await self._policy.catch_up(since, patient=patient)
+            if self._beyond_the_last(id):
+                return Entry(None, {}, since)
+        while (entry := self._known.get(id) or self._unknown.get(id)) is None or entry.as_of < since:
+            await self._asker.ask(id, partial(self._look_up, id), patient=patient)
+        return entry
+
+    async def can_validate(self, schema: RecordSchema) -> bool:
+        """Whether its codec is safe to build in this process."""
+        return await self._trials.passes(schema.source, plain=schema.schema.has_quick_codec())
+
+    def _beyond_the_last(self, id: SchemaId) -> bool:
+        last = self._policy.max_id if self._policy.context == DEFAULT_CONTEXT else None
+        return last is not None and id.kind in ("id", "contentId") and int(id.value) > last
+
+    async def _look_up(self, id: SchemaId) -> bool:
+        began = monotonic()
+        schema, subjects = await asyncio.to_thread(self._fetch, id)
+        entry, before = Entry(schema, subjects, began, began + _RECHECK_SECONDS), self._known.get(id)
+        if schema or before:
+            size = 2000 + (len(schema.source.text) if schema else 0) + sum(100 + len(name) for name in subjects)
+            self._known.put(id, entry, size)
+        else:
+            self._unknown.put(id, entry, 1)
+        return subjects != (before.subjects if before else {})
+
+    def _fetch(self, id: SchemaId) -> tuple[RecordSchema | None, dict[str, int]]:
+        if isinstance(id.value, int) and id.value >= 1 << (63 if id.kind == "globalId" else 31):
+            return None, {}
+        context = self._policy.context
+        try:
+            schema = self._schemas.get(id)
+            numbers = [] if schema.id is None else [schema.id]
+            if isinstance(id.value, str):
+                numbers = [place.id for place in self._client.guid_ids(id.value) if place.context == context]
+                if not numbers:
+                    return None, {}
+                # A GUID may have been found in another context, where its references can mean other schemas.
+                schema = self._schemas.get(SchemaId("id", numbers[0]))
+            versions = {n: self._client.id_versions(n, subject=qualify(context), deleted=True) for n in numbers}
+        except NotFound:
+            return None, {}
+        return schema, {version.subject: number for number, found in versions.items() for version in found}

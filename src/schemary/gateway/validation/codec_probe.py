@@ -1,0 +1,50 @@
+"""Build a schema's validator in a process that can be stopped, before building it here.
+
+Native libraries build it, holding the interpreter's lock, so a slow one would stop every connection.
+"""
+
+import asyncio
+from contextlib import suppress
+from time import monotonic, process_time
+
+from schemary.formats.errors import FormatError
+from schemary.formats.source import Source
+from schemary.runtime.cache import SizedCache
+from schemary.runtime.isolation import TooCostly, run_isolated
+
+_SECONDS, _SECONDS_PER_CHARACTER = 1.0, 2e-6
+"""Of processor time. Ordinary schemas take about a third of the second figure."""
+
+_QUICK_CHARACTERS = 64_000
+_RETRY_SECONDS = 300
+
+
+class Trials:
+    def __init__(self) -> None:
+        self._begun: SizedCache[bytes, tuple[float, asyncio.Task[bool]]] = SizedCache(20_000)
+        self._turn = asyncio.Lock()
+
+    async def passes(self, source: Source, *, plain: bool) -> bool:
+        if source.format == "AVRO" or (plain and source.size <= _QUICK_CHARACTERS):
+            return True
+        began, trial = self._begun.get(source.key) or (0.0, None)
+        # An overloaded machine can fail a schema that is not at fault.
+        if trial is None or (trial.done() and not trial.result() and monotonic() > began + _RETRY_SECONDS):
+            trial = asyncio.create_task(self._try(source))
+            self._begun.put(source.key, (monotonic(), trial), 1)
+        return await asyncio.shield(trial)
+
+    async def _try(self, source: Source) -> bool:
+        allowed = _SECONDS + _SECONDS_PER_CHARACTER * source.size
+        async with self._turn:
+            try:
+                return await asyncio.to_thread(run_isolated, _seconds_to_build, source) <= allowed
+            except TooCostly:
+                return False
+
+
+def _seconds_to_build(source: Source) -> float:
+    schema, start = source.parse(), process_time()
+    with suppress(FormatError):
+        schema.codec()
+    return process_time() - start

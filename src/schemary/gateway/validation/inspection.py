@@ -1,0 +1,76 @@
+"""Decide on one partition's batch, and keep the counts, the log and the sightings."""
+
+import asyncio
+import logging
+from functools import cache
+from time import monotonic
+from typing import NamedTuple
+
+from schemary.gateway import metrics
+from schemary.gateway.proxy.wire import Error
+from schemary.gateway.validation.batches import BatchHeader, records
+from schemary.gateway.validation.catalog import Catalog
+from schemary.gateway.validation.lookup_limiter import Undecided
+from schemary.gateway.validation.record_checks import BatchCheck, Fault
+from schemary.gateway.validation.rules import Rule
+from schemary.gateway.validation.sightings import Sightings
+from schemary.runtime.cache import SizedCache
+
+log = logging.getLogger(__name__)
+
+_LARGE_BATCHES_AT_ONCE = 2
+_LOG_SECONDS = 10
+_LONGEST_SENTENCE = 1000
+
+
+class Refusal(NamedTuple):
+    error: Error
+    sentence: str
+    record: int | None = None
+
+
+def try_again(sentence: str) -> Refusal:
+    """Every producer retries NOT_ENOUGH_REPLICAS, and knows from it that nothing was written."""
+    return Refusal(Error.NOT_ENOUGH_REPLICAS, sentence)
+
+
+class Inspector:
+    def __init__(self, catalog: Catalog, sightings: Sightings) -> None:
+        self._catalog, self._sightings = catalog, sightings
+        self._records_of = cache(metrics.RECORDS.labels)
+        self._quiet_until: SizedCache[tuple[str, str], float] = SizedCache(20_000)
+        self.large_batches = asyncio.Semaphore(_LARGE_BATCHES_AT_ONCE)
+        """Held while a batch that decompresses to more than a small frame is in memory."""
+
+    async def inspect(
+        self, rules: tuple[Rule, ...], header: BatchHeader, batch: bytes | memoryview, arrival: float, client: str
+    ) -> Refusal | None:
+        topic, seen = rules[0].topic, set()
+        for rule in rules:
+            check = BatchCheck(self._catalog, rule, arrival)
+            try:
+                fault = await check.first_fault(records(batch))
+            except Undecided as error:
+                log.debug("%s", error)
+                fault = Fault("registry_unavailable", "the schema registry cannot confirm a schema ID just now")
+            if fault and (refusal := self.judge(rule, fault, client)):
+                return refusal
+            seen |= check.seen
+        for id in seen:
+            self._sightings.note(topic, id)
+        self._records_of(metrics.topic_label(topic)).inc(max(header.records, 0))
+        return None
+
+    def judge(self, rule: Rule, fault: Fault, client: str) -> Refusal | None:
+        sentence = fault.sentence[:_LONGEST_SENTENCE].encode(errors="replace").decode()
+        counter = metrics.WARNINGS if rule.warn else metrics.REFUSALS
+        counter.labels(metrics.topic_label(rule.topic), fault.reason).inc()
+        if (self._quiet_until.get((rule.topic, fault.reason)) or 0.0) < monotonic():
+            self._quiet_until.put((rule.topic, fault.reason), monotonic() + _LOG_SECONDS, 1)
+            verb = "Would refuse" if rule.warn else "Refused"
+            log.warning("%s a batch for %s from client %r: %r", verb, rule.topic, client[:100], sentence)
+        if rule.warn:
+            return None
+        if fault.reason == "registry_unavailable":
+            return try_again(sentence)
+        return Refusal(Error.INVALID_RECORD, sentence, fault.record)

@@ -1,0 +1,1 @@
+"""Talking to a Kafka cluster: settings, clients, consuming, producing and browsing."""

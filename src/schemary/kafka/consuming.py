@@ -1,0 +1,94 @@
+"""Reading ranges of a topic's partitions. Needs the `kafka` extra."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from confluent_kafka import OFFSET_BEGINNING, OFFSET_END, Consumer, KafkaError, TopicPartition
+
+from schemary.kafka.clients import TIMEOUT, Kafka, KafkaFailure, describe
+from schemary.kafka.positions import Place, Position
+
+_BATCH = 1000
+
+
+class Reader:
+    def __init__(self, config: Mapping[str, Any], group: str | None = None, *, ends: bool) -> None:
+        """`ends` is whether `assign` will be given offsets to stop at."""
+        own = {
+            # librdkafka wants a group even if none is joined. Nothing is committed to this one.
+            "group.id": group or "schemary-consume",
+            "enable.auto.commit": group is not None,
+            "enable.auto.offset.store": False,
+            "enable.partition.eof": ends,
+            "auto.offset.reset": "earliest",
+            "fetch.queue.backoff.ms": 10,
+        }
+        self.kafka = Kafka(Consumer, {**config, **own})
+        self._consumer, self._group = self.kafka.client, group
+        self.stops: dict[Place, int] | None = None
+        """For the partitions that have not reached theirs yet."""
+
+    @property
+    def finished(self) -> bool:
+        return self.stops == {}
+
+    def places(self, topics: Sequence[str], partitions: Sequence[int] = ()) -> list[Place]:
+        """These partitions of topics that exist, or all of them."""
+        if not topics:
+            raise KafkaFailure("No topic matches.")
+        places = [(topic, number) for topic in topics for number in sorted(self.kafka.topics[topic].partitions)]
+        if absent := set(partitions) - {number for _, number in places}:
+            raise KafkaFailure(f"There is no partition {min(absent)} in {', '.join(topics)}.")
+        return [place for place in places if not partitions or place[1] in partitions]
+
+    def bounds(self, places: Sequence[Place]) -> tuple[dict[Place, int], dict[Place, int]]:
+        """The first offsets, and those that the next records will get."""
+        return self._ask(places, OFFSET_BEGINNING), self._ask(places, OFFSET_END)
+
+    def offsets(self, places: Sequence[Place], position: Position) -> dict[Place, int]:
+        first, end = self.bounds(places)
+        if position.base == "time":
+            found = self._ask(places, position.number)
+            return {place: offset if offset >= 0 else end[place] for place, offset in found.items()}
+        base = {"start": first, "end": end}.get(position.base, {})
+        return {place: min(max(base.get(place, 0) + position.number, first[place]), end[place]) for place in places}
+
+    def assign(self, starts: Mapping[Place, int], stops: Mapping[Place, int] | None) -> None:
+        """Read from these offsets, and up to but not including those. It may be called again."""
+        if stops is not None:
+            self.stops = {place: stop for place, stop in stops.items() if stop > starts[place]}
+        wanted = [TopicPartition(*place, starts[place]) for place in (starts if self.stops is None else self.stops)]
+        self._consumer.assign(wanted)
+
+    def batch(self, most: int = _BATCH) -> list[Any]:
+        """The records that have arrived, after a short wait if there are none."""
+        if (first := self._consumer.poll(0.2)) is None:
+            return []
+        others = self._consumer.consume(min(_BATCH, most - 1), 0) if most > 1 else []
+        return list(filter(self._wanted, [first, *others]))
+
+    def _ask(self, places: Sequence[Place], timestamp: int) -> dict[Place, int]:
+        asked = [TopicPartition(*place, timestamp) for place in places]
+        found = self._consumer.offsets_for_times(asked, timeout=TIMEOUT) if asked else []
+        for partition in found:
+            if partition.error:
+                raise KafkaFailure(f"Cannot read topic {partition.topic}: {describe(partition.error)}")
+        return {(partition.topic, partition.partition): partition.offset for partition in found}
+
+    def _wanted(self, message: Any) -> bool:
+        error = message.error()
+        if error is not None and error.code() != KafkaError._PARTITION_EOF:
+            if error.code() == KafkaError.GROUP_AUTHORIZATION_FAILED and not self._group:
+                return False
+            raise KafkaFailure(describe(error))
+        if self.stops is None:
+            return True
+        place = message.topic(), message.partition()
+        if (stop := self.stops.get(place)) is None:
+            return False
+        # The last offsets before the stop may be transaction markers, or compacted away.
+        if error is not None or message.offset() >= stop - 1:
+            del self.stops[place]
+            # Not paused, since librdkafka can take a second to notice that a partition is resumed.
+            self._consumer.incremental_unassign([TopicPartition(*place)])
+        return error is None and message.offset() < stop

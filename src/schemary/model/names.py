@@ -1,0 +1,96 @@
+"""Subjects, contexts and the scopes that settings apply to.
+
+A subject's name is qualified, `:.staging:orders`, except in the default context, where it is bare. A scope is a
+subject, a context (`:.staging:`, or the empty string for the default one), a group, or `GLOBAL_SCOPE`.
+"""
+
+import re
+
+from schemary.model.errors import InvalidSubject
+
+DEFAULT_CONTEXT = "."
+GLOBAL_CONTEXT = ".__GLOBAL"
+GLOBAL_SCOPE = f":{GLOBAL_CONTEXT}:"
+ANY_CONTEXT = ":*:"
+DEFAULT_GROUP = "default"
+MAX_NAME_LENGTH = 2000
+
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f]")
+# No subject holds a control character, so no subject's scope can be taken for a group's.
+_GROUP_MARK = "\x1d"
+
+
+def split(subject: str) -> tuple[str, str]:
+    """The context, and the name within it."""
+    if subject[:2] != ":.":
+        return DEFAULT_CONTEXT, subject
+    context, _, name = subject[1:].partition(":")
+    return context, name
+
+
+def qualify(context: str, name: str = "") -> str:
+    """The reverse of `split`."""
+    return name if context == DEFAULT_CONTEXT else f":{context}:{name}"
+
+
+def in_context(context: str | None, subject: str = "") -> str:
+    """`subject` in `context`, unless it names its own. With no subject, the name of the context's settings."""
+    return qualify(context, subject) if context and subject[:2] != ":." else subject
+
+
+def context_of(subject: str) -> str:
+    return split(subject)[0] if subject[:2] == ":." else DEFAULT_CONTEXT
+
+
+def within(context: str, subject: str) -> str:
+    """The one spelling of `subject`, which is in `context` unless it names its own."""
+    if subject[:2] != ":.":
+        return subject if context == DEFAULT_CONTEXT else f":{context}:{subject}"
+    while subject[:3] == ":.:":
+        subject = subject[3:]
+    return qualify(*split(subject))
+
+
+def context_named(text: str) -> str:
+    """The context that `staging`, `.staging` or `:.staging:` means."""
+    name = text.removeprefix(":").removesuffix(":")
+    if ":" in name:
+        raise InvalidSubject(f"Context name '{name}' cannot contain a colon")
+    return name if name.startswith(".") else f".{name}"
+
+
+def is_subject(scope: str) -> bool:
+    name = split(scope)[1]
+    return bool(name) and name[0] != _GROUP_MARK
+
+
+def group_scope(context: str, group: str) -> str:
+    return qualify(context, _GROUP_MARK + group)
+
+
+def describe(scope: str) -> str:
+    """A scope in words."""
+    context, name = split(scope)
+    if is_subject(scope):
+        return f"subject '{scope}'"
+    if name:
+        return f"group '{qualify(context, name[1:])}'"
+    return {DEFAULT_CONTEXT: "the default context", GLOBAL_CONTEXT: "all contexts"}.get(context, f"context '{context}'")
+
+
+def checked_scope(scope: str) -> str:
+    """Refuse what cannot be a subject or a context."""
+    if len(scope) > MAX_NAME_LENGTH:
+        raise InvalidSubject(f"A subject's name can have at most {MAX_NAME_LENGTH} characters, not {len(scope)}")
+    if _CONTROL.search(scope):
+        raise InvalidSubject(f"The subject {scope!r} is not valid: it holds a control character")
+    if split(scope)[1] in ("__GLOBAL", "__EMPTY") or scope.startswith(ANY_CONTEXT):
+        raise InvalidSubject(f"The subject '{scope}' is not valid: that name is reserved")
+    return scope
+
+
+def checked_subject(subject: str) -> str:
+    context, name = split(checked_scope(subject))
+    if not name or context == GLOBAL_CONTEXT:
+        raise InvalidSubject(f"'{subject}' is not valid as a subject: it names a context or the global settings")
+    return subject

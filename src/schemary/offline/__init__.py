@@ -1,0 +1,1 @@
+"""Schemas in files and in Git commits, checked with no server."""

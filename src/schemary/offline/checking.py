@@ -1,0 +1,133 @@
+"""The server's verdict without a server: what `schemary check` and `schemary.check` share."""
+
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar, TypeVarTuple
+
+import msgspec
+
+from schemary.errors import SchemaryError
+from schemary.formats.effort import NotQuick, TimeBudget
+from schemary.formats.findings import Comparison, Finding
+from schemary.formats.levels import LEVELS, baselines, judge, undecided
+from schemary.formats.schema import Schema
+from schemary.formats.source import Source
+from schemary.formats.table import schema_class
+from schemary.offline.files import Loader, blaming
+from schemary.runtime import isolation
+
+R = TypeVar("R")
+Args = TypeVarTuple("Args")
+
+INLINE_SECONDS = 1
+INLINE_CHARACTERS = 500_000
+"""Larger schemas are handled in a process of their own, as are those that are not `plain`."""
+
+
+class Verdict(msgspec.Struct):
+    """True when compatible, so that `assert schemary.check(...)` means what it says."""
+
+    is_compatible: bool
+    findings: list[Finding]
+    warnings: list[Finding]
+
+    @classmethod
+    def of(cls, comparison: Comparison) -> "Verdict":
+        return cls(not comparison.findings, comparison.findings, comparison.warnings)
+
+    def __bool__(self) -> bool:
+        return self.is_compatible
+
+
+class Version(NamedTuple):
+    label: str
+    source: Source
+
+
+def read(loader: Loader, path: Path, text: str | None = None, *, validate: bool = True) -> Version:
+    """Load and parse a schema, so that any fault in it is reported against the file that has it."""
+    source = loader.load(path) if text is None else loader.load_text(text, path)
+    for part in _references_first(source, set()):
+        with blaming(loader.labels[part.key]):
+            if _quick_to_parse(part):
+                _parse(part, validate)
+            else:
+                isolation.run_isolated(_parse, part, validate)
+    return Version(loader.labels[source.key], source)
+
+
+def _parse(source: Source, validate: bool) -> None:
+    (source.validate if validate else source.parse)()
+
+
+def _quick_to_parse(source: Source) -> bool:
+    return schema_class(source.format).plain
+
+
+def _references_first(source: Source, seen: set[bytes]) -> Iterator[Source]:
+    if source.key not in seen:
+        seen.add(source.key)
+        for reference in source.references.values():
+            yield from _references_first(reference, seen)
+        yield source
+
+
+def within_limits(sources: Sequence[Source], job: Callable[[*Args], R], *args: *Args) -> R:
+    """Run a job on these schemas, in a process that can be stopped if they could make it blow up."""
+    with suppress(NotQuick), TimeBudget(INLINE_SECONDS):
+        if all(s.size <= INLINE_CHARACTERS and _quick_to_parse(s) and s.parse().plain for s in sources):
+            return job(*args)
+    return isolation.run_isolated(job, *args)
+
+
+def verdict(history: Sequence[Source], candidate: Source, level: str, *, lenient: bool = False) -> Verdict:
+    """`history` is oldest first, and findings number its versions from 1."""
+    if level not in LEVELS:
+        raise SchemaryError(f"Unknown compatibility level {level!r}; the levels are {', '.join(LEVELS)}.")
+    if not baselines(history, level):
+        return Verdict.of(Comparison())
+    try:
+        return Verdict.of(within_limits([*history, candidate], _explain, history, candidate, level, lenient))
+    except isolation.TooCostly as error:
+        return Verdict.of(undecided(error, level, len(history)))
+
+
+def _explain(history: Sequence[Source], candidate: Source, level: str, lenient: bool) -> Comparison:
+    versions: list[tuple[int, Schema]] = [(number, source.parse()) for number, source in enumerate(history, 1)]
+    return judge(candidate.parse(), versions, level, lenient=lenient, explain=True)
+
+
+def _as_text(schema: object, number: int) -> str:
+    with suppress(TypeError, RecursionError):
+        if isinstance(schema, Mapping | list):
+            return msgspec.json.encode(dict(schema) if isinstance(schema, Mapping) else schema).decode()
+    raise SchemaryError(f"Schema {number} is not a path, a text or JSON data. Give each version as an argument.")
+
+
+def check(
+    *schemas: str | os.PathLike[str] | Mapping[str, Any] | list[Any],
+    level: str = "BACKWARD",
+    type: str | None = None,
+    include: Sequence[str | os.PathLike[str]] = (),
+    lenient: bool = False,
+) -> Verdict:
+    """Whether the last schema may follow the others, which come oldest first.
+
+    Each is a path, a schema's text, or its JSON as Python data. A string is taken for text if it has a brace,
+    a semicolon or a line break, or starts with a quote or a bracket. Raises `SchemaryError` for unusable input.
+    """
+    if not schemas:
+        raise SchemaryError("Give the earlier versions, oldest first, and then the candidate.")
+    folders = [include] if isinstance(include, str | os.PathLike) else include
+    loader = Loader(type=type, include=[Path(folder) for folder in folders])
+    sources = []
+    for number, schema in enumerate(schemas, 1):
+        given = schema if isinstance(schema, str | os.PathLike) else _as_text(schema, number)
+        if isinstance(given, str) and (given.lstrip().startswith(('"', "[", "<")) or any(c in given for c in "{;\n")):
+            path, text = Path(f"schema {number}"), given.removeprefix("\ufeff")
+        else:
+            path, text = Path(given), None
+        sources.append(read(loader, path, text, validate=number == len(schemas)).source)
+    return verdict(sources[:-1], sources[-1], level.upper(), lenient=lenient)

@@ -1,0 +1,1 @@
+"""Backups, imports and live settings."""

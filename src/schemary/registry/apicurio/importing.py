@@ -1,0 +1,219 @@
+"""The administrator's import of a snapshot, in one commit. It keeps IDs, or refuses the whole."""
+
+from collections.abc import Callable, Iterator, Mapping
+from typing import NamedTuple, TypeVar
+
+from msgspec.structs import replace
+
+from schemary.formats.source import Source
+from schemary.formats.table import schema_class
+from schemary.model import names
+from schemary.model.contracts import MAX_NUMBER, Reference
+from schemary.registry.apicurio import branches, catalog, contents, groups, publishing, rules
+from schemary.registry.apicurio.addresses import Address, address, check_group, checked_label
+from schemary.registry.apicurio.import_parsing import Reading
+from schemary.registry.apicurio.rows import NOTHING, About, Artifact, Branch, Comment, Revision, VersionNotes
+from schemary.registry.apicurio.snapshot import Edition, Item, RuleValues, Snapshot
+from schemary.registry.engine.schema_rows import Group, group_key
+from schemary.registry.engine.transaction import Transaction
+from schemary.registry.errors import Conflict, NotPermitted
+from schemary.registry.security import access
+from schemary.registry.security.access import Caller
+from schemary.registry.security.acls import Action
+from schemary.registry.subjects import allocation, associations
+from schemary.registry.subjects.allocation import Details
+from schemary.registry.subjects.inheritance import common_level, default_level, require_writable
+from schemary.registry.subjects.proposals import Candidate
+from schemary.registry.subjects.queries import pick
+
+T = TypeVar("T")
+
+INVALID_LABEL = "schemary.invalid"
+"""On an imported version that could not have been registered, with the reason."""
+ELSEWHERE = "Nothing was imported. Import into another context, at /contexts/NAME/apis/registry/v3/admin/import."
+
+
+class Options(NamedTuple):
+    keep_global_ids: bool = True
+    keep_content_ids: bool = True
+    require_empty: bool = False
+
+
+def as_administrator(
+    caller: Caller, action: Action, decide: Callable[[Transaction], T]
+) -> tuple[Caller, Callable[[Transaction], T]]:
+    """The grant on backups stands in for those on subjects. The audit trail still names the caller."""
+
+    def checked(tx: Transaction) -> T:
+        access.require_grant(tx.state, caller, action, "ADMIN", "backups")
+        tx.formats = catalog.SHOWN
+        return decide(tx)
+
+    return replace(caller, unrestricted=True), checked
+
+
+class Import:
+    """A decision."""
+
+    def __init__(self, snapshot: Snapshot, readings: Mapping[int, Reading], context: str, options: Options) -> None:
+        self.snapshot, self.readings, self.context, self.options = snapshot, readings, context, options
+        self.items = {address(context, item.group, item.artifact): item for item in snapshot.items}
+        self.numbers = {(where, label): n for where, item in self.items.items() for label, n in _numbered(item)}
+
+    def __call__(self, tx: Transaction) -> None:
+        state, context, snapshot = tx.state, self.context, self.snapshot
+        require_writable(state, names.qualify(context))
+        present = list(catalog.subjects(tx, context, None))
+        if present and self.options.require_empty:
+            raise Conflict(f"The registry is not empty, and requireEmptyRegistry is true. {ELSEWHERE}")
+        editions = [edition for item in snapshot.items for edition in item.editions]
+        allocation.raise_counters(
+            tx,
+            context,
+            id=min(max(snapshot.texts, default=0), MAX_NUMBER) * self.options.keep_content_ids,
+            global_id=max((edition.global_id for edition in editions), default=0) * self.options.keep_global_ids,
+        )
+        for group in snapshot.groups:
+            check_group(group.name)
+            if group.name != names.DEFAULT_GROUP and not state.get(Group, group_key(context, group.name)):
+                groups.put(tx, context, group)
+        self._set_shared_rules(tx, set(present) - {where.subject for where in self.items})
+        for where, item in self.items.items():
+            try:
+                self._add_artifact(tx, where, item)
+            except Conflict as error:
+                raise NotPermitted(
+                    f"Artifact {where} clashes with this registry: {str(error).rstrip('.')}. {ELSEWHERE}"
+                ) from None
+        counts = {"artifacts": len(snapshot.items), "versions": len(editions)}
+        tx.audit("archive.import", target=names.describe(names.qualify(context)), after=counts)
+
+    def _set_shared_rules(self, tx: Transaction, others: set[str]) -> None:
+        """Not where they would reach artifacts from elsewhere: then each imported artifact gets them as its own."""
+        shared = {} if others else {names.qualify(self.context): self.snapshot.rules}
+        for group, values in self.snapshot.group_rules.items():
+            check_group(group)
+            if others.isdisjoint(catalog.subjects(tx, self.context, group)):
+                shared[names.group_scope(self.context, group)] = values
+        for scope, values in shared.items():
+            for rule, value in values.items():
+                rules.put(tx, scope, rule, rules.checked(rule, value))
+
+    def _add_artifact(self, tx: Transaction, where: Address, item: Item) -> None:
+        require_writable(tx.state, where.subject)
+        if new := not catalog.exists(tx, where):
+            row = Artifact(where.subject, 0, item.format, item.about, item.created, item.modified)
+            publishing.put_artifact(tx, where, row, default_level="NONE")
+        elif not catalog.can_follow(format := catalog.artifact(tx.state, where.subject).format, item.format):
+            raise Conflict(f"it is {format} here, and {item.format} in the archive")
+        held = {found.label: found for found in catalog.revisions(tx.state, where.subject)}
+        for edition in sorted(item.editions, key=lambda edition: self.numbers[where, edition.label]):
+            if known := held.get(edition.label):
+                self._require_same(tx, known, edition)
+            else:
+                held[edition.label] = self._add_edition(tx, where, edition)
+        for line in item.branches:
+            if line.name not in branches.SYSTEM:
+                members = tuple(held[label].global_id for label in dict.fromkeys(line.labels) if label in held)
+                name = checked_label(line.name, "branch ID")
+                tx.put(Branch(where.subject, 0, name, line.description, members, line.created, line.modified))
+        if new:
+            self._pin_rules(tx, where, item)
+
+    def _require_same(self, tx: Transaction, known: Revision, edition: Edition) -> None:
+        """So that importing an archive twice is harmless."""
+        same_text = contents.text_of(tx.state, known) == self.snapshot.texts[edition.content_id].text
+        same_global_id = self._global_id(edition) in (None, known.global_id)
+        if not (same_text and same_global_id and self._content_id(edition) in (None, known.id)):
+            raise Conflict(f"its version '{edition.label}' is here with other content or other IDs")
+
+    def _add_edition(self, tx: Transaction, where: Address, edition: Edition) -> Revision:
+        state, global_id = tx.state, self._global_id(edition)
+        if global_id and catalog.with_global_id(state, self.context, global_id):
+            raise Conflict(f"the global ID {global_id} belongs to another version")
+        added: Revision
+        if edition.state == "DRAFT":
+            sent = self.snapshot.texts[edition.content_id]
+            draft = publishing.new_draft(tx, where, edition.format, edition.label, sent.text, sent.links)
+            added = replace(draft, created_at=edition.created.at, created_by=edition.created.by)
+            added = replace(added, global_id=global_id or draft.global_id, id=self._content_id(edition) or draft.id)
+            tx.put(added)
+        else:
+            added = self._add_version(tx, where, edition)
+        about = edition.about
+        if (reading := self.readings.get(edition.content_id)) and reading.problem:
+            about = about.edited(About(labels={**(about.labels or {}), INVALID_LABEL: reading.problem}))
+        if about != NOTHING:
+            tx.put(VersionNotes(where.subject, added.number, added.global_id, about, edition.modified))
+        for remark in edition.comments:
+            id = checked_label(remark.id, "comment ID")
+            tx.put(Comment(where.subject, added.number, added.global_id, id, remark.text, remark.created))
+        return added
+
+    def _add_version(self, tx: Transaction, where: Address, edition: Edition) -> Revision:
+        sent, number = self.snapshot.texts[edition.content_id], self.numbers[where, edition.label]
+        if pick(tx.state.subjects.get(where.subject, ()), number, deleted=True):
+            raise Conflict(f"its version number {number} is taken")
+        references = tuple(self._references(tx, edition))
+        associations.require_open(tx.state, where.subject, references)
+        reading = self.readings.get(edition.content_id)
+        text = (reading and reading.text) or sent.text.removeprefix(contents.BOM)
+        candidate = Candidate(Source(edition.format, text), text, references, None, None)
+        details = Details(
+            where.group,
+            original=sent.text,
+            label=edition.label,
+            global_id=self._global_id(edition),
+            created_at=edition.created.at,
+            created_by=edition.created.by,
+        )
+        version = allocation.store_version(
+            tx, where.subject, candidate, details, number=number, id=self._content_id(edition)
+        )
+        if edition.state in ("DEPRECATED", "DISABLED"):
+            tx.put(version := replace(version, state=edition.state))
+        if (reading and reading.problem) or any(reference.version == 0 for reference in references):
+            tx.put(version := replace(version, invalid=True))
+        return version
+
+    def _references(self, tx: Transaction, edition: Edition) -> Iterator[Reference]:
+        """One that leads nowhere gets the number 0, which no version will ever have."""
+        for link in self.snapshot.texts[edition.content_id].links:
+            target = address(self.context, link.group, link.artifact)
+            number = self.numbers.get((target, link.label or ""))
+            if number is None and catalog.exists(tx, target):
+                held = catalog.labelled(tx.state, target.subject, link.label or "")
+                number = held.number if held else None
+            yield Reference(link.name, names.split(target.subject)[1], number or 0)
+
+    def _pin_rules(self, tx: Transaction, where: Address, item: Item) -> None:
+        """Whatever this registry's own settings are, the artifact keeps the rules that bound it before."""
+        bound: RuleValues = self.snapshot.rules | self.snapshot.group_rules.get(item.group, {}) | item.rules
+        if not schema_class(item.format).comparable:
+            bound["COMPATIBILITY"] = "NONE"
+        for rule in rules.RULE_TYPES:
+            unset = default_level(tx.state, where.subject, item.format) if rule == "COMPATIBILITY" else "NONE"
+            now = common_level(rules.applying(tx.state, where.subject, rule) or unset)
+            wanted = rules.checked(rule, bound.get(rule, "NONE"))
+            if wanted != now or rule in item.rules:
+                rules.put(tx, where.subject, rule, wanted)
+
+    def _global_id(self, edition: Edition) -> int | None:
+        return edition.global_id if self.options.keep_global_ids and edition.global_id > 0 else None
+
+    def _content_id(self, edition: Edition) -> int | None:
+        return edition.content_id if self.options.keep_content_ids else None
+
+
+def _numbered(item: Item) -> Iterator[tuple[str, int]]:
+    """Each label's number: the archive's, or else the label itself, or else its place in time. A draft's is 0."""
+    versions = sorted((e for e in item.editions if e.state != "DRAFT"), key=lambda e: (e.created.at, e.global_id))
+    for numbers in (
+        [edition.number for edition in versions],
+        [int(e.label) if checked_label(e.label).isdecimal() else 0 for e in versions],
+        list(range(1, len(versions) + 1)),
+    ):
+        if len(set(numbers)) == len(numbers) and all(0 < number <= MAX_NUMBER for number in numbers):
+            break
+    yield from zip((edition.label for edition in versions), numbers, strict=True)
+    yield from ((checked_label(edition.label), 0) for edition in item.editions if edition.state == "DRAFT")

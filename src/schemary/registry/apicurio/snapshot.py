@@ -1,0 +1,132 @@
+"""A whole context in Apicurio's terms: what an export writes and an import reads."""
+
+from msgspec import Struct, field
+
+from schemary.model import names
+from schemary.registry.apicurio import branches, catalog, contents, describing, groups, rules
+from schemary.registry.apicurio.addresses import address_of
+from schemary.registry.apicurio.groups import Described
+from schemary.registry.apicurio.rows import About, ArtifactState, Branch, Draft, Link, Revision, Stamp
+from schemary.registry.apicurio.rules import RuleType
+from schemary.registry.engine.schema_rows import content_key
+from schemary.registry.engine.transaction import Transaction
+from schemary.registry.subjects import allocation
+from schemary.registry.subjects.inheritance import common_level, default_level
+
+RuleValues = dict[RuleType, str]
+
+
+class Text(Struct):
+    text: str
+    links: tuple[Link, ...] = ()
+
+
+class Remark(Struct):
+    id: str
+    text: str
+    created: Stamp
+
+
+class Edition(Struct):
+    """A version or a draft. A number or global ID that is not positive is unknown."""
+
+    label: str
+    number: int
+    global_id: int
+    content_id: int
+    format: str
+    state: ArtifactState
+    about: About
+    created: Stamp
+    modified: Stamp
+    comments: list[Remark] = field(default_factory=list)
+
+
+class Line(Struct):
+    """A branch."""
+
+    name: str
+    description: str | None
+    labels: list[str]
+    created: Stamp
+    modified: Stamp
+
+
+class Item(Struct):
+    """An artifact."""
+
+    group: str
+    artifact: str
+    format: str
+    about: About
+    created: Stamp
+    modified: Stamp
+    editions: list[Edition] = field(default_factory=list)
+    rules: RuleValues = field(default_factory=dict)
+    branches: list[Line] = field(default_factory=list)
+
+
+class Snapshot(Struct):
+    texts: dict[int, Text] = field(default_factory=dict)
+    """By content ID."""
+    items: list[Item] = field(default_factory=list)
+    groups: list[Described] = field(default_factory=list)
+    group_rules: dict[str, RuleValues] = field(default_factory=dict)
+    rules: RuleValues = field(default_factory=dict)
+
+
+def take(tx: Transaction, context: str, only_group: str | None) -> Snapshot:
+    """The caller checks the permission, and has to be unrestricted."""
+    chosen = (group for group in groups.rows(tx.state, context) if only_group in (None, group.name))
+    result = Snapshot(groups=[groups.described(tx.state, group) for group in chosen])
+    for name in (names.DEFAULT_GROUP, *(group.name for group in result.groups)):
+        if only_group in (None, name) and (own := rules.own(tx, names.group_scope(context, name))):
+            result.group_rules[name] = own
+    for rule in rules.RULE_TYPES:
+        if value := rules.applying(tx.state, names.qualify(context), rule):
+            result.rules[rule] = common_level(value)
+    result.items = [_item(tx, subject, result) for subject in catalog.subjects(tx, context, only_group)]
+    return result
+
+
+def _item(tx: Transaction, subject: str, snapshot: Snapshot) -> Item:
+    state = tx.state
+    row, where = catalog.artifact(state, subject), address_of(state, subject)
+    item = Item(where.group, where.artifact, row.format, row.about, row.created, row.modified)
+    item.editions = [_edition(tx, found, snapshot) for found in catalog.revisions(state, subject)]
+    item.rules = rules.own(tx, subject)
+    # Apicurio has no default level, so ours has to be written out if it is to go on binding.
+    if (
+        not rules.applying(state, subject, "COMPATIBILITY")
+        and (level := default_level(state, subject, row.format)) != "NONE"
+    ):
+        item.rules["COMPATIBILITY"] = level
+    item.branches = [_line(tx, branch) for branch in branches.of_subject(state, subject)]
+    return item
+
+
+def _edition(tx: Transaction, of: Revision, snapshot: Snapshot) -> Edition:
+    state = tx.state
+    id, text = of.id, Text(contents.text_of(state, of), tuple(contents.links_of(state, of)))
+    if isinstance(of, Draft):
+        id = _draft_id(tx, of, text, snapshot)
+    snapshot.texts[id] = text
+    notes, format = catalog.notes(state, of), catalog.format_of(state, of)
+    remarks = [Remark(comment.id, comment.text, comment.created) for comment in describing.comments(state, of)]
+    created = catalog.stamp_of(of)
+    return Edition(
+        of.label, of.number, of.global_id, id, format, of.state, notes.about, created, notes.modified, remarks
+    )
+
+
+def _draft_id(tx: Transaction, draft: Draft, text: Text, snapshot: Snapshot) -> int:
+    """Its own, unless an import has given that to other content too: in an archive an ID has one text."""
+    context = names.context_of(draft.subject)
+    if content_key(context, draft.id) not in tx.state.contents and snapshot.texts.get(draft.id, text) == text:
+        return draft.id
+    return max(allocation.counters(tx, context).id, max(snapshot.texts, default=0)) + 1
+
+
+def _line(tx: Transaction, branch: Branch) -> Line:
+    labels = [member.label for member in catalog.members(tx.state, branch.subject, branch.name)]
+    return Line(branch.name, branch.description, labels, branch.created, branch.modified)

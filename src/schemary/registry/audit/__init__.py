@@ -1,0 +1,1 @@
+"""The audit log, and the webhooks that follow it."""

@@ -1,0 +1,58 @@
+"""Reading the audit trail, which stays in the store's journal and never in memory."""
+
+from collections.abc import AsyncIterator
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from schemary.registry.audit.entries import AuditEntry
+from schemary.registry.engine.transaction import Transaction
+from schemary.store.log import Store
+
+_BATCH = 500
+_decode = msgspec.json.Decoder(AuditEntry).decode
+
+
+class Criteria(Struct, frozen=True):
+    principal: str = ""
+    subject: str = ""
+    action: str = ""
+    """A prefix, so that `version` finds every change to a version."""
+    since: int | None = None
+    until: int | None = None
+
+    def match(self, entry: AuditEntry) -> bool:
+        return (
+            self.principal in ("", entry.principal)
+            and self.subject in ("", entry.subject)
+            and entry.action.startswith(self.action)
+            and (self.since is None or entry.at >= self.since)
+            and (self.until is None or entry.at < self.until)
+        )
+
+
+async def entries(
+    store: Store, *, after: int = -1, before: int | None = None, newest: bool
+) -> AsyncIterator[tuple[int, AuditEntry]]:
+    """Each entry between two offsets, with its own."""
+    while batch := await store.journal(after=after, before=before, limit=_BATCH, newest=newest):
+        for offset, value in batch:
+            yield offset, _decode(value)
+        if len(batch) < _BATCH:
+            return
+        after, before = (after, batch[-1].offset) if newest else (batch[-1].offset, before)
+
+
+async def last_offset(store: Store) -> int:
+    return next((entry.offset for entry in await store.journal(limit=1, newest=True)), -1)
+
+
+def as_event(tx: Transaction, entry: AuditEntry) -> AuditEntry | None:
+    """As much of a change as the caller may see. Who made it, and why, is for those who may read the trail."""
+    if tx.may_admin("read", "audit"):
+        return entry
+    of_settings = entry.action.startswith(("config.", "mode.", "policy.", "topic."))
+    if entry.subject is None or not tx.may("describe_configs" if of_settings else "describe", entry.subject):
+        return None
+    return replace(entry, principal="", host="", reason=None)

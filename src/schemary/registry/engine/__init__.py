@@ -1,0 +1,1 @@
+"""The state in memory, and the one write path: decide, append, apply."""

@@ -1,0 +1,49 @@
+"""Finding rows by something other than their key."""
+
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import Any, Generic
+
+from schemary.registry.engine.rows import R
+
+
+class Index(Generic[R]):
+    """Declares an index. A state builds it at first use, and keeps it up from then on."""
+
+    def __init__(self, kind: type[R], keys: Callable[[R], Iterable[Hashable]]) -> None:
+        self.kind, self.keys = kind, keys
+
+
+class Entries(Generic[R]):
+    """An index as one state holds it.
+
+    Most keys have one row, which is held bare. A million lists would double the memory and slow the cycle collector.
+    """
+
+    def __init__(self, index: Index[R], rows: Iterable[R]) -> None:
+        self._keys = index.keys
+        self._entries: dict[Hashable, Any] = {}
+        for row in rows:
+            self.add(row)
+
+    def find(self, key: Hashable) -> Sequence[R]:
+        found = self._entries.get(key)
+        return () if found is None else found if type(found) is list else (found,)
+
+    def add(self, row: R) -> None:
+        for key in self._keys(row):
+            found = self._entries.get(key)
+            if type(found) is list:
+                found.append(row)
+            else:
+                self._entries[key] = row if found is None else [found, row]
+
+    def remove(self, row: R) -> None:
+        for key in self._keys(row):
+            found = self._entries[key]
+            if type(found) is not list or len(found) == 1:
+                del self._entries[key]
+            elif found[-1] is row:
+                # Nearly every removal undoes the latest addition.
+                found.pop()
+            else:
+                found.remove(row)

@@ -1,0 +1,91 @@
+"""A running registry: a replica, a commit queue and worker processes."""
+
+import asyncio
+import logging
+from collections.abc import Callable
+from contextlib import suppress
+from typing import TypeVar
+
+from schemary.errors import SchemaryError
+from schemary.registry.engine.commit_queue import CommitQueue
+from schemary.registry.engine.replica import Replica
+from schemary.registry.engine.transaction import NeedsQueue, NeedsWorker, Transaction
+from schemary.registry.errors import NotReady
+from schemary.registry.security.access import Caller
+from schemary.runtime.workers import Workers
+from schemary.store.errors import StoreError, Unavailable
+from schemary.store.log import Store
+
+T = TypeVar("T")
+log = logging.getLogger(__name__)
+
+SERVER = Caller("schemary", unrestricted=True)
+"""The caller of the server's own work."""
+
+
+class Node:
+    def __init__(self, store: Store, workers: Workers) -> None:
+        self.replica = Replica(store)
+        self.queue = CommitQueue(self.replica)
+        self.workers = workers
+        self.stopping = False
+        """Set when the server is told to stop, so that endless replies can end."""
+
+    async def run(self, caller: Caller, decide: Callable[[Transaction], T], *, reason: str | None = None) -> T:
+        """Make a decision on the current state, and return once what it changed is durable."""
+        if not self.replica.is_current():
+            await self.replica.confirm()
+        return await self.settle(Transaction(self.replica.state, caller, reason=reason), decide)
+
+    async def run_aside(self, caller: Caller, decide: Callable[[Transaction], T], *, reason: str | None = None) -> T:
+        """Like `run`, for a decision that takes long. It runs in a thread, so it cannot `compute` or share a cache."""
+        await self.replica.confirm()
+        result: T = await self.queue.submit(Transaction(self.replica.state, caller, reason=reason), decide, aside=True)
+        return result
+
+    async def retry(self, caller: Caller, decide: Callable[[Transaction], T]) -> T:
+        """Like `run`, but waits out a store that is down. The decision has to be safe to repeat."""
+        while True:
+            with suppress(NotReady, Unavailable):
+                return await self.run(caller, decide)
+            await asyncio.sleep(0.5)
+
+    async def settle(
+        self,
+        transaction: Transaction,
+        decide: Callable[[Transaction], T],
+        need: NeedsQueue | NeedsWorker | None = None,
+    ) -> T:
+        """Like `run`, once the replica is confirmed. `need` is what a first attempt raised, if there was one."""
+        while True:
+            try:
+                if isinstance(need, NeedsQueue):
+                    result: T = await self.queue.submit(transaction, decide)
+                    return result
+                if need:
+                    transaction.results[need.key] = await self._work(need)
+                transaction.state = self.replica.state
+                return decide(transaction)
+            except (NeedsQueue, NeedsWorker) as raised:
+                need = raised.with_traceback(None)
+
+    async def maintain(self, *, every: float, audit_seconds: float) -> None:
+        """Expire audit entries and finish erasures, until cancelled."""
+        while True:
+            await asyncio.sleep(every)
+            try:
+                if self.replica.loaded:
+                    await self.replica.store.maintain(journal_seconds=audit_seconds)
+            except StoreError as error:
+                log.warning("Maintenance of the store is put off: %s", error)
+
+    async def close(self) -> None:
+        await self.queue.finish()
+        await self.replica.close()
+        self.workers.close()
+
+    async def _work(self, need: NeedsWorker) -> object:
+        try:
+            return await self.workers.run(need.function, *need.arguments)
+        except SchemaryError as error:
+            return error

@@ -1,0 +1,212 @@
+"""The rows that every dialect shares."""
+
+from sys import intern
+from typing import Literal
+
+from msgspec.structs import force_setattr
+
+from schemary.model.contracts import Metadata, Reference, RuleSet
+from schemary.model.names import context_of
+from schemary.registry.engine.rows import Attachment, Row, table
+
+LATEST = -1
+
+INVALID = "invalid"
+"""Among a dialect's formats, if it shows the versions that are `invalid`."""
+
+VersionState = Literal["ENABLED", "DEPRECATED", "DISABLED"]
+ModeName = Literal["READWRITE", "READONLY", "READONLY_OVERRIDE", "IMPORT", "FORWARD"]
+
+
+def content_key(context: str, id: int) -> str:
+    return f"{id}{context}"
+
+
+def group_key(context: str, name: str) -> str:
+    return f"{context}:{name}"
+
+
+@table("content")
+class Content(Row, frozen=True):
+    """What a schema ID means. It never changes, and it is erased with the last version that uses it."""
+
+    context: str
+    id: int
+    guid: str
+    format: str
+    text: str
+    references: tuple[Reference, ...] = ()
+    metadata: Metadata | None = None
+    rule_set: RuleSet | None = None
+    original: str | None = None
+    """The text as it was sent, if it differs and came through a dialect that returns what it was given."""
+
+    def __post_init__(self) -> None:
+        force_setattr(self, "context", intern(self.context))
+        force_setattr(self, "format", intern(self.format))
+
+    @property
+    def key(self) -> str:
+        return content_key(self.context, self.id)
+
+
+@table("version")
+class Version(Row, frozen=True):
+    subject: str
+    number: int
+    id: int
+    global_id: int
+    label: str
+    pulsar_version: int
+    created_at: int
+    """Milliseconds since 1970, like every time here."""
+    created_by: str
+    state: VersionState = "ENABLED"
+    invalid: bool = False
+    """Imported from Apicurio, which takes schemas that cannot be read. Only its dialect shows such a version."""
+
+    def __post_init__(self) -> None:
+        # Decoding gives each row copies of its own, which would be a tenth of the registry's memory.
+        force_setattr(self, "subject", intern(self.subject))
+        force_setattr(self, "label", intern(self.label))
+        force_setattr(self, "created_by", intern(self.created_by))
+
+    @property
+    def key(self) -> str:
+        return f"{self.number}/{self.subject}"
+
+    @property
+    def content_key(self) -> str:
+        # Every read comes through here, and nearly all in the default context.
+        return f"{self.id}." if self.subject[:2] != ":." else content_key(context_of(self.subject), self.id)
+
+    @property
+    def deleted(self) -> bool:
+        """Soft-deleted."""
+        return self.state == "DISABLED"
+
+
+@table("retired")
+class RetiredId(Row, frozen=True):
+    """An ID whose content is erased. Old records may still carry it, so it can never mean anything else."""
+
+    context: str
+    id: int
+    guid: str
+
+    @property
+    def key(self) -> str:
+        return content_key(self.context, self.id)
+
+
+@table("retired-global")
+class RetiredGlobalId(Row, frozen=True):
+    """The global ID of an erased version. Apicurio's serializers put it in records, so the same holds for it."""
+
+    context: str
+    global_id: int
+    guid: str
+
+    @property
+    def key(self) -> str:
+        return content_key(self.context, self.global_id)
+
+
+@table("counter")
+class Counters(Row, frozen=True):
+    """The highest IDs ever used in a context. They outlive it."""
+
+    context: str
+    id: int = 0
+    global_id: int = 0
+
+    @property
+    def key(self) -> str:
+        return self.context
+
+
+@table("context")
+class Context(Row, frozen=True):
+    name: str
+
+    @property
+    def key(self) -> str:
+        return self.name
+
+
+@table("group")
+class Group(Row, frozen=True):
+    context: str
+    name: str
+    created_at: int
+    created_by: str
+
+    @property
+    def key(self) -> str:
+        return group_key(self.context, self.name)
+
+
+@table("placement")
+class Placement(Attachment, frozen=True):
+    """A subject's group and default level. Without one, it is in the default group and has its format's default."""
+
+    group: str
+    default_level: str | None = None
+    next_pulsar_version: int = 0
+    """A floor, for Pulsar's deletes, which take a number."""
+
+    @property
+    def key(self) -> str:
+        return self.subject
+
+
+class Scoped(Row, frozen=True):
+    scope: str
+
+    @property
+    def key(self) -> str:
+        return self.scope
+
+
+@table("config")
+class Config(Scoped, frozen=True):
+    compatibility_level: str | None = None
+    compatibility_policy: str | None = None
+    compatibility_group: str | None = None
+    alias: str | None = None
+    alias_for_deks: str | None = None
+    normalize: bool | None = None
+    validate_fields: bool | None = None
+    validate_new_schemas: bool | None = None
+    validate_rules: bool | None = None
+    default_metadata: Metadata | None = None
+    override_metadata: Metadata | None = None
+    default_rule_set: RuleSet | None = None
+    override_rule_set: RuleSet | None = None
+
+
+@table("mode")
+class Mode(Scoped, frozen=True):
+    mode: ModeName
+
+
+@table("policy")
+class Policy(Scoped, frozen=True):
+    """The settings that Apicurio and Pulsar have and Confluent lacks. They bind every dialect."""
+
+    validity: str | None = None
+    integrity: str | None = None
+    auto_update: bool | None = None
+    validation_enforced: bool | None = None
+
+
+@table("setting")
+class Setting(Row, frozen=True):
+    """One of the settings in `cluster`."""
+
+    name: str
+    value: bool | str
+
+    @property
+    def key(self) -> str:
+        return self.name

@@ -1,0 +1,1 @@
+"""Users, sessions, roles and ACLs, and the decision on who may do what."""

@@ -1,0 +1,110 @@
+"""Who is asking, and whether they may. Every dialect's requests are decided here."""
+
+import logging
+import time
+from collections.abc import Iterable
+from typing import Literal
+
+from msgspec import Struct
+from prometheus_client import Counter
+
+from schemary.registry.engine.schema_rows import Setting
+from schemary.registry.engine.state import State
+from schemary.registry.errors import Forbidden
+from schemary.registry.security.acls import Acl, Action, ResourceType, Role, Rules, principals_of
+
+log = logging.getLogger(__name__)
+
+ENFORCING = "schema_registry_enable_authorization"
+DECIDED_BY = Acl, Role, Setting
+"""An answer holds until a row of one of these kinds changes."""
+WAIVED = Counter("schemary_waived_refusals", "Refusals that were only logged, each kind at most once a minute.")
+
+_REMEMBERED = 100_000
+_LONGEST_REMEMBERED = 300
+"""A name is asked about before it is checked, so it can be as long as a request."""
+_logged_at: dict[tuple[str, str, str | None], float] = {}
+
+
+class Caller(Struct, frozen=True, gc=False, cache_hash=True):
+    principal: str
+    """A user's name."""
+    host: str = ""
+    unrestricted: bool = False
+    """A superuser, the server itself, or anyone while sign-in is off."""
+    groups: tuple[str, ...] = ()
+    signed_in_by: Literal["nothing", "password", "token", "oidc"] = "nothing"
+
+
+class _Judge:
+    """Remembers its answers. It is dropped whenever a rule, a role or a setting changes."""
+
+    def __init__(self, state: State) -> None:
+        setting = state.get(Setting, ENFORCING)
+        self.enforcing = setting is None or setting.value is True
+        self.answers: dict[tuple[Caller, Action, str | None], bool] = {}
+        self._rules: dict[Caller, Rules] = {}
+
+    def grants(self, state: State, caller: Caller, action: Action, kind: ResourceType, name: str) -> bool:
+        if len(self.answers) + 100 * len(self._rules) > _REMEMBERED:
+            self.answers.clear()
+            self._rules.clear()
+        if caller not in self._rules:
+            self._rules[caller] = Rules(
+                state, principals_of(state, f"User:{caller.principal}", caller.groups), caller.host
+            )
+        rule = self._rules[caller].deciding(action, kind, name)
+        return rule is not None and rule.permission == "ALLOW"
+
+
+def is_enforcing(state: State) -> bool:
+    return state.derived(_Judge, *DECIDED_BY).enforcing
+
+
+def allows(state: State, caller: Caller, action: Action, subject: str | None, *, strictly: bool = False) -> bool:
+    """`subject` is None for the registry as a whole. `strictly` answers by the rules even while they are waived."""
+    judge = state.derived(_Judge, *DECIDED_BY)
+    answer = judge.answers.get((caller, action, subject))
+    if answer is None:
+        answer = judge.grants(state, caller, action, "REGISTRY" if subject is None else "SUBJECT", subject or "")
+        if len(subject or "") <= _LONGEST_REMEMBERED:
+            judge.answers[caller, action, subject] = answer
+    return answer or not (strictly or judge.enforcing)
+
+
+def require(state: State, caller: Caller, action: Action, subject: str | None, alias: str | None = None) -> None:
+    """`alias` is the name by which the caller came to the subject, whose own name it may have no right to learn."""
+    if allows(state, caller, action, subject, strictly=True):
+        return
+    named = f"the subject that '{alias}' stands for" if alias else f"subject '{subject}'"
+    refusal = _refusal(caller, action, "the registry" if subject is None else named)
+    if is_enforcing(state):
+        raise refusal
+    now, kind = time.monotonic(), (caller.principal, action, subject and subject[:_LONGEST_REMEMBERED])
+    if now - _logged_at.get(kind, -60) >= 60:
+        if len(_logged_at) > _REMEMBERED:
+            _logged_at.clear()
+        _logged_at[kind] = now
+        WAIVED.inc()
+        log.warning("Would have been refused, but %s is false: %s", ENFORCING, refusal)
+
+
+def require_any(state: State, caller: Caller, action: Action, subjects: Iterable[str]) -> None:
+    """For what several subjects share. The refusal names one, so this is only for while the rules are waived."""
+    candidates = list(subjects)
+    if not any(allows(state, caller, action, subject, strictly=True) for subject in candidates):
+        require(state, caller, action, candidates[0])
+
+
+def has_grant(state: State, caller: Caller, action: Action, kind: ResourceType, name: str) -> bool:
+    """For administration and connections, whose rules are never waived."""
+    return caller.unrestricted or state.derived(_Judge, *DECIDED_BY).grants(state, caller, action, kind, name)
+
+
+def require_grant(state: State, caller: Caller, action: Action, kind: ResourceType, name: str) -> None:
+    if not has_grant(state, caller, action, kind, name):
+        raise _refusal(caller, action, f"{kind.lower()} '{name}'")
+
+
+def _refusal(caller: Caller, action: Action, resource: str) -> Forbidden:
+    return Forbidden(f"Forbidden (missing required ACLs): User:{caller.principal} needs {action} on {resource}")

@@ -1,0 +1,1 @@
+"""Registering, finding, configuring and deleting schemas, for every dialect."""

@@ -1,0 +1,107 @@
+"""Which setting applies to a scope: its own, or the nearest one above it."""
+
+from collections.abc import Iterator
+from typing import Any, TypeVar
+
+from msgspec.structs import replace
+
+from schemary.formats.table import RECORD_FORMATS
+from schemary.model import names
+from schemary.registry.engine.schema_rows import Config, Mode, ModeName, Placement, Scoped
+from schemary.registry.engine.state import State
+from schemary.registry.engine.transaction import Transaction
+from schemary.registry.errors import NotPermitted
+from schemary.runtime.cache import IDLE_SECONDS, SizedCache
+
+S = TypeVar("S", bound=Scoped)
+
+DEFAULT_LEVEL = "BACKWARD"
+ALWAYS_INCOMPATIBLE = "ALWAYS_INCOMPATIBLE"
+"""Pulsar's strictest strategy. It binds every dialect."""
+
+_NO_CONFIG = Config(names.GLOBAL_SCOPE)
+# The others, such as default metadata, come from the nearest record alone, as they do in Confluent.
+_INHERITED = (
+    "compatibility_level",
+    "compatibility_policy",
+    "compatibility_group",
+    "normalize",
+    "validate_fields",
+    "validate_new_schemas",
+    "validate_rules",
+)
+
+
+def group_of(state: State, subject: str) -> str:
+    placement = state.get(Placement, subject)
+    return placement.group if placement else names.DEFAULT_GROUP
+
+
+def chain(state: State, kind: type[S], scope: str) -> Iterator[S]:
+    """The records that bear on a scope, nearest first: subject, group, context, all contexts."""
+    rows = state.rows(kind)
+    if not rows:
+        return
+    context = names.context_of(scope)
+    group = [names.group_scope(context, group_of(state, scope))] if names.is_subject(scope) else []
+    for key in dict.fromkeys((scope, *group, names.qualify(context), names.GLOBAL_SCOPE)):
+        if key in rows:
+            yield rows[key]
+
+
+def nearest(state: State, kind: type[S], scope: str, field: str) -> tuple[Any, str | None]:
+    """The value of one setting and the scope that set it, or two Nones."""
+    for row in chain(state, kind, scope):
+        if (value := getattr(row, field)) is not None:
+            return value, row.scope
+    return None, None
+
+
+def config_for(state: State, scope: str) -> Config:
+    """With no level if none is set anywhere: see `default_level`."""
+    if not state.rows(Config):
+        return _NO_CONFIG
+    known = state.derived(_no_configs, Config, Placement)
+    return known.get(scope) or known.put(scope, _inherited(state, scope), len(scope) + 300)
+
+
+def _no_configs(state: State) -> SizedCache[str, Config]:
+    return SizedCache(16_000_000, seconds=IDLE_SECONDS)
+
+
+def _inherited(state: State, scope: str) -> Config:
+    config, *above = [*chain(state, Config, scope)] or [_NO_CONFIG]
+    for row in above:
+        config = replace(config, **{name: getattr(row, name) for name in _INHERITED if getattr(config, name) is None})
+    return config
+
+
+def default_level(state: State, scope: str, format: str = "AVRO") -> str:
+    placement = state.get(Placement, scope)
+    if placement and placement.default_level:
+        return placement.default_level
+    return DEFAULT_LEVEL if format in RECORD_FORMATS else "NONE"
+
+
+def common_level(level: str) -> str:
+    """A level as the dialects other than Pulsar name it."""
+    return "FULL_TRANSITIVE" if level == ALWAYS_INCOMPATIBLE else level
+
+
+def mode_for(state: State, scope: str) -> ModeName:
+    return next((row.mode for row in chain(state, Mode, scope)), "READWRITE")
+
+
+def require_writable(state: State, scope: str) -> None:
+    if mode_for(state, scope) in ("READONLY", "READONLY_OVERRIDE"):
+        raise NotPermitted(f"Nothing can be changed in {names.describe(scope)}: it is in read-only mode")
+
+
+def follow_alias(tx: Transaction, name: str) -> str:
+    """The subject that a name stands for, by one hop at most."""
+    config = tx.state.get(Config, name)
+    if not (config and config.alias):
+        return name
+    subject = names.within(names.context_of(name), config.alias)
+    tx.aliases[subject] = name
+    return subject

@@ -1,0 +1,180 @@
+"""Registering a schema: the steps that every dialect's new version goes through, in order."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from schemary.formats.errors import InvalidSchema
+from schemary.formats.pulsar.info import Declared
+from schemary.formats.schema import Schema, Tagging
+from schemary.model import data_contracts as contracts
+from schemary.model import names
+from schemary.model.contracts import MAX_NUMBER
+from schemary.registry.apicurio import rules
+from schemary.registry.engine.schema_rows import LATEST, Config, Content, Policy, Version
+from schemary.registry.engine.transaction import Transaction
+from schemary.registry.errors import Incompatible, InvalidVersion, NotPermitted
+from schemary.registry.pulsar import declarations
+from schemary.registry.subjects import analysis, associations, compatibility, deleting, queries
+from schemary.registry.subjects.allocation import Details, next_number, place, store_version
+from schemary.registry.subjects.inheritance import config_for, mode_for, nearest, require_writable
+from schemary.registry.subjects.proposals import Candidate, Proposal, find, prepared, resolved, with_contracts
+from schemary.registry.subjects.references import referrers, source_of
+
+_NO_DETAILS = Details()
+
+
+def register(
+    tx: Transaction,
+    subject: str,
+    proposal: Proposal,
+    *,
+    details: Details = _NO_DETAILS,
+    upload: bool = False,
+    repeat: bool = False,
+    unchecked: bool = False,
+    verbatim: bool = False,
+) -> Version:
+    """Return the version that the proposal is, adding it if the subject lacks it.
+
+    `upload` says that a person or a deployment asks, and not a serializer. `repeat` adds a version even if the
+    subject has that schema. `unchecked` skips compatibility. `verbatim` imports the text unparsed and unprinted.
+    """
+    tx.require("write", subject)
+    if subject in tx.state.subjects and not queries.versions_of(tx, subject):
+        raise NotPermitted(f"The name '{subject}' is taken by a schema that this API cannot show")
+    config = config_for(tx.state, subject)
+    if proposal.tags_to_add or proposal.tags_to_remove:
+        proposal = _retagged(tx, subject, proposal, proposal.tags_to_add, proposal.tags_to_remove)
+        proposal, repeat = replace(proposal, version=proposal.version or LATEST), True
+    if proposal.id is not None:
+        return _import(tx, subject, proposal, details, verbatim=verbatim)
+    if not repeat and (known := _known(tx, subject, proposal, config)):
+        return known
+    names.checked_subject(subject)
+    require_writable(tx.state, subject)
+    if (mode := mode_for(tx.state, subject)) != "READWRITE":
+        raise NotPermitted(f"Subject '{subject}' is in {mode} mode, where a schema needs an explicit ID")
+
+    versions, number = tx.state.subjects.get(subject, ()), next_number(tx, subject)
+    proposal = _completed(tx, subject, proposal, config, number)
+    normalize = proposal.normalize or bool(config.normalize)
+    candidate = prepared(tx, subject, proposal, normalize=normalize, deleted=False)
+    if not repeat and proposal.version is None and (known := find(tx, candidate, versions)):
+        return known
+    if candidate.problem and config.validate_new_schemas is not False:
+        raise InvalidSchema(*candidate.problem.args)
+
+    # A new subject inherits from its group, so it has to be in one before the rules are read.
+    place(tx, subject, details)
+    declared = details.declared or declarations.inherited(tx, candidate.source, queries.live(versions))
+    _require_admissible(tx, subject, candidate, declared, upload=upload, unchecked=unchecked)
+    if proposal.version not in (None, LATEST, number):
+        raise InvalidSchema(f"the next version of subject '{subject}' is {number}, not {proposal.version}")
+    version = store_version(tx, subject, candidate, details, number=number)
+    declarations.store(tx, version, declared)
+    if not repeat:
+        _drop_deleted_twins(tx, version)
+    return version
+
+
+def _known(tx: Transaction, subject: str, proposal: Proposal, config: Config) -> Version | None:
+    """A schema that the subject has needs no mode and no rule, unless settings would add something to it."""
+    versions = tx.state.subjects.get(subject)
+    if not versions or proposal.is_blank or proposal.propagate_tags or proposal.version not in (None, LATEST):
+        return None
+    if config.default_metadata or config.override_metadata or config.default_rule_set or config.override_rule_set:
+        return None
+    normalize = proposal.normalize or bool(config.normalize)
+    candidate = prepared(tx, subject, proposal, normalize=normalize, deleted=True)
+    return find(tx, candidate, queries.live(versions)[-1:] if proposal.version == LATEST else versions)
+
+
+def _completed(tx: Transaction, subject: str, proposal: Proposal, config: Config, number: int) -> Proposal:
+    """The proposal with what it left out taken from the latest version and from the settings."""
+    found = queries.pick(tx.state.subjects.get(subject, ()), LATEST)
+    latest: Content | None = tx.state.content(found) if found else None
+    # Repeating a version that the caller's dialect hides would hide the whole subject from it.
+    if proposal.is_blank and (shown := queries.pick(queries.versions_of(tx, subject), LATEST)):
+        tx.require("read", subject)
+        same = tx.state.content(shown)
+        proposal = replace(proposal, text=same.text, format=same.format, references=same.references)
+    if latest and proposal.propagate_tags and (tags := analysis.ask(tx, source_of(tx.state, latest), Schema.tags)):
+        proposal = _retagged(tx, subject, proposal, tags, ())
+    proposal = with_contracts(proposal, config, latest)
+    if proposal.version is not None or contracts.property_of(proposal.metadata, contracts.VERSION_PROPERTY):
+        proposal = replace(proposal, metadata=contracts.with_version(proposal.metadata, number))
+    return proposal
+
+
+def _retagged(
+    tx: Transaction, subject: str, proposal: Proposal, add: Sequence[Tagging], remove: Sequence[Tagging]
+) -> Proposal:
+    source, _ = resolved(tx, subject, proposal, deleted=True)
+    return replace(proposal, text=analysis.ask(tx, source, Schema.retagged, add, remove))
+
+
+def _require_admissible(
+    tx: Transaction, subject: str, candidate: Candidate, declared: Declared | None, *, upload: bool, unchecked: bool
+) -> None:
+    state = tx.state
+    auto_update, scope = nearest(state, Policy, subject, "auto_update")
+    if auto_update is False and not upload:
+        raise NotPermitted(
+            f"Subject '{subject}' does not have this schema, and schema auto-update is off for "
+            f"{names.describe(scope or '')}. Upload it first: with `schemary registry schema create`, "
+            "the console, Pulsar's API, or a request that has the header X-Schemary-Upload: true."
+        )
+    associations.require_open(state, subject, candidate.references)
+    rules.require_kept(tx, subject, candidate)
+    if unchecked:
+        # Whoever may skip the level could also have changed it.
+        tx.require("alter_configs", subject)
+        tx.audit("compatibility.skip", subject)
+        return
+    earlier = queries.live(state.subjects.get(subject, ()))
+    config = config_for(state, subject)
+    level, comparison = compatibility.evaluate(
+        tx,
+        subject,
+        config,
+        candidate.source,
+        candidate.metadata,
+        earlier,
+        references=candidate.references,
+        declared=declared,
+    )
+    if comparison.findings:
+        raise Incompatible(subject, level, comparison.findings)
+
+
+def _import(tx: Transaction, subject: str, proposal: Proposal, details: Details, *, verbatim: bool) -> Version:
+    if verbatim:
+        source, references = resolved(tx, subject, proposal, deleted=True)
+        candidate = Candidate(source, proposal.text, references, proposal.metadata, proposal.rule_set)
+    else:
+        candidate = prepared(tx, subject, proposal, normalize=proposal.normalize, deleted=True)
+    number = proposal.version if proposal.version != LATEST else None
+    versions = [v for v in tx.state.subjects.get(subject, ()) if v.id == proposal.id and number in (None, v.number)]
+    if known := find(tx, candidate, versions):
+        return known
+    names.checked_subject(subject)
+    require_writable(tx.state, subject)
+    if mode_for(tx.state, subject) not in ("IMPORT", "FORWARD"):
+        raise NotPermitted(f"Subject '{subject}' is not in import mode, which a schema with an explicit ID needs")
+    if number is not None and not 0 < number <= MAX_NUMBER:
+        raise InvalidVersion(f"The version {number} is not valid: it has to be from 1 to {MAX_NUMBER}")
+    version = store_version(tx, subject, candidate, details, number=number or next_number(tx, subject), id=proposal.id)
+    if not verbatim:
+        _drop_deleted_twins(tx, version)
+    return version
+
+
+def _drop_deleted_twins(tx: Transaction, version: Version) -> None:
+    """A schema that is registered again takes the place of its soft-deleted versions, as in Confluent."""
+    twins = [v for v in tx.state.subjects[version.subject] if v.id == version.id and v.number < version.number]
+    for twin in twins:
+        if twin.deleted and not referrers(tx.state, twin, deleted=True):
+            deleting.erase_versions(tx, [twin])
+            before = {"versions": [twin.number], "ids": [twin.id]}
+            tx.audit("version.delete", twin.subject, before=before, after={"permanent": True})

@@ -1,0 +1,1 @@
+"""Kafka topics' validation settings, and the schema IDs seen on them."""

@@ -1,0 +1,1 @@
+"""The other registries and Kafka clusters that a server has connections to."""

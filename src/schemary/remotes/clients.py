@@ -1,0 +1,110 @@
+"""Clients for a connection's registry and cluster. This is the one place where its secrets are opened."""
+
+from collections.abc import Iterable, Mapping
+
+import msgspec
+
+from schemary.client.http import Host, HttpTransport, basic
+from schemary.client.registry import RegistryClient
+from schemary.client.tls import Tls
+from schemary.client.transport import Reply, Request, Transport
+from schemary.kafka.settings import KafkaSettings
+from schemary.registry.errors import Conflict
+from schemary.registry.monitoring.connections import Connection, Endpoint, Part
+from schemary.runtime.vault import Vault
+
+HEADER = "header "
+"""What the kind of a custom header's secret begins with."""
+
+_MAX_REPLY = 64 << 20
+_SHORTEST_MASKED = 8
+"""A shorter value, such as a header's `1`, could be any part of a reply."""
+
+
+class _Discreet:
+    """Some registries and proxies quote what they were sent in an error, and errors are shown and logged."""
+
+    def __init__(self, transport: Transport, secrets: Iterable[str]) -> None:
+        long = [secret for secret in secrets if len(secret) >= _SHORTEST_MASKED]
+        spellings = {spelt for secret in long for spelt in (secret.encode(), msgspec.json.encode(secret)[1:-1])}
+        self._transport, self._secrets = transport, sorted(spellings, key=len, reverse=True)
+
+    def send(self, request: Request) -> Reply:
+        status, headers, body = self._transport.send(request)
+        for secret in self._secrets if status >= 300 else ():
+            body = body.replace(secret, b"********")
+        return Reply(status, headers, body)
+
+    def close(self) -> None:
+        self._transport.close()
+
+
+def destination(part: Part, endpoint: Endpoint) -> str:
+    """Where secrets go: the scheme, hosts and ports, written one way."""
+    if part == "registry":
+        host = Host(endpoint.address, secure=False)
+        return host.url.removesuffix(host.prefix)
+    brokers = ",".join(sorted({broker.strip().lower() for broker in endpoint.address.split(",")}))
+    return f"{'tls' if endpoint.tls else 'plain'}://{brokers}"
+
+
+def purpose(name: str, part: Part, endpoint: Endpoint, kind: str) -> str:
+    """It names the destination, so a secret cannot even be opened for another address."""
+    return f"connection {name} {destination(part, endpoint)} {kind}"
+
+
+def registry_client(connection: Connection, vault: Vault, *, timeout: float = 15) -> RegistryClient:
+    """For a connection to another registry. Close it by using it as a context manager."""
+    if (endpoint := connection.registry) is None:
+        raise Conflict(f"The connection '{connection.name}' has no registry")
+    secrets = _opened(connection.name, "registry", endpoint, vault)
+    transport = HttpTransport(
+        [endpoint.address],
+        user=endpoint.user,
+        password=secrets.get("password"),
+        token=secrets.get("token"),
+        headers={kind.removeprefix(HEADER): value for kind, value in secrets.items() if kind.startswith(HEADER)},
+        tls=_tls(endpoint, secrets),
+        timeout=timeout,
+        max_reply=_MAX_REPLY,
+    )
+    pair = basic(endpoint.user, secrets.get("password", "")).removeprefix("Basic ")
+    return RegistryClient(_Discreet(transport, [*secrets.values(), pair]))
+
+
+def kafka_settings(connection: Connection, vault: Vault) -> KafkaSettings:
+    if (endpoint := connection.cluster) is None:
+        raise Conflict(f"The connection '{connection.name}' has no Kafka cluster")
+    secrets = _opened(connection.name, "cluster", endpoint, vault)
+    sasl = endpoint.auth not in ("none", "certificate")
+    options = {
+        "security.protocol": ("SASL_" if sasl else "") + ("SSL" if endpoint.tls else "PLAINTEXT"),
+        "sasl.mechanisms": endpoint.auth if sasl else "",
+        "sasl.username": endpoint.user,
+        "sasl.password": secrets.get("password", ""),
+        "ssl.ca.pem": endpoint.ca,
+        "ssl.certificate.pem": endpoint.cert,
+        "ssl.key.pem": secrets.get("key", ""),
+        "ssl.key.password": secrets.get("passphrase", ""),
+    }
+    if not endpoint.verify:
+        options |= {"enable.ssl.certificate.verification": "false", "ssl.endpoint.identification.algorithm": "none"}
+    return KafkaSettings(endpoint.address, {name: value for name, value in options.items() if value})
+
+
+def check_usable(connection: Connection, vault: Vault) -> None:
+    """Raise if an address, a header or a certificate could never work. Nothing is sent."""
+    if connection.registry:
+        registry_client(connection, vault)
+    if cluster := connection.cluster:
+        kafka_settings(connection, vault)
+        if cluster.tls:
+            _tls(cluster, _opened(connection.name, "cluster", cluster, vault)).context()
+
+
+def _tls(endpoint: Endpoint, secrets: Mapping[str, str]) -> Tls:
+    return Tls(endpoint.ca, endpoint.cert, secrets.get("key"), secrets.get("passphrase"), endpoint.verify)
+
+
+def _opened(name: str, part: Part, endpoint: Endpoint, vault: Vault) -> dict[str, str]:
+    return {kind: vault.open(sealed, purpose(name, part, endpoint, kind)) for kind, sealed in endpoint.secrets.items()}

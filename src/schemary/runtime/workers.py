@@ -1,0 +1,191 @@
+"""A pool of worker processes, so that no schema can stall or crash a server.
+
+Every job starts in the quick lane. One that is not done within a `GLANCE` moves to the slow lane as soon as that has
+room. If it uses up `PATIENCE` first, it is killed, and run again when its turn in the slow lane comes. So a slow job
+holds a quick place for under a second, and jobs must be free of side effects. Patience is counted in processor time,
+or an overloaded machine would send quick jobs to wait behind slow ones.
+"""
+
+import asyncio
+import os
+import threading
+from collections.abc import AsyncIterator, Callable
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from pathlib import Path
+from typing import TypeVar, TypeVarTuple
+
+from schemary.errors import SchemaryError
+from schemary.runtime.isolation import LENGTH, MEGABYTES, SECONDS, Child, Limits, TooCostly, frame, megabytes_of, unwrap
+
+__all__ = ["Busy", "TooCostly", "Workers"]
+
+R = TypeVar("R")
+Args = TypeVarTuple("Args")
+Job = tuple[Callable[..., object], tuple[object, ...]]
+
+GLANCE = 0.25
+PATIENCE = 0.4
+QUICK_QUEUE = 256
+SLOW_QUEUE = 8
+IDLE_SECONDS = 60
+IDLE_MEGABYTES = 128
+"""A worker that has grown past this is ended once it has been idle that long."""
+
+
+class Busy(SchemaryError):
+    """The job was not run, and may be tried again."""
+
+
+class _Lane:
+    def __init__(self, width: int, queue: int) -> None:
+        self._places = asyncio.Semaphore(width)
+        self._budget = width + queue
+
+    def is_free(self) -> bool:
+        return not self._places.locked()
+
+    @asynccontextmanager
+    async def place(self) -> AsyncIterator[None]:
+        if not self._budget:
+            raise Busy("Too many large or intricate schemas are waiting to be checked. Try again shortly.")
+        self._budget -= 1
+        try:
+            async with self._places:
+                yield
+        finally:
+            self._budget += 1
+
+
+class Workers:
+    """Up to `size` quick and `size` slow jobs at once. Processes start when needed, and keep their caches."""
+
+    def __init__(self, seconds: float = SECONDS, *, size: int = 2) -> None:
+        self._limits = Limits(seconds, MEGABYTES)
+        self._quick = _Lane(size, QUICK_QUEUE)
+        self._slow = _Lane(size, SLOW_QUEUE)
+        self._idle: dict[Child, asyncio.TimerHandle] = {}
+        self._working: set[Child] = set()
+        self._closed = False
+
+    async def run(self, function: Callable[[*Args], R], *args: *Args) -> R:
+        """Call a module-level function in a worker. Raises what it raised, `TooCostly` or `Busy`."""
+        result: R = unwrap(await self._schedule((function, args)))
+        return result
+
+    def close(self) -> None:
+        self._closed = True
+        while self._idle:
+            self._wake().stop()
+        for child in self._working:
+            child.process.kill()
+
+    async def _schedule(self, job: Job) -> bytearray:
+        async with AsyncExitStack() as quick:
+            await quick.enter_async_context(self._quick.place())
+            # Pickled only once it has a place, or every job in the queue would hold a copy of its schemas.
+            message, child = frame(job), self._take()
+            attempt = asyncio.create_task(self._attempt(child, message))
+            try:
+                if await self._ends_quickly(attempt, child):
+                    return attempt.result()
+                if self._slow.is_free():
+                    async with self._slow.place():
+                        await quick.aclose()
+                        return await attempt
+            finally:
+                attempt.cancel()
+        async with self._slow.place():
+            return await self._attempt(self._take(), message)
+
+    async def _ends_quickly(self, attempt: asyncio.Task[bytearray], child: Child) -> bool:
+        """False once it has had a glance and the slow lane is free, or has used up all patience."""
+        spent, before = 0.0, None
+        while spent < PATIENCE:
+            await asyncio.wait([attempt], timeout=GLANCE)
+            if attempt.done() or self._slow.is_free():
+                break
+            used = _processor_seconds(child)
+            # A sleeping job is charged by the clock. One sighting stays below `PATIENCE`, because the worker may
+            # simply have finished, with its answer still to be read.
+            if used is None:
+                spent += GLANCE
+            elif before is not None:
+                spent += used - before
+            before = used
+        return attempt.done()
+
+    async def _attempt(self, child: Child, message: bytes) -> bytearray:
+        self._working.add(child)
+        try:
+            async with asyncio.timeout(self._limits.seconds):
+                await asyncio.get_running_loop().sock_sendall(child.channel, message)
+                (size,) = LENGTH.unpack(await _read(child, LENGTH.size))
+                outcome = await _read(child, size)
+        except BaseException as error:
+            _stop_aside(child)
+            if isinstance(error, TimeoutError):
+                raise self._limits.overran() from None
+            if isinstance(error, ConnectionError):
+                self._refuse_if_closed()
+                raise self._limits.crashed() from None
+            raise
+        finally:
+            self._working.discard(child)
+        self._idle[child] = asyncio.get_running_loop().call_later(IDLE_SECONDS, self._retire_if_large, child)
+        return outcome
+
+    def _take(self) -> Child:
+        """The worker used last, whose cache is the warmest."""
+        self._refuse_if_closed()
+        while self._idle:
+            child = self._wake()
+            if child.process.poll() is None:
+                return child
+            child.stop()
+        try:
+            child = Child(self._limits)
+        except OSError as error:
+            raise Busy(f"A worker process could not be started: {error.strerror}.") from error
+        child.channel.setblocking(False)
+        return child
+
+    def _wake(self) -> Child:
+        child, timer = self._idle.popitem()
+        timer.cancel()
+        return child
+
+    def _retire_if_large(self, child: Child) -> None:
+        with suppress(OSError):
+            if megabytes_of(child.process.pid) <= IDLE_MEGABYTES:
+                return
+        del self._idle[child]
+        _stop_aside(child)
+
+    def _refuse_if_closed(self) -> None:
+        if self._closed:
+            raise Busy("The server is shutting down.")
+
+
+def _stop_aside(child: Child) -> None:
+    """Reaping a process that has filled its memory takes too long for the event loop."""
+    threading.Thread(target=child.stop).start()
+
+
+async def _read(child: Child, size: int) -> bytearray:
+    data = bytearray(size)
+    rest = memoryview(data)
+    while rest:
+        if not (count := await asyncio.get_running_loop().sock_recv_into(child.channel, rest)):
+            raise ConnectionResetError
+        rest = rest[count:]
+    return data
+
+
+def _processor_seconds(child: Child) -> float | None:
+    """What it has used since it started. None if it is asleep, or the system does not say."""
+    with suppress(OSError):
+        state, *fields = Path(f"/proc/{child.process.pid}/stat").read_text().rpartition(")")[2].split()
+        if state != "S":
+            user, system = map(int, fields[10:12])
+            return (user + system) / os.sysconf("SC_CLK_TCK")
+    return None

@@ -1,0 +1,1 @@
+"""A running server: its wiring, its background jobs and its demo data."""

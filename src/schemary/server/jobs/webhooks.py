@@ -1,0 +1,144 @@
+"""Delivers changes to webhooks: in order, at least once, and signed as the Standard Webhooks specification says."""
+
+import asyncio
+import base64
+import hmac
+import http.client
+import logging
+import secrets
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
+from functools import partial
+from urllib.parse import urlsplit
+
+import msgspec
+from msgspec.structs import replace
+
+from schemary.client.deadline import response_within
+from schemary.errors import SchemaryError
+from schemary.registry.audit import audit_log
+from schemary.registry.audit.entries import AuditEntry
+from schemary.registry.audit.webhooks import MAX_WEBHOOKS, Delivery, Webhook, purpose
+from schemary.registry.engine.node import SERVER, Node
+from schemary.registry.engine.transaction import Transaction
+from schemary.runtime.vault import Vault, VaultError
+from schemary.store.log import Position
+
+log = logging.getLogger(__name__)
+
+SEND_SECONDS = 10
+CLAIM_SECONDS = 30
+MAX_RETRY_SECONDS = 300
+_SKIP_WORTH_NOTING = 1000
+"""Unwanted entries that are read again rather than have a write record that the webhook is past them."""
+
+_ENTRIES_PER_ROUND = 2 * _SKIP_WORTH_NOTING
+
+
+class WebhookSender:
+    def __init__(self, node: Node, vault: Vault) -> None:
+        self._node, self._vault, self._name = node, vault, secrets.token_hex(8)
+        self._rounds: dict[str, asyncio.Task[None]] = {}
+        self._idle_at: dict[Webhook, Position] = {}
+        # The loop's own pool is small, so a few receivers that hang would fill it. A post that has timed out can
+        # still be in its last read when its retry begins, hence two threads each.
+        self._threads = ThreadPoolExecutor(2 * MAX_WEBHOOKS, "webhooks")
+
+    async def run(self) -> None:
+        """Until cancelled. Each webhook goes at its own pace, so one that hangs holds up no other."""
+        replica = self._node.replica
+        async with asyncio.TaskGroup() as group:
+            while True:
+                await asyncio.sleep(0.25)
+                webhooks = replica.state.rows(Webhook)
+                self._rounds = {name: task for name, task in self._rounds.items() if not task.done()}
+                self._idle_at = {hook: at for hook, at in self._idle_at.items() if at == replica.position}
+                for name, webhook in webhooks.items():
+                    if name not in self._rounds and webhook not in self._idle_at:
+                        self._rounds[name] = group.create_task(self._round(webhook))
+
+    async def _round(self, webhook: Webhook) -> None:
+        # With the store down there is nothing to do but try again.
+        with suppress(SchemaryError):
+            position, start = self._node.replica.position, self._node.replica.state.get(Delivery, webhook.name)
+            if start is None or start.not_before > time.time() * 1000:
+                return
+            due, skipped, end = await self._pending(webhook, start.offset)
+            if not due and skipped < _SKIP_WORTH_NOTING:
+                self._idle_at[webhook] = position
+                return
+            claim = replace(start, holder=self._name, not_before=int((time.time() + CLAIM_SECONDS) * 1000))
+            if await self._node.run(SERVER, partial(_swap, start, claim)):
+                outcome = await self._deliver(webhook, claim, due, end)
+                await self._node.retry(SERVER, partial(_swap, claim, outcome))
+
+    async def _pending(self, webhook: Webhook, after: int) -> tuple[list[tuple[int, AuditEntry]], int, int]:
+        """The next entries that the webhook wants, how many others lie among them, and the last offset of all."""
+        due, skipped = [], 0
+        async for offset, entry in audit_log.entries(self._node.replica.store, after=after, newest=False):
+            after = offset
+            if webhook.wants(entry):
+                due.append((offset, entry))
+            else:
+                skipped += 1
+            if len(due) + skipped >= _ENTRIES_PER_ROUND:
+                break
+        return due, skipped, after
+
+    async def _deliver(
+        self, webhook: Webhook, claim: Delivery, due: list[tuple[int, AuditEntry]], end: int
+    ) -> Delivery:
+        done = Delivery(webhook.name, claim.offset, failures=claim.failures)
+        for offset, entry in due:
+            # Stop while there is still time to record the outcome, or another node would send the same entries.
+            if time.time() + 2 * SEND_SECONDS > claim.not_before / 1000 or not self._wanted(webhook):
+                return done
+            if error := await self._send(webhook, offset, entry):
+                log.warning("Delivery to the webhook '%s' failed: %s", webhook.name, error)
+                retry_at = int((time.time() + min(2**done.failures, MAX_RETRY_SECONDS)) * 1000)
+                return replace(done, not_before=retry_at, failures=done.failures + 1, last_error=error)
+            done = Delivery(webhook.name, offset)
+        return Delivery(webhook.name, end)
+
+    async def _send(self, webhook: Webhook, offset: int, entry: AuditEntry) -> str | None:
+        """What went wrong, if anything."""
+        try:
+            url = self._vault.open(webhook.sealed_url, purpose(webhook.name))
+            secret = self._vault.open(webhook.sealed_secret, purpose(webhook.name))
+            body = msgspec.json.encode({"id": offset, **msgspec.to_builtins(entry)})
+            posting = asyncio.wrap_future(self._threads.submit(_post, url, secret, str(offset), body))
+            return await asyncio.wait_for(posting, SEND_SECONDS)
+        except VaultError as failure:
+            return str(failure)
+        except (OSError, http.client.HTTPException, ValueError) as failure:
+            # By kind alone, since the text can quote the URL.
+            return f"It could not be reached ({type(failure).__name__})."
+
+    def _wanted(self, webhook: Webhook) -> bool:
+        return self._node.replica.state.get(Webhook, webhook.name) == webhook
+
+
+def _swap(expected: Delivery, new: Delivery, tx: Transaction) -> bool:
+    if tx.state.get(Delivery, expected.name) != expected:
+        return False
+    tx.put(new)
+    return True
+
+
+def _post(url: str, secret: str, id: str, body: bytes) -> str | None:
+    """What went wrong, if anything. A redirect counts as a failure, and is never followed."""
+    parts, now = urlsplit(url), str(int(time.time()))
+    signature = hmac.digest(base64.b64decode(secret.removeprefix("whsec_")), f"{id}.{now}.".encode() + body, "sha256")
+    headers = {
+        "Content-Type": "application/json",
+        "webhook-id": id,
+        "webhook-timestamp": now,
+        "webhook-signature": f"v1,{base64.b64encode(signature).decode()}",
+    }
+    kind = http.client.HTTPSConnection if parts.scheme == "https" else http.client.HTTPConnection
+    with closing(kind(parts.netloc, timeout=SEND_SECONDS)) as connection:
+        connection.request("POST", (parts.path or "/") + (parts.query and f"?{parts.query}"), body, headers)
+        with response_within(connection, SEND_SECONDS) as response:
+            status = response.status
+    return None if 200 <= status < 300 else f"It answered {status}."

@@ -1,0 +1,124 @@
+"""The one place that wires a server together. This runs in each serving process."""
+
+import asyncio
+import logging
+import os
+import signal
+from collections.abc import AsyncIterator, Callable, Coroutine
+from contextlib import asynccontextmanager, nullcontext
+from functools import cache, partial
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from schemary.dialects.apicurio.api import APICURIO_V2, APICURIO_V3
+from schemary.dialects.apicurio.ccompat import CCOMPAT
+from schemary.dialects.confluent.api import CONFLUENT
+from schemary.dialects.confluent.errors import render_error
+from schemary.dialects.native.api import NATIVE, REDPANDA
+from schemary.dialects.native.operations import operations
+from schemary.dialects.pulsar.api import PULSAR
+from schemary.errors import SchemaryError
+from schemary.registry.engine.node import Node
+from schemary.runtime.server_settings import Settings
+from schemary.runtime.vault import Vault
+from schemary.runtime.workers import Workers
+from schemary.server.demo.stock import stocked
+from schemary.server.jobs.alerts import Monitor
+from schemary.server.jobs.webhooks import WebhookSender
+from schemary.store.log import Store
+from schemary.store.sqlite import SqliteStore
+from schemary.store.urls import store_at
+from schemary.web import openapi
+from schemary.web.app import App, Asgi
+from schemary.web.auth.authenticator import Authenticator
+from schemary.web.auth.origins import Origins
+from schemary.web.limits.bodies import BodyReader
+from schemary.web.limits.slow_readers import drop_stalled_clients
+from schemary.web.metrics import Metrics
+from schemary.web.request import Services
+from schemary.web.routes import Api
+
+log = logging.getLogger(__name__)
+
+Job = Callable[[], Coroutine[Any, Any, None]]
+
+
+def build(settings: Settings) -> App:
+    store = store_at(settings.store_url)
+    node = Node(store, Workers(settings.analysis_seconds))
+    tls = bool(settings.tls_cert) or (settings.public_url or "").lower().startswith("https:")
+    services = Services(node, Authenticator(node, settings), _vault(settings, store), tls)
+    bodies = BodyReader(settings.max_body_megabytes * 2**20, settings.body_seconds)
+    monitor = Monitor(node, services.vault, seconds=settings.alert_seconds, public_url=settings.public_url)
+    jobs: list[Job] = [
+        node.replica.follow,
+        partial(node.maintain, every=settings.maintenance_seconds, audit_seconds=settings.audit_days * 86400),
+        bodies.sweep,
+        partial(drop_stalled_clients, settings.port, settings.body_seconds),
+        WebhookSender(node, services.vault).run,
+        monitor.run,
+    ]
+    if "basic" in settings.auth:
+        password = os.environ.pop("SCHEMARY_ADMIN_PASSWORD", None)
+        jobs.append(partial(services.authenticator.set_up_admin, password, reset=settings.reset_admin_password))
+    document = cache(lambda: openapi.document(app.router.endpoints, version("schemary")))
+    own = Api("Operations", [""], operations(lambda: metrics.render(), document), render_error)
+    app: App = App(
+        services,
+        [CONFLUENT, APICURIO_V2, APICURIO_V3, CCOMPAT, PULSAR, REDPANDA, NATIVE, own],
+        origins=Origins(settings.host, settings.allowed_hosts, settings.public_url),
+        bodies=bodies,
+        lifespan=partial(_running, node, jobs, demo=settings.demo),
+        log_requests=settings.log_requests,
+    )
+    metrics: Metrics = Metrics(node, app.router, worker=str(os.getpid()) if settings.workers > 1 else None)
+
+    @cache
+    def console() -> Asgi:
+        # Imported for its first visitor, since it is a fifth of an idle server's memory and start-up.
+        from schemary.console.app import Console
+
+        return Console(app, settings, bodies, monitor)
+
+    app.mounts[b"ui"] = lambda scope, receive, send: console()(scope, receive, send)
+    return app
+
+
+def _vault(settings: Settings, store: Store) -> Vault:
+    if settings.secret_key_file:
+        return Vault(Path(settings.secret_key_file), create=False)
+    # A key made on one node of several would seal secrets that the others cannot open.
+    return Vault(Path(f"{store.location}.key") if isinstance(store, SqliteStore) else None, create=True)
+
+
+@asynccontextmanager
+async def _running(node: Node, jobs: list[Job], *, demo: bool) -> AsyncIterator[None]:
+    tasks = [asyncio.create_task(_vital(job)) for job in jobs]
+    _notice_stop_signals(node)
+    async with stocked(node) if demo else nullcontext():
+        yield
+    for task in tasks:
+        task.cancel()
+    await asyncio.gather(*tasks, return_exceptions=True)
+    await node.close()
+
+
+def _notice_stop_signals(node: Node) -> None:
+    """Granian waits for open replies before it tells us to stop, so endless ones need to hear of it sooner."""
+
+    def notice(previous: Any, *arguments: Any) -> None:
+        node.stopping = True
+        previous(*arguments)
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, partial(notice, signal.getsignal(number)))
+
+
+async def _vital(job: Job) -> None:
+    """Without one of its background jobs a server would go wrong quietly, so it stops instead."""
+    try:
+        await job()
+    except Exception as error:
+        log.critical("Stopping: %s", error, exc_info=not isinstance(error, SchemaryError))
+        os._exit(1)

@@ -1,0 +1,171 @@
+"""From a request's credentials to its caller: HTTP Basic, an API token, or an OIDC token."""
+
+import asyncio
+import base64
+import hmac
+import logging
+import secrets
+import time
+from hashlib import sha256
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+from prometheus_client import Counter
+
+from schemary.registry.engine.node import SERVER, Node
+from schemary.registry.engine.rows import Row
+from schemary.registry.security import users
+from schemary.registry.security.access import Caller
+from schemary.registry.security.users import Token, User
+from schemary.runtime.cache import SizedCache
+from schemary.runtime.server_settings import BadSetting, Settings
+from schemary.web.auth.passwords import Passwords
+from schemary.web.errors import Throttled, Unauthorized
+from schemary.web.request import Request
+
+if TYPE_CHECKING:
+    from schemary.web.auth.oidc import Identity, Issuer
+
+log = logging.getLogger(__name__)
+
+TOKEN_PREFIX = "schemary_"
+FAILURES = Counter("schemary_sign_in_failures", "Credentials that were refused.", ["kind"])
+
+
+class Session(NamedTuple):
+    """Credentials that were checked. They hold until they expire or one of the rows behind them changes."""
+
+    caller: Caller
+    rows: tuple[Row, ...] = ()
+    expires: float | None = None
+
+
+class Authenticator:
+    def __init__(self, node: Node, settings: Settings) -> None:
+        self.methods = settings.auth
+        self.passwords = Passwords()
+        self.issuer: Issuer | None = None
+        if "oidc" in self.methods:
+            from schemary.web.auth import oidc
+
+            self.issuer = oidc.Issuer(settings)
+        self._node = node
+        self._challenge = 'Basic realm="Schemary", charset="UTF-8"' if "basic" in self.methods else "Bearer"
+        self._sessions: SizedCache[tuple[bytes | None, str], Session] = SizedCache(16_000_000)
+        self._has_admin = asyncio.Event()
+
+    def recognize(self, request: Request) -> Caller | None:
+        """The caller, if it can be told without waiting. This runs for every request."""
+        if not self.methods:
+            return Caller("anonymous", request.host, True)
+        session = self._sessions.get((request.headers.get(b"authorization"), request.host))
+        return session.caller if session and self.holds(session) else None
+
+    async def identify(self, request: Request) -> Caller:
+        return self.recognize(request) or await self.verify(request)
+
+    def holds(self, session: Session) -> bool:
+        state = self._node.replica.state
+        for row in session.rows:
+            current = state.get(type(row), row.key)
+            if current is not row and current != row:
+                return False
+        return session.expires is None or time.time() < session.expires
+
+    async def verify(self, request: Request) -> Caller:
+        """The caller, for a request that `recognize` could not settle."""
+        header = request.headers.get(b"authorization", b"")
+        scheme, _, value = request.header("authorization").strip().partition(" ")
+        scheme, value = scheme.lower(), value.strip()
+        if scheme == "basic" and "basic" in self.methods:
+            try:
+                name, _, password = base64.b64decode(value).decode().partition(":")
+            except ValueError:
+                raise self._failed("password", request.host, "The Basic credentials are not base64 of UTF-8") from None
+            session = await self.sign_in(name, password, request.host)
+        elif scheme == "bearer" and value.startswith(TOKEN_PREFIX) and "basic" in self.methods:
+            session = self._by_token(value, request.host)
+        elif scheme == "bearer" and self.issuer:
+            session = await self._by_issuer(self.issuer, value, request.host)
+        else:
+            ways = {"basic": "a user's name and password, an API token", "oidc": "an OIDC bearer token"}
+            message = f"This registry needs credentials: {', or '.join(ways[method] for method in self.methods)}"
+            raise self._failed("other", request.host, message) if header else self._unauthorized(message)
+        return self._sessions.put((header, request.host), session, len(header) + 500).caller
+
+    async def sign_in(self, name: str, password: str, host: str) -> Session:
+        """An API token also serves as its user's password, for clients that can send only Basic."""
+        if (session := self._token_session(password, host)) and session.caller.principal == name:
+            return session
+        await self._has_admin.wait()
+        user = self._node.replica.state.get(User, name)
+        try:
+            right = await self.passwords.match(name, password, user.password_hash if user else None, host)
+        except Throttled:
+            FAILURES.labels("throttled").inc()
+            raise
+        if not (user and right):
+            # What was typed as an unknown name may well be a password.
+            who = f"user '{name}'" if user else "an unknown user"
+            raise self._failed("password", host, "The user name or password is wrong", who)
+        return Session(Caller(name, host, user.superuser, signed_in_by="password"), (user,))
+
+    async def set_up_admin(self, password: str | None, *, reset: bool) -> None:
+        """See that there is a superuser before any password is checked."""
+        if reset or not await self._node.retry(SERVER, users.has_superuser):
+            if not password:
+                raise BadSetting(
+                    f"Set SCHEMARY_ADMIN_PASSWORD to the password that the superuser '{users.FIRST_USER}' is to have. "
+                    "There is no default."
+                )
+            password_hash = await self.passwords.hash(password)
+            await self._node.retry(SERVER, lambda tx: users.set_up_admin(tx, password_hash, reset=reset))
+        self._has_admin.set()
+
+    def _by_token(self, text: str, host: str) -> Session:
+        if session := self._token_session(text, host):
+            return session
+        raise self._failed("token", host, "The API token is unknown, revoked or expired")
+
+    def _token_session(self, text: str, host: str) -> Session | None:
+        state = self._node.replica.state
+        token = state.get(Token, text.removeprefix(TOKEN_PREFIX).partition("_")[0])
+        user = state.get(User, token.user) if token else None
+        if not (token and user and hmac.compare_digest(token.digest, token_digest(text))):
+            return None
+        caller = Caller(user.name, host, user.superuser, signed_in_by="token")
+        session = Session(caller, (token, user), token.expires_at and token.expires_at / 1000)
+        return session if self.holds(session) else None
+
+    async def _by_issuer(self, issuer: "Issuer", token: str, host: str) -> Session:
+        from schemary.web.auth.oidc import KEY_SECONDS, BadToken
+
+        try:
+            identity = await issuer.identify(token)
+        except BadToken as error:
+            raise self._failed("oidc", host, f"The bearer token is refused: {error}") from None
+        return Session(oidc_caller(identity, host), expires=min(identity.expires, time.time() + KEY_SECONDS))
+
+    def _failed(
+        self, kind: Literal["password", "token", "oidc", "other"], host: str, message: str, who: str = "someone"
+    ) -> Unauthorized:
+        FAILURES.labels(kind).inc()
+        log.warning("Sign-in failed for %s at %s: %s", who, host, message)
+        return self._unauthorized(message)
+
+    def _unauthorized(self, message: str) -> Unauthorized:
+        return Unauthorized(message, {"WWW-Authenticate": self._challenge})
+
+
+def oidc_caller(identity: "Identity", host: str) -> Caller:
+    return Caller(identity.name, host, identity.superuser, identity.groups, "oidc")
+
+
+def new_token() -> tuple[str, str]:
+    """A token's ID, and its whole text, which is shown once."""
+    id = secrets.token_hex(6)
+    return id, f"{TOKEN_PREFIX}{id}_{secrets.token_hex(24)}"
+
+
+def token_digest(text: str) -> str:
+    # A token is random enough that a quick hash is safe.
+    return sha256(text.encode()).hexdigest()

@@ -1,0 +1,1 @@
+"""Bounds on the size, time and memory of requests and replies."""

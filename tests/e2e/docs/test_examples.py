@@ -1,0 +1,260 @@
+"""Every fenced example is run, page by page and in order, or is in NOT_RUN with the reason and a lesser check."""
+
+import json
+import re
+import shlex
+import subprocess
+import sys
+import tomllib
+from contextlib import contextmanager, nullcontext
+
+import pytest
+import yaml
+
+from schemary.store.urls import store_at
+from tests.e2e.docs.pages import MANUAL, ROOT, examples
+from tests.support.apicurio import V3, v2_export
+from tests.support.consoles import Visitor
+from tests.support.security import bearer
+from tests.support.server import Http, record
+from tests.support.services import eventually
+
+REGISTER = "schemary registry schema create orders-value --schema examples/order-v1.avsc"
+
+
+def make_has_the_target(_, text):
+    assert re.search(rf"^{text.split()[1]}:", (ROOT / "Makefile").read_text(), re.M)
+
+
+def the_extras_exist(_, text):
+    extras = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["optional-dependencies"]
+    assert set(re.search(r"\[(.*)\]", text)[1].split(",")) <= set(extras)
+
+
+def the_module_has_the_flags(_, text):
+    module = ROOT / text.split()[2].replace(".", "/")
+    source = (module / "__main__.py" if module.is_dir() else module.with_suffix(".py")).read_text()
+    assert [word for word in shlex.split(text) if word.startswith("--") and f'"{word}"' not in source] == []
+
+
+def the_urls_parse(_, text):
+    assert all(store_at(url).location for url in text.split())
+
+
+def the_converters_url_answers(box, text):
+    url = re.search(r"registry\.url=(.*)", text)[1]
+    box.run(f"curl {url}/{'search/artifacts' if 'apicurio' in text else 'subjects'}")
+
+
+# How the example begins, why it cannot run here, and what is checked instead.
+NOT_RUN = {
+    "make ": ("It installs, and is what runs these tests", make_has_the_target),
+    "pip install": ("It needs a package index", the_extras_exist),
+    "value.converter=": ("It needs Kafka Connect", the_converters_url_answers),
+    "postgresql://": ("It needs two servers with TLS", the_urls_parse),
+    "kafka://": ("The tests' broker has neither SASL nor TLS", the_urls_parse),
+    "python -m fuzz": ("It takes minutes, and needs atheris", the_module_has_the_flags),
+    "python -m tests.e2e.cluster": ("It takes minutes; tests/e2e/cluster has short runs", the_module_has_the_flags),
+    " Confluent   Apicurio": ("It is a diagram", lambda *_: None),
+}
+
+
+def run_python(box, text):
+    box.write("example.py", box.local(text))
+    command = [sys.executable, *(["-m", "pytest"] if "def test_" in text else []), "example.py"]
+    done = subprocess.run(command, cwd=box.folder, env=box.env, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+def refuses_a_breaking_edit(box, command):
+    box.run(f"cp examples/order-v1.avsc schemas/order.avsc && {command}")
+    assert "currency" in box.run(f"cp examples/order-v2.avsc schemas/order.avsc && ! {command}")
+
+
+def run_workflow(box, text):
+    box.env["GITHUB_BASE_REF"] = "main"
+    refuses_a_breaking_edit(box, yaml.safe_load(text)[-1]["run"])
+
+
+def run_hook(box, text):
+    (used,) = yaml.safe_load(text)[0]["hooks"]
+    (hook,) = (h for h in yaml.safe_load((ROOT / ".pre-commit-hooks.yaml").read_text()) if h["id"] == used["id"])
+    refuses_a_breaking_edit(box, " ".join([hook["entry"], *used["args"], "schemas/order.avsc"]))
+
+
+def write_layout(box, text):
+    for path in re.findall(r"^\S+\.(?:avsc|proto)", text, re.M):
+        box.write(f"layout/{path}", record("Order", "id") if path.endswith("avsc") else "message Money {}")
+
+
+def apply_manifest(box, text):
+    box.write("layout/schemary.yaml", text)
+    box.run("schemary apply layout --schema-context .prod")
+    latest = Http(box.url).get("/subjects/:.prod:orders-value/versions/latest")
+    assert latest["metadata"]["properties"]["owner"] == "payments"
+
+
+def use_topics_file(box, text):
+    box.write("topics.yaml", text)
+    addresses = "--upstream kafka:9092 --listen 127.0.0.1:19092 --registry http://127.0.0.1:8081"
+    box.run(f"schemary gateway {addresses} --topics-file topics.yaml")
+    assert "INVALID_RECORD" in box.run("! echo plain | schemary topic produce orders -X brokers=127.0.0.1:19092")
+
+
+def compare_with_a_real_incident(box, text):
+    Visitor(box.url).ok("/alerts/local/starters")
+    box.run("schemary registry mode set --global --mode READONLY")
+    (real,), shown = eventually(lambda: box.receiver.events, "the webhook"), json.loads(text)
+    assert (set(real), real["action"], set(real["after"])) == (set(shown), shown["action"], set(shown["after"]))
+
+
+# How a block that is neither shell nor Python begins, and what puts it to use.
+USES = {
+    "- uses: actions/checkout": run_workflow,
+    "- repo:": run_hook,
+    "schemary.yaml ": write_layout,
+    "store = ": lambda box, text: box.write("schemary.toml", box.local(text)),
+    "config:": apply_manifest,
+    "enable_schema_id_validation:": use_topics_file,
+    '{\n  "id"': compare_with_a_real_incident,
+}
+
+
+@contextmanager
+def a_quick_watch(box):
+    box.run("schemary serve --alert-seconds 0.1")
+    yield
+
+
+@contextmanager
+def an_apicurio(box):
+    """Played by a Schemary, with IDs that no other registry here has."""
+    export = v2_export(("billing", "invoice", "1", 100, 100, record("Invoice", "id")))
+    Http(box.third.url).ok("POST", f"{V3}/admin/import", export, {"Content-Type": "application/zip"})
+    yield
+    assert Http(box.second.url).get("/schemas/ids/100/subjects") == ["billing:invoice"]
+
+
+@contextmanager
+def registries_to_leave(box):
+    box.run(REGISTER)
+    with an_apicurio(box):
+        box.run("curl -o export.zip http://apicurio:8080/apis/registry/v3/admin/export")
+        yield
+    assert Http(box.second.url).get("/schemas/ids/1/subjects") == ["orders-value"]
+
+
+@contextmanager
+def something_to_back_up(box):
+    box.run(REGISTER)
+    yield
+    assert [Http(box.url).get(f"/subjects/orders-value/versions/{number}")["id"] for number in (1, 2)] == [1, 7]
+    box.run("schemary serve --store postgresql://schemary@db/registry")
+    assert Http(box.url).get("/subjects") == ["orders-value"]
+
+
+@contextmanager
+def something_to_pull(box):
+    box.run(REGISTER)
+    yield
+
+
+@contextmanager
+def a_record_arrives(box):
+    yield
+    box.run("schemary topic consume orders --use-schema-registry -o :end -f %v", '{"id":1,"total":9.5}')
+
+
+@contextmanager
+def the_topic_is_validated(box):
+    yield
+    assert Http(box.url).get("/api/v1/topics/orders")["settings"] == {"redpanda.value.schema.id.validation": "true"}
+
+
+@contextmanager
+def a_secret_key(box):
+    box.write("secret.key", "k" * 32)
+    yield
+    box.run('curl -u "admin:$PASSWORD" http://127.0.0.1:8081/subjects')
+
+
+@contextmanager
+def a_repository(box):
+    box.run("git init -q && mkdir schemas && cp examples/order-v1.avsc schemas/order.avsc && git add schemas")
+    box.run("git -c user.name=a -c user.email=a commit -qm a && git update-ref refs/remotes/origin/main @")
+    yield
+
+
+@contextmanager
+def an_rpk_profile(box):
+    profile = f"{{name: prod, schema_registry: {{addresses: ['{box.url}']}}}}"
+    box.write(".config/rpk/rpk.yaml", f"version: 7\ncurrent_profile: prod\nprofiles: [{profile}]\n")
+    yield
+
+
+@contextmanager
+def a_certificate(box):
+    cert, key = box.ca.issue("cert")
+    key.rename(cert.with_name("key.pem"))
+    yield
+    token = box.issuer.token("ann", realm_access={"roles": ["registry-admin"]})
+    assert Http(box.url, bearer(token)).send("GET", "/security/acls").status == 200
+
+
+# What a page takes for granted, and what has to be true after its examples.
+SCENES = {
+    "alerts.md": a_quick_watch,
+    "apicurio.md": an_apicurio,
+    "backups.md": something_to_back_up,
+    "cli.md": an_rpk_profile,
+    "confluent.md": a_record_arrives,
+    "evolving.md": a_repository,
+    "gateway.md": the_topic_is_validated,
+    "git.md": something_to_pull,
+    "migrating.md": registries_to_leave,
+    "running.md": a_secret_key,
+    "security.md": a_certificate,
+}
+
+
+def entry_for(example, table):
+    return next((entry for start, entry in table.items() if example.text.startswith(start)), None)
+
+
+@pytest.mark.parametrize("page", [page for page in MANUAL if any(examples(page))])
+def test_the_examples_work_as_written(page, box):
+    with SCENES.get(page, nullcontext)(box):
+        for example in examples(page):
+            if excuse := entry_for(example, NOT_RUN):
+                excuse[1](box, example.text)
+            elif example.language == "sh":
+                box.run(example.text, example.shown)
+            elif example.language == "python":
+                run_python(box, example.text)
+            else:
+                use = entry_for(example, USES)
+                assert use, f"Mark this as sh, console or python, or add it to USES or NOT_RUN:\n{example.text}"
+                use(box, example.text)
+
+
+def test_every_entry_of_the_tables_has_an_example():
+    texts = [example.text for page in MANUAL for example in examples(page)]
+    assert [start for start in (*NOT_RUN, *USES) if not any(text.startswith(start) for text in texts)] == []
+    assert set(SCENES) <= set(MANUAL)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "schemary migrate --from https://elsewhere --to http://new:8081",
+        "schemary registry subject list -X registry.hosts=elsewhere",
+        "schemary topic list -X brokers=localhost:9092,elsewhere",
+        "SCHEMARY_BROKERS=elsewhere schemary topic list",
+        "schemary serve --port 8081",
+        "curl 127.0.0.1:8082/subjects",
+        "curl elsewhere/subjects",
+    ],
+)
+def test_an_address_with_no_stand_in_is_refused(text, box):
+    with pytest.raises(AssertionError, match="STAND_INS has nothing"):
+        box.local(text)

@@ -1,0 +1,41 @@
+import re
+
+import pytest
+
+from schemary.cli.main import schemary
+from scripts.reference import DOCS, PAGES, commands
+from tests.e2e.docs.pages import MANUAL, require_known_words
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.M)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("name", PAGES)
+def test_the_reference_pages_are_current(name):
+    assert (DOCS / name).read_text(encoding="utf-8") == PAGES[name](), "run: make docs"
+
+
+@pytest.mark.parametrize("page", MANUAL.values(), ids=MANUAL)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
+
+
+@pytest.mark.parametrize("page", MANUAL.values(), ids=MANUAL)
+def test_commands_in_the_prose_are_real(page):
+    for command in re.findall(r"`(schemary [a-z][^`]*)`", page.read_text(encoding="utf-8")):
+        require_known_words(command)
+
+
+def test_every_commands_help_has_an_example_that_is_real():
+    for _, command, _ in commands(schemary, ["schemary"]):
+        require_known_words(command.example)
+
+
+def test_the_readme_lists_every_page():
+    readme = MANUAL["README.md"].read_text(encoding="utf-8")
+    assert [page.name for page in DOCS.glob("*.md") if f"(docs/{page.name})" not in readme] == []
