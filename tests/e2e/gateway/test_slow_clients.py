@@ -12,7 +12,8 @@ from tests.support.services import eventually
 MIB = 1 << 20
 HASTY = """
 import runpy
-from schemary.gateway import metrics_port, relay, streams
+from schemary.gateway import metrics_port
+from schemary.gateway.proxy import relay, streams
 relay._REQUEST_SECONDS, streams._UNREAD_SECONDS, metrics_port._SCRAPE_SECONDS = 3, 1, 2
 runpy.run_module("schemary", run_name="__main__")
 """

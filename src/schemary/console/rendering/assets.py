@@ -14,7 +14,7 @@ _PREFIX = url("static", "")
 
 @cache
 def _files() -> dict[str, bytes]:
-    return {file.name: file.read_bytes() for file in Path(__file__).with_name("static").iterdir()}
+    return {file.name: file.read_bytes() for file in (Path(__file__).parents[1] / "static").iterdir()}
 
 
 @cache
