@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 import msgspec
 
 from schemary.console.backends.shapes import Catalog, InForce
-from schemary.console.forms.masking import masked, unmasked
 from schemary.console.rendering.highlighting import pretty_json
 from schemary.console.request import PageRequest
 from schemary.model import names
 from schemary.model.contracts import Metadata, RuleSet
+from schemary.model.secrets import masked, unmasked
 from schemary.registry.engine.schema_rows import Policy
 from schemary.web.errors import BadRequest
 

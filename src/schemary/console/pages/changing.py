@@ -11,7 +11,6 @@ from schemary.console.backends.choice import catalog_of, catalog_to_change
 from schemary.console.backends.parsing import name_of
 from schemary.console.backends.shapes import Catalog
 from schemary.console.backends.verdicts import source_of, verdict_on
-from schemary.console.forms.masking import masked, unmasked
 from schemary.console.pages.subject import SUBJECT, Opened
 from schemary.console.rendering.highlighting import laid_out
 from schemary.console.request import PageRequest
@@ -21,6 +20,7 @@ from schemary.formats.table import FORMATS, RECORD_FORMATS
 from schemary.model import names
 from schemary.model.contracts import Metadata, Reference
 from schemary.model.data_contracts import without_version
+from schemary.model.secrets import masked, unmasked
 from schemary.records.strategies import STRATEGIES, subject_for
 from schemary.registry.subjects import analysis
 from schemary.web.errors import BadRequest

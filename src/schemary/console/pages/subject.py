@@ -13,7 +13,6 @@ from schemary.console.backends.choice import catalog_of
 from schemary.console.backends.parsing import changed_fields, page_of_fields
 from schemary.console.backends.shapes import Release
 from schemary.console.forms import settings as setting_forms
-from schemary.console.forms.masking import masked
 from schemary.console.rendering.highlighting import MOST_COLOURED, laid_out, language_of
 from schemary.console.rendering.paging import PAGE, Paging
 from schemary.console.rendering.side_by_side import drawn, matched
@@ -24,6 +23,7 @@ from schemary.formats.errors import FormatError
 from schemary.formats.table import FORMATS
 from schemary.model import names
 from schemary.model.contracts import Metadata
+from schemary.model.secrets import masked
 from schemary.registry.errors import SubjectNotFound, VersionNotFound
 from schemary.registry.security.acls import Action
 from schemary.registry.subjects import analysis

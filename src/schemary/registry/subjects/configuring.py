@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 from typing import Any, cast, get_args
 
-import msgspec
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from schemary.formats.levels import LEVELS
 from schemary.model import names
 from schemary.model.data_contracts import checked_metadata, checked_rules
+from schemary.model.secrets import for_audit
 from schemary.registry.engine.schema_rows import Config, Mode, ModeName, Policy, Scoped
 from schemary.registry.engine.transaction import Transaction
 from schemary.registry.errors import ConfigNotSet, InvalidLevel, InvalidMode, ModeNotSet, NotPermitted, SubjectNotFound
@@ -147,17 +147,9 @@ def _set(tx: Transaction, kind: type[Scoped], scope: str, new: Scoped | None) ->
 
 
 def _for_audit(row: Scoped | None) -> dict[str, Any] | None:
-    """Metadata and rules by name alone: any value in them may be a secret, marked as one in this record or not."""
     if row is None:
         return None
-    fields: dict[str, Any] = msgspec.to_builtins(row)
-    del fields["scope"]
-    for name, value in fields.items():
-        if name.endswith("_metadata"):
-            fields[name] = value | {"properties": sorted(value.get("properties", ()))}
-        elif name.endswith("_rule_set"):
-            fields[name] = [rule["name"] for rules in value.values() if isinstance(rules, list) for rule in rules]
-    return fields
+    return for_audit({name: value for name, value in asdict(row).items() if value is not None and name != "scope"})
 
 
 def _level(text: str) -> str:

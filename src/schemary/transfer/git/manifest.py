@@ -12,6 +12,7 @@ from schemary.api.confluent import ConfigBody
 from schemary.formats.levels import LEVELS
 from schemary.formats.text import yamltext
 from schemary.model.contracts import Metadata, Reference, RuleSet
+from schemary.model.secrets import without_secrets
 from schemary.offline.files import BadFile, Tree, blaming, require_text
 
 MANIFEST = "schemary.yaml"
@@ -64,14 +65,6 @@ class Manifest(Part, kw_only=True):
 
 def digest(text: str) -> str:
     return sha256(text.encode()).hexdigest()[:12]
-
-
-def without_secrets(metadata: Metadata | None) -> Metadata | None:
-    """A repository is no place for the properties that metadata marks as sensitive."""
-    if not metadata or not metadata.sensitive:
-        return metadata
-    properties = {key: value for key, value in (metadata.properties or {}).items() if key not in metadata.sensitive}
-    return msgspec.structs.replace(metadata, properties=properties or None)
 
 
 def as_config(body: ConfigBody) -> Config:

@@ -16,12 +16,13 @@ from schemary.formats.source import Source
 from schemary.model.contracts import Reference
 from schemary.model.data_contracts import property_of
 from schemary.model.names import in_context, split
+from schemary.model.secrets import without_secrets
 from schemary.offline.checking import verdict
 from schemary.offline.files import BadFile, blaming
 from schemary.transfer.git.folder import Folder, Link, Wanted
 from schemary.transfer.git.history import History, References
 from schemary.transfer.git.layout import file_text
-from schemary.transfer.git.manifest import MANIFEST, Config, without_secrets
+from schemary.transfer.git.manifest import MANIFEST, Config
 from schemary.transfer.git.prune import deletions, others
 from schemary.transfer.git.remote import Remote, pointing, relative, target_of
 from schemary.transfer.git.steps import Configure, Plan, Register, Step

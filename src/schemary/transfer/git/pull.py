@@ -9,6 +9,7 @@ from schemary.errors import SchemaryError
 from schemary.formats.errors import InvalidSchema
 from schemary.formats.source import Source
 from schemary.model.names import DEFAULT_CONTEXT, split
+from schemary.model.secrets import without_secrets
 from schemary.offline.files import BadFile, format_of
 from schemary.transfer.git.layout import Layout, file_text, inside, read_file_text
 from schemary.transfer.git.manifest import (
@@ -19,7 +20,6 @@ from schemary.transfer.git.manifest import (
     digest,
     manifest_text,
     read_manifest,
-    without_secrets,
 )
 from schemary.transfer.git.remote import Remote, Versions, relative
 from schemary.transfer.unportable import left_behind

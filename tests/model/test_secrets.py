@@ -1,0 +1,31 @@
+import msgspec
+import pytest
+
+from schemary.model.contracts import Metadata, Rule, RuleSet
+from schemary.model.secrets import MASK, for_audit, masked, unmasked, without_secrets
+
+STORED = Metadata(properties={"key": "hunter2", "owner": "team-a"}, sensitive=["key"])
+
+
+@pytest.mark.parametrize("redact", [masked, without_secrets])
+def test_a_sensitive_value_is_redacted_and_a_plain_one_is_kept(redact):
+    assert b"hunter2" not in msgspec.json.encode(redact(STORED))
+    assert (redact(STORED).properties["owner"], redact(STORED).sensitive) == ("team-a", ["key"])
+
+
+def test_an_untouched_mask_is_restored_and_stays_sensitive():
+    assert unmasked(masked(STORED), STORED) == STORED
+    assert unmasked(Metadata(properties={"key": MASK}), STORED) == Metadata(None, {"key": "hunter2"}, ["key"])
+
+
+def test_a_retyped_value_replaces_the_stored_one():
+    assert unmasked(Metadata(properties={"key": "new"}), STORED).properties == {"key": "new"}
+
+
+def test_an_audit_entry_names_properties_and_rules_without_their_values():
+    rules = RuleSet(domain_rules=[Rule("encrypt", params={"secret": "hunter2"})])
+    assert for_audit({"normalize": True, "default_metadata": STORED, "default_rule_set": rules}) == {
+        "normalize": True,
+        "default_metadata": {"properties": ["key", "owner"], "sensitive": ["key"]},
+        "default_rule_set": ["encrypt"],
+    }
