@@ -15,13 +15,13 @@ from schemary.api.confluent import SchemaReply
 from schemary.api.topics import GatewayView
 from schemary.formats.source import Source
 from schemary.gateway.proxy.relay import Relay
-from schemary.gateway.proxy.streams import Allowance
+from schemary.gateway.proxy.streams import MemoryBudget
 from schemary.gateway.proxy.wire import INT32, Malformed
 from schemary.gateway.service import Gateway
 from schemary.gateway.settings import Address
 from schemary.gateway.validation.catalog import Entry
 from schemary.gateway.validation.inspection import Inspector
-from schemary.gateway.validation.rules import rules_by_topic
+from schemary.gateway.validation.policy import validations_by_topic
 from schemary.gateway.validation.sightings import Sightings
 from schemary.records.framing import SchemaId, write_id
 from schemary.records.schemas import RecordSchema
@@ -66,7 +66,7 @@ class _Peer:
 class _Surroundings:
     """Stands in for the catalog, the policy and the brokers' ports."""
 
-    view, rules = _VIEW, rules_by_topic(_VIEW)
+    view, validations = _VIEW, validations_by_topic(_VIEW)
 
     def __init__(self) -> None:
         self.loop = asyncio.new_event_loop()
@@ -91,7 +91,7 @@ class _Surroundings:
     def cached(self, id: SchemaId) -> Entry | None:
         return self.entries.get(id.value)
 
-    async def confirmed(self, id: SchemaId, since: float, *, patient: bool) -> Entry:
+    async def confirmed(self, id: SchemaId, since: float, *, wait: bool) -> Entry:
         return self.cached(id) or Entry(None, {}, since)
 
     async def can_validate(self, schema: RecordSchema) -> bool:
@@ -107,19 +107,9 @@ class _Surroundings:
         """The reply gets the request's correlation ID, or it would nearly always be dropped unread."""
         client, broker = _Peer(framed(request), 4), _Peer(framed(request[4:8] + reply), 2)
         handlers = Gateway._handlers(self.gateway, client, Address("client", 1))
-        relaying: Coroutine[Any, Any, None] = Relay(client, broker, handlers, Allowance(_LIMIT), _LIMIT).run()
-        try:
+        relaying: Coroutine[Any, Any, None] = Relay(client, broker, handlers, MemoryBudget(_LIMIT), _LIMIT).run()
+        with suppress(ConnectionError, Malformed):
             self.loop.run_until_complete(relaying)
-        except ConnectionError:
-            pass
-        except Malformed as error:
-            # The check of a batch takes any exception for a corrupt batch, which must not hide one of our own.
-            cause = error.__cause__
-            trace = cause and cause.__traceback__
-            while trace:
-                if any(name in trace.tb_frame.f_code.co_filename for name in ("/formats/", "/records/")):
-                    raise cause from None
-                trace = trace.tb_next
 
 
 def frames() -> Target:

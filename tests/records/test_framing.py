@@ -11,7 +11,6 @@ from schemary.records.framing import (
     write_id,
     write_indexes,
 )
-from schemary.records.strategies import NoSubject, subject_for
 
 GUID = "095d71cf-1255-6b9d-5e33-0ad575b3df5d"
 SEVEN = (7).to_bytes(8)
@@ -67,11 +66,3 @@ def test_random_bytes_are_read_or_refused_and_the_prefix_decides_the_id():
             frame = read_frame(data, None, "key")
             assert ids.setdefault(data.removesuffix(frame.payload), frame.id) == frame.id
     assert {id.kind for id in ids.values()} == {"id", "guid", "globalId"}
-
-
-def test_strategies_name_subjects():
-    assert subject_for("t", "key") == "t-key"
-    assert subject_for("t", "key", "RecordNameStrategy", "a.{B}") == "a.{B}"
-    assert subject_for("t", "key", "io.confluent.kafka.serializers.subject.TopicRecordNameStrategy", "B") == "t-B"
-    with pytest.raises(NoSubject, match="needs a schema with a name"):
-        subject_for("t", "key", "RecordNameStrategy")

@@ -14,7 +14,7 @@ from schemary.gateway.handlers.produce import Producing
 from schemary.gateway.handlers.topic_configs import TopicConfigs
 from schemary.gateway.proxy.brokers import METADATA_VERSION, Brokers
 from schemary.gateway.proxy.relay import Handler, Relay
-from schemary.gateway.proxy.streams import Allowance, Stream
+from schemary.gateway.proxy.streams import MemoryBudget, Stream
 from schemary.gateway.proxy.versions import api_versions
 from schemary.gateway.proxy.wire import Malformed
 from schemary.gateway.settings import Address, CannotStart, GatewaySettings
@@ -42,25 +42,25 @@ class Gateway:
         self._sightings = Sightings(self._topics if context == DEFAULT_CONTEXT else None)
         self._inspector = Inspector(Catalog(self._registry, self._policy), self._sightings)
         self._brokers = Brokers(settings, self._serve)
-        self._allowance = Allowance(_LARGE_REQUESTS_AT_ONCE * settings.max_request_bytes)
+        self._memory_budget = MemoryBudget(_LARGE_REQUESTS_AT_ONCE * settings.max_request_bytes)
 
     async def run(self, stop: asyncio.Event, ready: Callable[[], object]) -> None:
         await self._meet_registry()
         with closing(self._brokers):
             for broker in self._settings.broker_ports:
                 await self._brokers.open(broker)
-            answers_strangers = await self._discover()
+            lists_brokers = await self._discover()
             await self._brokers.open(None)
             if not self._brokers.any_known():
                 await self._brokers.open_blind()
             ready()
             async with asyncio.TaskGroup() as group:
-                chores = [group.create_task(self._policy.follow()), group.create_task(self._sightings.keep_reporting())]
-                if answers_strangers:
-                    chores.append(group.create_task(self._keep_discovering()))
+                tasks = [group.create_task(self._policy.follow()), group.create_task(self._sightings.keep_reporting())]
+                if lists_brokers:
+                    tasks.append(group.create_task(self._keep_discovering()))
                 await stop.wait()
-                for chore in chores:
-                    chore.cancel()
+                for task in tasks:
+                    task.cancel()
         await self._sightings.report()
 
     async def _meet_registry(self) -> None:
@@ -81,7 +81,7 @@ class Gateway:
             ) from error
 
     async def _discover(self) -> bool:
-        """Open the brokers' ports before any client asks for them. False if the cluster will not tell a stranger."""
+        """Open the brokers' ports before any client asks for them. False if the cluster first wants authentication."""
         try:
             async with asyncio.timeout(_DISCOVERY_SECONDS):
                 body = await self._brokers.ask_for_brokers()
@@ -115,7 +115,7 @@ class Gateway:
             handlers, limit = self._handlers(client, peer), self._settings.max_request_bytes
             try:
                 with closing(upstream):
-                    await Relay(client, upstream, handlers, self._allowance, limit).run()
+                    await Relay(client, upstream, handlers, self._memory_budget, limit).run()
             except ConnectionError:
                 pass  # One side has gone, which is how every connection ends.
             except Malformed as error:
@@ -123,6 +123,8 @@ class Gateway:
                 log.warning("Closed the connection from %s: %s", peer, error)
             except CannotStart as error:
                 log.error("%s", error)
+            except Exception:
+                log.exception("Closed the connection from %s after an unexpected error in the gateway", peer)
 
     def _handlers(self, client: Stream, peer: Address) -> dict[str, Handler]:
         brokers, policy = self._brokers, self._policy

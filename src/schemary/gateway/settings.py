@@ -13,7 +13,7 @@ from schemary.client.http import HttpTransport
 from schemary.client.registry import RegistryClient
 from schemary.client.tls import Tls
 from schemary.errors import SchemaryError
-from schemary.model.names import DEFAULT_CONTEXT
+from schemary.model.names import DEFAULT_CONTEXT, context_named
 
 MAX_REQUEST_BYTES = 100 << 20
 """Apache Kafka's own default for `socket.request.max.bytes`."""
@@ -72,10 +72,10 @@ class RegistryAccess:
     def context(self) -> str:
         """The one that URLs ending in `/contexts/NAME` name, as `team`, `.team` or `:.team:`."""
         endings = (_CONTEXT_ENDING.search(url) for url in self._urls())
-        names = {unquote(ending[1]).strip(":").removeprefix(".") if ending else "" for ending in endings}
-        if len(names) > 1:
+        contexts = {context_named(unquote(ending[1])) if ending else DEFAULT_CONTEXT for ending in endings}
+        if len(contexts) > 1:
             raise CannotStart("The URLs in --registry must all name the same context.")
-        return DEFAULT_CONTEXT + "".join(names)
+        return next(iter(contexts), DEFAULT_CONTEXT)
 
     def client(self) -> RegistryClient:
         """For the registry's root, where topics' settings are, whatever the context."""

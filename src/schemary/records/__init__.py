@@ -1,1 +1,1 @@
-"""Kafka records: ID framing, subject strategies, and JSON to bytes and back."""
+"""Kafka records: ID framing, and JSON to bytes and back."""

@@ -6,7 +6,8 @@ from msgspec import Struct
 
 from schemary.errors import SchemaryError
 from schemary.formats.errors import InvalidValue
-from schemary.records.framing import ApicurioId, BadFrame, Frame, Headers, Part, SchemaId, read_frame
+from schemary.model.topics import ApicurioId, Part
+from schemary.records.framing import BadFrame, Frame, Headers, SchemaId, read_frame
 from schemary.records.schemas import RecordSchema, Schemas
 
 

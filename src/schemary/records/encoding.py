@@ -5,7 +5,8 @@ from typing import Any
 import msgspec
 
 from schemary.formats.errors import InvalidValue, Unsupported
-from schemary.records.framing import ID_HEADER, Part, write_id, write_indexes
+from schemary.model.topics import Part
+from schemary.records.framing import ID_HEADER, write_id, write_indexes
 from schemary.records.schemas import RecordSchema
 
 

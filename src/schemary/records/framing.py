@@ -9,10 +9,9 @@ from functools import cache
 from typing import Any, Literal, NamedTuple
 
 from schemary.errors import SchemaryError
+from schemary.model.topics import ApicurioId, Part
 
-Part = Literal["key", "value"]
 Headers = Sequence[tuple[str, bytes | None]]
-ApicurioId = Literal["globalId", "contentId"]
 IdKind = Literal["id", "guid"] | ApicurioId
 
 ID_HEADER = {"key": "__key_schema_id", "value": "__value_schema_id"}

@@ -1,4 +1,4 @@
-"""What keeps a gateway's questions and tables in bounds, however many IDs and topics it meets."""
+"""What keeps a gateway's lookups and tables in bounds, however many IDs and topics it meets."""
 
 import asyncio
 import struct
@@ -13,7 +13,7 @@ from schemary.gateway import metrics
 from schemary.gateway.handlers.topic_configs import TopicConfigs
 from schemary.gateway.proxy.wire import Request
 from schemary.gateway.validation import lookup_limiter
-from schemary.gateway.validation.lookup_limiter import Asker, Undecided
+from schemary.gateway.validation.lookup_limiter import LookupLimiter, Undecided
 from schemary.gateway.validation.sightings import Sightings
 
 
@@ -22,7 +22,7 @@ def still_clock(monkeypatch):
     monkeypatch.setattr(lookup_limiter, "monotonic", lambda: 1024.0)
 
 
-def test_fruitless_questions_get_a_burst_of_40_and_then_20_a_second_for_3_seconds(still_clock):
+def test_fruitless_lookups_get_a_burst_of_40_and_then_20_a_second_for_3_seconds(still_clock):
     asked = []
 
     async def fruitless(number):
@@ -30,8 +30,8 @@ def test_fruitless_questions_get_a_burst_of_40_and_then_20_a_second_for_3_second
         return False
 
     async def flood():
-        asker = Asker()
-        waiting = [asyncio.create_task(asker.ask(number, partial(fruitless, number))) for number in range(200)]
+        limiter = LookupLimiter()
+        waiting = [asyncio.create_task(limiter.run(number, partial(fruitless, number))) for number in range(200)]
         for _ in range(10):
             await asyncio.sleep(0)
         return len(asked), [str(task.exception()) for task in waiting if task.done() and task.exception()]
@@ -42,7 +42,7 @@ def test_fruitless_questions_get_a_burst_of_40_and_then_20_a_second_for_3_second
     assert set(refusals) == {"Too many unknown schema IDs are waiting to be looked up."}
 
 
-def test_questions_that_find_something_are_not_rationed(still_clock):
+def test_lookups_that_find_something_are_not_rate_limited(still_clock):
     asked = []
 
     async def fruitful():
@@ -50,18 +50,18 @@ def test_questions_that_find_something_are_not_rationed(still_clock):
         return True
 
     async def ask_many():
-        asker = Asker()
+        limiter = LookupLimiter()
         for number in range(500):
-            await asker.ask(number, fruitful, patient=False)
+            await limiter.run(number, fruitful, wait=False)
 
     asyncio.run(ask_many())
     assert len(asked) == 500
 
 
 def test_a_registry_that_does_not_answer_is_not_waited_for(monkeypatch):
-    monkeypatch.setattr(lookup_limiter, "_PATIENCE_SECONDS", 0.05)
+    monkeypatch.setattr(lookup_limiter, "_MAX_WAIT_SECONDS", 0.05)
     with pytest.raises(Undecided, match="slow to answer"):
-        asyncio.run(Asker().ask("matter", asyncio.Event().wait))
+        asyncio.run(LookupLimiter().run("key", asyncio.Event().wait))
 
 
 def test_topics_past_the_first_10_000_share_a_label(monkeypatch):

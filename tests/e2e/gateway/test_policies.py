@@ -1,6 +1,6 @@
 """The settings that decide for many topics at once."""
 
-from schemary.gateway.validation.rules import rules_by_topic
+from schemary.gateway.validation.policy import validations_by_topic
 from schemary.model import names
 from schemary.registry.engine.schema_rows import Placement, Policy, Version
 from schemary.registry.engine.state import State
@@ -15,7 +15,7 @@ def enforced(*rows):
         state.apply((row.table, row.key, row))
         # Reading at each step shows that no change is hidden by a cached view.
         view = topics.gateway_update(state, None).view
-    return {topic: list(rule.also) for topic, (rule,) in rules_by_topic(view).items()}
+    return {topic: list(only.enforced_subjects) for topic, (only,) in validations_by_topic(view).items()}
 
 
 def version(subject, state="ENABLED"):

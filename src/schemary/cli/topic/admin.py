@@ -12,12 +12,12 @@ from confluent_kafka.admin import (  # type: ignore[attr-defined]
 )
 from confluent_kafka.cimpl import NewTopic
 
-from schemary.api.topics import checked, is_ours
 from schemary.cli.connection import Connection
 from schemary.client.errors import ClientError, NotFound
 from schemary.client.topics import TopicsClient
 from schemary.errors import SchemaryError
 from schemary.kafka.clients import TIMEOUT, Kafka, describe
+from schemary.model.topics import checked, is_ours
 
 OK = "OK"
 

@@ -17,7 +17,7 @@ from schemary.cli.topic.offsets import parse_range
 from schemary.cli.topic.printing import json_printer, template_printer
 from schemary.cli.topic.record_input import RecordReader
 from schemary.client.topics import TopicsClient
-from schemary.records.framing import ApicurioId, Part
+from schemary.model.topics import ApicurioId, Part
 from schemary.runtime.extras import needs_extra
 
 INT32 = click.IntRange(-1, 2**31 - 1)

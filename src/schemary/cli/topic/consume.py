@@ -16,8 +16,9 @@ from schemary.errors import SchemaryError
 from schemary.kafka.clients import TIMEOUT, KafkaFailure, describe, matching
 from schemary.kafka.consuming import Reader
 from schemary.kafka.positions import Position
+from schemary.model.topics import ApicurioId, Part
 from schemary.records.decoding import decode, is_plain_key
-from schemary.records.framing import ApicurioId, Part, headers_of
+from schemary.records.framing import headers_of
 from schemary.records.schemas import Schemas
 
 

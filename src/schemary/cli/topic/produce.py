@@ -16,10 +16,10 @@ from schemary.cli.topic.record_input import BadInput, Fields, RecordReader, Stre
 from schemary.errors import SchemaryError
 from schemary.formats.errors import InvalidValue
 from schemary.kafka.clients import PRODUCING, Kafka, KafkaFailure, describe
+from schemary.model.topics import TOPIC_NAME_STRATEGY, Part
 from schemary.records.encoding import Encoder
-from schemary.records.framing import Part, SchemaId
+from schemary.records.framing import SchemaId
 from schemary.records.schemas import Schemas
-from schemary.records.strategies import subject_for
 
 # These fail one record or batch. Any other failure would meet every later record too.
 _OWN_FAULT = (KafkaError.INVALID_RECORD, KafkaError.INVALID_MSG, KafkaError.MSG_SIZE_TOO_LARGE)
@@ -130,7 +130,7 @@ class Production:
             for part, choice in self._choices.items():
                 assert self._schemas
                 if choice.id is None:
-                    schema = self._schemas.of_subject(subject_for(topic, part))
+                    schema = self._schemas.of_subject(TOPIC_NAME_STRATEGY.subject(topic, part))
                 else:
                     schema = self._schemas.get(SchemaId("id", choice.id))
                 encoders[part] = Encoder(schema, part, message=choice.message, in_header=choice.in_header)

@@ -8,9 +8,10 @@ from schemary.console.rendering.paging import Paging
 from schemary.formats.diff import Change, diff
 from schemary.formats.schema import Field
 from schemary.formats.source import Source
+from schemary.model.topics import Part
 from schemary.records.decoding import Decoded, read
 from schemary.records.encoding import Encoder
-from schemary.records.framing import Frame, Part
+from schemary.records.framing import Frame
 from schemary.records.schemas import RecordSchema
 from schemary.runtime.isolation import TooCostly
 

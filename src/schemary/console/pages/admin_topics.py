@@ -2,12 +2,13 @@
 
 from starlette.responses import Response
 
-from schemary.api.topics import SETTINGS, check_topic_name
+from schemary.api.topics import check_topic_name
 from schemary.client.topics import TopicsClient
 from schemary.console.pages.admin_sections import done, show
 from schemary.console.rendering.listing import listing
 from schemary.console.request import PageRequest
 from schemary.console.routing import Pages, url
+from schemary.model.topics import SETTINGS
 
 pages = Pages()
 

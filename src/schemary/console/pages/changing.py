@@ -21,7 +21,7 @@ from schemary.model import names
 from schemary.model.contracts import Metadata, Reference
 from schemary.model.data_contracts import without_version
 from schemary.model.secrets import masked, unmasked
-from schemary.records.strategies import STRATEGIES, subject_for
+from schemary.model.topics import STRATEGIES
 from schemary.registry.subjects import analysis
 from schemary.web.errors import BadRequest
 from schemary.web.request import as_integer
@@ -37,7 +37,16 @@ def new_subject(visit: PageRequest) -> Response:
     formats = [*RECORD_FORMATS, *sorted(FORMATS.keys() - RECORD_FORMATS)]
     if not visit.connection.own_registry:
         formats = list(RECORD_FORMATS)
-    return visit.render("subjects/new.html", formats=formats, importing=in_force and in_force.mode.value == "IMPORT")
+    return visit.render(
+        "subjects/new.html",
+        formats=formats,
+        importing=in_force and in_force.mode.value == "IMPORT",
+        strategy_labels=[(name, strategy.label) for name, strategy in STRATEGIES.items()],
+        strategies_using={
+            "topic": [name for name, strategy in STRATEGIES.items() if strategy.uses("topic")],
+            "part": [name for name, strategy in STRATEGIES.items() if strategy.uses("part")],
+        },
+    )
 
 
 @pages.post(f"{NEW}/name")
@@ -138,14 +147,14 @@ def _exists(visit: PageRequest, subject: str, *, deleted: bool = False) -> bool:
 
 def _subject(visit: PageRequest) -> str:
     form = visit.form
-    strategy, context = form.text("strategy"), names.context_named(form.text("context", "."))
-    if strategy not in STRATEGIES:
+    strategy, context = STRATEGIES.get(form.text("strategy")), names.context_named(form.text("context", "."))
+    if strategy is None:
         return names.checked_subject(names.within(context, form.required("name", "A name")))
-    topic = form.required("topic", "A topic") if "{topic}" in STRATEGIES[strategy] else ""
+    topic = form.required("topic", "A topic") if strategy.uses("topic") else ""
     record = None
-    if "{record}" in STRATEGIES[strategy]:
+    if strategy.uses("record"):
         record = _parsed_name(visit, context, _candidate(visit, None))
-    name = subject_for(topic, "key" if form.text("part") == "key" else "value", strategy, record)
+    name = strategy.subject(topic, "key" if form.text("part") == "key" else "value", record)
     return names.checked_subject(names.qualify(context, name))
 
 

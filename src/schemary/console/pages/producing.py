@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from starlette.responses import Response
 
-from schemary.api.topics import SETTINGS, check_topic_name
+from schemary.api.topics import check_topic_name
 from schemary.client.errors import Denied, NotFound, Refused
 from schemary.client.registry import RegistryClient, Version
 from schemary.client.topics import TopicsClient
@@ -19,9 +19,8 @@ from schemary.console.request import PageRequest
 from schemary.console.routing import Pages
 from schemary.errors import SchemaryError
 from schemary.formats.errors import InvalidValue
-from schemary.records.framing import Part
+from schemary.model.topics import TOPIC_NAME_STRATEGY, Part, validation_keys_on
 from schemary.records.schemas import RecordSchema, Schemas
-from schemary.records.strategies import subject_for
 from schemary.registry.errors import Conflict
 from schemary.runtime.extras import needs_extra
 from schemary.web.errors import BadRequest
@@ -121,8 +120,11 @@ def _encoded(visit: PageRequest, topic: str, part: Part) -> tuple[bytes | None, 
     if encoding == "null" or (part == "key" and not text):
         return None, None
     if encoding == "schema":
-        if (prefix := id_prefixes(visit, topic)[part]) not in ("confluent", "contentId:4"):
-            raise Conflict(f"The topic's {part}s start with a {prefix} ID, and the console writes only Confluent's.")
+        prefix = id_prefixes(visit, topic)[part]
+        if not prefix.takes_confluent_id:
+            raise Conflict(
+                f"The topic's {part}s start with a {prefix.name} ID, and the console writes only Confluent's."
+            )
         subject = form.required(f"{part}_subject", f"The {part}'s subject")
         schema = Schemas(visit.registry, parse=False).of_subject(subject, _version(form, part))
         try:
@@ -148,7 +150,7 @@ def _binding(registry: RegistryClient, topic: str, part: Part) -> tuple[str, str
 
     Raises if the registry does not answer, since then nobody can tell.
     """
-    subject = subject_for(topic, part)
+    subject = TOPIC_NAME_STRATEGY.subject(topic, part)
     # Other products lack associations, topics' settings, or both.
     with suppress(Refused):
         for association in registry.associations(topic):
@@ -163,7 +165,6 @@ def _binding(registry: RegistryClient, topic: str, part: Part) -> tuple[str, str
     else:
         return subject, f"The topic's {part}s have a schema, in {subject}."
     with suppress(Refused):
-        for name, value in TopicsClient(registry).settings(topic).items():
-            if name in SETTINGS and f".{part}." in name and value == "true":
-                return "", f"The topic has {name} turned on."
+        if keys := validation_keys_on(TopicsClient(registry).settings(topic), part):
+            return "", f"The topic has {keys[0]} turned on."
     return "", ""

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from threading import Lock
 from time import monotonic
-from typing import Any, NamedTuple, get_args
+from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
@@ -17,10 +17,10 @@ from schemary.console.backends import parsing
 from schemary.console.rendering.highlighting import laid_out
 from schemary.console.request import PageRequest
 from schemary.errors import SchemaryError
+from schemary.model.topics import PARTS, TOPIC_NAME_STRATEGY, IdPrefix, Part, part_settings
 from schemary.records.decoding import Decoded, is_plain_key, locate, unreadable
-from schemary.records.framing import ApicurioId, Frame, Part, headers_of
+from schemary.records.framing import Frame, headers_of
 from schemary.records.schemas import RecordSchema, Schemas
-from schemary.records.strategies import subject_for
 from schemary.registry.monitoring.connections import Connection
 from schemary.remotes.clients import registry_client
 from schemary.runtime.workers import Busy
@@ -28,7 +28,6 @@ from schemary.runtime.workers import Busy
 KEEP_SECONDS = 600
 _FETCH_SECONDS = 5
 _RETRY_SECONDS = 20
-_APICURIO: dict[str, ApicurioId] = {kind: kind for kind in get_args(ApicurioId)}
 
 
 class PartView(NamedTuple):
@@ -93,20 +92,20 @@ def _catalog(visit: PageRequest) -> _Catalog | None:
         return _catalogs[connection.name]
 
 
-def id_prefixes(visit: PageRequest, topic: str) -> dict[Part, str]:
+def id_prefixes(visit: PageRequest, topic: str) -> dict[Part, IdPrefix]:
     """The kind of ID that the topic's keys and values start with, as far as its settings in this registry say."""
     settings: dict[str, str] = {}
     if visit.connection.own_registry:
         with suppress(Refused):
             settings = TopicsClient(visit.own).settings(topic)
-    return {part: settings.get(f"schemary.{part}.id.prefix", "confluent") for part in get_args(Part)}
+    return {part: part_settings(settings, part).id_prefix for part in PARTS}
 
 
 class Viewer:
     def __init__(self, visit: PageRequest, topic: str) -> None:
         self._visit, self._catalog, self._topic = visit, _catalog(visit), topic
         self._failures: dict[RecordSchema, SchemaryError] = {}
-        self._kinds = {part: _APICURIO.get(text.partition(":")[0]) for part, text in id_prefixes(visit, topic).items()}
+        self._kinds = {part: prefix.apicurio for part, prefix in id_prefixes(visit, topic).items()}
 
     def views(self, messages: Sequence[Any]) -> list[RecordView]:
         return [
@@ -168,7 +167,7 @@ class Viewer:
         """Of the versions that share the schema, the one most likely to be this topic's."""
         if not (self._catalog and view.decoded and view.decoded.schema and view.decoded.schema.id):
             return view
-        own = subject_for(self._topic, part)
+        own = TOPIC_NAME_STRATEGY.subject(self._topic, part)
         users = self._catalog.users(view.decoded.schema.id)
         likeliest = max(
             users,

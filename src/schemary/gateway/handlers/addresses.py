@@ -8,7 +8,7 @@ from kafka.protocol.admin import DescribeClusterResponse
 from kafka.protocol.metadata import FindCoordinatorResponse
 
 from schemary.gateway.proxy.brokers import Brokers
-from schemary.gateway.proxy.offload import aside
+from schemary.gateway.proxy.offload import offload
 from schemary.gateway.proxy.wire import INT32, Forward, Reader, Request, decode, encode, write_string
 from schemary.gateway.settings import Address
 
@@ -35,10 +35,10 @@ async def rewrite_metadata(brokers: Brokers, version: int, body: bytes, *, flexi
 
 async def find_coordinator(brokers: Brokers, request: Request) -> Forward:
     async def amend(body: bytes) -> bytes:
-        reply = await aside(len(body), decode, FindCoordinatorResponse, body, request.version)
+        reply = await offload(len(body), decode, FindCoordinatorResponse, body, request.version)
         found = reply.coordinators if request.version >= 4 else [reply]
         await rewrite_nodes(brokers, (node for node in found if not node.error_code))
-        return await aside(len(body), encode, reply, request.version)
+        return await offload(len(body), encode, reply, request.version)
 
     return Forward(request.frame, amend)
 

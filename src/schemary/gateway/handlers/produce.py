@@ -15,15 +15,14 @@ from kafka.protocol.producer import ProduceResponse
 
 from schemary.gateway.handlers.addresses import rewrite_nodes
 from schemary.gateway.proxy.brokers import Brokers
-from schemary.gateway.proxy.offload import aside
+from schemary.gateway.proxy.offload import offload
 from schemary.gateway.proxy.streams import SMALL_FRAME, Stream
 from schemary.gateway.proxy.wire import Error, Forward, Malformed, Reader, Request, decode, encode, write_length
 from schemary.gateway.validation.batches import BatchHeader, read_header, uncompressed
 from schemary.gateway.validation.inspection import Inspector, Refusal, try_again
 from schemary.gateway.validation.lookup_limiter import Undecided
-from schemary.gateway.validation.policy import Policy
+from schemary.gateway.validation.policy import Policy, Validation
 from schemary.gateway.validation.record_checks import Fault
-from schemary.gateway.validation.rules import Rule
 
 _REFUSAL_BYTES = 100
 """About what one adds to a reply."""
@@ -31,7 +30,7 @@ _MAX_PARTITIONS = 50_000
 _FIRST_WITH_ADDRESSES = 10
 _PLAIN_ENDING = bytes(5)
 """No throttling and no tagged fields. A list of addresses would end in a port, which is not zero, and two bytes."""
-_PARTITIONS_PER_TURN = 64
+_PARTITIONS_PER_YIELD = 64
 _TopicReply = ProduceResponse.TopicProduceResponse
 _PartitionReply = _TopicReply.PartitionProduceResponse
 
@@ -82,11 +81,12 @@ class Producing:
             if self._policy.view is None:
                 unready = try_again("the gateway has yet to read the topics' settings from the registry")
                 refusals[topic.name] = {partition.number: unready for partition in topic.partitions}
-            elif rules := self._policy.rules.get(topic.name):
+            elif validations := self._policy.validations.get(topic.name):
                 for partition in topic.partitions:
-                    if refusal := await self._inspect(rules, partition, arrival, request.client_id):
+                    if refusal := await self._inspect(validations, partition, arrival, request.client_id):
                         refusals.setdefault(topic.name, {})[partition.number] = refusal
-                    if not (inspected := inspected + 1) % _PARTITIONS_PER_TURN:
+                    inspected += 1
+                    if inspected % _PARTITIONS_PER_YIELD == 0:
                         await asyncio.sleep(0)
         frame = _without(request, produce, refusals) if refusals else request.frame
         if not produce.acks:
@@ -96,26 +96,26 @@ class Producing:
         return Forward(frame)
 
     async def _inspect(
-        self, rules: tuple[Rule, ...], partition: _Partition, arrival: float, client: str
+        self, validations: tuple[Validation, ...], partition: _Partition, arrival: float, client: str
     ) -> Refusal | None:
         header = read_header(partition.batch)
         if header is None:
             fault = Fault("batch_format", "a validated topic takes one batch a partition, in the format of Kafka 0.11")
-            return self._inspector.judge(rules[0], fault, client)
-        place = rules[0].topic, partition.number
+            return self._inspector.report_fault(validations[0], fault, client)
+        place = validations[0].topic, partition.number
         if awaited := self._awaited.get(place):
             # A broker that has not met a producer takes any sequence from it, so a later batch could land first.
             if _follows(header, awaited):
                 return try_again("an earlier batch of this partition has to be sent again first")
             del self._awaited[place]
         if batch := self._uncompressed(partition, header, SMALL_FRAME):
-            refusal = await self._inspector.inspect(rules, header, batch, arrival, client)
+            refusal = await self._inspector.inspect(validations, header, batch, arrival, client)
         else:
             # A few kilobytes on each of many connections could otherwise fill the memory.
             async with self._inspector.large_batches:
                 if not (batch := self._uncompressed(partition, header, self._limit)):
                     raise Malformed("a request is larger than --max-request-bytes once decompressed")
-                refusal = await self._inspector.inspect(rules, header, batch, arrival, client)
+                refusal = await self._inspector.inspect(validations, header, batch, arrival, client)
         retriable = refusal and refusal.error != Error.INVALID_RECORD
         if retriable and header.producer_id >= 0 and len(self._awaited) < _MAX_PARTITIONS:
             self._awaited[place] = header
@@ -129,12 +129,12 @@ class Producing:
     async def _amend(self, version: int, refusals: Refusals, body: bytes) -> bytes:
         if not refusals and body.endswith(_PLAIN_ENDING):
             return body
-        reply = await aside(len(body), decode, ProduceResponse, body, version)
+        reply = await offload(len(body), decode, ProduceResponse, body, version)
         if not (refusals or reply.node_endpoints):
             return body
         await rewrite_nodes(self._brokers, reply.node_endpoints or ())
         size = len(body) + _REFUSAL_BYTES * sum(map(len, refusals.values()))
-        return await aside(size, _with_refusals, reply, refusals, version)
+        return await offload(size, _with_refusals, reply, refusals, version)
 
 
 def _with_refusals(reply: Any, refusals: Refusals, version: int) -> bytes:
@@ -191,8 +191,8 @@ def _without(request: Request, produce: _Produce, refusals: Refusals) -> bytes:
 
 
 def _errors(refused: dict[int, Refusal], version: int) -> Iterable[Any]:
-    for number, (error, sentence, record) in refused.items():
-        culprit = _PartitionReply.BatchIndexAndErrorMessage(batch_index=record, batch_index_error_message=sentence)
+    for number, (error, message, record) in refused.items():
+        culprit = _PartitionReply.BatchIndexAndErrorMessage(batch_index=record, batch_index_error_message=message)
         yield _PartitionReply(
             index=number,
             error_code=error,
@@ -200,6 +200,6 @@ def _errors(refused: dict[int, Refusal], version: int) -> Iterable[Any]:
             log_append_time_ms=-1,
             log_start_offset=-1,
             record_errors=[] if record is None else [culprit],
-            error_message=sentence,
+            error_message=message,
             version=version,
         )

@@ -13,15 +13,16 @@ from typing import Any
 
 from kafka.protocol import admin
 
-from schemary.api.topics import SETTINGS, GatewayView, InvalidTopicSetting, checked, is_ours
+from schemary.api.topics import GatewayView
 from schemary.client.caller import Caller
 from schemary.client.errors import ClientError
 from schemary.client.topics import TopicsClient
-from schemary.gateway.proxy.offload import aside
+from schemary.gateway.proxy.offload import offload
 from schemary.gateway.proxy.wire import Error, Forward, Request, decode, encode
 from schemary.gateway.validation.lookup_limiter import Undecided
 from schemary.gateway.validation.policy import Policy
 from schemary.gateway.validation.sightings import Sightings
+from schemary.model.topics import SETTINGS, InvalidTopicSetting, checked, is_ours
 
 log = logging.getLogger(__name__)
 
@@ -42,7 +43,7 @@ class TopicConfigs:
 
     async def create(self, request: Request) -> Forward:
         size = len(request.frame)
-        message = await aside(size, request.decode, admin.CreateTopicsRequest)
+        message = await offload(size, request.decode, admin.CreateTopicsRequest)
         changes, errors = await self._take_ours(size, ((topic.name, topic) for topic in message.topics))
         if not changes and not errors:
             return Forward(request.frame)
@@ -62,21 +63,21 @@ class TopicConfigs:
             return encode(reply, request.version)
 
         async def amend(body: bytes) -> bytes:
-            reply = await aside(len(body), decode, admin.CreateTopicsResponse, body, request.version)
+            reply = await offload(len(body), decode, admin.CreateTopicsResponse, body, request.version)
             created = [result for result in reply.topics if not result.error_code and result.name in changes]
             for result in () if message.validate_only else created:
                 await self._store(request, result.name, changes[result.name], result, done="The topic was created")
-            return await aside(size + len(body), completed, reply, created)
+            return await offload(size + len(body), completed, reply, created)
 
-        return Forward(await aside(size, without_errors), amend)
+        return Forward(await offload(size, without_errors), amend)
 
     async def alter(self, request: Request, *, replace: bool) -> Forward:
         """AlterConfigs replaces all of a topic's settings, and IncrementalAlterConfigs only those that it names."""
         request_class = admin.AlterConfigsRequest if replace else admin.IncrementalAlterConfigsRequest
         reply_class = admin.AlterConfigsResponse if replace else admin.IncrementalAlterConfigsResponse
         size = len(request.frame)
-        message = await aside(size, request.decode, request_class)
-        topics = await aside(size, _topics, message)
+        message = await offload(size, request.decode, request_class)
+        topics = await offload(size, _topics, message)
         changes, errors = await self._take_ours(size, topics)
         if replace and self._registry:
             await self._catch_up()
@@ -101,14 +102,14 @@ class TopicConfigs:
             return encode(reply, request.version)
 
         async def amend(body: bytes) -> bytes:
-            reply = await aside(len(body), decode, reply_class, body, request.version)
+            reply = await offload(len(body), decode, reply_class, body, request.version)
             for result in () if message.validate_only else reply.responses:
                 if result.resource_type == _TOPIC and not result.error_code and result.resource_name in changes:
                     name, done = result.resource_name, "The broker took its own settings"
                     await self._store(request, name, changes[name], result, done=done, replace=replace)
-            return await aside(size + len(body), completed, reply)
+            return await offload(size + len(body), completed, reply)
 
-        return Forward(await aside(size, without_errors), amend)
+        return Forward(await offload(size, without_errors), amend)
 
     async def describe(self, request: Request) -> Forward:
         def keys_by_topic() -> dict[str, list[str] | None]:
@@ -129,15 +130,15 @@ class TopicConfigs:
         async def amend(body: bytes) -> bytes:
             await self._catch_up()
             view = self._policy.view
-            return body if view is None else await aside(len(request.frame) + len(body), with_ours, body, view)
+            return body if view is None else await offload(len(request.frame) + len(body), with_ours, body, view)
 
-        wanted = await aside(len(request.frame), keys_by_topic)
+        wanted = await offload(len(request.frame), keys_by_topic)
         return Forward(request.frame, amend if wanted else None)
 
     async def delete(self, request: Request) -> Forward:
         async def amend(body: bytes) -> bytes:
             # The reply has the name even of a topic that the request gave by ID.
-            reply = await aside(len(body), decode, admin.DeleteTopicsResponse, body, request.version)
+            reply = await offload(len(body), decode, admin.DeleteTopicsResponse, body, request.version)
             for result in reply.responses:
                 if result.name and not result.error_code:
                     self._sightings.forget(result.name)
@@ -155,7 +156,7 @@ class TopicConfigs:
     ) -> tuple[dict[str, Changes], dict[str, str]]:
         """As `_extract`, but every change is an error while settings cannot change."""
         began = monotonic()
-        changes, errors = await aside(size, _extract, topics)
+        changes, errors = await offload(size, _extract, topics)
         if changes and (obstacle := await self._obstacle(began)):
             return {}, errors | dict.fromkeys(changes, obstacle)
         return changes, errors
@@ -228,7 +229,7 @@ def _entries(entry_class: Any, settings: Mapping[str, str | None], keys: Iterabl
             "is_default": not value,
             "is_sensitive": False,
             "synonyms": [],
-            "config_type": _BOOLEAN if "true" in setting.values else _STRING,
+            "config_type": _BOOLEAN if setting.is_boolean else _STRING,
             "documentation": setting.doc,
         }
         entries.append(entry_class(**{name: value for name, value in fields.items() if name in entry_class.fields}))

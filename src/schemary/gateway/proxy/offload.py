@@ -12,7 +12,7 @@ _QUICK_BYTES = 16 << 10
 _thread = ThreadPoolExecutor(1, "large-messages")
 
 
-async def aside(size: int, work: Callable[..., T], *arguments: object) -> T:
+async def offload(size: int, work: Callable[..., T], *arguments: object) -> T:
     """`size` is that of the message, in bytes. `work` must change nothing that the loop uses."""
     if size <= _QUICK_BYTES:
         return work(*arguments)

@@ -11,7 +11,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from math import ceil
 from typing import NamedTuple
 
-from schemary.gateway.proxy.streams import SMALL_FRAME, Allowance, Stream
+from schemary.gateway.proxy.streams import SMALL_FRAME, MemoryBudget, Stream
 from schemary.gateway.proxy.versions import API_VERSIONS, APIS
 from schemary.gateway.proxy.wire import INT32, Amend, Forward, Malformed, Reader, Request
 
@@ -23,7 +23,7 @@ _REQUEST_SECONDS = 60
 _LARGE_FRAME_PARTS = 6
 _LARGEST_AMENDED_REPLY = 256 << 20
 _LARGEST_TOKEN = 512 << 10
-_REQUESTS_PER_TURN = 64
+_REQUESTS_PER_YIELD = 64
 _MAX_PENDING = 128
 _SASL_HANDSHAKE = 17
 _BARE_TOKENS = {"PLAIN": 1, "SCRAM-SHA-256": 2, "SCRAM-SHA-512": 2, "OAUTHBEARER": 1}
@@ -43,13 +43,13 @@ class Relay:
         client: Stream,
         broker: Stream,
         handlers: Mapping[str, Handler],
-        allowance: Allowance,
+        memory_budget: MemoryBudget,
         limit: int,
     ) -> None:
         self._client, self._broker = client, broker
-        self._handlers, self._allowance, self._limit = handlers, allowance, limit
+        self._handlers, self._memory_budget, self._limit = handlers, memory_budget, limit
         self._pending: deque[_Pending] = deque()
-        self._room_for_pending = asyncio.Semaphore(_MAX_PENDING)
+        self._pending_slots = asyncio.Semaphore(_MAX_PENDING)
 
     async def run(self) -> None:
         """Until either side closes, which raises as any other failure does."""
@@ -70,18 +70,18 @@ class Relay:
         handled = 0
         while True:
             size = await self._next_size(self._limit)
-            if (handled := handled + 1) % _REQUESTS_PER_TURN == 0:
-                await asyncio.sleep(0)  # Reading what is buffered never waits, and other clients need their turn.
+            if (handled := handled + 1) % _REQUESTS_PER_YIELD == 0:
+                await asyncio.sleep(0)  # Reading what is buffered never waits, and other clients must be served.
             if size <= SMALL_FRAME:
                 await self._relay_request(await self._read(size, _REQUEST_SECONDS))
             else:
                 await self._relay_large_request(size)
 
     async def _relay_large_request(self, size: int) -> None:
-        """Others wait for its share of the allowance, so it takes none on a mere claim, and has to keep up a pace."""
+        """Others wait for its share of the memory budget, so it takes none on a mere claim, and must keep sending."""
         start = await self._read(SMALL_FRAME, _REQUEST_SECONDS)
         try:
-            async with self._allowance.borrow(size), asyncio.timeout(_REQUEST_SECONDS):
+            async with self._memory_budget.borrow(size), asyncio.timeout(_REQUEST_SECONDS):
                 await self._relay_request(await self._read_rest(start, size))
         except TimeoutError:
             raise Malformed(f"a request of {size:,} bytes took over {_REQUEST_SECONDS} s") from None
@@ -144,7 +144,7 @@ class Relay:
 
     async def _send(self, frame: bytes, pending: _Pending | None) -> None:
         if pending:
-            await self._room_for_pending.acquire()
+            await self._pending_slots.acquire()
             self._pending.append(pending)
         await self._broker.write(INT32.pack(len(frame)), frame)
 
@@ -173,7 +173,7 @@ class Relay:
             await self._client.write(_REPLY_START.pack(4 + len(tags) + len(body), correlation), tags, body)
 
     def _answered(self) -> _Pending:
-        self._room_for_pending.release()
+        self._pending_slots.release()
         return self._pending.popleft()
 
     async def _read_whole(self, size: int) -> bytes:

@@ -138,17 +138,17 @@ async def connect(addresses: Sequence[Address], tls: ssl.SSLContext | None) -> S
     raise ConnectionError(f"Cannot reach Kafka at {' or '.join(failures)}")
 
 
-class Allowance:
+class MemoryBudget:
     """Bytes that the connections share. One that must wait for its part is not read meanwhile."""
 
     def __init__(self, size: int) -> None:
         self._free = size
-        self._turn = asyncio.Lock()
+        self._queue = asyncio.Lock()
         self._returned = asyncio.Event()
 
     @asynccontextmanager
     async def borrow(self, size: int) -> AsyncIterator[None]:
-        async with self._turn:
+        async with self._queue:
             while self._free < size:
                 self._returned.clear()
                 await self._returned.wait()

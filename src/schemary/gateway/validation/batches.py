@@ -55,10 +55,14 @@ def uncompressed(data: memoryview, header: BatchHeader, limit: int) -> bytes | m
     return None if plain is None else b"".join((start, plain))
 
 
-def records(batch: bytes | memoryview) -> Iterable[Any]:
-    """Iterating raises assorted errors on a corrupt batch, and if bytes are left after the last record."""
-    parsed: Iterable[Any] = DefaultRecordBatch(batch)
-    return parsed if len(batch) <= 2 * _MAX_HEADERS else _with_headers_counted(batch, parsed)
+def records(batch: bytes | memoryview, topic: str) -> Iterator[Any]:
+    """Raises `Malformed` on reaching a corrupt record, and if bytes are left after the last one."""
+    try:
+        parsed = DefaultRecordBatch(batch)
+        yield from parsed if len(batch) <= 2 * _MAX_HEADERS else _with_headers_counted(batch, parsed)
+    # aiokafka does not document its errors. Only the parsing runs here: the caller's errors never enter a generator.
+    except Exception as error:
+        raise Malformed(f"a batch for {topic} cannot be read: {error!r}") from error
 
 
 def _with_headers_counted(batch: bytes | memoryview, parsed: Iterable[Any]) -> Iterator[Any]:

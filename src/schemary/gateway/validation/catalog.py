@@ -7,8 +7,8 @@ from time import monotonic
 
 from schemary.client.errors import NotFound
 from schemary.client.registry import RegistryClient
-from schemary.gateway.validation.codec_probe import Trials
-from schemary.gateway.validation.lookup_limiter import Asker
+from schemary.gateway.validation.codec_probe import CodecProbe
+from schemary.gateway.validation.lookup_limiter import LookupLimiter
 from schemary.gateway.validation.policy import Policy
 from schemary.model.names import DEFAULT_CONTEXT, qualify
 from schemary.records.framing import SchemaId
@@ -34,7 +34,7 @@ class Catalog:
     def __init__(self, client: RegistryClient, policy: Policy) -> None:
         self._client, self._policy = client, policy
         self._schemas = Schemas(client, context=policy.context, retry_after=0)
-        self._asker, self._trials = Asker(), Trials()
+        self._limiter, self._codec_probe = LookupLimiter(), CodecProbe()
         # Apart, so that a flood of unknown IDs cannot push out the known ones.
         self._known: SizedCache[SchemaId, Entry] = SizedCache(_BUDGET)
         self._unknown: SizedCache[SchemaId, Entry] = SizedCache(20_000)
@@ -44,23 +44,23 @@ class Catalog:
         entry = self._known.get(id)
         if entry and entry.recheck_at < (now := monotonic()):
             entry.recheck_at = now + _RECHECK_SECONDS
-            self._asker.start(id, partial(self._look_up, id), paced=False)
+            self._limiter.start(id, partial(self._look_up, id), paced=False)
         return entry
 
-    async def confirmed(self, id: SchemaId, since: float, *, patient: bool) -> Entry:
+    async def confirmed(self, id: SchemaId, since: float, *, wait: bool) -> Entry:
         """What the registry said at `since` or later, which is good enough to refuse a record. Raises `Undecided`."""
         if self._beyond_the_last(id):
-            # One question then settles any number of made-up IDs.
-            await self._policy.catch_up(since, patient=patient)
+            # One request then settles any number of made-up IDs.
+            await self._policy.catch_up(since, wait=wait)
             if self._beyond_the_last(id):
                 return Entry(None, {}, since)
         while (entry := self._known.get(id) or self._unknown.get(id)) is None or entry.as_of < since:
-            await self._asker.ask(id, partial(self._look_up, id), patient=patient)
+            await self._limiter.run(id, partial(self._look_up, id), wait=wait)
         return entry
 
     async def can_validate(self, schema: RecordSchema) -> bool:
         """Whether its codec is safe to build in this process."""
-        return await self._trials.passes(schema.source, plain=schema.schema.has_quick_codec())
+        return await self._codec_probe.passes(schema.source, plain=schema.schema.has_quick_codec())
 
     def _beyond_the_last(self, id: SchemaId) -> bool:
         last = self._policy.max_id if self._policy.context == DEFAULT_CONTEXT else None

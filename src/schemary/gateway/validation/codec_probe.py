@@ -19,24 +19,24 @@ _QUICK_CHARACTERS = 64_000
 _RETRY_SECONDS = 300
 
 
-class Trials:
+class CodecProbe:
     def __init__(self) -> None:
-        self._begun: SizedCache[bytes, tuple[float, asyncio.Task[bool]]] = SizedCache(20_000)
-        self._turn = asyncio.Lock()
+        self._probes: SizedCache[bytes, tuple[float, asyncio.Task[bool]]] = SizedCache(20_000)
+        self._one_at_a_time = asyncio.Lock()
 
     async def passes(self, source: Source, *, plain: bool) -> bool:
         if source.format == "AVRO" or (plain and source.size <= _QUICK_CHARACTERS):
             return True
-        began, trial = self._begun.get(source.key) or (0.0, None)
+        began, probe = self._probes.get(source.key) or (0.0, None)
         # An overloaded machine can fail a schema that is not at fault.
-        if trial is None or (trial.done() and not trial.result() and monotonic() > began + _RETRY_SECONDS):
-            trial = asyncio.create_task(self._try(source))
-            self._begun.put(source.key, (monotonic(), trial), 1)
-        return await asyncio.shield(trial)
+        if probe is None or (probe.done() and not probe.result() and monotonic() > began + _RETRY_SECONDS):
+            probe = asyncio.create_task(self._try(source))
+            self._probes.put(source.key, (monotonic(), probe), 1)
+        return await asyncio.shield(probe)
 
     async def _try(self, source: Source) -> bool:
         allowed = _SECONDS + _SECONDS_PER_CHARACTER * source.size
-        async with self._turn:
+        async with self._one_at_a_time:
             try:
                 return await asyncio.to_thread(run_isolated, _seconds_to_build, source) <= allowed
             except TooCostly:

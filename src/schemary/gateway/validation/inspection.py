@@ -11,8 +11,8 @@ from schemary.gateway.proxy.wire import Error
 from schemary.gateway.validation.batches import BatchHeader, records
 from schemary.gateway.validation.catalog import Catalog
 from schemary.gateway.validation.lookup_limiter import Undecided
+from schemary.gateway.validation.policy import Validation
 from schemary.gateway.validation.record_checks import BatchCheck, Fault
-from schemary.gateway.validation.rules import Rule
 from schemary.gateway.validation.sightings import Sightings
 from schemary.runtime.cache import SizedCache
 
@@ -20,18 +20,18 @@ log = logging.getLogger(__name__)
 
 _LARGE_BATCHES_AT_ONCE = 2
 _LOG_SECONDS = 10
-_LONGEST_SENTENCE = 1000
+_LONGEST_MESSAGE = 1000
 
 
 class Refusal(NamedTuple):
     error: Error
-    sentence: str
+    message: str
     record: int | None = None
 
 
-def try_again(sentence: str) -> Refusal:
+def try_again(message: str) -> Refusal:
     """Every producer retries NOT_ENOUGH_REPLICAS, and knows from it that nothing was written."""
-    return Refusal(Error.NOT_ENOUGH_REPLICAS, sentence)
+    return Refusal(Error.NOT_ENOUGH_REPLICAS, message)
 
 
 class Inspector:
@@ -43,17 +43,22 @@ class Inspector:
         """Held while a batch that decompresses to more than a small frame is in memory."""
 
     async def inspect(
-        self, rules: tuple[Rule, ...], header: BatchHeader, batch: bytes | memoryview, arrival: float, client: str
+        self,
+        validations: tuple[Validation, ...],
+        header: BatchHeader,
+        batch: bytes | memoryview,
+        arrival: float,
+        client: str,
     ) -> Refusal | None:
-        topic, seen = rules[0].topic, set()
-        for rule in rules:
-            check = BatchCheck(self._catalog, rule, arrival)
+        topic, seen = validations[0].topic, set()
+        for validation in validations:
+            check = BatchCheck(self._catalog, validation, arrival)
             try:
-                fault = await check.first_fault(records(batch))
+                fault = await check.first_fault(records(batch, topic))
             except Undecided as error:
                 log.debug("%s", error)
                 fault = Fault("registry_unavailable", "the schema registry cannot confirm a schema ID just now")
-            if fault and (refusal := self.judge(rule, fault, client)):
+            if fault and (refusal := self.report_fault(validation, fault, client)):
                 return refusal
             seen |= check.seen
         for id in seen:
@@ -61,16 +66,16 @@ class Inspector:
         self._records_of(metrics.topic_label(topic)).inc(max(header.records, 0))
         return None
 
-    def judge(self, rule: Rule, fault: Fault, client: str) -> Refusal | None:
-        sentence = fault.sentence[:_LONGEST_SENTENCE].encode(errors="replace").decode()
-        counter = metrics.WARNINGS if rule.warn else metrics.REFUSALS
-        counter.labels(metrics.topic_label(rule.topic), fault.reason).inc()
-        if (self._quiet_until.get((rule.topic, fault.reason)) or 0.0) < monotonic():
-            self._quiet_until.put((rule.topic, fault.reason), monotonic() + _LOG_SECONDS, 1)
-            verb = "Would refuse" if rule.warn else "Refused"
-            log.warning("%s a batch for %s from client %r: %r", verb, rule.topic, client[:100], sentence)
-        if rule.warn:
+    def report_fault(self, validation: Validation, fault: Fault, client: str) -> Refusal | None:
+        message = fault.message[:_LONGEST_MESSAGE].encode(errors="replace").decode()
+        counter = metrics.WARNINGS if validation.warns_only else metrics.REFUSALS
+        counter.labels(metrics.topic_label(validation.topic), fault.reason).inc()
+        if (self._quiet_until.get((validation.topic, fault.reason)) or 0.0) < monotonic():
+            self._quiet_until.put((validation.topic, fault.reason), monotonic() + _LOG_SECONDS, 1)
+            verb = "Would refuse" if validation.warns_only else "Refused"
+            log.warning("%s a batch for %s from client %r: %r", verb, validation.topic, client[:100], message)
+        if validation.warns_only:
             return None
         if fault.reason == "registry_unavailable":
-            return try_again(sentence)
-        return Refusal(Error.INVALID_RECORD, sentence, fault.record)
+            return try_again(message)
+        return Refusal(Error.INVALID_RECORD, message, fault.record)

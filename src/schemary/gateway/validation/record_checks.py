@@ -1,138 +1,160 @@
-"""Check the keys or the values of one batch against a rule."""
+"""Validate the keys or the values of one batch.
+
+A batch has thousands of records and seldom more than one schema ID. So each ID is looked up once, and a later record
+with the same ID costs one dictionary lookup, plus the validation of its payload if the topic asks for that.
+"""
 
 import asyncio
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from time import monotonic
 from typing import Any, NamedTuple
 
 from schemary.formats.errors import FormatError, InvalidValue, Unsupported
-from schemary.gateway.proxy.wire import Malformed
 from schemary.gateway.validation.catalog import Catalog, Entry
 from schemary.gateway.validation.lookup_limiter import Undecided
-from schemary.gateway.validation.rules import Rule
+from schemary.gateway.validation.policy import Validation
 from schemary.model.names import DEFAULT_CONTEXT, qualify
+from schemary.model.topics import ID_PREFIX, NoSubject
 from schemary.records.framing import BadFrame, Frame, Headers, SchemaId, header_names, read_frame
-from schemary.records.strategies import NoSubject, subject_for
+from schemary.records.schemas import RecordSchema
 
-_TURN_SECONDS = 0.01
-_MAX_ADMISSIONS = 1000
+_YIELD_SECONDS = 0.01
+_MAX_ACCEPTED_IDS = 1000
 _WARN_STALENESS = 5.0
 """Warnings lose no record, so they may rest on an older answer and need not slow live traffic."""
 
 
-class Fault(Exception):
-    def __init__(self, reason: str, sentence: str, record: int | None = None) -> None:
-        self.reason, self.sentence, self.record = reason, sentence, record
-        """`reason` is a label for the metrics, and `record` an index in the batch."""
+class Fault(NamedTuple):
+    reason: str
+    """A label for the metrics."""
+    message: str
+    record: int | None = None
+    """An index in the batch."""
 
 
-class _Admission(NamedTuple):
-    """Holds for every record of the batch that has the same ID headers and starts with the same `size` bytes."""
+class _AcceptedId(NamedTuple):
+    """Stands for every record of the batch that has the same ID headers and the same prefix."""
 
-    size: int
-    validate: Callable[[bytes], None] | None
     id: SchemaId
+    prefix_size: int
+    validate: Callable[[bytes], None] | None
 
 
 class BatchCheck:
-    def __init__(self, catalog: Catalog, rule: Rule, arrival: float) -> None:
-        self._catalog, self._rule = catalog, rule
-        self._since = arrival - _WARN_STALENESS if rule.warn else arrival
+    def __init__(self, catalog: Catalog, validation: Validation, arrival: float) -> None:
+        self._catalog, self._validation = catalog, validation
+        self._since = arrival - _WARN_STALENESS if validation.warns_only else arrival
+        self._header_names = header_names(validation.part)
+        self._accepted: dict[tuple[Headers, bytes], _AcceptedId] = {}
+        """By ID headers and prefix."""
+        self._prefix_size = 0
+        """That of the ID accepted last. A record with another size misses in `_accepted`, and is read in full."""
+        self._yield_at = monotonic() + _YIELD_SECONDS
         self.seen: set[int] = set()
 
     async def first_fault(self, records: Iterable[Any]) -> Fault | None:
-        """Raises `Undecided` or `Malformed`. A rule that only warns reads on after a fault, to see every ID."""
-        admitted: dict[Hashable, _Admission] = {}
-        of_keys, size, first = self._rule.part == "key", 0, None
-        heeded, turn_ends = header_names(self._rule.part), monotonic() + _TURN_SECONDS
-        try:
-            for index, record in enumerate(records):
-                if monotonic() > turn_ends:
-                    await asyncio.sleep(0)
-                    turn_ends = monotonic() + _TURN_SECONDS
-                data = record.key if of_keys else record.value
-                if data is None:
-                    continue
-                if headers := record.headers:
-                    headers = tuple([header for header in headers if header[0] in heeded])
+        """Raises `Undecided` if the registry cannot confirm an ID, unless a fault came before it."""
+        unread = enumerate(records)
+        fault = await self._next_fault(unread)
+        if fault and self._validation.warns_only:
+            # The batch goes onto the topic all the same, so the IDs in the rest of it belong in `seen`.
+            with suppress(Undecided):
+                while await self._next_fault(unread):
+                    pass
+        return fault
+
+    async def _next_fault(self, unread: Iterator[tuple[int, Any]]) -> Fault | None:
+        of_keys = self._validation.part == "key"
+        for index, record in unread:
+            if monotonic() > self._yield_at:
+                await self._let_other_connections_run()
+            data = record.key if of_keys else record.value
+            if data is None:
+                continue
+            headers = self._id_headers(record.headers) if record.headers else ()
+            accepted = self._accepted.get((headers, data[: self._prefix_size]))
+            if accepted is None:
+                outcome = await self._check_id(data, headers)
+                if isinstance(outcome, Fault):
+                    return outcome._replace(record=index)
+                accepted = self._remember(outcome, data, headers)
+            if validate := accepted.validate:
                 try:
-                    admission = admitted.get((headers, data[:size]) if headers else data[:size])
-                    if admission is None:
-                        admission = await self._admit(data, headers)
-                        size = admission.size
-                        if len(admitted) == _MAX_ADMISSIONS:
-                            admitted.clear()
-                        admitted[(headers, data[:size]) if headers else data[:size]] = admission
-                    if validate := admission.validate:
-                        validate(data[size:])
-                    continue
+                    validate(data[accepted.prefix_size :])
                 except InvalidValue as error:
-                    assert admission is not None
-                    sentence = f"the {self._rule.part} does not fit {_named(admission.id)}: {error}"
-                    first = first or Fault("payload", sentence, index)
-                except Fault as error:
-                    # A new one, since the traceback of this one holds the whole batch.
-                    first = first or Fault(error.reason, error.sentence, index)
-                if not self._rule.warn:
-                    break
-        except Undecided:
-            if first is None:
-                raise
-        except Exception as error:
-            raise Malformed(f"a batch for {self._rule.topic} cannot be read: {error!r}") from error
-        return first
+                    message = f"the {self._validation.part} does not fit {_named(accepted.id)}: {error}"
+                    return Fault("payload", message, index)
+        return None
 
-    async def _admit(self, data: bytes, headers: Headers) -> _Admission:
-        rule = self._rule
+    async def _let_other_connections_run(self) -> None:
+        await asyncio.sleep(0)
+        self._yield_at = monotonic() + _YIELD_SECONDS
+
+    def _id_headers(self, headers: Headers) -> Headers:
+        return tuple([header for header in headers if header[0] in self._header_names])
+
+    def _remember(self, accepted: _AcceptedId, data: bytes, headers: Headers) -> _AcceptedId:
+        if len(self._accepted) == _MAX_ACCEPTED_IDS:
+            self._accepted.clear()
+        self._prefix_size = accepted.prefix_size
+        self._accepted[headers, data[: accepted.prefix_size]] = accepted
+        return accepted
+
+    async def _check_id(self, data: bytes, headers: Headers) -> _AcceptedId | Fault:
+        part, prefix = self._validation.part, self._validation.settings.id_prefix
         try:
-            frame = read_frame(data, headers, rule.part, apicurio=rule.apicurio)
+            frame = read_frame(data, headers, part, apicurio=prefix.apicurio)
         except BadFrame as error:
-            raise Fault("framing", str(error)) from None
+            return Fault("framing", str(error))
         width = len(data) - len(frame.payload) - 1
-        if width > 0 and width not in rule.widths:
-            expected = f"schemary.{rule.part}.id.prefix asks for {rule.widths[0]}"
-            raise Fault("framing", f"the {rule.part} starts with an ID of {width} bytes, and {expected}")
-        if entry := self._catalog.cached(frame.id):
-            try:
-                return await self._match(entry, frame, len(data))
-            except Fault as fault:
-                if fault.reason == "framing":
-                    raise
-        return await self._match(
-            await self._catalog.confirmed(frame.id, self._since, patient=not rule.warn), frame, len(data)
-        )
+        if width > 0 and width not in prefix.widths:
+            expected = f"{ID_PREFIX.format(part)} asks for {prefix.widths[0]}"
+            return Fault("framing", f"the {part} starts with an ID of {width} bytes, and {expected}")
+        if cached := self._catalog.cached(frame.id):
+            outcome = await self._check_schema(cached, frame, len(data))
+            # A cached entry may be out of date, so it can refuse a record only for what no registration would mend.
+            if isinstance(outcome, _AcceptedId) or outcome.reason == "framing":
+                return outcome
+        confirmed = await self._catalog.confirmed(frame.id, self._since, wait=not self._validation.warns_only)
+        return await self._check_schema(confirmed, frame, len(data))
 
-    async def _match(self, entry: Entry, frame: Frame, size: int) -> _Admission:
-        if (schema := entry.schema) is None:
-            context = "default context" if self._rule.context == DEFAULT_CONTEXT else f"context {self._rule.context}"
-            raise Fault("unknown_id", f"{_named(frame.id)} is not in the registry's {context}")
+    async def _check_schema(self, entry: Entry, frame: Frame, size: int) -> _AcceptedId | Fault:
+        validation, schema = self._validation, entry.schema
+        if schema is None:
+            context = "default context" if validation.context == DEFAULT_CONTEXT else f"context {validation.context}"
+            return Fault("unknown_id", f"{_named(frame.id)} is not in the registry's {context}")
         try:
             message, payload = schema.open(frame)
             subjects = self._subjects(schema.record_name(message), frame.id)
         except BadFrame as error:
-            raise Fault("framing", f"with {_named(frame.id)}, {error}") from None
+            return Fault("framing", f"with {_named(frame.id)}, {error}")
         except NoSubject as error:
-            raise Fault("wrong_subject", f"{_named(frame.id)} has no subject: {error}") from None
+            return Fault("wrong_subject", f"{_named(frame.id)} has no subject: {error}")
         subject = next((subject for subject in subjects if subject in entry.subjects), None)
         if subject is None:
-            raise Fault("wrong_subject", f"{_named(frame.id)} is not a version of {' or '.join(subjects)}")
+            return Fault("wrong_subject", f"{_named(frame.id)} is not a version of {' or '.join(subjects)}")
         try:
-            if self._rule.payload and not await self._catalog.can_validate(schema):
-                raise Unsupported("its validator takes too long to build")
-            validate = schema.codec(message).validate if self._rule.payload else None
+            validate = await self._validator(schema, message) if validation.settings.validate_payload else None
         except FormatError as error:
-            raise Fault("payload", f"no {self._rule.part} can be checked against {_named(frame.id)}: {error}") from None
+            return Fault("payload", f"no {validation.part} can be checked against {_named(frame.id)}: {error}")
         self.seen.add(entry.subjects[subject])
-        return _Admission(size - len(payload), validate, frame.id)
+        return _AcceptedId(frame.id, size - len(payload), validate)
+
+    async def _validator(self, schema: RecordSchema, message: str | None) -> Callable[[bytes], None]:
+        if not await self._catalog.can_validate(schema):
+            raise Unsupported("its validator takes too long to build")
+        return schema.codec(message).validate
 
     def _subjects(self, record: str | None, id: SchemaId) -> list[str]:
-        rule = self._rule
-        subjects = [subject_for(rule.topic, rule.part, rule.strategy, record), *rule.also]
-        if id.kind in ("globalId", "contentId") and record and "." in record and "Record" in rule.strategy:
+        """Those of which the schema may be a version."""
+        topic, part, strategy = self._validation.topic, self._validation.part, self._validation.settings.strategy
+        subjects = [strategy.subject(topic, part, record), *self._validation.enforced_subjects]
+        if id.kind in ("globalId", "contentId") and record and "." in record and strategy.uses("record"):
             # Apicurio's record strategies make the namespace a group.
             group, _, name = record.rpartition(".")
-            subjects.append(f"{group}:{subject_for(rule.topic, rule.part, rule.strategy, name)}")
-        return [qualify(rule.context, subject) for subject in dict.fromkeys(subjects)]
+            subjects.append(f"{group}:{strategy.subject(topic, part, name)}")
+        return [qualify(self._validation.context, subject) for subject in dict.fromkeys(subjects)]
 
 
 def _named(id: SchemaId) -> str:

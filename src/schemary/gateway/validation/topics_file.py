@@ -7,14 +7,8 @@ from typing import Any
 import msgspec
 import yaml
 
-from schemary.api.topics import (
-    GatewayUpdate,
-    GatewayView,
-    InvalidTopicSetting,
-    ValidationMode,
-    check_topic_name,
-    checked,
-)
+from schemary.api.topics import GatewayUpdate, GatewayView, check_topic_name
+from schemary.model.topics import InvalidTopicSetting, ValidationMode, checked
 
 
 class _Document(msgspec.Struct, forbid_unknown_fields=True):

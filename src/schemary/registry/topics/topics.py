@@ -11,18 +11,10 @@ from typing import cast
 
 import msgspec
 
-from schemary.api.topics import (
-    NAMESPACE,
-    SETTINGS,
-    GatewayUpdate,
-    GatewayView,
-    InvalidTopicSetting,
-    ValidationMode,
-    check_topic_name,
-    checked,
-)
+from schemary.api.topics import GatewayUpdate, GatewayView, check_topic_name
 from schemary.model import names
 from schemary.model.errors import Invalid
+from schemary.model.topics import InvalidTopicSetting, ValidationMode, checked, namespace_of
 from schemary.registry.admin import live_settings
 from schemary.registry.engine.indexes import Index
 from schemary.registry.engine.rows import Row, table
@@ -170,7 +162,7 @@ def _view_with_enforced(state: State) -> tuple[str, GatewayView]:
         prefix = "" if group == names.DEFAULT_GROUP else f"{group}:"
         name = subject.removeprefix(prefix)
         for topic in {name, name.removesuffix("-value")}:
-            namespace = _settings(state, topic).get(NAMESPACE, SETTINGS[NAMESPACE].default)
+            namespace = namespace_of(_settings(state, topic))
             if namespace.removeprefix("public/") == group and _is_enforced(state, prefix + topic, subject):
                 enforced.setdefault(topic, []).append(subject)
     return _view(state, enforced)
