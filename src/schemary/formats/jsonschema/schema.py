@@ -6,10 +6,9 @@ from typing import Any, Self
 
 from schemary.formats.errors import InvalidSchema
 from schemary.formats.findings import Comparison, Direction
-from schemary.formats.jsonschema import engine
 from schemary.formats.jsonschema.compat.comparison import compare
 from schemary.formats.jsonschema.records.codec import JsonCodec
-from schemary.formats.jsonschema.syntax import drafts, outline, tags
+from schemary.formats.jsonschema.syntax import drafts, engine, outline, tags
 from schemary.formats.jsonschema.syntax.document import Document
 from schemary.formats.jsonschema.syntax.nodes import TYPES
 from schemary.formats.schema import Codec, Field, Schema, Tagging

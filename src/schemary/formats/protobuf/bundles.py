@@ -9,7 +9,7 @@ from schemary.formats.protobuf.schema import ProtobufSchema
 from schemary.formats.protobuf.syntax import builtin
 from schemary.formats.protobuf.syntax.compiler import compile_all
 from schemary.formats.protobuf.syntax.decompiler import decompile
-from schemary.formats.protobuf.syntax.linker import link
+from schemary.formats.protobuf.syntax.imports import link
 from schemary.formats.protobuf.syntax.printer import Printer
 from schemary.formats.protobuf.syntax.tree import File
 from schemary.formats.source import Source

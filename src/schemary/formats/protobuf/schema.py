@@ -13,7 +13,7 @@ from schemary.formats.protobuf.compat.diff import Change, Diff, reserved_numbers
 from schemary.formats.protobuf.compat.wording import Wording
 from schemary.formats.protobuf.syntax import builtin, structure, tags
 from schemary.formats.protobuf.syntax.checks import check
-from schemary.formats.protobuf.syntax.linker import link
+from schemary.formats.protobuf.syntax.imports import link
 from schemary.formats.protobuf.syntax.parser import parse
 from schemary.formats.protobuf.syntax.printer import Printer, WithoutExtensions
 from schemary.formats.protobuf.syntax.scanner import BLANK

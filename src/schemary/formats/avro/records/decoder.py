@@ -239,9 +239,9 @@ def _block(data: bytes, position: int) -> tuple[int, int, int]:
     return -count, *wire.read_length(data, position)
 
 
-def _spend(allowance: list[int], count: int) -> None:
-    allowance[0] -= count
-    if allowance[0] < 0:
+def _spend(budget: list[int], count: int) -> None:
+    budget[0] -= count
+    if budget[0] < 0:
         raise InvalidValue(f"more than {MAX_EMPTY_VALUES:,} values take up no bytes")
 
 

@@ -10,8 +10,8 @@ from urllib.parse import quote
 
 import msgspec
 
+from schemary.formats.documents.apidoc.cursor import Cursor, Steps, find, reference
 from schemary.formats.documents.apidoc.shapes import PLAIN, Holds, Specification
-from schemary.formats.documents.apidoc.spot import Spot, Steps, find, reference
 from schemary.formats.errors import InvalidSchema
 from schemary.formats.limits import MAX_REFERENCE_DEPTH
 from schemary.formats.text.jsonpointer import follow, pointer
@@ -60,8 +60,8 @@ class Bundle:
             self._place(steps, value)
 
     @property
-    def root(self) -> Spot:
-        return Spot(self.tree, (), self.tree)
+    def root(self) -> Cursor:
+        return Cursor(self.tree, (), self.tree)
 
     def _visit(self, value: Any, holds: Holds, steps: Steps, origin: Origin) -> None:
         if isinstance(holds, tuple):
@@ -137,7 +137,7 @@ class Bundle:
         else:
             self._queue.append((target.value, holds, target.steps, source))
 
-    def _import(self, source: Origin, target: Spot, name: str, holds: str) -> Steps:
+    def _import(self, source: Origin, target: Cursor, name: str, holds: str) -> Steps:
         key = id(source), target.steps
         if key not in self._copies:
             value = self._copy(target.value)

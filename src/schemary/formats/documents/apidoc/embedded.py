@@ -5,9 +5,9 @@ from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
-from schemary.formats.documents.apidoc.cutter import DEFINITIONS, Cutter
+from schemary.formats.documents.apidoc.cursor import Cursor, Steps
+from schemary.formats.documents.apidoc.extractor import DEFINITIONS, Extractor
 from schemary.formats.documents.apidoc.schema import ApiSchema
-from schemary.formats.documents.apidoc.spot import Spot, Steps
 from schemary.formats.documents.report import MAX_EXAMPLES, Report
 from schemary.formats.errors import InvalidSchema
 from schemary.formats.findings import Comparison, Direction, Finding
@@ -33,8 +33,8 @@ _ANY_TEXT = {"type": "string"}
 
 
 class _Pair(NamedTuple):
-    reader: Spot
-    writer: Spot
+    reader: Cursor
+    writer: Cursor
     what: str
 
 
@@ -46,15 +46,15 @@ class Embedded:
         names: dict[Steps, str] = {}
         first, second = report.sides(candidate, earlier)
         sides = {"record": (first, second), "request": (first, second), "response": (second, first)}
-        self._cutters = {use: [Cutter(each, use, names) for each in pair] for use, pair in sides.items()}
+        self._extractors = {use: [Extractor(each, use, names) for each in pair] for use, pair in sides.items()}
         self._unchanged: set[tuple[Use, str]] = set()
         self._pending: dict[Use, list[_Pair]] = {}
 
-    def compare(self, taken: Spot, written: Spot, what: str, *, use: Use = "record", text: bool = False) -> None:
+    def compare(self, taken: Cursor, written: Cursor, what: str, *, use: Use = "record", text: bool = False) -> None:
         """Note a pair for `settle`. With `text`, every type of value is sent as text."""
         pair = _Pair(written, taken, what) if use == "response" else _Pair(taken, written, what)
-        reader, writer = self._cutters[use]
-        (reads, needs), (writes, _) = reader.cut(pair.reader), writer.cut(pair.writer)
+        reader, writer = self._extractors[use]
+        (reads, needs), (writes, _) = reader.extract(pair.reader), writer.extract(pair.writer)
         if not (text and reads == _ANY_TEXT) and not (reads == writes and self._same(use, needs)):
             self._pending.setdefault(use, []).append(pair)
 
@@ -70,7 +70,7 @@ class Embedded:
         direction = self._report.direction
         if use == "response":
             direction = "forward" if direction == "backward" else "backward"
-        reader, writer = self._cutters[use]
+        reader, writer = self._extractors[use]
         reads, writes = reader.whole([each.reader for each in pairs]), writer.whole([each.writer for each in pairs])
         explain = self._report.explain and len(pairs) == 1 and len(self._report.result.findings) < MAX_EXAMPLES
         result = self._judge(reads, writes, direction, explain=explain)
@@ -88,7 +88,7 @@ class Embedded:
         self._adopt(result, what, [f"{path}/{each}".rstrip("/") for each in inner], "record")
 
     def _same(self, use: Use, names: set[str]) -> bool:
-        first, second = self._cutters[use]
+        first, second = self._extractors[use]
         queue, reached = list(names), set(names)
         for name in queue:
             if (use, name) not in self._unchanged:
@@ -111,11 +111,11 @@ class Embedded:
             result.warnings += [_dropped(each) for each in result.findings if each.kind in _TOLERATED]
         return Comparison([each for each in result.findings if each.kind not in _TOLERATED], result.warnings)
 
-    def _path(self, finding: Finding, reader: Cutter, spot: Spot) -> str:
+    def _path(self, finding: Finding, reader: Extractor, cursor: Cursor) -> str:
         name, slash, rest = finding.path.removeprefix(DEFINITIONS).partition("/")
         if finding.path.startswith(DEFINITIONS) and name in reader.places:
             return reader.places[name].pointer + slash + rest
-        return spot.pointer + finding.path.removeprefix("#").rstrip("/")
+        return cursor.pointer + finding.path.removeprefix("#").rstrip("/")
 
     def _adopt(self, result: Comparison, what: str, paths: list[str], use: Use) -> None:
         report = self._report

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from schemary.formats.documents.apidoc.spot import Spot
+from schemary.formats.documents.apidoc.cursor import Cursor
 from schemary.formats.limits import MAX_NESTING
 from schemary.formats.schema import Field
 from schemary.formats.text import jsontext
@@ -17,7 +17,9 @@ def unique(rows: Iterator[Field]) -> list[Field]:
     return list(found.values())
 
 
-def schema_rows(schema: Spot, path: str, depth: int, *, required: bool | None = None, doc: str = "") -> Iterator[Field]:
+def schema_rows(
+    schema: Cursor, path: str, depth: int, *, required: bool | None = None, doc: str = ""
+) -> Iterator[Field]:
     given = schema.raw("default")
     default = jsontext.dumps(given.value) if given.present else None
     yield Field(path, _label(schema), depth, default, required, doc=doc or schema.text("description") or None)
@@ -25,7 +27,7 @@ def schema_rows(schema: Spot, path: str, depth: int, *, required: bool | None = 
         yield from _members(schema, path, depth + 1)
 
 
-def _members(schema: Spot, path: str, depth: int) -> Iterator[Field]:
+def _members(schema: Cursor, path: str, depth: int) -> Iterator[Field]:
     if not isinstance(schema.value, dict):
         return
     required, properties = set(schema.raw("required").words()), schema.raw("properties")
@@ -35,12 +37,12 @@ def _members(schema: Spot, path: str, depth: int) -> Iterator[Field]:
         yield from _members(part, path, depth)
 
 
-def _parts(schema: Spot, key: str) -> list[Spot]:
+def _parts(schema: Cursor, key: str) -> list[Cursor]:
     parts = schema.raw(key)
     return [parts._replace(value=part) for part in parts.value] if isinstance(parts.value, list) else []
 
 
-def _label(schema: Spot) -> str:
+def _label(schema: Cursor) -> str:
     if address := schema.reference:
         return address.rpartition("/")[2]
     for key, joint in _COMBINERS.items():

@@ -9,8 +9,8 @@ from typing import Any, ClassVar, Self
 import msgspec
 
 from schemary.formats.documents.apidoc.bundle import Bundle, Origin, Problem
+from schemary.formats.documents.apidoc.cursor import Cursor
 from schemary.formats.documents.apidoc.shapes import DRAFT_7, Specification
-from schemary.formats.documents.apidoc.spot import Spot
 from schemary.formats.errors import InvalidSchema
 from schemary.formats.schema import Schema
 from schemary.formats.text import jsontext
@@ -63,7 +63,7 @@ class ApiSchema(Schema):
             name: each if isinstance(each, ApiSchema) else foreign[each.text] for name, each in references.items()
         }
         self.version = next((str(self.tree[key]) for key in self.version_keys if key in self.tree), "")
-        self.name = Spot(self.tree, (), self.tree).raw("info").text("title") or None
+        self.name = Cursor(self.tree, (), self.tree).raw("info").text("title") or None
 
     @classmethod
     def parse(cls, text: str, references: Mapping[str, Self], *, validate: bool = True) -> Self:
@@ -110,7 +110,7 @@ class ApiSchema(Schema):
         return Bundle(self, self.specification if self.version else _FRAGMENT)
 
     @property
-    def root(self) -> Spot:
+    def root(self) -> Cursor:
         """Of the document with its references copied in."""
         return self._bundle.root
 

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from schemary.formats.documents.apidoc.spot import Spot
+from schemary.formats.documents.apidoc.cursor import Cursor
+from schemary.formats.documents.apidoc.schema import ApiSchema
 from schemary.formats.documents.asyncapi.specification import language
 from schemary.formats.schema import Schema
 from schemary.formats.table import schema_class
@@ -14,11 +15,11 @@ PARSED = ("AVRO", "PROTOBUF")
 
 
 class Payload(NamedTuple):
-    spot: Spot
+    cursor: Cursor
     language: str
 
     @classmethod
-    def of(cls, written: Spot, schema_format: str = "") -> "Payload":
+    def of(cls, written: Cursor, schema_format: str = "") -> "Payload":
         found = written.followed()
         if found.raw("schema").present:
             written, schema_format = found.raw("schema"), found.text("schemaFormat")
@@ -26,15 +27,19 @@ class Payload(NamedTuple):
 
     def parse(self, *, validate: bool = False) -> Schema | None:
         """For Avro and Protobuf, unless the schema is behind a reference that was not given."""
-        spot = self.spot.followed()
-        if self.language not in PARSED or spot.reference or not spot.present:
+        cursor = self.cursor.followed()
+        if self.language not in PARSED or cursor.reference or not cursor.present:
             return None
-        text = spot.value if self.language == "PROTOBUF" and isinstance(spot.value, str) else jsontext.dumps(spot.value)
+        text = (
+            cursor.value
+            if self.language == "PROTOBUF" and isinstance(cursor.value, str)
+            else jsontext.dumps(cursor.value)
+        )
         return schema_class(self.language).parse(text, {}, validate=validate)
 
 
 class Message(NamedTuple):
-    spot: Spot
+    cursor: Cursor
     payload: Payload
     headers: Payload
     content_type: str
@@ -42,24 +47,32 @@ class Message(NamedTuple):
 
 class Channel(NamedTuple):
     address: str
-    spot: Spot
+    cursor: Cursor
     messages: dict[str, Message]
 
 
-def channels(root: Spot, *, version_2: bool) -> dict[str, Channel]:
+class Messaging(NamedTuple):
+    """All that a document says of messages."""
+
+    document: ApiSchema
+    channels: dict[str, Channel]
+    named_messages: dict[str, Message]
+
+
+def channels(root: Cursor, *, version_2: bool) -> dict[str, Channel]:
     """By address, without the names of its parameters. Channels that share an address are one."""
     found: dict[str, Channel] = {}
-    for key, spot in root.at("channels").entries():
-        address = spot.text("address") or key
-        channel = found.setdefault(re.sub(r"\{[^{}]*\}", "{}", address), Channel(address, spot, {}))
-        for name, each in _messages_2(spot) if version_2 else spot.at("messages").entries():
-            if name in channel.messages and channel.messages[name].spot.steps != each.steps:
+    for key, cursor in root.at("channels").entries():
+        address = cursor.text("address") or key
+        channel = found.setdefault(re.sub(r"\{[^{}]*\}", "{}", address), Channel(address, cursor, {}))
+        for name, each in _messages_2(cursor) if version_2 else cursor.at("messages").entries():
+            if name in channel.messages and channel.messages[name].cursor.steps != each.steps:
                 name = f"{name} {len(channel.messages) + 1}"
             channel.messages[name] = message(each)
     return found
 
 
-def _messages_2(channel: Spot) -> Iterator[tuple[str, Spot]]:
+def _messages_2(channel: Cursor) -> Iterator[tuple[str, Cursor]]:
     for action in ("publish", "subscribe"):
         given = channel.at(action, "message")
         for each in given.at("oneOf").elements() if given.raw("oneOf").present else [given] * given.present:
@@ -67,17 +80,17 @@ def _messages_2(channel: Spot) -> Iterator[tuple[str, Spot]]:
             yield each.text("messageId") or each.text("name") or component, each
 
 
-def message(spot: Spot) -> Message:
-    layers = [spot, *reversed(list(spot.at("traits").elements()))]
+def message(cursor: Cursor) -> Message:
+    layers = [cursor, *reversed(list(cursor.at("traits").elements()))]
 
-    def setting(key: str) -> Spot:
-        return next((layer for layer in layers if layer.raw(key).present), spot)
+    def setting(key: str) -> Cursor:
+        return next((layer for layer in layers if layer.raw(key).present), cursor)
 
-    root = spot._replace(value=spot.root, steps=())
+    root = cursor._replace(value=cursor.root, steps=())
     # A message behind a reference that was not given is known only by that address.
-    payload = spot if spot.reference else spot.raw("payload")
+    payload = cursor if cursor.reference else cursor.raw("payload")
     return Message(
-        spot,
+        cursor,
         Payload.of(payload, setting("schemaFormat").text("schemaFormat")),
         Payload.of(setting("headers").raw("headers")),
         setting("contentType").text("contentType") or root.text("defaultContentType"),

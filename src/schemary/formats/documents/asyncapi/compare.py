@@ -4,8 +4,7 @@ Messages are records, so backward means that the candidate reads, whichever side
 """
 
 from schemary.formats.documents.apidoc.embedded import Embedded
-from schemary.formats.documents.asyncapi.channels import Message, Payload
-from schemary.formats.documents.asyncapi.schema import AsyncApiSchema
+from schemary.formats.documents.asyncapi.channels import Message, Messaging, Payload
 from schemary.formats.documents.report import Report, Rules, Wording
 from schemary.formats.errors import InvalidSchema
 from schemary.formats.findings import Comparison, Direction
@@ -48,17 +47,17 @@ RULES: Rules = {
 
 
 def compare(
-    candidate: AsyncApiSchema, earlier: AsyncApiSchema, direction: Direction, *, lenient: bool, explain: bool
+    candidate: Messaging, earlier: Messaging, direction: Direction, *, lenient: bool, explain: bool
 ) -> Comparison:
     report = Report(RULES, direction, explain=explain, no_example="The change is to the channel, not to a value.")
-    embedded = Embedded(candidate, earlier, report, lenient=lenient)
+    embedded = Embedded(candidate.document, earlier.document, report, lenient=lenient)
     walk = _Walk(report, embedded)
     reader, writer = report.sides(candidate, earlier)
     for key, channel in writer.channels.items():
         if key in reader.channels:
             walk.messages(reader.channels[key].messages, channel.messages, f" on {channel.address}")
         elif direction == "backward":  # Old consumers never subscribe to a new channel.
-            report.refuse("channel", channel.spot.pointer, address=channel.address)
+            report.refuse("channel", channel.cursor.pointer, address=channel.address)
     if not (reader.channels or writer.channels):
         shared = {name: each for name, each in writer.named_messages.items() if name in reader.named_messages}
         walk.messages(reader.named_messages, writer.named_messages if direction == "backward" else shared, "")
@@ -80,7 +79,7 @@ class _Walk:
             elif len(spare) == 1 and len(taken) == len(sent):
                 self._message(spare[0], message, what)
             elif not any(self._reads(each, message) for each in spare):
-                self._report.refuse("message", message.spot.pointer, what=what)
+                self._report.refuse("message", message.cursor.pointer, what=what)
 
     def _reads(self, taken: Message, sent: Message) -> bool:
         self._embedded.settle()
@@ -93,20 +92,22 @@ class _Walk:
     def _message(self, taken: Message, sent: Message, what: str) -> None:
         encodings = [each.content_type.partition(";")[0].strip().lower() for each in (taken, sent)]
         if all(encodings) and encodings[0] != encodings[1]:
-            self._report.refuse("encoding", taken.spot.pointer, *encodings, what=what)
+            self._report.refuse("encoding", taken.cursor.pointer, *encodings, what=what)
             return
         self._payload(taken.payload, sent.payload, what)
         self._payload(taken.headers, sent.headers, f"the headers of {what}", headers=True)
 
     def _payload(self, taken: Payload, sent: Payload, what: str, *, headers: bool = False) -> None:
-        path = taken.spot.pointer
+        path = taken.cursor.pointer
         if taken.language != sent.language:
             self._report.refuse("encoding", path, taken.language, sent.language, what=what)
         elif taken.language == "JSON":
             # A message that declares no headers still has a set of them.
-            written = sent.spot._replace(value={"type": "object"}) if headers and not sent.spot.present else sent.spot
-            self._embedded.compare(taken.spot, written, what)
-        elif taken.spot.followed().value != sent.spot.followed().value:
+            written = (
+                sent.cursor._replace(value={"type": "object"}) if headers and not sent.cursor.present else sent.cursor
+            )
+            self._embedded.compare(taken.cursor, written, what)
+        elif taken.cursor.followed().value != sent.cursor.followed().value:
             try:
                 reader, writer = taken.parse(), sent.parse()
             except InvalidSchema as error:
@@ -114,6 +115,6 @@ class _Walk:
                 return
             if reader and writer:
                 candidate = self._report.sides(taken, sent)[0]
-                self._embedded.compare_parsed(reader, writer, what, candidate.spot.followed().pointer)
+                self._embedded.compare_parsed(reader, writer, what, candidate.cursor.followed().pointer)
             else:
                 self._report.refuse("undecided", path, what=what, reason=f"there is no {taken.language} schema to read")

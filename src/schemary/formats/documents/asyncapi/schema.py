@@ -8,7 +8,7 @@ from typing import Self
 from schemary.formats.documents.apidoc.bundle import Problem
 from schemary.formats.documents.apidoc.outline import schema_rows, unique
 from schemary.formats.documents.apidoc.schema import ApiSchema
-from schemary.formats.documents.asyncapi.channels import Channel, Message, Payload, channels, message
+from schemary.formats.documents.asyncapi.channels import Channel, Message, Messaging, Payload, channels, message
 from schemary.formats.documents.asyncapi.specification import SPECIFICATIONS
 from schemary.formats.errors import InvalidSchema
 from schemary.formats.findings import Comparison, Direction
@@ -27,11 +27,13 @@ class AsyncApiSchema(ApiSchema):
 
     @cached_property
     def named_messages(self) -> dict[str, Message]:
-        return {name: message(spot) for name, spot in self.root.at("components", "messages").entries()}
+        return {name: message(cursor) for name, cursor in self.root.at("components", "messages").entries()}
 
     def problems(self) -> Iterator[Problem]:
         used = (each for channel in self.channels.values() for each in channel.messages.values())
-        payloads = {each.payload.spot.followed().steps: each.payload for each in (*used, *self.named_messages.values())}
+        payloads = {
+            each.payload.cursor.followed().steps: each.payload for each in (*used, *self.named_messages.values())
+        }
         for steps, payload in payloads.items():
             try:
                 payload.parse(validate=True)
@@ -43,7 +45,10 @@ class AsyncApiSchema(ApiSchema):
     ) -> Comparison:
         from schemary.formats.documents.asyncapi.compare import compare
 
-        return compare(self, earlier, direction, lenient=lenient, explain=explain)
+        return compare(self._messaging(), earlier._messaging(), direction, lenient=lenient, explain=explain)
+
+    def _messaging(self) -> Messaging:
+        return Messaging(self, self.channels, self.named_messages)
 
     def fields(self) -> list[Field]:
         return unique(self._rows())
@@ -51,17 +56,17 @@ class AsyncApiSchema(ApiSchema):
     def _rows(self) -> Iterator[Field]:
         spelled_out: set[tuple[str, ...]] = set()
         for channel in self.channels.values():
-            yield Field(channel.address, "channel", doc=channel.spot.text("description") or None)
+            yield Field(channel.address, "channel", doc=channel.cursor.text("description") or None)
             for name, each in channel.messages.items():
                 path = f"{channel.address}.{name}"
                 # A message that several channels share is spelled out under the first.
-                if each.spot.steps in spelled_out:
+                if each.cursor.steps in spelled_out:
                     yield Field(path, "message", 1)
                 else:
                     yield from _message_rows(each, path, 1)
-                spelled_out.add(each.spot.steps)
+                spelled_out.add(each.cursor.steps)
         for name, each in self.named_messages.items():
-            if each.spot.steps not in spelled_out:
+            if each.cursor.steps not in spelled_out:
                 yield from _message_rows(each, name, 0)
         schemas = self.root.at("components", "schemas")
         for name, _ in schemas.entries():
@@ -69,15 +74,15 @@ class AsyncApiSchema(ApiSchema):
 
 
 def _message_rows(given: Message, path: str, depth: int) -> Iterator[Field]:
-    yield Field(path, "message", depth, doc=given.spot.text("summary") or given.spot.text("description") or None)
+    yield Field(path, "message", depth, doc=given.cursor.text("summary") or given.cursor.text("description") or None)
     for part, payload in (("headers", given.headers), ("payload", given.payload)):
-        if payload.spot.present:
+        if payload.cursor.present:
             yield from _payload_rows(payload, f"{path}.{part}", depth + 1)
 
 
 def _payload_rows(payload: Payload, path: str, depth: int) -> Iterator[Field]:
-    if payload.language == "JSON" or payload.spot.reference:
-        yield from schema_rows(payload.spot, path, depth)
+    if payload.language == "JSON" or payload.cursor.reference:
+        yield from schema_rows(payload.cursor, path, depth)
         return
     yield Field(path, payload.language, depth)
     with suppress(InvalidSchema):

@@ -3,18 +3,19 @@
 from collections.abc import Iterator
 from typing import TypeVar
 
+from schemary.formats.documents.apidoc.cursor import Cursor
 from schemary.formats.documents.apidoc.embedded import Embedded
-from schemary.formats.documents.apidoc.spot import Spot
+from schemary.formats.documents.apidoc.schema import ApiSchema
 from schemary.formats.documents.openapi.operations import (
     Content,
     Credentials,
     Operation,
     Parameter,
     Response,
+    named_schemas,
     operations,
 )
 from schemary.formats.documents.openapi.rules import RULES
-from schemary.formats.documents.openapi.schema import OpenApiSchema
 from schemary.formats.documents.report import Report
 from schemary.formats.findings import Comparison, Direction
 
@@ -22,7 +23,7 @@ T = TypeVar("T")
 
 
 def compare(
-    candidate: OpenApiSchema, earlier: OpenApiSchema, direction: Direction, *, lenient: bool, explain: bool
+    candidate: ApiSchema, earlier: ApiSchema, direction: Direction, *, lenient: bool, explain: bool
 ) -> Comparison:
     report = Report(RULES, direction, explain=explain, no_example="The change is to the API, not to a value.")
     embedded = Embedded(candidate, earlier, report, lenient=lenient)
@@ -33,15 +34,15 @@ def compare(
         if key in offered:
             walk.operation(offered[key], operation)
         else:
-            walk.refuse("missing", operation.spot, "OPERATION", operation.label)
+            walk.refuse("missing", operation.cursor, "OPERATION", operation.label)
     sent, awaited = operations(server.root, "webhooks"), operations(client.root, "webhooks")
     for key, operation in awaited.items():
         if key in sent:
             walk.content(sent[key].body, operation.body, f"the webhook {key}", request=False)
         elif direction == "backward":
-            walk.refuse("missing", operation.spot, "WEBHOOK", f"the webhook {key}")
+            walk.refuse("missing", operation.cursor, "WEBHOOK", f"the webhook {key}")
     if not (offered or used):
-        walk.library(server.named_schemas(), client.named_schemas())
+        walk.library(named_schemas(server), named_schemas(client))
     embedded.settle()
     return report.result
 
@@ -50,10 +51,10 @@ class _Walk:
     def __init__(self, report: Report, embedded: Embedded) -> None:
         self._report, self._embedded = report, embedded
 
-    def refuse(self, rule: str, spot: Spot, label: str, what: str, *sides: str, **words: str) -> None:
-        self._report.refuse(rule, spot.pointer, *sides, label=label, what=what[0].upper() + what[1:], **words)
+    def refuse(self, rule: str, cursor: Cursor, label: str, what: str, *sides: str, **words: str) -> None:
+        self._report.refuse(rule, cursor.pointer, *sides, label=label, what=what[0].upper() + what[1:], **words)
 
-    def library(self, taken: Spot, written: Spot) -> None:
+    def library(self, taken: Cursor, written: Cursor) -> None:
         """A document of schemas alone is there for others to refer to, so each is compared as a record."""
         for name, schema in written.entries():
             if taken.raw(name).present:
@@ -65,36 +66,36 @@ class _Walk:
         name = used.label
         self._parameters(offered, used)
         if offered.body_required and not used.body_required:
-            self.refuse("required", offered.spot, "REQUEST_BODY", f"the request body of {name}")
+            self.refuse("required", offered.cursor, "REQUEST_BODY", f"the request body of {name}")
         if used.body and not offered.body:
-            self._unread(used.spot, "REQUEST_BODY", f"request body of {name}")
+            self._unread(used.cursor, "REQUEST_BODY", f"request body of {name}")
         else:
             self.content(offered.body, used.body, f"the request body of {name}", request=True)
         for sent in used.security:
             if not any(_satisfies(sent, needed) for needed in offered.security):
-                self.refuse("security", offered.spot, "", name, sent=_describe(sent))
+                self.refuse("security", offered.cursor, "", name, sent=_describe(sent))
         self._responses(offered, used)
 
-    def _unread(self, spot: Spot, label: str, what: str) -> None:
+    def _unread(self, cursor: Cursor, label: str, what: str) -> None:
         """A server ignores what it does not know. That breaks a client that has come to rely on it."""
         if self._report.direction == "backward":
-            self.refuse("missing", spot, label, f"the {what}")
+            self.refuse("missing", cursor, label, f"the {what}")
         else:
-            self._report.warn("ignored", spot.pointer, label=label, what=f"The {what}")
+            self._report.warn("ignored", cursor.pointer, label=label, what=f"The {what}")
 
     def _parameters(self, offered: Operation, used: Operation) -> None:
         for key, sent in used.parameters.items():
             if key in offered.parameters:
                 self._values(offered.parameters[key], sent, f"the {sent.label} of {used.label}", request=True)
             elif key[0] != "path":
-                self._unread(sent.spot, "PARAMETER", f"{sent.label} of {used.label}")
+                self._unread(sent.cursor, "PARAMETER", f"{sent.label} of {used.label}")
         for key, taken in offered.parameters.items():
             if taken.required and key[0] != "path" and not (key in used.parameters and used.parameters[key].required):
-                self.refuse("required", taken.spot, "PARAMETER", f"the {taken.label} of {used.label}")
+                self.refuse("required", taken.cursor, "PARAMETER", f"the {taken.label} of {used.label}")
 
     def _values(self, offered: Parameter, used: Parameter, what: str, *, request: bool) -> None:
         if offered.style and used.style and offered.style != used.style:
-            self.refuse("style", offered.spot, "", what, offered.style, used.style)
+            self.refuse("style", offered.cursor, "", what, offered.style, used.style)
         self._embedded.compare(offered.schema, used.schema, what, use="request" if request else "response", text=True)
 
     def content(self, offered: Content, used: Content, what: str, *, request: bool) -> None:
@@ -119,21 +120,21 @@ class _Walk:
             if expected := _first(used.responses, iter(keys)):
                 self._response(response, expected, f"the {what}")
             else:
-                self._report.warn("unexpected", response.spot.pointer, what=f"The {what}")
+                self._report.warn("unexpected", response.cursor.pointer, what=f"The {what}")
         for status, expected in used.responses.items():
             if status.startswith("2") and status not in offered.responses:
                 what = f"the {status} response of {used.label}"
                 if ranged := offered.responses.get("2XX"):
                     self._response(ranged, expected, what)
                 elif status != "2XX" or not any(each.startswith("2") for each in offered.responses):
-                    self.refuse("missing", expected.spot, "RESPONSE", what)
+                    self.refuse("missing", expected.cursor, "RESPONSE", what)
 
     def _response(self, offered: Response, expected: Response, what: str) -> None:
         self.content(offered.content, expected.content, what, request=False)
         for key, header in expected.headers.items():
             sent = offered.headers.get(key)
             if header.required and not (sent and sent.required):
-                self.refuse("promised", header.spot, "", f"the {header.label} in {what}")
+                self.refuse("promised", header.cursor, "", f"the {header.label} in {what}")
             if sent:
                 self._values(sent, header, f"the {header.label} in {what}", request=False)
 

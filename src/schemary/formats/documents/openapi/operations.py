@@ -4,14 +4,15 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from schemary.formats.documents.apidoc.cursor import Cursor
+from schemary.formats.documents.apidoc.schema import ApiSchema
 from schemary.formats.documents.apidoc.shapes import CONSTRAINTS
-from schemary.formats.documents.apidoc.spot import Spot
 from schemary.formats.documents.openapi.specification import METHODS
 
 _TEMPLATE = re.compile(r"\{([^{}]*)\}")
 _COLLECTIONS = {"csv": "commas", "ssv": "spaceDelimited", "pipes": "pipeDelimited", "multi": "repeated"}
 
-Content = dict[str, Spot]
+Content = dict[str, Cursor]
 """Schemas by media type."""
 
 Credentials = dict[tuple[str, ...], frozenset[str]]
@@ -20,22 +21,22 @@ Credentials = dict[tuple[str, ...], frozenset[str]]
 
 class Parameter(NamedTuple):
     label: str
-    spot: Spot
-    schema: Spot
+    cursor: Cursor
+    schema: Cursor
     required: bool
     style: str
     """How a list or an object is written. Empty for other types."""
 
 
 class Response(NamedTuple):
-    spot: Spot
+    cursor: Cursor
     content: Content
     headers: dict[str, Parameter]
 
 
 class Operation(NamedTuple):
     label: str
-    spot: Spot
+    cursor: Cursor
     parameters: dict[tuple[str, str], Parameter]
     body: Content
     body_required: bool
@@ -44,7 +45,7 @@ class Operation(NamedTuple):
     """Any one of these will do."""
 
 
-def routes(root: Spot, section: str = "paths") -> Iterator[tuple[str, str, Spot, Spot]]:
+def routes(root: Cursor, section: str = "paths") -> Iterator[tuple[str, str, Cursor, Cursor]]:
     """Each operation with its method, path and path item."""
     for path, item in root.at(section).entries():
         usual = ((method, item.at(method)) for method in (*METHODS.split(), "query"))
@@ -57,82 +58,86 @@ def variables(path: str) -> list[str]:
     return _TEMPLATE.findall(path)
 
 
-def operations(root: Spot, section: str = "paths") -> dict[str, Operation]:
+def operations(root: Cursor, section: str = "paths") -> dict[str, Operation]:
     """By method and path, without the names of path parameters, which never reach the wire."""
     return {
-        f"{method} {_TEMPLATE.sub('{}', path)}": _operation(root, f"{method} {path}", item, spot)
-        for method, path, item, spot in routes(root, section)
+        f"{method} {_TEMPLATE.sub('{}', path)}": _operation(root, f"{method} {path}", item, cursor)
+        for method, path, item, cursor in routes(root, section)
     }
 
 
-def _operation(root: Spot, label: str, item: Spot, spot: Spot) -> Operation:
+def _operation(root: Cursor, label: str, item: Cursor, cursor: Cursor) -> Operation:
     positions = {name: str(position) for position, name in enumerate(variables(label))}
     parameters = {}
-    for each in (*item.at("parameters").elements(), *spot.at("parameters").elements()):
+    for each in (*item.at("parameters").elements(), *cursor.at("parameters").elements()):
         place, name = each.text("in"), each.text("name") or each.reference or ""
         key = positions.get(name, name) if place == "path" else name.lower() if place == "header" else name
         parameters[place, "" if place == "body" else key] = _parameter(each, f"{place} parameter {name}".strip(), place)
 
-    def inherited(key: str) -> Spot:
-        return spot.at(key) if spot.at(key).present else root.at(key)
+    def inherited(key: str) -> Cursor:
+        return cursor.at(key) if cursor.at(key).present else root.at(key)
 
-    body, required = _content(spot.at("requestBody")), spot.at("requestBody").flag("required")
+    body, required = _content(cursor.at("requestBody")), cursor.at("requestBody").flag("required")
     consumes, produces = (inherited(key).words() for key in ("consumes", "produces"))
     if sent := parameters.pop(("body", ""), None):
         body, required = dict.fromkeys(consumes or ["application/json"], sent.schema), sent.required
     elif form := {key[1]: parameters.pop(key) for key in list(parameters) if key[0] == "formData"}:
         names = [name for name, each in form.items() if each.required]
         schema = {"type": "object", "properties": {name: each.schema.value for name, each in form.items()}}
-        whole = spot.raw("parameters")._replace(value={**schema, "required": names})
+        whole = cursor.raw("parameters")._replace(value={**schema, "required": names})
         body, required = dict.fromkeys(consumes or ["application/x-www-form-urlencoded"], whole), bool(names)
     responses = {
-        status: _response(each, produces) for status, each in spot.at("responses").entries() if status[:2] != "x-"
+        status: _response(each, produces) for status, each in cursor.at("responses").entries() if status[:2] != "x-"
     }
     security = [_credentials(root, each) for each in inherited("security").elements()] or [{}]
-    return Operation(label, spot, parameters, body, required, responses, security)
+    return Operation(label, cursor, parameters, body, required, responses, security)
 
 
-def _parameter(spot: Spot, label: str, place: str) -> Parameter:
-    schema = next(iter(_content(spot).values()), spot.raw("schema"))
-    if inline := not schema.present and isinstance(spot.value, dict):
+def _parameter(cursor: Cursor, label: str, place: str) -> Parameter:
+    schema = next(iter(_content(cursor).values()), cursor.raw("schema"))
+    if inline := not schema.present and isinstance(cursor.value, dict):
         keys = (*CONSTRAINTS, "items", "format")
-        written: dict[str, Any] = {key: spot.value[key] for key in keys if key in spot.value and key != "required"}
-        schema = spot._replace(value=written)
+        written: dict[str, Any] = {key: cursor.value[key] for key in keys if key in cursor.value and key != "required"}
+        schema = cursor._replace(value=written)
     style = ""
     if schema.followed().text("type") in ("array", "object"):
-        style = _COLLECTIONS.get(spot.text("collectionFormat") or "csv", "tabs") if inline else _style(spot, place)
-    return Parameter(label, spot, schema, spot.flag("required"), style)
+        style = _COLLECTIONS.get(cursor.text("collectionFormat") or "csv", "tabs") if inline else _style(cursor, place)
+    return Parameter(label, cursor, schema, cursor.flag("required"), style)
 
 
-def _style(spot: Spot, place: str) -> str:
-    style = spot.text("style") or ("form" if place in ("query", "cookie") else "simple")
+def _style(cursor: Cursor, place: str) -> str:
+    style = cursor.text("style") or ("form" if place in ("query", "cookie") else "simple")
     if style == "form":
-        return "commas" if spot.raw("explode").value is False else "repeated"
+        return "commas" if cursor.raw("explode").value is False else "repeated"
     return "commas" if style == "simple" else style
 
 
-def _response(spot: Spot, produces: list[str]) -> Response:
-    content = _content(spot)
-    if spot.raw("schema").present:
-        content = dict.fromkeys(produces or ["application/json"], spot.raw("schema"))
+def _response(cursor: Cursor, produces: list[str]) -> Response:
+    content = _content(cursor)
+    if cursor.raw("schema").present:
+        content = dict.fromkeys(produces or ["application/json"], cursor.raw("schema"))
     headers = {
-        name.lower(): _parameter(each, f"header {name}", "header") for name, each in spot.at("headers").entries()
+        name.lower(): _parameter(each, f"header {name}", "header") for name, each in cursor.at("headers").entries()
     }
-    return Response(spot, content, headers)
+    return Response(cursor, content, headers)
 
 
-def _content(holder: Spot) -> Content:
+def _content(holder: Cursor) -> Content:
     return {
         media_type: media.raw("itemSchema" if media.raw("itemSchema").present else "schema")
         for media_type, media in holder.at("content").entries()
     }
 
 
-def security_schemes(root: Spot) -> Spot:
+def named_schemas(document: ApiSchema) -> Cursor:
+    return document.root.at(*document.specification.homes["schema"])
+
+
+def security_schemes(root: Cursor) -> Cursor:
     return root.at("securityDefinitions") if root.raw("swagger").present else root.at("components", "securitySchemes")
 
 
-def _credentials(root: Spot, requirement: Spot) -> Credentials:
+def _credentials(root: Cursor, requirement: Cursor) -> Credentials:
     """A scheme is known by what it puts on the wire, since its name is the document's own."""
     credentials: Credentials = {}
     for name, scopes in requirement.entries():

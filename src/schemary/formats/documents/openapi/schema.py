@@ -4,10 +4,17 @@ from collections.abc import Iterator
 from typing import Self
 
 from schemary.formats.documents.apidoc.bundle import Problem
+from schemary.formats.documents.apidoc.cursor import Cursor
 from schemary.formats.documents.apidoc.outline import schema_rows, unique
 from schemary.formats.documents.apidoc.schema import ApiSchema
-from schemary.formats.documents.apidoc.spot import Spot
-from schemary.formats.documents.openapi.operations import Content, operations, routes, security_schemes, variables
+from schemary.formats.documents.openapi.operations import (
+    Content,
+    named_schemas,
+    operations,
+    routes,
+    security_schemes,
+    variables,
+)
 from schemary.formats.documents.openapi.specification import SPECIFICATIONS
 from schemary.formats.findings import Comparison, Direction
 from schemary.formats.schema import Field
@@ -33,9 +40,6 @@ class OpenApiSchema(ApiSchema):
                     if not schemes.raw(name).present:
                         yield Problem(f"no security scheme is named {name!r}", scopes.steps)
 
-    def named_schemas(self) -> Spot:
-        return self.root.at(*self.specification.homes["schema"])
-
     def compare(
         self, earlier: Self, direction: Direction, *, lenient: bool = False, explain: bool = False
     ) -> Comparison:
@@ -51,18 +55,18 @@ class OpenApiSchema(ApiSchema):
             for operation in operations(self.root, section).values():
                 path = operation.label
                 yield Field(
-                    path, kind, doc=operation.spot.text("summary") or operation.spot.text("description") or None
+                    path, kind, doc=operation.cursor.text("summary") or operation.cursor.text("description") or None
                 )
                 for (place, _), each in operation.parameters.items():
-                    name, doc = f"{path}.{place}:{each.spot.text('name')}", each.spot.text("description")
+                    name, doc = f"{path}.{place}:{each.cursor.text('name')}", each.cursor.text("description")
                     yield from schema_rows(each.schema, name, 1, required=each.required, doc=doc)
                 yield from _content_rows(operation.body, f"{path}.body", required=operation.body_required)
                 for status, response in operation.responses.items():
-                    doc = response.spot.text("description")
+                    doc = response.cursor.text("description")
                     yield from _content_rows(response.content, f"{path}.{status}", doc=doc)
                     if not response.content:
                         yield Field(f"{path}.{status}", "no content", 1, doc=doc or None)
-        schemas = self.named_schemas()
+        schemas = named_schemas(self)
         for name, _ in schemas.entries():
             yield from schema_rows(schemas.raw(name), name, 0)
 
@@ -73,8 +77,8 @@ def _content_rows(content: Content, path: str, *, required: bool | None = None, 
         yield from schema_rows(schema, name, 1, required=required, doc=doc)
 
 
-def _parameter_problems(path: str, item: Spot, operation: Spot) -> Iterator[Problem]:
-    declared: dict[str, Spot] = {}
+def _parameter_problems(path: str, item: Cursor, operation: Cursor) -> Iterator[Problem]:
+    declared: dict[str, Cursor] = {}
     for holder in (item, operation):
         seen = set()
         for parameter in holder.at("parameters").elements():

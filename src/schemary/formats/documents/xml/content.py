@@ -169,29 +169,33 @@ def fewest(particle: Particle, wanted: str = "", times: int = 0) -> list[Element
     rounds = 0
     while rounds < particle.high and len(result) < 2000 and rounds < 2000:
         if isinstance(term, Group):
-            turn = _one_turn(term, wanted, times)
+            repetition = _one_repetition(term, wanted, times)
         else:
-            turn = [term] if isinstance(term, Element) else []
-        found = _occurrences(turn, wanted)
+            repetition = [term] if isinstance(term, Element) else []
+        found = _occurrences(repetition, wanted)
         if rounds >= particle.low and not (times > 0 and found):
             break
-        result += turn
+        result += repetition
         times -= found
         rounds += 1
-        if not turn:
+        if not repetition:
             break
     return result
 
 
-def _one_turn(group: Group, wanted: str, times: int) -> list[Element]:
+def _one_repetition(group: Group, wanted: str, times: int) -> list[Element]:
     if group.kind == "choice":
-        turns = (fewest(item, wanted, times) for item in group.items)
-        return min(turns, key=lambda turn: (abs(max(times, 0) - _occurrences(turn, wanted)), len(turn)), default=[])
-    turn: list[Element] = []
+        repetitions = (fewest(item, wanted, times) for item in group.items)
+        return min(
+            repetitions,
+            key=lambda repetition: (abs(max(times, 0) - _occurrences(repetition, wanted)), len(repetition)),
+            default=[],
+        )
+    repetition: list[Element] = []
     for item in group.items:
-        turn += (part := fewest(item, wanted, times))
+        repetition += (part := fewest(item, wanted, times))
         times -= _occurrences(part, wanted)
-    return turn
+    return repetition
 
 
 def _occurrences(elements: list[Element], name: str) -> int:

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from itertools import chain
 
-from schemary.formats.jsonschema import engine
 from schemary.formats.jsonschema.compat.breaks import Break, found
+from schemary.formats.jsonschema.syntax import engine
 from schemary.formats.jsonschema.syntax.cases import SIZES, Case, exact
 from schemary.formats.jsonschema.syntax.nodes import NUMBERS, OF_TYPE, TYPES, Node, Types, enum_of, type_of
 

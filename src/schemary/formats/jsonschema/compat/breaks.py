@@ -67,7 +67,7 @@ class Break(NamedTuple):
     def vacuous(self) -> bool:
         return self.keyword == "pattern" and patterns.matches_everything(self.reader.rules["pattern"])
 
-    def allowable(self, *, lenient: bool) -> bool:
+    def exemptible(self, *, lenient: bool) -> bool:
         """Whether it is of a kind that can be let through."""
         if self.keyword == "required":
             child = self.reader.rules.get("properties", {}).get(self.detail)

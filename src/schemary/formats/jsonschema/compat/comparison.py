@@ -16,7 +16,7 @@ def compare(
     walk = Walk(defaults=True, lenient=lenient)
     try:
         breaks = walk.compare(Case([writer]), reader)
-        allowed = walk.exact.compare(Case([writer]), reader) if explain and walk.allowed else []
+        exempted = walk.exact.compare(Case([writer]), reader) if explain and walk.exempted else []
     except RecursionError:
         return _undecided(direction, "their references lead too deep")
     except Unsupported as error:
@@ -32,7 +32,7 @@ def compare(
         return Comparison(findings)
     refused = {each.key for each in breaks}
     warnings = [
-        reporter.warning(each) for each in allowed if each.key not in refused and each.allowable(lenient=lenient)
+        reporter.warning(each) for each in exempted if each.key not in refused and each.exemptible(lenient=lenient)
     ]
     return Comparison(findings, _distinct(warnings) + reporter.format_warnings())
 

@@ -8,11 +8,10 @@ from typing import Any
 
 from schemary.formats.errors import InvalidSchema, Unsupported
 from schemary.formats.findings import Example
-from schemary.formats.jsonschema import engine
 from schemary.formats.jsonschema.compat.breaks import Break, Lead
+from schemary.formats.jsonschema.compat.samples import GaveUp, ValueGenerator
 from schemary.formats.jsonschema.records.codec import causes, described
-from schemary.formats.jsonschema.records.samples import GaveUp, Maker
-from schemary.formats.jsonschema.syntax import patterns
+from schemary.formats.jsonschema.syntax import engine, patterns
 from schemary.formats.jsonschema.syntax.cases import Case
 from schemary.formats.jsonschema.syntax.document import Document
 from schemary.formats.jsonschema.syntax.nodes import Node
@@ -27,10 +26,10 @@ _SECONDS_FOR_ONE, _SECONDS_FOR_ALL, _SECONDS_FOR_SAMPLE, _SECONDS_PER_SUBSCHEMA 
 
 def sample(root: Node) -> Any:
     for full in (True, False):
-        maker = Maker(effort=_EFFORT_FOR_SAMPLE, full=full)
-        maker.until = thread_time() + _SECONDS_FOR_SAMPLE
+        generator = ValueGenerator(effort=_EFFORT_FOR_SAMPLE, full=full)
+        generator.until = thread_time() + _SECONDS_FOR_SAMPLE
         with suppress(GaveUp, RecursionError):
-            for value in maker.values(Case([root])):
+            for value in generator.values(Case([root])):
                 return value
     raise Unsupported("no record was found that satisfies this schema; its rules may contradict each other")
 
@@ -39,7 +38,7 @@ class Prover:
     def __init__(self, writer: Node, reader: Node, size: int) -> None:
         """`size` counts the writer's subschemas, since a record may need a value for each."""
         self._writer, self._reader = writer, reader
-        self._maker = Maker(effort=0)
+        self._generator = ValueGenerator(effort=0)
         self._asked, self._effort, self._share = 0, _EFFORT_FOR_ALL + 6 * size, _EFFORT_FOR_ONE + 3 * size
         self._seconds = _SECONDS_FOR_ONE + _SECONDS_PER_SUBSCHEMA * size
         self._until = thread_time() + _SECONDS_FOR_ALL + _SECONDS_PER_SUBSCHEMA * size
@@ -54,10 +53,10 @@ class Prover:
         if broken.vacuous:
             return "No record breaks: the pattern has no anchors, so it matches every string. Confluent refuses it too."
         for lead in chain(broken.leads, self._further_leads(broken.lead)):
-            self._maker.effort = allowed = min(self._share, self._effort)
-            self._maker.until = min(thread_time() + self._seconds, self._until)
+            self._generator.effort = allowed = min(self._share, self._effort)
+            self._generator.until = min(thread_time() + self._seconds, self._until)
             try:
-                for value, keys in islice(self._maker.follow(lead), 20):
+                for value, keys in islice(self._generator.follow(lead), 20):
                     if self._breaks(value):
                         return Example(value, "fails", self._complaint(value, keys, broken))
             except (GaveUp, RecursionError):
@@ -65,7 +64,7 @@ class Prover:
             except Unsupported as error:
                 return f"No example could be checked, because {error}."
             finally:
-                self._effort -= allowed - self._maker.effort
+                self._effort -= allowed - self._generator.effort
         if broken.lead.case.least("minLength") > patterns.MAX_STRING:
             return f"A record that breaks would hold a string of more than {patterns.MAX_STRING:,} characters."
         return "No small record was found that shows this."

@@ -52,7 +52,7 @@ class Reporter:
         )
 
     def warning(self, broken: Break) -> Finding:
-        """For a break that an allowance let through."""
+        """For a break that an exemption let through."""
         finding = self.finding(broken)
         if broken.keyword == "required":
             finding.kind = broken.kind.replace("_ADDED", "_WITH_DEFAULT_ADDED")

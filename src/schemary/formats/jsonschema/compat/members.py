@@ -1,22 +1,18 @@
 """Compares what objects and arrays hold."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from schemary.formats import effort
-from schemary.formats.jsonschema import engine
 from schemary.formats.jsonschema.compat.breaks import Break, Lead, Step, found, summed
-from schemary.formats.jsonschema.syntax import patterns
+from schemary.formats.jsonschema.compat.comparer import Comparer
+from schemary.formats.jsonschema.syntax import engine, patterns
 from schemary.formats.jsonschema.syntax.cases import Case, closure, item_rule, property_rules
 from schemary.formats.jsonschema.syntax.nodes import ANYTHING, NOTHING, OF_TYPE, TYPES, Node, enum_of
-
-if TYPE_CHECKING:
-    from schemary.formats.jsonschema.compat.walk import Walk
 
 _OBJECT, _ARRAY = TYPES["object"], TYPES["array"]
 
 
-def compare_objects(walk: "Walk", case: Case, reader: Node) -> Iterator[Break]:
+def compare_objects(walk: Comparer, case: Case, reader: Node) -> Iterator[Break]:
     yield from _required(walk, case, reader)
     yield from _properties(walk, case, reader, reader)
     if "unevaluatedProperties" in reader.rules:
@@ -29,7 +25,7 @@ def compare_objects(walk: "Walk", case: Case, reader: Node) -> Iterator[Break]:
         yield from _dependencies(walk, case, reader)
 
 
-def _required(walk: "Walk", case: Case, reader: Node) -> Iterator[Break]:
+def _required(walk: Comparer, case: Case, reader: Node) -> Iterator[Break]:
     if "required" not in reader.rules:
         return
     always, declared, writers = case.required, case.declared, case.objects
@@ -37,7 +33,7 @@ def _required(walk: "Walk", case: Case, reader: Node) -> Iterator[Break]:
         if name in always:
             continue
         child = reader.rules.get("properties", {}).get(name)
-        if child and child.annotated("default") and walk.allows_default():
+        if child and child.annotated("default") and walk.exempts_default():
             continue
         if name in declared or not child:
             kind = "REQUIRED_ATTRIBUTE_ADDED"
@@ -50,7 +46,7 @@ def _unconstrained(writers: list[Node], name: str) -> bool:
     return all(rule.target.accepts_all for rule in property_rules(writers, name))
 
 
-def _properties(walk: "Walk", case: Case, reader: Node, rule: Node) -> Iterator[Break]:
+def _properties(walk: Comparer, case: Case, reader: Node, rule: Node) -> Iterator[Break]:
     """`rule` is the reader itself, or the restatement of its `unevaluatedProperties`."""
     theirs, mine, writers = rule.rules.get("properties", {}), case.declared, case.objects
     constrains_others = "additionalProperties" in rule.rules or "patternProperties" in rule.rules
@@ -67,12 +63,12 @@ def _properties(walk: "Walk", case: Case, reader: Node, rule: Node) -> Iterator[
             if not inner or shared:
                 yield from inner
             elif name in theirs and wanted is not theirs[name]:
-                if not (_unconstrained(writers, name) and walk.allows_leniently()):
+                if not (_unconstrained(writers, name) and walk.exempts_leniently()):
                     yield summed("PATTERN_PROPERTY_ADDED", "patternProperties", case, reader, inner, wanted.keys[-1])
             elif name in theirs:
                 if not _unconstrained(writers, name):
                     kind = "PROPERTY_ADDED_NOT_COVERED_BY_PARTIALLY_OPEN_CONTENT_MODEL"
-                elif walk.allows_leniently():
+                elif walk.exempts_leniently():
                     continue
                 elif name not in reader.rules.get("required", ()):
                     kind = "OPTIONAL_PROPERTY_ADDED_TO_OPEN_CONTENT_MODEL"
@@ -84,13 +80,13 @@ def _properties(walk: "Walk", case: Case, reader: Node, rule: Node) -> Iterator[
             elif wanted.types:
                 kind = "PROPERTY_REMOVED_NOT_COVERED_BY_PARTIALLY_OPEN_CONTENT_MODEL"
                 yield summed(kind, "properties", case, reader, inner, name)
-            elif not walk.allows_leniently():
+            elif not walk.exempts_leniently():
                 yield summed("PROPERTY_REMOVED_FROM_CLOSED_CONTENT_MODEL", "properties", case, reader, inner, name)
     if constrains_others:
         yield from _undeclared(walk, case, reader, rule, [*mine, *theirs])
 
 
-def _undeclared(walk: "Walk", case: Case, reader: Node, rule: Node, declared: list[str]) -> Iterator[Break]:
+def _undeclared(walk: Comparer, case: Case, reader: Node, rule: Node, declared: list[str]) -> Iterator[Break]:
     """Properties that neither side names: those that match each of the writer's patterns, then the rest."""
     writers = case.objects
     mine = list(dict.fromkeys(key for node in writers for key in node.rules.get("patternProperties", ())))
@@ -127,7 +123,7 @@ def _undeclared(walk: "Walk", case: Case, reader: Node, rule: Node, declared: li
             is_open = all(root.target.accepts_all for root in roots)
             if own == pattern and wanted.types and not is_open:
                 yield from inner
-            elif (is_open or not wanted.types) and walk.allows_leniently():
+            elif (is_open or not wanted.types) and walk.exempts_leniently():
                 continue
             elif own is None and pattern is None:
                 keyword = "additionalProperties" if rule is reader else "unevaluatedProperties"
@@ -145,7 +141,7 @@ def _rule_for_pattern(node: Node, pattern: str | None) -> Node | None:
     return rule if pattern is None or not by_pattern else by_pattern.get(pattern)
 
 
-def _names(walk: "Walk", case: Case, reader: Node) -> Iterator[Break]:
+def _names(walk: Comparer, case: Case, reader: Node) -> Iterator[Break]:
     names = Case([OF_TYPE["string"], *case.all("propertyNames")])
     for node in case.objects:
         if not node.rules.get("additionalProperties", ANYTHING).types and not node.rules.get("patternProperties"):
@@ -158,7 +154,7 @@ def _names(walk: "Walk", case: Case, reader: Node) -> Iterator[Break]:
         yield Break("PROPERTY_NAMES_NARROWED", "propertyNames", case, reader, (lead,), doubtful=inner[0].doubtful)
 
 
-def _dependencies(walk: "Walk", case: Case, reader: Node) -> Iterator[Break]:
+def _dependencies(walk: Comparer, case: Case, reader: Node) -> Iterator[Break]:
     for keyword in ("dependentRequired", "dependentSchemas"):
         for name, rule in reader.rules.get(keyword, {}).items():
             if not Case(property_rules(case.objects, name)).types:
@@ -179,7 +175,7 @@ def _dependencies(walk: "Walk", case: Case, reader: Node) -> Iterator[Break]:
                 yield found(f"DEPENDENCY_ARRAY_{change}", keyword, case, reader, wanted, detail=(name, *missing))
 
 
-def compare_arrays(walk: "Walk", case: Case, reader: Node) -> Iterator[Break]:
+def compare_arrays(walk: Comparer, case: Case, reader: Node) -> Iterator[Break]:
     mine, theirs, most = case.prefix_length(), len(reader.rules.get("prefixItems", ())), case.most("maxItems")
     rest = max(mine, theirs)
     for index in range(rest + 1 if most is None else min(rest + 1, most)):
@@ -209,7 +205,7 @@ def compare_arrays(walk: "Walk", case: Case, reader: Node) -> Iterator[Break]:
         yield found(kind, "unevaluatedItems", case, reader, longer)._replace(doubtful=True)
 
 
-def _contains(walk: "Walk", case: Case, reader: Node) -> Iterator[Break]:
+def _contains(walk: Comparer, case: Case, reader: Node) -> Iterator[Break]:
     wanted, least, most = reader.rules["contains"], reader.rules.get("minContains", 1), reader.rules.get("maxContains")
     own = [node.rules for node in case.nodes if "contains" in node.rules]
     narrower = [rules for rules in own if not walk.exact.compare(Case([rules["contains"]]), wanted)]

@@ -12,12 +12,12 @@ _FEW = 4
 """So many branches are quicker to try than to index."""
 
 
-class _Tag(NamedTuple):
+class _Discriminator(NamedTuple):
     """The enum that best tells the branches apart."""
 
     name: str | None
     """Of the property that has it; None if the branches themselves do."""
-    places: dict[Hashable, list[int]]
+    positions: dict[Hashable, list[int]]
     """For each value, the branches that list it."""
     untagged: list[int]
 
@@ -30,9 +30,9 @@ class Union:
         """The union without the rules beside it."""
         self._equal = equal
         self._cases: dict[Node, Case] = {}
-        self._twins: dict[Node, list[Node]] = {}
-        self._by_sketch: dict[int, list[Node]] = {}
-        self._tag: _Tag | None = None
+        self._equal_branches: dict[Node, list[Node]] = {}
+        self._by_fingerprint: dict[int, list[Node]] = {}
+        self._discriminator: _Discriminator | None = None
 
     def case_of(self, branch: Node) -> Case:
         return self._cases.get(branch) or self._cases.setdefault(branch, Case([branch]))
@@ -42,45 +42,45 @@ class Union:
         chosen = case.chosen | {self._choice}
         for branch in self.branches:
             part = Case((*case.roots, branch), case.excluded, chosen)
-            rivals = [each for each in self.candidates(part) if each is not branch] if self.keyword == "oneOf" else ()
-            yield part.plus(without=rivals) if rivals else part
+            others = [each for each in self.candidates(part) if each is not branch] if self.keyword == "oneOf" else ()
+            yield part.plus(without=others) if others else part
 
-    def twins(self, node: Node) -> list[Node]:
+    def equal_branches(self, node: Node) -> list[Node]:
         """The branches that are equal to a node."""
-        if node not in self._twins:
+        if node not in self._equal_branches:
             alike: Sequence[Node] = self.branches
             if len(alike) > _FEW:
-                for branch in () if self._by_sketch else effort.checked(alike):
-                    self._by_sketch.setdefault(_sketch(branch), []).append(branch)
-                alike = self._by_sketch.get(_sketch(node), ())
-            self._twins[node] = [branch for branch in alike if self._equal(node, branch)]
-        return self._twins[node]
+                for branch in () if self._by_fingerprint else effort.checked(alike):
+                    self._by_fingerprint.setdefault(_fingerprint(branch), []).append(branch)
+                alike = self._by_fingerprint.get(_fingerprint(node), ())
+            self._equal_branches[node] = [branch for branch in alike if self._equal(node, branch)]
+        return self._equal_branches[node]
 
-    def near(self, case: Case) -> list[Node]:
+    def overlapping(self, case: Case) -> list[Node]:
         """The branches that may share values with a case."""
         return [branch for branch in self.candidates(case) if not plainly_disjoint(case, self.case_of(branch))]
 
     def candidates(self, case: Case) -> Sequence[Node]:
-        """All of `near`, and perhaps more, at less cost."""
+        """All of `overlapping`, and perhaps more, at less cost."""
         if len(self.branches) <= _FEW:
             return self.branches
-        tag = self._tag = self._tag or self._best_tag()
+        tag = self._discriminator = self._discriminator or self._best_discriminator()
         decides = tag.name is None or (case.types == TYPES["object"] and tag.name in case.required)
         if not decides or (values := _listed(case, tag.name)) is None:
             return self.branches
-        places = {*tag.untagged, *chain.from_iterable(tag.places.get(value, ()) for value in values)}
-        return [self.branches[place] for place in sorted(places)]
+        positions = {*tag.untagged, *chain.from_iterable(tag.positions.get(value, ()) for value in values)}
+        return [self.branches[position] for position in sorted(positions)]
 
-    def _best_tag(self) -> _Tag:
+    def _best_discriminator(self) -> _Discriminator:
         cases = [self.case_of(branch) for branch in self.branches]
         by_name: dict[str | None, dict[Hashable, list[int]]] = {None: {}}
-        for place, case in enumerate(cases):
+        for position, case in enumerate(cases):
             for name in (None, *case.required):
                 for value in _listed(case, name) or ():
-                    by_name.setdefault(name, {}).setdefault(value, []).append(place)
-        name, places = max(by_name.items(), key=lambda item: len(item[1]))
-        tagged = set(chain.from_iterable(places.values()))
-        return _Tag(name, places, [place for place in range(len(cases)) if place not in tagged])
+                    by_name.setdefault(name, {}).setdefault(value, []).append(position)
+        name, positions = max(by_name.items(), key=lambda item: len(item[1]))
+        tagged = set(chain.from_iterable(positions.values()))
+        return _Discriminator(name, positions, [position for position in range(len(cases)) if position not in tagged])
 
 
 class Unions(dict[Choice, Union]):
@@ -119,12 +119,12 @@ def _listed(case: Case, name: str | None) -> dict[Hashable, object] | None:
     return case.child(name).members if name in case.declared else None
 
 
-def _sketch(node: Node, *, within: bool = True) -> int:
+def _fingerprint(node: Node, *, within: bool = True) -> int:
     """The same for equal nodes, and seldom for two branches of one union."""
     node = node.target
     rules = node.rules
     enum = frozenset(rules["enum"]) if "enum" in rules else None
     if not within:
         return hash((node.types, enum))
-    properties = [(name, _sketch(child, within=False)) for name, child in rules.get("properties", {}).items()]
+    properties = [(name, _fingerprint(child, within=False)) for name, child in rules.get("properties", {}).items()]
     return hash((node.types, enum, rules.get("pattern"), *rules.get("required", ()), frozenset(properties)))

@@ -1,9 +1,12 @@
 """Finds the values that a writer's schema allows and a reader's rejects.
 
-The walk is sound: if it finds no break, the reader accepts every value, the allowances aside. Where keywords interact
-it can suspect a break that is not there, so at such nodes the validation library gets to overrule it.
+The walk is sound: if it finds no break, the reader accepts every value, but for the policy's exemptions. Where
+keywords interact it can suspect a break that is not there, so at such nodes the validation library gets to overrule it.
 
-A pair that is met again while it is being compared is taken to pass. If it then fails, the passes that leaned on it are
+The writer's unions are split first, and each of their branches is compared on its own, keyword by keyword. `bounds`,
+`members` and `branches` hold the keywords' comparisons.
+
+A pair that is met again while it is being compared is taken to pass. If it then fails, the passes that assumed so are
 forgotten.
 """
 
@@ -11,20 +14,17 @@ from collections.abc import Hashable, Iterator
 from functools import cached_property
 
 from schemary.formats import effort
-from schemary.formats.jsonschema import engine
 from schemary.formats.jsonschema.compat.bounds import compare_bounds
-from schemary.formats.jsonschema.compat.breaks import Break, Lead, found, merged, summed
+from schemary.formats.jsonschema.compat.branches import compare_union
+from schemary.formats.jsonschema.compat.breaks import Break, found, merged, summed
 from schemary.formats.jsonschema.compat.members import compare_arrays, compare_objects
-from schemary.formats.jsonschema.compat.unions import Union, Unions, plainly_disjoint
-from schemary.formats.jsonschema.syntax import patterns
+from schemary.formats.jsonschema.compat.unions import Unions, plainly_disjoint
+from schemary.formats.jsonschema.syntax import engine, patterns
 from schemary.formats.jsonschema.syntax.cases import Case, Choice, property_rules
 from schemary.formats.jsonschema.syntax.drafts import INTRICATE
 from schemary.formats.jsonschema.syntax.nodes import (
     EXTERNAL,
     NOTHING,
-    NUMBERS,
-    OF_TYPE,
-    TYPE_ORDER,
     TYPES,
     UNIONS,
     Equality,
@@ -36,33 +36,35 @@ MAX_UNIONS_SPLIT = 6
 """With more of the writer's unions than this on one value, they are not combined. Each multiplies the work."""
 
 _DOUBTED = INTRICATE | {"then", "else", "additionalProperties"}
-_NUMBER = Node({}, NUMBERS)
 
 
 class Walk:
+    """The one `Comparer`. It remembers each pair's result, so it serves one pair of schemas."""
+
     def __init__(self, *, defaults: bool, lenient: bool) -> None:
         self._defaults, self._lenient = defaults, lenient
-        self.allowed = False
-        """Whether a break was let through by an allowance."""
+        self.exempted = False
+        """Whether a break was let through by an exemption."""
         self.equal = Equality()
         self.unions = Unions(self.equal)
         self._results: dict[Hashable, list[Break]] = {}
-        self._open: dict[Hashable, bool] = {}
+        self._in_progress: dict[Hashable, bool] = {}
+        """The pairs being compared, and whether each has been assumed to pass."""
         self._passed: list[Hashable] = []
         self._inhabited: set[Hashable] = set()
         self._cases: dict[Node, Case] = {}
 
     @cached_property
     def exact(self) -> "Walk":
-        """A walk with no allowances."""
+        """A walk that makes no exemptions."""
         return Walk(defaults=False, lenient=False) if self._defaults or self._lenient else self
 
-    def allows_default(self) -> bool:
-        self.allowed |= self._defaults
+    def exempts_default(self) -> bool:
+        self.exempted |= self._defaults
         return self._defaults
 
-    def allows_leniently(self) -> bool:
-        self.allowed |= self._lenient
+    def exempts_leniently(self) -> bool:
+        self.exempted |= self._lenient
         return self._lenient
 
     def compare(self, case: Case, reader: Node) -> list[Break]:
@@ -71,15 +73,16 @@ class Walk:
         if not case.types or reader.accepts_all or any(self.equal(node, reader) for node in case.nodes):
             return []
         key = (case.key, reader)
-        if key in self._open:
-            self._open[key] = True
+        if key in self._in_progress:
+            self._in_progress[key] = True
             return []
         if key not in self._results:
-            self._open[key], mark = False, len(self._passed)
-            breaks = self._by_branch(case, reader) if case.choices() else self._by_rule(case, reader)
+            self._in_progress[key], mark = False, len(self._passed)
+            compare = self._by_writer_branch if case.choices() else self._by_keyword
+            breaks = compare(case, reader)
             if breaks:
-                breaks = self._settled(case, reader, merged(breaks))
-            if self._open.pop(key) and breaks:
+                breaks = self._confirmed(case, reader, merged(breaks))
+            if self._in_progress.pop(key) and breaks:
                 while len(self._passed) > mark:
                     del self._results[self._passed.pop()]
             self._results[key] = breaks
@@ -87,7 +90,7 @@ class Walk:
                 self._passed.append(key)
         return self._results[key]
 
-    def _settled(self, case: Case, reader: Node, breaks: list[Break]) -> list[Break]:
+    def _confirmed(self, case: Case, reader: Node, breaks: list[Break]) -> list[Break]:
         """The breaks, unless a closer look shows that no value of the case runs into them."""
         members = case.members
         if members is not None:
@@ -100,7 +103,7 @@ class Walk:
         doubted = doubted or not INTRICATE.isdisjoint(case.keywords)
         # So do unions that were too many to split.
         doubted = doubted or (bool(case.choices()) and _next_union(case, reader) is None)
-        if not doubted and not self._overlapping(case, reader):
+        if not doubted and not self._branches_overlap(case, reader):
             return breaks
         covered = engine.covers(reader, case.as_node())
         if covered is None:
@@ -122,12 +125,12 @@ class Walk:
         self._inhabited.update(reached)
         return False
 
-    def _overlapping(self, case: Case, reader: Node) -> bool:
-        """Whether branches of a union share values, so that together they may take or shut out what none does alone."""
+    def _branches_overlap(self, case: Case, reader: Node) -> bool:
+        """Whether branches of a union share values, so that together they may accept or reject what none does alone."""
         for keyword in reader.rules.keys() & UNIONS:
             union = self.unions[reader, keyword]
             seen: Types = frozenset()
-            for branch in map(union.case_of, union.near(case)):
+            for branch in map(union.case_of, union.overlapping(case)):
                 if seen & branch.types & case.types:
                     return True
                 seen |= branch.types
@@ -136,15 +139,18 @@ class Walk:
     def _case_of(self, node: Node) -> Case:
         return self._cases.get(node) or self._cases.setdefault(node, Case([node]))
 
-    def _by_branch(self, case: Case, reader: Node) -> list[Break]:
+    def _by_writer_branch(self, case: Case, reader: Node) -> list[Break]:
+        """Split one of the writer's unions. The reader has to accept each of its branches."""
         choice = _next_union(case, reader)
-        if choice is None or (reader.parts() and reader.rules.keys() <= {"$ref", "allOf"}):
-            return self._by_rule(case, reader)
-        if (case.chosen or len(case.choices()) > 1) and not self._by_rule(case, reader):
+        only_refers = reader.parts() and reader.rules.keys() <= {"$ref", "allOf"}
+        if choice is None or only_refers:
+            return self._by_keyword(case, reader)
+        # Each further union multiplies the branches, so it is split only if the case fails as a whole.
+        if (case.chosen or len(case.choices()) > 1) and not self._by_keyword(case, reader):
             return []
         return [each for branch in self.unions[choice].split(case) for each in self.compare(branch, reader)]
 
-    def _by_rule(self, case: Case, reader: Node) -> list[Break]:
+    def _by_keyword(self, case: Case, reader: Node) -> list[Break]:
         breaks = []
         rules, shared = reader.rules, case.types & reader.types
         if lost := case.types - shared:
@@ -163,46 +169,14 @@ class Walk:
             breaks += self.compare(case, part)
         for keyword in UNIONS:
             if keyword in rules:
-                breaks += self._union(case, reader, self.unions[reader, keyword])
-        if "not" in rules and not self._disjoint(case, rules["not"]):
+                breaks += compare_union(self, case, reader, keyword)
+        if "not" in rules and not self.disjoint(case, rules["not"]):
             breaks.append(found("NOT_TYPE_EXTENDED", "not", case, reader, rules["not"]))
         if "if" in rules:
             breaks += self._conditional(case, reader)
         if EXTERNAL in rules:
             breaks.append(found("REFERENCE_CHANGED", EXTERNAL, case, reader)._replace(doubtful=True))
         return breaks
-
-    def _union(self, case: Case, reader: Node, union: Union) -> Iterator[Break]:
-        """Each type of the case needs a branch that takes all of it, and under `oneOf` no other that takes any."""
-        keyword = union.keyword
-        if any(self.equal(self.unions[node, keyword].node, union.node) for node in case.nodes if keyword in node.rules):
-            return
-        unplaced: set[str] = set()
-        for part in _by_type(case):
-            taker = next((twin for node in part.nodes for twin in union.twins(node)), None)
-            near = [] if taker else union.near(part)
-            if taker := taker or next((branch for branch in near if not self.compare(part, branch)), None):
-                yield from self._shared(case, part, reader, union, taker) if keyword == "oneOf" else ()
-            elif near := near or _successors(part, union):
-                nearest = min(near, key=lambda each: _distance(part, union.case_of(each), self.compare(part, each)))
-                past_all = (Lead(part.plus(without=near), NOTHING),) if near[1:] else ()
-                yield from (each._replace(leads=each.leads + past_all) for each in self.compare(part, nearest))
-            else:
-                unplaced |= part.types
-        if unplaced:
-            types = frozenset(unplaced)
-            yield found("SUM_TYPE_NARROWED", keyword, case, reader, Node({}, types), detail=types)
-
-    def _shared(self, case: Case, part: Case, reader: Node, union: Union, taker: Node) -> Iterator[Break]:
-        """The first other branch of a `oneOf` that may take some of what `taker` does."""
-        cleared = {taker}.union(*map(union.twins, part.ruled_out()))
-        for rival in union.candidates(part):
-            if rival not in cleared and not self._disjoint(part, rival):
-                was_any = any(keyword == "anyOf" for _, keyword in case.chosen)
-                kind = "COMBINED_TYPE_CHANGED" if was_any else "COMBINED_TYPE_SUBSCHEMAS_CHANGED"
-                both = tuple(sorted((taker, rival), key=union.branches.index))
-                yield Break(kind, "oneOf", case, reader, (Lead(part.plus(rival), union.node),), both)
-                return
 
     def _conditional(self, case: Case, reader: Node) -> Iterator[Break]:
         condition = reader.rules["if"]
@@ -214,12 +188,12 @@ class Walk:
             part = case.plus(condition, *own) if keyword == "then" else case.plus(*own, without=[condition])
             inner = self.compare(part, reader.rules[keyword])
             if not inner or (
-                self._disjoint(case, condition) if keyword == "then" else not self.exact.compare(case, condition)
+                self.disjoint(case, condition) if keyword == "then" else not self.exact.compare(case, condition)
             ):
                 continue
             yield from inner if own else [summed("CONDITION_ADDED", keyword, case, reader, inner)]
 
-    def _disjoint(self, case: Case, node: Node) -> bool:
+    def disjoint(self, case: Case, node: Node) -> bool:
         other = self._case_of(node)
         if plainly_disjoint(case, other) or not (both := case.plus(node)).types:
             return True
@@ -248,31 +222,10 @@ def _outgrows_its_length(case: Case) -> bool:
 def _next_union(case: Case, reader: Node) -> Choice | None:
     """The writer's union to take branch by branch: for preference the one that is written where the reader is."""
     choices = case.choices()
-    if counterpart := next((choice for choice in choices if choice[0].keys == reader.keys and not case.chosen), None):
-        return counterpart
-    nested = [choice for choice in choices if case.chosen and choice[0] is case.roots[-1].target]
-    if nested and len(case.chosen) < 4 * MAX_UNIONS_SPLIT:
-        return nested[0]
+    for holder, keyword in choices:
+        if not case.chosen and holder.keys == reader.keys:
+            return holder, keyword
+        # A union that is itself a branch adds to the branches, and does not multiply them.
+        if case.chosen and holder is case.roots[-1].target and len(case.chosen) < 4 * MAX_UNIONS_SPLIT:
+            return holder, keyword
     return choices[0] if len(choices) + len(case.chosen) <= MAX_UNIONS_SPLIT else None
-
-
-def _successors(case: Case, union: Union) -> list[Node]:
-    """Of branches that take none of the case, those that look like an edit of it and not like another variant."""
-    alike = [branch for branch in union.branches if case.types & union.case_of(branch).types]
-    if len(alike) == 1 and not case.has_lookalikes:
-        return alike
-    return [branch for branch in alike if not plainly_disjoint(case, union.case_of(branch), by_type=False)]
-
-
-def _distance(case: Case, branch: Case, breaks: list[Break]) -> tuple[int, int]:
-    """Least for the branch that was probably meant to take the case."""
-    names = (case.declared.keys() & branch.declared.keys(), case.required.keys() & branch.required.keys())
-    return -sum(map(len, names)), len(breaks)
-
-
-def _by_type(case: Case) -> list[Case]:
-    if len(case.types) == 1 or case.types == NUMBERS:
-        return [case]
-    both = case.types >= NUMBERS
-    types = [OF_TYPE[name] for name in TYPE_ORDER if name in case.types and not (both and name in NUMBERS)]
-    return [case.plus(node) for node in ([*types, _NUMBER] if both else types)]

@@ -225,7 +225,7 @@ def _variant(broken: Break) -> str:
     for name in case.required:
         if name in case.declared and (members := case.child(name).members):
             return f"{what} whose `{name}` is {listed(map(excerpt, members.values()))}"
-    if case.branch is None or not case.has_lookalikes:
+    if case.branch is None or not case.has_sibling_of_same_type:
         return what
     title = case.branch.annotation("title")
     return f"{what} like {excerpt(title) if title else f'those of branch {case.branch.keys[-1]}'}"

@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from schemary.formats.errors import InvalidValue
-from schemary.formats.jsonschema import engine
+from schemary.formats.jsonschema.syntax import engine
 from schemary.formats.jsonschema.syntax.nodes import Node
 from schemary.formats.text import jsontext
 

@@ -10,7 +10,7 @@ from math import ceil, floor
 from typing import Any, NamedTuple
 
 from schemary.formats import effort
-from schemary.formats.jsonschema import engine
+from schemary.formats.jsonschema.syntax import engine
 from schemary.formats.jsonschema.syntax.drafts import constrained_types
 from schemary.formats.jsonschema.syntax.nodes import (
     ANYTHING,
@@ -106,7 +106,7 @@ class Case:
         return next((root for root in reversed(self.roots) if any(root in union for union in unions)), None)
 
     @property
-    def has_lookalikes(self) -> bool:
+    def has_sibling_of_same_type(self) -> bool:
         """Whether another branch of that union is for values of the same type."""
         branch = self.branch
         union = branch.parent.rules[str(branch.keys[0])] if branch and branch.parent else ()

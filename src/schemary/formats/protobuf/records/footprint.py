@@ -36,7 +36,7 @@ class Footprint:
         data = bytes(data)
         if sum(data.count(byte) * size for byte, size in self._by_first_byte.items()) <= MAX_BYTES:
             return
-        room, steps = MAX_BYTES, _MAX_WALKED
+        bytes_left, steps = MAX_BYTES, _MAX_WALKED
         pending = [(memoryview(data), self._descriptor)]
         for part, descriptor in pending:
             scopes = [descriptor]
@@ -49,8 +49,8 @@ class Footprint:
                         scopes.pop()
                     elif wire_type == wire.LENGTH and held:
                         pending.append((value, held))
-                    room, steps = room - (_size(held) if held else 0), steps - 1
-                    if room < 0 or steps < 0:
+                    bytes_left, steps = bytes_left - (_size(held) if held else 0), steps - 1
+                    if bytes_left < 0 or steps < 0:
                         raise InvalidValue(f"the record's messages could take over {MAX_BYTES >> 20} MB of memory")
             except wire.Malformed as error:
                 raise InvalidValue(error.reason) from None

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import cache
 from importlib import import_module
 
+from schemary.formats.protobuf.syntax.linker import TypeNames, link_names
 from schemary.formats.protobuf.syntax.parser import parse
 from schemary.formats.protobuf.syntax.tree import File
 
@@ -67,8 +68,6 @@ def declaring_option(full_name: str) -> list[File]:
 
 @cache
 def _load(path: str) -> File:
-    from schemary.formats.protobuf.syntax.linker import link
-
     if path in _CONFLUENT:
         file = parse(f'syntax = "proto3"; {_CONFLUENT[path]}')
     else:
@@ -78,4 +77,5 @@ def _load(path: str) -> File:
         file = decompile(compiled)
         file.compiled = compiled
     _paths[file] = path
-    return link(file, {}, validate=False)
+    imported = {each.path: _load(each.path) for each in file.imports}
+    return link_names(TypeNames(file), imported, validate=False)

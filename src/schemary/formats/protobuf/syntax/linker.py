@@ -6,7 +6,6 @@ from functools import cached_property
 
 from schemary.formats import effort
 from schemary.formats.limits import MAX_NESTING
-from schemary.formats.protobuf.syntax import builtin
 from schemary.formats.protobuf.syntax.tree import (
     MAP_KEYS,
     MAX_NAME_LENGTH,
@@ -21,8 +20,8 @@ from schemary.formats.protobuf.syntax.tree import (
 )
 
 
-class Names:
-    """What one file can see. As in Confluent, that is every file behind its references, and the built-in ones."""
+class TypeNames:
+    """The types that one file declares or imports. As in Confluent, that is every file behind its references."""
 
     def __init__(self, file: File) -> None:
         self.file = file
@@ -36,26 +35,15 @@ class Names:
         key = name, scope.rpartition(".")[0]
         if key not in self._declared:
             self._declared[key] = self._search(*key)
-        if found := self._declared[key]:
-            return found
-        for candidate in _candidates(name, scope):
-            for known in builtin.in_package_of(candidate):
-                if candidate in known.types:
-                    return known.types[candidate]
+        return self._declared[key] or self._not_imported(name, scope)
+
+    def _not_imported(self, name: str, scope: str) -> Message | Enum | None:
         return None
 
     def _search(self, name: str, scope: str) -> Message | Enum | None:
-        for candidate in _candidates(name, scope):
+        for candidate in full_names(name, scope):
             if found := self.file.types.get(candidate) or self._imported_types.get(candidate):
                 return found
-        return None
-
-    def extension(self, name: str, scope: str) -> tuple[str, Field, File] | None:
-        """An extension with its full name and its file."""
-        for candidate in _candidates(name, scope):
-            for file in (self._extension_files.get(candidate), *builtin.declaring_option(candidate)):
-                if file and candidate in file.extension_fields:
-                    return candidate, file.extension_fields[candidate], file
         return None
 
     @cached_property
@@ -65,12 +53,9 @@ class Names:
             types |= file.types
         return types
 
-    @cached_property
-    def _extension_files(self) -> dict[str, File]:
-        return {name: file for file in (*self.file.dependencies.values(), self.file) for name in file.extension_fields}
 
-
-def _candidates(name: str, scope: str) -> Iterator[str]:
+def full_names(name: str, scope: str) -> Iterator[str]:
+    """The full names that a name can mean, from the innermost scope outwards."""
     effort.check()
     if name.startswith("."):
         yield name[1:]
@@ -81,17 +66,17 @@ def _candidates(name: str, scope: str) -> Iterator[str]:
     yield name
 
 
-def link(file: File, references: Mapping[str, File], *, validate: bool) -> File:
+def link_names(names: TypeNames, direct: Mapping[str, File], *, validate: bool) -> File:
+    """Link the file of `names`. `direct` has the files that it imports, by path."""
+    file = names.file
     if len(file.package) > MAX_NAME_LENGTH or file.package.count(".") > MAX_NESTING:
         raise file.error(f"the package's name is over {MAX_NAME_LENGTH} characters or {MAX_NESTING} parts long", 0)
-    direct = {i.path: known for i in file.imports if i.path not in references and (known := builtin.load(i.path))}
-    direct.update(references)
     for dependency in direct.values():
         file.dependencies |= dependency.dependencies
     file.dependencies |= direct
     if file.edition:
         file.features = features(file.options)
-    linker = _Linker(file, validate=validate)
+    linker = _Linker(names, validate=validate)
     linker.declare(file, file.package)
     linker.resolve()
     return file
@@ -104,9 +89,8 @@ def _is_map_entry(message: Message) -> bool:
 
 
 class _Linker:
-    def __init__(self, file: File, *, validate: bool) -> None:
-        self.file, self.validate = file, validate
-        self.names = Names(file)
+    def __init__(self, names: TypeNames, *, validate: bool) -> None:
+        self.file, self.names, self.validate = names.file, names, validate
         self.scopes: list[tuple[File | Message, str]] = []
 
     def declare(self, parent: File | Message, scope: str) -> None:

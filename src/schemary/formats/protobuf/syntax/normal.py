@@ -5,7 +5,7 @@ from decimal import Decimal, InvalidOperation
 from operator import attrgetter
 
 from schemary.formats import effort
-from schemary.formats.protobuf.syntax.linker import Names
+from schemary.formats.protobuf.syntax.imports import Names
 from schemary.formats.protobuf.syntax.printer import Printer
 from schemary.formats.protobuf.syntax.scanner import integer
 from schemary.formats.protobuf.syntax.tree import (

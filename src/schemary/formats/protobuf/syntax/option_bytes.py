@@ -11,7 +11,7 @@ from weakref import ref
 
 from schemary.formats import effort
 from schemary.formats.protobuf.syntax import builtin
-from schemary.formats.protobuf.syntax.linker import Names
+from schemary.formats.protobuf.syntax.imports import Names
 from schemary.formats.protobuf.syntax.scanner import integer, real
 from schemary.formats.protobuf.syntax.tree import (
     SCALARS,

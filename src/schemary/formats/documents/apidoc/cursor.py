@@ -10,7 +10,7 @@ from schemary.formats.text.jsonpointer import follow, pointer
 Steps = tuple[str, ...]
 
 
-class Spot(NamedTuple):
+class Cursor(NamedTuple):
     value: Any
     steps: Steps
     root: Any
@@ -27,15 +27,15 @@ class Spot(NamedTuple):
     def reference(self) -> str | None:
         return reference(self.value)
 
-    def raw(self, key: str) -> "Spot":
+    def raw(self, key: str) -> "Cursor":
         """A child as written, even if it is a reference."""
-        return Spot(self.value.get(key) if isinstance(self.value, dict) else None, (*self.steps, key), self.root)
+        return Cursor(self.value.get(key) if isinstance(self.value, dict) else None, (*self.steps, key), self.root)
 
-    def at(self, *keys: str) -> "Spot":
-        spot = self
+    def at(self, *keys: str) -> "Cursor":
+        cursor = self
         for key in keys:
-            spot = spot.raw(key).followed()
-        return spot
+            cursor = cursor.raw(key).followed()
+        return cursor
 
     def text(self, key: str) -> str:
         value = self.raw(key).value
@@ -47,27 +47,27 @@ class Spot(NamedTuple):
     def words(self) -> list[str]:
         return [word for word in self.value if isinstance(word, str)] if isinstance(self.value, list) else []
 
-    def entries(self) -> Iterator[tuple[str, "Spot"]]:
+    def entries(self) -> Iterator[tuple[str, "Cursor"]]:
         for key in self.value if isinstance(self.value, dict) else ():
             yield key, self.at(key)
 
-    def elements(self) -> Iterator["Spot"]:
+    def elements(self) -> Iterator["Cursor"]:
         for index, item in enumerate(self.value if isinstance(self.value, list) else ()):
-            yield Spot(item, (*self.steps, str(index)), self.root).followed()
+            yield Cursor(item, (*self.steps, str(index)), self.root).followed()
 
-    def target(self) -> "Spot | None":
+    def target(self) -> "Cursor | None":
         """What this refers to, if that is in the document."""
         address = self.reference
         return find(self.root, address[1:]) if address and address.startswith("#") else None
 
-    def followed(self) -> "Spot":
+    def followed(self) -> "Cursor":
         """The end of a chain of references. It is still a reference if the chain dangles or loops."""
-        spot = self
+        cursor = self
         for _ in range(MAX_REFERENCE_DEPTH):
-            if (target := spot.target()) is None:
+            if (target := cursor.target()) is None:
                 break
-            spot = target
-        return spot
+            cursor = target
+        return cursor
 
 
 def reference(value: Any) -> str | None:
@@ -75,7 +75,7 @@ def reference(value: Any) -> str | None:
     return address if isinstance(address, str) else None
 
 
-def find(root: Any, fragment: str) -> Spot | None:
+def find(root: Any, fragment: str) -> Cursor | None:
     if (way := follow(root, unquote(fragment))) is None:
         return None
-    return Spot(way[-1][1] if way else root, tuple(str(key) for key, _ in way), root)
+    return Cursor(way[-1][1] if way else root, tuple(str(key) for key, _ in way), root)

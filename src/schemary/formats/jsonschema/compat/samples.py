@@ -1,4 +1,7 @@
-"""Makes small, natural values of a case: guess from its rules, then check with a real validator."""
+"""Makes small, natural values of a case: guess from its rules, then check with a real validator.
+
+A value that a schema must reject, as a `oneOf` or an example needs, is found by comparing the two.
+"""
 
 from collections.abc import Hashable, Iterable, Iterator
 from itertools import islice
@@ -27,7 +30,7 @@ from schemary.formats.text import jsontext
 
 _UNTYPED_ORDER = ("string", "integer", "boolean", "fraction", "object", "array", "null")
 _TRIES = 3
-"""Values taken from one line of search before the next gets its turn."""
+"""Values taken from one line of search before the next is tried."""
 _FULL_DEPTH, _FULL_MEMBERS = 5, 300
 _MAX_ESCAPES = 2
 _NUMERIC = TYPES["number"] | TYPES["null"]
@@ -38,7 +41,7 @@ class GaveUp(Exception):
     """The search used all of its effort."""
 
 
-class Maker:
+class ValueGenerator:
     """With `full`, objects get their optional properties too."""
 
     def __init__(self, *, effort: int, full: bool = False) -> None:
@@ -113,24 +116,24 @@ class Maker:
         yield from _suggested(case)
         if choices := case.choices():
             branches = sorted(self._walk.unions[choices[0]].split(case), key=lambda branch: branch.types == {"null"})
-            yield from _in_turns(self.values(branch, name, depth, escapes) for branch in branches)
+            yield from _round_robin(self.values(branch, name, depth, escapes) for branch in branches)
             return
         kinds = (self._of_type(case, kind, name, depth) for kind in _type_order(case))
-        guesses = _in_turns(kinds)
+        guesses = _round_robin(kinds)
         yield from islice(guesses, _TRIES)
-        if any(not self._walk.compare(Case(case.roots, chosen=case.chosen), rival) for rival in case.ruled_out()):
+        if any(not self._walk.compare(Case(case.roots, chosen=case.chosen), excluded) for excluded in case.ruled_out()):
             return
         yield from islice(guesses, 3 * _TRIES)
         if conditional := _open_conditional(case):
-            yield from _in_turns(self.values(arm, name, depth, escapes) for arm in _arms(case, conditional))
+            yield from _round_robin(self.values(arm, name, depth, escapes) for arm in _arms(case, conditional))
         elif escapes < _MAX_ESCAPES and case.types & {"object", "array"}:
             yield from self._escaping(case, name, depth, escapes + 1)
         yield from guesses
 
     def _escaping(self, case: Case, name: str, depth: int, escapes: int) -> Iterator[Any]:
         """To miss a schema that the case rules out, aim at a place where the two differ."""
-        for rival in reversed(case.ruled_out()):
-            for each in self._walk.compare(case, rival)[: 2 * _TRIES]:
+        for excluded in reversed(case.ruled_out()):
+            for each in self._walk.compare(case, excluded)[: 2 * _TRIES]:
                 if each.lead.steps or each.lead.wanted:
                     yield from (value for value, _ in islice(self.follow(each.lead, name, depth, escapes), _TRIES))
 
@@ -299,7 +302,7 @@ def _arms(case: Case, choice: Choice) -> list[Case]:
     ]
 
 
-def _in_turns(sources: Iterable[Iterator[Any]]) -> Iterator[Any]:
+def _round_robin(sources: Iterable[Iterator[Any]]) -> Iterator[Any]:
     """A few from each source, round after round."""
     while sources:
         unfinished = []
