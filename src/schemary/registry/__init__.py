@@ -1,1 +1,1 @@
-"""The model, the in-memory state, the rules, access decisions and the one write path."""
+"""The state in memory, every decision on it, and the one write path. `wiring.py` joins the parts."""

@@ -20,6 +20,7 @@ from schemary.dialects.native.operations import operations
 from schemary.dialects.pulsar.api import PULSAR
 from schemary.errors import SchemaryError
 from schemary.registry.engine.node import Node
+from schemary.registry.wiring import WIRING
 from schemary.runtime.server_settings import Settings
 from schemary.runtime.vault import Vault
 from schemary.runtime.workers import Workers
@@ -46,7 +47,7 @@ Job = Callable[[], Coroutine[Any, Any, None]]
 
 def build(settings: Settings) -> App:
     store = store_at(settings.store_url)
-    node = Node(store, Workers(settings.analysis_seconds))
+    node = Node(store, Workers(settings.analysis_seconds), WIRING)
     tls = bool(settings.tls_cert) or (settings.public_url or "").lower().startswith("https:")
     services = Services(node, Authenticator(node, settings), _vault(settings, store), tls)
     bodies = BodyReader(settings.max_body_megabytes * 2**20, settings.body_seconds)

@@ -10,6 +10,7 @@ from schemary.errors import SchemaryError
 from schemary.registry.admin import backups
 from schemary.registry.engine.node import SERVER, Node
 from schemary.registry.errors import NotReady
+from schemary.registry.wiring import WIRING
 from schemary.runtime.workers import Workers
 from schemary.store.log import Store
 
@@ -56,7 +57,7 @@ class Direct:
 
 @contextmanager
 def direct(store: Store) -> Iterator[Direct]:
-    node = Node(store, Workers())
+    node = Node(store, Workers(), WIRING)
     with asyncio.Runner() as runner:
         try:
             yield Direct(node, runner)

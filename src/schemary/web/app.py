@@ -11,9 +11,9 @@ from typing import Any
 
 from schemary.errors import SchemaryError
 from schemary.registry.admin.backups import require_whole
+from schemary.registry.engine.caller import Caller
 from schemary.registry.engine.transaction import NeedsQueue, NeedsWorker, Transaction
 from schemary.registry.errors import Forbidden, NotFound
-from schemary.registry.security.access import Caller
 from schemary.web.auth.authenticator import TOKEN_PREFIX
 from schemary.web.auth.origins import Origins
 from schemary.web.errors import HttpError, Unauthorized, Unexpected

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, TypeVar
 
 from schemary.errors import SchemaryError
+from schemary.registry.engine.caller import Action, AdminArea
 from schemary.registry.engine.transaction import Transaction
-from schemary.registry.security.acls import Action, AdminArea
 from schemary.web.replies import JSON, Reply
 from schemary.web.request import Request
 

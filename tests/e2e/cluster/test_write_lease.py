@@ -6,7 +6,8 @@ import time
 
 from schemary.registry.engine.node import SERVER, Node
 from schemary.registry.engine.schema_rows import Config
-from schemary.registry.engine.write_lease import Turn
+from schemary.registry.engine.write_lease import Lease
+from schemary.registry.wiring import WIRING
 from schemary.runtime.workers import Workers
 from schemary.store.urls import store_at
 
@@ -29,7 +30,10 @@ def slow_to_decide(store):
 
 def test_a_node_that_is_slow_to_decide_is_not_starved_by_a_quick_one(sqlite_url):
     async def race():
-        slow, quick = Node(slow_to_decide(store_at(sqlite_url)), Workers(10)), Node(store_at(sqlite_url), Workers(10))
+        slow, quick = (
+            Node(slow_to_decide(store_at(sqlite_url)), Workers(10), WIRING),
+            Node(store_at(sqlite_url), Workers(10), WIRING),
+        )
         await asyncio.gather(slow.replica.confirm(), quick.replica.confirm())
         writing = asyncio.ensure_future(configure(slow, "slow"))
         for number in itertools.takewhile(lambda _: not writing.done(), itertools.count()):
@@ -44,15 +48,15 @@ def test_a_node_that_is_slow_to_decide_is_not_starved_by_a_quick_one(sqlite_url)
     assert conflicts > 0
 
 
-def test_the_turn_of_a_node_that_died_runs_out(sqlite_url):
+def test_the_lease_of_a_node_that_died_runs_out(sqlite_url):
     async def write_after_a_claim():
-        node = Node(store_at(sqlite_url), Workers(10))
-        await node.run(SERVER, lambda tx: tx.put(Turn("a node that is gone", 0.2)))
+        node = Node(store_at(sqlite_url), Workers(10), WIRING)
+        await node.run(SERVER, lambda tx: tx.put(Lease("a node that is gone", 0.2)))
         began = time.monotonic()
         await configure(node, "orders")
         await node.close()
-        return time.monotonic() - began, node.replica.state.get(Turn, "")
+        return time.monotonic() - began, node.replica.state.get(Lease, "")
 
-    waited, turn = asyncio.run(write_after_a_claim())
+    waited, lease = asyncio.run(write_after_a_claim())
     assert waited >= 0.2
-    assert turn == Turn()
+    assert lease == Lease()

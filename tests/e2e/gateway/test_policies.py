@@ -5,12 +5,13 @@ from schemary.model import names
 from schemary.registry.engine.schema_rows import Placement, Policy, Version
 from schemary.registry.engine.state import State
 from schemary.registry.topics import topics
+from schemary.registry.wiring import WIRING
 from tests.support.gateway import GatewayProcess
 from tests.support.kafka_wire import Wire, batch
 
 
 def enforced(*rows):
-    state = State()
+    state = State(WIRING)
     for row in rows:
         state.apply((row.table, row.key, row))
         # Reading at each step shows that no change is hidden by a cached view.

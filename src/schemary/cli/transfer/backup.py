@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib import import_module
 from pathlib import Path
 
 import click
@@ -45,7 +44,6 @@ def backup(file: Path, store: str | None, force: bool) -> None:
 @connection_options
 def restore(file: Path, store: str | None, dry_run: bool) -> None:
     """Fill an empty registry from a backup, or complete a restore that was cut off."""
-    _learn_tables()
     with backups.opened(file) as checked, _registry(store, announce_new=dry_run) as registry:
         checked.restore(registry, progress, dry_run=dry_run)
     for row in checked.summary.kept:
@@ -65,18 +63,12 @@ def _registry(url: str | None, *, announce_new: bool = False) -> Iterator[Regist
     from schemary.store.urls import store_at
     from schemary.transfer.direct import direct
 
-    _learn_tables()
     # What a server would log about its store is this command's error.
     logging.getLogger("schemary").setLevel(logging.ERROR)
     with direct(store_at(url)) as registry:
         if announce_new and not registry.existed:
             note(f"There is no store at {printable(registry.location)} yet. A restore would create it.")
         yield registry
-
-
-def _learn_tables() -> None:
-    """Each kind of row is declared by the module that uses it, and the server imports them all."""
-    import_module("schemary.server.wiring")
 
 
 def _contents(summary: Summary) -> str:

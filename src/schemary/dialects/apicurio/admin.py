@@ -21,7 +21,7 @@ from schemary.dialects.apicurio.requests import context_in, context_path
 from schemary.dialects.apicurio.unpacking import snapshot_of
 from schemary.formats.table import FORMATS
 from schemary.model.errors import Invalid
-from schemary.registry.admin import live_settings
+from schemary.registry import live_settings
 from schemary.registry.apicurio import catalog, importing, snapshot
 from schemary.registry.apicurio.import_parsing import already_here, readings_of
 from schemary.registry.engine.transaction import Transaction
@@ -62,7 +62,7 @@ def routes_of(generation: int) -> Routes:
             path = f"{context_path(request)}{V3 if generation == 3 else V2}/admin/export"
             return Reply.json(DownloadRef("export", f"{path}?{urlencode({'groupId': group})}" if group else path))
         take = partial(snapshot.take, context=context_in(request), only_group=group)
-        taken = await request.node.run_aside(*importing.as_administrator(tx.caller, "read", take))
+        taken = await request.node.run_offloaded(*importing.as_administrator(tx.caller, "read", take))
         data = await asyncio.to_thread(zip_of, taken, generation, catalog.stamp(tx))
         return Reply(data, ZIP, headers={"Content-Disposition": 'attachment; filename="registry-export.zip"'})
 
@@ -82,7 +82,7 @@ def routes_of(generation: int) -> Routes:
         here = await request.node.run(*importing.as_administrator(tx.caller, "write", look))
         readings = await readings_of(request.node.workers, given, here)
         decide = await asyncio.to_thread(importing.Import, given, readings, context_in(request), options)
-        await request.node.run_aside(*importing.as_administrator(tx.caller, "write", decide), reason=tx.reason)
+        await request.node.run_offloaded(*importing.as_administrator(tx.caller, "write", decide), reason=tx.reason)
 
     return own
 

@@ -4,8 +4,8 @@ from schemary.api.apicurio import ArtifactRule, RuleType
 from schemary.dialects.apicurio.requests import ARTIFACT, GROUP, address_in, context_in, group_in
 from schemary.model import names
 from schemary.registry.apicurio import catalog, groups, rules
+from schemary.registry.engine.caller import Action
 from schemary.registry.engine.transaction import Transaction
-from schemary.registry.security.acls import Action
 from schemary.web.errors import BadRequest
 from schemary.web.request import Request
 from schemary.web.routes import Routes, on_subject

@@ -25,7 +25,7 @@ from schemary.dialects.apicurio.requests import (
 )
 from schemary.dialects.apicurio.shared import DESCRIBE, LISTED, READ, WRITE, Generation
 from schemary.dialects.apicurio.v2_requests import about_in, format_in, sent_content, submission_in
-from schemary.registry.admin import live_settings
+from schemary.registry import live_settings
 from schemary.registry.apicurio import catalog, contents, describing, groups, publishing, search
 from schemary.registry.apicurio.addresses import address, address_of
 from schemary.registry.apicurio.directory import Entry

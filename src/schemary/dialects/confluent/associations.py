@@ -27,8 +27,16 @@ from schemary.registry.engine.schema_rows import LATEST, Version
 from schemary.registry.engine.transaction import Transaction
 from schemary.registry.errors import AssociationNotFound, InvalidAssociation
 from schemary.registry.subjects import associations, queries
-from schemary.registry.subjects.associating import Resource, Wish, associate, dissociate
-from schemary.registry.subjects.associations import ANY, BY_RESOURCE, BY_SUBJECT, Association
+from schemary.registry.subjects.associations import (
+    ANY,
+    BY_RESOURCE,
+    BY_SUBJECT,
+    Association,
+    DesiredAssociation,
+    Resource,
+    associate,
+    dissociate,
+)
 from schemary.web.replies import Reply
 from schemary.web.request import Request
 from schemary.web.routes import Routes, on_results, on_subject
@@ -190,8 +198,8 @@ def _apply(
         dissociate(tx, rows, cascade=bool(entry.cascade_lifecycle))
         return None
     schema = proposal_of(entry.schema, normalize=bool(entry.normalize)) if entry.schema else None
-    wish = Wish(kind, entry.subject, entry.lifecycle, entry.frozen, schema)
-    return associate(tx, context, resource, wish, create=operation == "CREATE")
+    desired = DesiredAssociation(kind, entry.subject, entry.lifecycle, entry.frozen, schema)
+    return associate(tx, context, resource, desired, create=operation == "CREATE")
 
 
 def _reply(

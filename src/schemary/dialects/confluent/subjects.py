@@ -24,7 +24,7 @@ from schemary.registry.engine.schema_rows import LATEST, Version
 from schemary.registry.engine.state import State
 from schemary.registry.engine.transaction import Transaction
 from schemary.registry.security import access
-from schemary.registry.subjects import compatibility, deleting, proposals, queries, references, registering
+from schemary.registry.subjects import admission, deleting, proposals, queries, references, registering
 from schemary.registry.subjects.inheritance import common_level
 from schemary.runtime.cache import SizedCache
 from schemary.web.replies import Reply
@@ -201,7 +201,7 @@ def check_compatibility(tx: Transaction, request: Request) -> Reply | Verdict:
     subject, number = subject_in(tx, request), version_in(request) if "version" in request.params else None
     verbose, explain = request.flag("verbose"), request.flag("explain")
     try:
-        level, result = compatibility.check(tx, subject, proposal_in(request), number, explain=explain)
+        level, result = admission.check(tx, subject, proposal_in(request), number, explain=explain)
     except InvalidSchema as error:
         if verbose and not explain:
             return Verdict(is_compatible=False, messages=[message_of(error)])

@@ -6,10 +6,12 @@ from msgspec.structs import asdict
 
 from schemary.api.security import AclBody, AclFilter, MemberChange, RoleBody, Ruling
 from schemary.model import names
+from schemary.registry.engine.caller import Action, ResourceType
 from schemary.registry.engine.transaction import Transaction
 from schemary.registry.errors import InvalidAcl
-from schemary.registry.security import access, granting
-from schemary.registry.security.acls import Acl, Action, ResourceType, Role, Rules, principals_of
+from schemary.registry.security import access, acls, roles
+from schemary.registry.security.acls import Acl, CallerAcls
+from schemary.registry.security.roles import Role, principals_of
 from schemary.registry.security.users import User
 from schemary.web.replies import Reply
 from schemary.web.request import Request
@@ -25,21 +27,21 @@ FILTER = dict.fromkeys(AclFilter.__struct_fields__, str)
 @redpanda_routes.add("GET", "/security/acls", SEE, query=FILTER, reply=list[AclBody])
 def list_acls(tx: Transaction, request: Request) -> list[Acl]:
     """List the access rules that match."""
-    return granting.matching(tx, {field: request.text(field) for field in FILTER})
+    return acls.matching(tx, {field: request.text(field) for field in FILTER})
 
 
 @redpanda_routes.add("POST", "/security/acls", CHANGE, body=list[AclBody])
 def create_acls(tx: Transaction, request: Request) -> Reply:
     """Create access rules."""
-    granting.add_acls(tx, map(asdict, request.json(list[AclBody])))
+    acls.add_acls(tx, map(asdict, request.json(list[AclBody])))
     return Reply(media_type=None, status=201)
 
 
 @redpanda_routes.add("DELETE", "/security/acls", CHANGE, body=list[AclFilter], reply=list[AclBody])
 def delete_acls(tx: Transaction, request: Request) -> list[Acl]:
     """Delete the access rules that match any of the filters."""
-    found = {acl: None for wanted in request.json(list[AclFilter]) for acl in granting.matching(tx, asdict(wanted))}
-    granting.delete_acls(tx, found)
+    found = {acl: None for wanted in request.json(list[AclFilter]) for acl in acls.matching(tx, asdict(wanted))}
+    acls.delete_acls(tx, found)
     return list(found)
 
 
@@ -56,21 +58,21 @@ def may(tx: Transaction, request: Request) -> Ruling:
     Without `principal` it is about the caller. Asking about anyone else needs `describe` on the admin resource `acls`.
     """
     principal, groups, superuser = f"User:{tx.caller.principal}", tx.caller.groups, tx.caller.unrestricted
-    if granting.principal_named(request.text("principal") or principal) != principal or request.texts("group"):
+    if acls.principal_named(request.text("principal") or principal) != principal or request.texts("group"):
         tx.require_admin("describe", "acls")
-        principal, groups = granting.principal_named(request.text("principal")), tuple(request.texts("group"))
+        principal, groups = acls.principal_named(request.text("principal")), tuple(request.texts("group"))
         user = tx.state.get(User, principal.removeprefix("User:"))
         superuser = bool(user and user.superuser)
     name = request.text("resource")
-    kind = granting.spelled("resource_type", request.text("resource_type") or ("SUBJECT" if name else "REGISTRY"))
-    action = granting.spelled("operation", request.text("operation")).lower()
+    kind = acls.spelled("resource_type", request.text("resource_type") or ("SUBJECT" if name else "REGISTRY"))
+    action = acls.spelled("operation", request.text("operation")).lower()
     if action == "all":
         raise InvalidAcl("Ask about one operation at a time")
     if superuser:
         return Ruling(allowed=True, reason=f"{principal} is a superuser, or sign-in is off.")
-    host = granting.spelled("host", request.text("host") or tx.caller.host)
+    host = acls.spelled("host", request.text("host") or tx.caller.host)
     name = names.within(names.DEFAULT_CONTEXT, name) if kind == "SUBJECT" else name
-    rules = Rules(tx.state, principals_of(tx.state, principal, groups), host)
+    rules = CallerAcls(tx.state, principals_of(tx.state, principal, groups), host)
     acl = rules.deciding(cast(Action, action), cast(ResourceType, kind), name)
     allowed = acl is not None and acl.permission == "ALLOW"
     reason = "No rule allows it." if acl is None else f"This rule {'allows' if allowed else 'denies'} it."
@@ -89,26 +91,26 @@ def list_roles(tx: Transaction, request: Request) -> list[RoleBody]:
 def create_role(tx: Transaction, request: Request) -> RoleBody:
     """Create a role."""
     body = request.json(RoleBody)
-    return _role(granting.change_members(tx, granting.create_role(tx, body.name).name, body.members, ()))
+    return _role(roles.change_members(tx, roles.create_role(tx, body.name).name, body.members, ()))
 
 
 @routes.add("GET", "/roles/{name}", SEE, reply=RoleBody)
 def get_role(tx: Transaction, request: Request) -> RoleBody:
     """Get a role."""
-    return _role(granting.role_named(tx, request.params["name"]))
+    return _role(roles.role_named(tx, request.params["name"]))
 
 
 @routes.add("POST", "/roles/{name}/members", CHANGE, body=MemberChange, reply=RoleBody)
 def change_members(tx: Transaction, request: Request) -> RoleBody:
     """Add and remove a role's members."""
     change = request.json(MemberChange)
-    return _role(granting.change_members(tx, request.params["name"], change.add, change.remove))
+    return _role(roles.change_members(tx, request.params["name"], change.add, change.remove))
 
 
 @routes.add("DELETE", "/roles/{name}", CHANGE)
 def delete_role(tx: Transaction, request: Request) -> None:
     """Delete a role and its access rules."""
-    granting.delete_role(tx, request.params["name"])
+    roles.delete_role(tx, request.params["name"])
 
 
 def _role(role: Role) -> RoleBody:

@@ -15,7 +15,7 @@ from msgspec.structs import asdict
 from schemary.api.security import AuditPage, Event
 from schemary.errors import SchemaryError
 from schemary.registry.audit import audit_log
-from schemary.registry.audit.entries import AuditEntry
+from schemary.registry.engine.audit_entry import AuditEntry
 from schemary.registry.engine.transaction import Transaction
 from schemary.web.errors import BadRequest
 from schemary.web.replies import Reply

@@ -1,7 +1,7 @@
 """The settings that can change while the registry runs."""
 
 from schemary.api.security import SettingBody
-from schemary.registry.admin import live_settings
+from schemary.registry import live_settings
 from schemary.registry.engine.transaction import Transaction
 from schemary.web.request import Request
 from schemary.web.routes import SIGNED_IN, Routes, on_admin

@@ -3,7 +3,8 @@
 from schemary.api.security import Me, NewPassword, NewToken, NewUser, TokenBody, UserBody
 from schemary.registry.engine.transaction import Transaction
 from schemary.registry.security import users
-from schemary.registry.security.acls import ROLE, principals_of
+from schemary.registry.security.acls import ROLE
+from schemary.registry.security.roles import principals_of
 from schemary.registry.security.users import Token, User
 from schemary.web.auth.authenticator import new_token, token_digest
 from schemary.web.request import Request

@@ -13,7 +13,7 @@ from schemary.api.pulsar import (
 from schemary.dialects.pulsar.requests import as_strategy, info_of, topic_in
 from schemary.registry.engine.schema_rows import Version
 from schemary.registry.engine.transaction import Transaction
-from schemary.registry.pulsar import connecting, declarations, policies, schemas, topics
+from schemary.registry.pulsar import connecting, declarations, policies, schemas
 from schemary.web.errors import BadRequest
 from schemary.web.replies import Reply, json_text
 from schemary.web.request import Request, as_integer
@@ -67,9 +67,7 @@ def delete(tx: Transaction, request: Request) -> VersionReply:
 def test_compatibility(tx: Transaction, request: Request) -> Reply:
     """Test a schema against the topic's strategy. `explain` adds a record that breaks to each finding."""
     topic, info = topic_in(request), info_of(request.json(Payload))
-    known = schemas.find(tx, topic, info)
-    topics.require_own(tx, topic)
-    findings = [] if known else schemas.check(tx, topic, info, explain=request.flag("explain"))
+    findings = schemas.check(tx, topic, info, explain=request.flag("explain"))
     level = policies.applying(tx.state, policies.of_topic(topic), "compatibility_level")
     return Reply.json(Compatibility(not findings, as_strategy(level), findings), status=202)
 

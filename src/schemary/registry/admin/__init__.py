@@ -1,1 +1,1 @@
-"""Backups, imports and live settings."""
+"""Backups and imports."""

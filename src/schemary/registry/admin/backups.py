@@ -4,26 +4,24 @@ A restore takes many commits. From its first to its last the registry holds a `R
 """
 
 from collections.abc import AsyncIterator, Iterable, Sequence
+from operator import attrgetter
 
 import msgspec
 from msgspec.structs import replace
 
 from schemary.model.errors import Invalid
 from schemary.registry.audit import audit_log
-from schemary.registry.audit.entries import AuditEntry
 from schemary.registry.audit.webhooks import Delivery
+from schemary.registry.engine.audit_entry import AuditEntry
+from schemary.registry.engine.caller import Caller
 from schemary.registry.engine.node import Node
 from schemary.registry.engine.replica import Replica
-from schemary.registry.engine.rows import TABLES, Row, from_record, table, to_record
-from schemary.registry.engine.schema_rows import Setting
+from schemary.registry.engine.rows import Backup, Row, to_record
+from schemary.registry.engine.schema_rows import Restoring
 from schemary.registry.engine.state import State
 from schemary.registry.engine.transaction import Transaction
-from schemary.registry.engine.write_lease import Turn
 from schemary.registry.errors import Conflict, Forbidden, NotReady
-from schemary.registry.security.access import Caller
-from schemary.registry.security.acls import Acl, Role
-from schemary.registry.security.sessions import ConsoleSession
-from schemary.registry.security.users import Token, User
+from schemary.registry.tables import TABLES
 from schemary.store.errors import Unusable
 
 AUDIT = ""
@@ -31,23 +29,6 @@ AUDIT = ""
 
 _JOURNAL_PAGE = 5000
 _decode_entry = msgspec.json.Decoder(AuditEntry).decode
-
-
-@table("restoring")
-class Restoring(Row, frozen=True):
-    digest: str
-    done: int = 0
-
-    @property
-    def key(self) -> str:
-        return ""
-
-
-_TRANSIENT = {kind.table for kind in (ConsoleSession, Turn)}
-"""They concern running nodes and browsers, so a backup leaves them out."""
-
-_SET_UP = {kind.table for kind in (User, Token, Acl, Role, Setting)} | _TRANSIENT
-"""A registry with only these is empty: it needs some of them before anyone can sign in to restore."""
 
 
 def require_whole(state: State) -> None:
@@ -59,13 +40,12 @@ def require_whole(state: State) -> None:
 
 
 def items(replica: Replica) -> AsyncIterator[tuple[str, bytes]]:
-    """The audit trail and then the rows, as they are at this call, whatever is written while they are read."""
+    """The audit log and then the rows, as they are at this call, whatever is written while they are read."""
     require_whole(replica.state)
     end, store = replica.position.offset, replica.store
     # Rows never change, so a list of them is a snapshot.
-    rows = [
-        row for name in sorted(TABLES) if name not in _TRANSIENT for row in replica.state.rows(TABLES[name]).values()
-    ]
+    kinds = sorted((kind for kind, how in TABLES.backup.items() if how is not Backup.NEVER), key=attrgetter("table"))
+    rows = [row for kind in kinds for row in replica.state.rows(kind).values()]
 
     async def generate() -> AsyncIterator[tuple[str, bytes]]:
         after = -1
@@ -81,7 +61,7 @@ def items(replica: Replica) -> AsyncIterator[tuple[str, bytes]]:
 
 def decoded(name: str, value: bytes) -> Row | AuditEntry:
     try:
-        item = _decode_entry(value) if name == AUDIT else from_record((name.encode(), value))[2]
+        item = _decode_entry(value) if name == AUDIT else TABLES.from_record((name.encode(), value))[2]
     except Unusable:
         raise Invalid(
             f"The backup holds a '{name}' row that a newer Schemary wrote: restore it with that one"
@@ -101,7 +81,8 @@ def progress(tx: Transaction, digest: str) -> Restoring:
         if started.digest != digest:
             raise Conflict("The registry holds part of another backup. Complete that restore, or use an empty store.")
         return started
-    held = {name: len(rows) for name, kind in TABLES.items() if name not in _SET_UP and (rows := tx.state.rows(kind))}
+    data = [kind for kind, how in TABLES.backup.items() if how is Backup.DATA]
+    held = {kind.table: len(tx.state.rows(kind)) for kind in data if tx.state.rows(kind)}
     if held:
         counts = ", ".join(f"{name}: {count}" for name, count in sorted(held.items()))
         raise Conflict(f"The registry is not empty ({counts}), and a restore never overwrites. Use an empty store.")
@@ -117,12 +98,12 @@ async def restore(
     """
     added = [decoded(*item) for item in part]
     hooked = any(isinstance(item, Delivery) for item in added)
-    trail_end = await audit_log.last_offset(node.replica.store) if hooked else -1
-    return await node.run(caller, lambda tx: _restore(tx, digest, added, start, total, trail_end))
+    audit_end = await audit_log.last_offset(node.replica.store) if hooked else -1
+    return await node.run(caller, lambda tx: _restore(tx, digest, added, start, total, audit_end))
 
 
 def _restore(
-    tx: Transaction, digest: str, part: Sequence[Row | AuditEntry], start: int, total: int, trail_end: int
+    tx: Transaction, digest: str, part: Sequence[Row | AuditEntry], start: int, total: int, audit_end: int
 ) -> tuple[int, list[str]]:
     tx.mark()
     before = progress(tx, digest)
@@ -130,7 +111,7 @@ def _restore(
         raise Conflict(f"The restore has reached item {before.done} of {total}, so this part does not follow")
     if before.done == 0:
         tx.put(before)
-    kept = _add(tx, part[before.done - start :], trail_end)
+    kept = _add(tx, part[before.done - start :], audit_end)
     after = replace(before, done=max(before.done, start + len(part)))
     if after.done == total:
         tx.erase(before)
@@ -140,7 +121,7 @@ def _restore(
     return after.done, kept
 
 
-def _add(tx: Transaction, part: Iterable[Row | AuditEntry], trail_end: int) -> list[str]:
+def _add(tx: Transaction, part: Iterable[Row | AuditEntry], audit_end: int) -> list[str]:
     kept = []
     for item in part:
         if isinstance(item, AuditEntry):
@@ -149,8 +130,8 @@ def _add(tx: Transaction, part: Iterable[Row | AuditEntry], trail_end: int) -> l
             if existing != item:
                 kept.append(f"{item.table}/{item.key}")
         elif isinstance(item, Delivery):
-            # Offsets belong to one store, and the restored trail is not news to a webhook.
-            tx.put(Delivery(item.name, trail_end))
+            # Offsets belong to one store, and the restored audit log is not news to a webhook.
+            tx.put(Delivery(item.name, audit_end))
         else:
             tx.put(item)
     return kept

@@ -22,11 +22,11 @@ from schemary.registry.apicurio.rows import (
     branch_key,
     version_key,
 )
+from schemary.registry.engine.caller import Action
 from schemary.registry.engine.indexes import Index
 from schemary.registry.engine.schema_rows import INVALID, LATEST, Version
 from schemary.registry.engine.state import State
 from schemary.registry.engine.transaction import Transaction
-from schemary.registry.security.acls import Action
 from schemary.registry.subjects import queries
 from schemary.registry.subjects.inheritance import group_of
 
@@ -188,3 +188,7 @@ def stamp(tx: Transaction) -> Stamp:
 
 def _without_versions(state: State) -> list[str]:
     return sorted(state.rows(Artifact).keys() - state.subjects.keys())
+
+
+def draft_labels(state: State, subject: str) -> list[str]:
+    return [draft.label for draft in state.find(DRAFTS, subject)]

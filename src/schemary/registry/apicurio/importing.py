@@ -14,12 +14,11 @@ from schemary.registry.apicurio.addresses import Address, address, check_group, 
 from schemary.registry.apicurio.import_parsing import Reading
 from schemary.registry.apicurio.rows import NOTHING, About, Artifact, Branch, Comment, Revision, VersionNotes
 from schemary.registry.apicurio.snapshot import Edition, Item, RuleValues, Snapshot
+from schemary.registry.engine.caller import Action, Caller
 from schemary.registry.engine.schema_rows import Group, group_key
 from schemary.registry.engine.transaction import Transaction
 from schemary.registry.errors import Conflict, NotPermitted
 from schemary.registry.security import access
-from schemary.registry.security.access import Caller
-from schemary.registry.security.acls import Action
 from schemary.registry.subjects import allocation, associations
 from schemary.registry.subjects.allocation import Details
 from schemary.registry.subjects.inheritance import common_level, default_level, require_writable
@@ -42,7 +41,7 @@ class Options(NamedTuple):
 def as_administrator(
     caller: Caller, action: Action, decide: Callable[[Transaction], T]
 ) -> tuple[Caller, Callable[[Transaction], T]]:
-    """The grant on backups stands in for those on subjects. The audit trail still names the caller."""
+    """The grant on backups stands in for those on subjects. The audit log still names the caller."""
 
     def checked(tx: Transaction) -> T:
         access.require_grant(tx.state, caller, action, "ADMIN", "backups")

@@ -5,7 +5,7 @@ from typing import ClassVar, Literal
 from msgspec import Struct
 
 from schemary.registry.engine.indexes import Index
-from schemary.registry.engine.rows import Attachment, Row, table
+from schemary.registry.engine.rows import Attachment, Row
 from schemary.registry.engine.schema_rows import Version, group_key
 
 Labels = dict[str, str | None]
@@ -44,8 +44,9 @@ class Link(Struct, frozen=True):
     label: str | None
 
 
-@table("group-notes")
 class GroupNotes(Row, frozen=True):
+    table = "group-notes"
+
     context: str
     name: str
     about: About
@@ -56,9 +57,10 @@ class GroupNotes(Row, frozen=True):
         return group_key(self.context, self.name)
 
 
-@table("artifact")
 class Artifact(Attachment, frozen=True):
     """A subject that has versions is an artifact with or without this row. With it, it needs none."""
+
+    table = "artifact"
 
     format: str
     """It counts only while there is no version."""
@@ -76,8 +78,9 @@ def version_key(subject: str, global_id: int) -> str:
     return f"{global_id}/{subject}"
 
 
-@table("version-notes")
 class VersionNotes(Attachment, frozen=True):
+    table = "version-notes"
+
     global_id: int
     about: About
     modified: Stamp
@@ -87,9 +90,10 @@ class VersionNotes(Attachment, frozen=True):
         return version_key(self.subject, self.global_id)
 
 
-@table("draft")
 class Draft(Attachment, frozen=True):
     """Unchecked text that no other dialect sees. It has no number, and its schema ID is only held for show."""
+
+    table = "draft"
 
     state: ClassVar[Literal["DRAFT"]] = "DRAFT"
     number: ClassVar[int] = 0
@@ -115,8 +119,9 @@ def comment_key(subject: str, global_id: int, id: str) -> str:
     return f"{id}/{version_key(subject, global_id)}"
 
 
-@table("comment")
 class Comment(Attachment, frozen=True):
+    table = "comment"
+
     global_id: int
     id: str
     text: str
@@ -131,8 +136,9 @@ def branch_key(subject: str, name: str) -> str:
     return f"{name}/{subject}"
 
 
-@table("branch")
 class Branch(Attachment, frozen=True):
+    table = "branch"
+
     name: str
     description: str | None
     members: tuple[int, ...]

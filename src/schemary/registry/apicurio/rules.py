@@ -18,6 +18,7 @@ from schemary.registry.engine.schema_rows import Config, Policy, Scoped
 from schemary.registry.engine.state import State
 from schemary.registry.engine.transaction import Transaction
 from schemary.registry.subjects import analysis, configuring
+from schemary.registry.subjects.hooks import Admission
 from schemary.registry.subjects.inheritance import common_level, nearest
 from schemary.registry.subjects.proposals import Candidate
 
@@ -90,10 +91,11 @@ def checked(rule: RuleType, value: str, format: str | None = None) -> str:
     return ",".join(dict.fromkeys(parts))
 
 
-def require_kept(tx: Transaction, subject: str, candidate: Candidate) -> None:
+def check_admission(tx: Transaction, new: Admission) -> None:
     """Refuse what VALIDITY or INTEGRITY forbids."""
     if not tx.state.rows(Policy):
         return
+    subject, candidate = new.subject, new.candidate
     validity = applying(tx.state, subject, "VALIDITY") or "NONE"
     if validity != "NONE" and (problem := _problem(tx, candidate, full=validity == "FULL")):
         raise invalid(problem)

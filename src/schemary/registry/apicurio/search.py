@@ -14,11 +14,11 @@ from schemary.registry.apicurio import catalog, contents, directory, groups
 from schemary.registry.apicurio.addresses import prefix_of
 from schemary.registry.apicurio.directory import Entry
 from schemary.registry.apicurio.rows import NOTHING, About, Revision
+from schemary.registry.engine.caller import Action
 from schemary.registry.engine.node import Node
 from schemary.registry.engine.schema_rows import Group, Version, content_key
 from schemary.registry.engine.state import State
 from schemary.registry.engine.transaction import Transaction
-from schemary.registry.security.acls import Action
 from schemary.runtime.yielding import yielding
 
 _ARTIFACTS_AT_ONCE = 50

@@ -6,17 +6,16 @@ from msgspec.structs import replace
 
 from schemary.formats.levels import baselines
 from schemary.model import names
-from schemary.registry.apicurio import catalog, publishing, rules
+from schemary.registry.apicurio import catalog, publishing
 from schemary.registry.apicurio.addresses import Address
 from schemary.registry.apicurio.errors import InvalidState
 from schemary.registry.apicurio.rows import ArtifactState, Draft
 from schemary.registry.engine.schema_rows import Placement, Version
 from schemary.registry.engine.transaction import Transaction
 from schemary.registry.errors import Incompatible, NotPermitted
-from schemary.registry.pulsar import declarations
-from schemary.registry.subjects import associations, compatibility, deleting, queries, references
-from schemary.registry.subjects.inheritance import common_level, config_for
-from schemary.registry.subjects.proposals import Proposal, prepared
+from schemary.registry.subjects import admission, deleting, queries, references
+from schemary.registry.subjects.inheritance import common_level
+from schemary.registry.subjects.proposals import Candidate, Proposal, prepared
 
 
 def change(tx: Transaction, where: Address, expression: str, state: ArtifactState, *, upload: bool) -> None:
@@ -44,24 +43,21 @@ def _require_restorable(tx: Transaction, version: Version) -> None:
     if placement and version.pulsar_version < placement.next_pulsar_version:
         raise NotPermitted(f"Version '{version.label}' was deleted through Pulsar's API, which cannot be undone.")
     references.pinned(tx, names.context_of(subject), content.references, deleted=False)
-    associations.require_open(state, subject, content.references)
-    proposal = Proposal(content.text, content.format, content.references)
-    rules.require_kept(tx, subject, prepared(tx, subject, proposal, normalize=False, deleted=False))
+    proposal = Proposal(content.text, content.format, content.references, content.metadata, content.rule_set)
+    candidate = prepared(tx, subject, proposal, normalize=False, deleted=False)
     live = queries.live(state.subjects[subject])
-    level = _require_follows(tx, version, [other for other in live if other.number < version.number])
+    earlier = [other for other in live if other.number < version.number]
+    restored = admission.request(tx, subject, candidate, earlier, stored=version)
+    admission.require(tx, restored)
     newest_first = [other for other in reversed(live) if other.number > version.number]
-    for later in baselines(newest_first, common_level(level)):
-        _require_follows(tx, later, [version])
+    for later in baselines(newest_first, common_level(restored.level)):
+        _require_follows(tx, later, version)
 
 
-def _require_follows(tx: Transaction, version: Version, earlier: list[Version]) -> str:
-    """Return the level that applies."""
-    subject, content = version.subject, tx.state.content(version)
-    source, config = references.source_of(tx.state, content), config_for(tx.state, subject)
-    own = declarations.stored(tx, version)
-    level, comparison = compatibility.evaluate(
-        tx, subject, config, source, content.metadata, earlier, references=content.references, declared=own
-    )
-    if comparison.findings:
-        raise Incompatible(subject, level, comparison.findings)
-    return level
+def _require_follows(tx: Transaction, later: Version, earlier: Version) -> None:
+    content = tx.state.content(later)
+    source = references.source_of(tx.state, content)
+    candidate = Candidate(source, content.text, content.references, content.metadata, content.rule_set)
+    pair = admission.request(tx, later.subject, candidate, [earlier], stored=later)
+    if findings := admission.compare(tx, pair).findings:
+        raise Incompatible(later.subject, pair.level, findings)

@@ -1,4 +1,4 @@
-"""Reading the audit trail, which stays in the store's journal and never in memory."""
+"""Reading the audit log, which stays in the store's journal and never in memory."""
 
 from collections.abc import AsyncIterator
 
@@ -6,7 +6,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from schemary.registry.audit.entries import AuditEntry
+from schemary.registry.engine.audit_entry import AuditEntry
 from schemary.registry.engine.transaction import Transaction
 from schemary.store.log import Store
 
@@ -49,7 +49,7 @@ async def last_offset(store: Store) -> int:
 
 
 def as_event(tx: Transaction, entry: AuditEntry) -> AuditEntry | None:
-    """As much of a change as the caller may see. Who made it, and why, is for those who may read the trail."""
+    """As much of a change as the caller may see. Who made it, and why, is for those who may read the audit log."""
     if tx.may_admin("read", "audit"):
         return entry
     of_settings = entry.action.startswith(("config.", "mode.", "policy.", "topic."))

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from schemary.registry.audit.entries import AuditEntry
-from schemary.registry.engine.rows import Row, table
+from schemary.registry.engine.audit_entry import AuditEntry
+from schemary.registry.engine.rows import Row
 from schemary.registry.engine.transaction import Transaction
 from schemary.registry.errors import Conflict, NotFound
 from schemary.registry.security.users import checked_name
@@ -11,8 +11,9 @@ from schemary.registry.security.users import checked_name
 MAX_WEBHOOKS = 100
 
 
-@table("webhook")
 class Webhook(Row, frozen=True):
+    table = "webhook"
+
     name: str
     origin: str
     sealed_url: str
@@ -28,9 +29,10 @@ class Webhook(Row, frozen=True):
         return entry.action.startswith(self.actions or "") and (entry.subject or "").startswith(self.subject_prefix)
 
 
-@table("delivery")
 class Delivery(Row, frozen=True):
     """A node claims a webhook before it sends anything, so that however many nodes run, one does."""
+
+    table = "delivery"
 
     name: str
     offset: int
@@ -52,7 +54,7 @@ def purpose(name: str) -> str:
 
 def add(tx: Transaction, webhook: Webhook, offset: int) -> None:
     tx.require_admin("alter", "webhooks")
-    # What a webhook is sent is the audit trail.
+    # What a webhook is sent is the audit log.
     tx.require_admin("read", "audit")
     if tx.state.get(Webhook, checked_name("webhook", webhook.name)):
         raise Conflict(f"The webhook '{webhook.name}' already exists")

@@ -26,10 +26,10 @@ MAX_BATCH = 256
 
 
 class _Write:
-    __slots__ = ("aside", "decide", "error", "future", "result", "transaction")
+    __slots__ = ("decide", "error", "future", "offload", "result", "transaction")
 
-    def __init__(self, transaction: Transaction, decide: Callable[[Transaction], Any], *, aside: bool) -> None:
-        self.transaction, self.decide, self.aside = transaction, decide, aside
+    def __init__(self, transaction: Transaction, decide: Callable[[Transaction], Any], *, offload: bool) -> None:
+        self.transaction, self.decide, self.offload = transaction, decide, offload
         self.future: asyncio.Future[Any] = asyncio.get_running_loop().create_future()
         self.result: Any = None
         self.error: Exception | None = None
@@ -44,10 +44,10 @@ class CommitQueue:
         self._draining: asyncio.Task[None] | None = None
 
     def submit(
-        self, transaction: Transaction, decide: Callable[[Transaction], Any], *, aside: bool = False
+        self, transaction: Transaction, decide: Callable[[Transaction], Any], *, offload: bool = False
     ) -> asyncio.Future[Any]:
-        """`aside` makes a long decision in a thread, on a copy of the state: reads go on, and writes wait."""
-        self._waiting.append(write := _Write(transaction, decide, aside=aside))
+        """`offload` makes a long decision in a thread, on a copy of the state: reads go on, and writes wait."""
+        self._waiting.append(write := _Write(transaction, decide, offload=offload))
         if self._draining is None:
             self._draining = asyncio.create_task(self._drain())
         return write.future
@@ -59,7 +59,7 @@ class CommitQueue:
     async def _drain(self) -> None:
         while self._waiting:
             batch = [self._waiting.popleft()]
-            while self._waiting and len(batch) < MAX_BATCH and not (batch[0].aside or self._waiting[0].aside):
+            while self._waiting and len(batch) < MAX_BATCH and not (batch[0].offload or self._waiting[0].offload):
                 batch.append(self._waiting.popleft())
             await self._settle(batch)
         self._draining = None
@@ -88,7 +88,7 @@ class CommitQueue:
         while True:
             await self._lease.wait()
             base, began = replica.position, time.monotonic()
-            if batch[0].aside:
+            if batch[0].offload:
                 changes, journal = await asyncio.to_thread(self._decide, batch, replica.state.copy())
             else:
                 changes, journal = self._decide(batch, replica.state)

@@ -7,11 +7,12 @@ from contextlib import suppress
 from typing import TypeVar
 
 from schemary.errors import SchemaryError
+from schemary.registry.engine.caller import Caller
 from schemary.registry.engine.commit_queue import CommitQueue
 from schemary.registry.engine.replica import Replica
+from schemary.registry.engine.state import Wiring
 from schemary.registry.engine.transaction import NeedsQueue, NeedsWorker, Transaction
 from schemary.registry.errors import NotReady
-from schemary.registry.security.access import Caller
 from schemary.runtime.workers import Workers
 from schemary.store.errors import StoreError, Unavailable
 from schemary.store.log import Store
@@ -24,8 +25,8 @@ SERVER = Caller("schemary", unrestricted=True)
 
 
 class Node:
-    def __init__(self, store: Store, workers: Workers) -> None:
-        self.replica = Replica(store)
+    def __init__(self, store: Store, workers: Workers, wiring: Wiring) -> None:
+        self.replica = Replica(store, wiring)
         self.queue = CommitQueue(self.replica)
         self.workers = workers
         self.stopping = False
@@ -37,10 +38,14 @@ class Node:
             await self.replica.confirm()
         return await self.settle(Transaction(self.replica.state, caller, reason=reason), decide)
 
-    async def run_aside(self, caller: Caller, decide: Callable[[Transaction], T], *, reason: str | None = None) -> T:
+    async def run_offloaded(
+        self, caller: Caller, decide: Callable[[Transaction], T], *, reason: str | None = None
+    ) -> T:
         """Like `run`, for a decision that takes long. It runs in a thread, so it cannot `compute` or share a cache."""
         await self.replica.confirm()
-        result: T = await self.queue.submit(Transaction(self.replica.state, caller, reason=reason), decide, aside=True)
+        result: T = await self.queue.submit(
+            Transaction(self.replica.state, caller, reason=reason), decide, offload=True
+        )
         return result
 
     async def retry(self, caller: Caller, decide: Callable[[Transaction], T]) -> T:

@@ -7,8 +7,8 @@ import time
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
-from schemary.registry.engine.rows import Change, from_record
-from schemary.registry.engine.state import State
+from schemary.registry.engine.rows import Change
+from schemary.registry.engine.state import State, Wiring
 from schemary.registry.errors import NotReady
 from schemary.store.errors import PositionLost, StoreError, Unusable
 from schemary.store.log import START, Position, Record, Store
@@ -23,9 +23,9 @@ LATELY = 0.9
 
 
 class Replica:
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, wiring: Wiring) -> None:
         self.store = store
-        self.state = State()
+        self.state = State(wiring)
         self.position = START
         self.loaded = False
         self.trouble: StoreError | None = None
@@ -139,13 +139,15 @@ class Replica:
                 return await self._load()
             # All at once, since a compacted log is a valid state only at its end.
             if self.position == start:
+                from_record = self.state.wiring.tables.from_record
                 return None if end == start else self.advance([from_record(record) for record in records], end)
             # One of our own commits landed meanwhile, and it may have taken us as far already.
             if end.offset <= self.position.offset:
                 return None
 
     async def _load(self) -> None:
-        state = State()
+        state = State(self.state.wiring)
+        from_record = state.wiring.tables.from_record
 
         def receive(records: Sequence[Record]) -> None:
             for record in records:

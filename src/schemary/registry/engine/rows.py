@@ -4,7 +4,8 @@ A row's key in the log is `table/key`, and its value is the JSON `[format versio
 it has a default. Renaming one, or changing its meaning, needs a new format version and a migration.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from enum import Enum, auto
 from functools import cache
 from typing import ClassVar, TypeVar
 
@@ -19,7 +20,10 @@ _PREFIX = b"[%d," % FORMAT_VERSION
 
 
 class Row(Struct, frozen=True, gc=False, omit_defaults=True):
+    """Each type of row is listed in `registry/tables.py`."""
+
     table: ClassVar[str]
+    """Part of the stored format."""
 
     @property
     def key(self) -> str:
@@ -38,17 +42,35 @@ R = TypeVar("R", bound=Row)
 Change = tuple[str, str, Row | None]
 """A table, a key, and the row that is there now."""
 
-TABLES: dict[str, type[Row]] = {}
+
+class Backup(Enum):
+    """How a table is backed up and restored."""
+
+    DATA = auto()
+    """In a backup. A registry that holds such a row is not empty, so nothing can be restored into it."""
+    SETUP = auto()
+    """In a backup. An empty registry may hold some, since it needs them before anyone can sign in to restore."""
+    NEVER = auto()
+    """It concerns running nodes or browsers."""
 
 
-def table(name: str) -> Callable[[type[R]], type[R]]:
-    """Declare a kind of row. The name is part of the stored format."""
+class Tables:
+    """The row types that a store may hold."""
 
-    def declare(kind: type[R]) -> type[R]:
-        kind.table, TABLES[name] = name, kind
-        return kind
+    def __init__(self, backup: Mapping[type[Row], Backup]) -> None:
+        self.backup = backup
+        self.attachments = [kind for kind in backup if issubclass(kind, Attachment)]
+        self._kinds = {kind.table: kind for kind in backup}
 
-    return declare
+    def from_record(self, record: Record) -> Change:
+        name, _, key = record[0].decode().partition("/")
+        kind, value = self._kinds.get(name), record[1]
+        if kind is None or not (value is None or value.startswith(_PREFIX)):
+            raise Unusable(
+                f"The store holds a '{name}' record that a newer Schemary wrote. "
+                f"This one reads format version {FORMAT_VERSION}: upgrade it."
+            )
+        return name, key, None if value is None else _decoder(kind)(value)[1]
 
 
 def to_record(change: Change) -> Record:
@@ -56,17 +78,6 @@ def to_record(change: Change) -> Record:
     return f"{name}/{key}".encode(), None if row is None else msgspec.json.encode((FORMAT_VERSION, row))
 
 
-def from_record(record: Record) -> Change:
-    name, _, key = record[0].decode().partition("/")
-    value = record[1]
-    if name not in TABLES or not (value is None or value.startswith(_PREFIX)):
-        raise Unusable(
-            f"The store holds a '{name}' record that a newer Schemary wrote. "
-            f"This one reads format version {FORMAT_VERSION}: upgrade it."
-        )
-    return name, key, None if value is None else _decoder(name)(value)[1]
-
-
 @cache
-def _decoder(name: str) -> Callable[[bytes], tuple[int, Row]]:
-    return msgspec.json.Decoder(tuple[int, TABLES[name]]).decode  # type: ignore[valid-type]
+def _decoder(kind: type[Row]) -> Callable[[bytes], tuple[int, Row]]:
+    return msgspec.json.Decoder(tuple[int, kind]).decode  # type: ignore[valid-type]

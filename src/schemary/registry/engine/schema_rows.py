@@ -7,7 +7,7 @@ from msgspec.structs import force_setattr
 
 from schemary.model.contracts import Metadata, Reference, RuleSet
 from schemary.model.names import context_of
-from schemary.registry.engine.rows import Attachment, Row, table
+from schemary.registry.engine.rows import Attachment, Row
 
 LATEST = -1
 
@@ -26,9 +26,10 @@ def group_key(context: str, name: str) -> str:
     return f"{context}:{name}"
 
 
-@table("content")
 class Content(Row, frozen=True):
     """What a schema ID means. It never changes, and it is erased with the last version that uses it."""
+
+    table = "content"
 
     context: str
     id: int
@@ -50,8 +51,9 @@ class Content(Row, frozen=True):
         return content_key(self.context, self.id)
 
 
-@table("version")
 class Version(Row, frozen=True):
+    table = "version"
+
     subject: str
     number: int
     id: int
@@ -86,9 +88,10 @@ class Version(Row, frozen=True):
         return self.state == "DISABLED"
 
 
-@table("retired")
 class RetiredId(Row, frozen=True):
     """An ID whose content is erased. Old records may still carry it, so it can never mean anything else."""
+
+    table = "retired"
 
     context: str
     id: int
@@ -99,9 +102,10 @@ class RetiredId(Row, frozen=True):
         return content_key(self.context, self.id)
 
 
-@table("retired-global")
 class RetiredGlobalId(Row, frozen=True):
     """The global ID of an erased version. Apicurio's serializers put it in records, so the same holds for it."""
+
+    table = "retired-global"
 
     context: str
     global_id: int
@@ -112,9 +116,10 @@ class RetiredGlobalId(Row, frozen=True):
         return content_key(self.context, self.global_id)
 
 
-@table("counter")
 class Counters(Row, frozen=True):
     """The highest IDs ever used in a context. They outlive it."""
+
+    table = "counter"
 
     context: str
     id: int = 0
@@ -125,8 +130,9 @@ class Counters(Row, frozen=True):
         return self.context
 
 
-@table("context")
 class Context(Row, frozen=True):
+    table = "context"
+
     name: str
 
     @property
@@ -134,8 +140,9 @@ class Context(Row, frozen=True):
         return self.name
 
 
-@table("group")
 class Group(Row, frozen=True):
+    table = "group"
+
     context: str
     name: str
     created_at: int
@@ -146,9 +153,10 @@ class Group(Row, frozen=True):
         return group_key(self.context, self.name)
 
 
-@table("placement")
 class Placement(Attachment, frozen=True):
     """A subject's group and default level. Without one, it is in the default group and has its format's default."""
+
+    table = "placement"
 
     group: str
     default_level: str | None = None
@@ -168,8 +176,9 @@ class Scoped(Row, frozen=True):
         return self.scope
 
 
-@table("config")
 class Config(Scoped, frozen=True):
+    table = "config"
+
     compatibility_level: str | None = None
     compatibility_policy: str | None = None
     compatibility_group: str | None = None
@@ -185,14 +194,16 @@ class Config(Scoped, frozen=True):
     override_rule_set: RuleSet | None = None
 
 
-@table("mode")
 class Mode(Scoped, frozen=True):
+    table = "mode"
+
     mode: ModeName
 
 
-@table("policy")
 class Policy(Scoped, frozen=True):
     """The settings that Apicurio and Pulsar have and Confluent lacks. They bind every dialect."""
+
+    table = "policy"
 
     validity: str | None = None
     integrity: str | None = None
@@ -200,9 +211,10 @@ class Policy(Scoped, frozen=True):
     validation_enforced: bool | None = None
 
 
-@table("setting")
 class Setting(Row, frozen=True):
-    """One of the settings in `cluster`."""
+    """One of the settings in `live_settings`."""
+
+    table = "setting"
 
     name: str
     value: bool | str
@@ -210,3 +222,16 @@ class Setting(Row, frozen=True):
     @property
     def key(self) -> str:
         return self.name
+
+
+class Restoring(Row, frozen=True):
+    """Marks a registry that holds only part of a backup."""
+
+    table = "restoring"
+
+    digest: str
+    done: int = 0
+
+    @property
+    def key(self) -> str:
+        return ""

@@ -4,12 +4,15 @@ from bisect import bisect_left, bisect_right, insort
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from operator import attrgetter
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
+
+from msgspec import Struct
 
 from schemary.formats.table import RECORD_FORMATS
+from schemary.registry.engine.caller import Action, Caller, ResourceType
 from schemary.registry.engine.indexes import Entries, Index
-from schemary.registry.engine.rows import Change, R, Row
-from schemary.registry.engine.schema_rows import Content, Version
+from schemary.registry.engine.rows import Change, R, Row, Tables
+from schemary.registry.engine.schema_rows import Content, Restoring, Version
 
 T = TypeVar("T")
 by_number = attrgetter("number")
@@ -18,8 +21,32 @@ HOLDERS = Index(Version, lambda version: (version.content_key,))
 BY_GUID = Index(Content, lambda content: (content.guid,))
 
 
+class Authorizer(Protocol):
+    """Decides what a caller may do. See `security/access.py`."""
+
+    def allows(self, state: "State", caller: Caller, action: Action, subject: str | None) -> bool: ...
+
+    def require(
+        self, state: "State", caller: Caller, action: Action, subject: str | None, alias: str | None
+    ) -> None: ...
+
+    def has_grant(self, state: "State", caller: Caller, action: Action, kind: ResourceType, name: str) -> bool: ...
+
+    def require_grant(self, state: "State", caller: Caller, action: Action, kind: ResourceType, name: str) -> None: ...
+
+
+class Wiring(Struct, frozen=True):
+    """What the layers above give the engine, which imports none of them. See `registry/wiring.py`."""
+
+    tables: Tables
+    authorizer: Authorizer
+    hooks: object
+    """Only carried here, for `subjects/hooks.py` to read."""
+
+
 class State:
-    def __init__(self) -> None:
+    def __init__(self, wiring: Wiring) -> None:
+        self.wiring = wiring
         self._tables: defaultdict[str, dict[str, Any]] = defaultdict(dict)
         self._indexes: defaultdict[str, dict[Index[Any], Entries[Any]]] = defaultdict(dict)
         self._derived: dict[Callable[[State], Any], Any] = {}
@@ -27,7 +54,7 @@ class State:
         self._names: list[str] | None = None
         self._names_changed: set[str] = set()
         self.contents: dict[str, Content] = self._tables[Content.table]
-        self.restoring: Mapping[str, Row] = self._tables["restoring"]
+        self.restoring: Mapping[str, Row] = self._tables[Restoring.table]
         """Empty unless a restore is under way: see `backups`."""
         self.subjects: dict[str, list[Version]] = {}
         """Each subject's versions in order, soft-deleted ones included."""
@@ -79,7 +106,7 @@ class State:
 
     def copy(self) -> "State":
         """For long work in a thread, while this one goes on changing."""
-        other = State()
+        other = State(self.wiring)
         for name, rows in self._tables.items():
             other._tables[name].update(rows)
         other.subjects = {subject: versions.copy() for subject, versions in self.subjects.items()}

@@ -11,12 +11,10 @@ from typing import Any, TypeVar
 
 from schemary.errors import SchemaryError
 from schemary.formats.effort import NotQuick, TimeBudget
-from schemary.registry.audit.entries import AuditEntry
+from schemary.registry.engine.audit_entry import AuditEntry
+from schemary.registry.engine.caller import Action, AdminArea, Caller
 from schemary.registry.engine.rows import Change, Row
 from schemary.registry.engine.state import State
-from schemary.registry.security import access
-from schemary.registry.security.access import Caller
-from schemary.registry.security.acls import Action, AdminArea
 
 T = TypeVar("T")
 
@@ -55,17 +53,17 @@ class Transaction:
         return time.time_ns() // 1_000_000
 
     def may(self, action: Action, subject: str | None = None) -> bool:
-        return self.caller.unrestricted or access.allows(self.state, self.caller, action, subject)
+        return self.caller.unrestricted or self.state.wiring.authorizer.allows(self.state, self.caller, action, subject)
 
     def require(self, action: Action, subject: str | None = None) -> None:
         if not self.caller.unrestricted:
-            access.require(self.state, self.caller, action, subject, self.aliases.get(subject))
+            self.state.wiring.authorizer.require(self.state, self.caller, action, subject, self.aliases.get(subject))
 
     def may_admin(self, action: Action, area: AdminArea) -> bool:
-        return access.has_grant(self.state, self.caller, action, "ADMIN", area)
+        return self.state.wiring.authorizer.has_grant(self.state, self.caller, action, "ADMIN", area)
 
     def require_admin(self, action: Action, area: AdminArea) -> None:
-        access.require_grant(self.state, self.caller, action, "ADMIN", area)
+        self.state.wiring.authorizer.require_grant(self.state, self.caller, action, "ADMIN", area)
 
     def compute(self, key: Hashable, function: Callable[..., T], *arguments: Any, costly: bool) -> T:
         """The function's result, worked out once a request. `key` must cover all that the result depends on."""

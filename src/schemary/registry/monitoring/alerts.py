@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from schemary.model.errors import Invalid
 from schemary.registry.engine.indexes import Index
-from schemary.registry.engine.rows import Row, table
+from schemary.registry.engine.rows import Row
 from schemary.registry.engine.state import State
 from schemary.registry.engine.transaction import Transaction
 from schemary.registry.errors import Conflict, NotFound
@@ -45,8 +45,9 @@ FIXED_CONDITIONS: dict[str, tuple[Comparison, float]] = {"reachable": ("below", 
 """A metric with two values has only one condition worth an alert."""
 
 
-@table("alert_rule")
 class AlertRule(Row, frozen=True):
+    table = "alert_rule"
+
     connection: str
     name: str
     metric: str
@@ -70,8 +71,9 @@ class AlertRule(Row, frozen=True):
         return value > self.threshold if self.comparison == "above" else value < self.threshold
 
 
-@table("incident")
 class Incident(Row, frozen=True):
+    table = "incident"
+
     rule: AlertRule
     """As it was when the incident opened."""
     opened_at: int

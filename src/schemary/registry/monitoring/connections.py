@@ -7,12 +7,14 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from schemary.model.errors import Invalid
-from schemary.registry.engine.rows import Row, table
+from schemary.registry.engine.caller import Action
+from schemary.registry.engine.rows import Row
 from schemary.registry.engine.state import State
 from schemary.registry.engine.transaction import Transaction
 from schemary.registry.errors import Conflict, NotFound
 from schemary.registry.security import access
-from schemary.registry.security.acls import BY_PRINCIPAL, Action, principals_of
+from schemary.registry.security.acls import BY_PRINCIPAL
+from schemary.registry.security.roles import principals_of
 
 LOCAL = "local"
 """The connection to this registry, which is always there."""
@@ -46,8 +48,9 @@ class Endpoint(Struct, frozen=True, omit_defaults=True):
     """Sealed values by kind: password, token, key, passphrase, or `header NAME`."""
 
 
-@table("connection")
 class Connection(Row, frozen=True):
+    table = "connection"
+
     name: str
     environment: str = PRODUCTION
     own_registry: bool = False
@@ -67,8 +70,9 @@ class Connection(Row, frozen=True):
         return self.registry if part == "registry" else self.cluster
 
 
-@table("environment")
 class Environment(Row, frozen=True):
+    table = "environment"
+
     name: str
     insecure_tls: bool = False
 

@@ -39,7 +39,7 @@ def consumer(tx: Transaction, topic: Address, info: SchemaInfo | None, *, in_use
         return ConnectVerdict(True)
     if not versions:
         return _refused("Topic does not have schema to check")
-    findings = schemas.check(tx, topic, info, level if level in _AGAINST_ALL else "BACKWARD")
+    findings = schemas.compare(tx, topic, info, level if level in _AGAINST_ALL else "BACKWARD")
     return _incompatible(findings) if findings else ConnectVerdict(True)
 
 

@@ -6,15 +6,17 @@ not Avro. So the type is kept beside the version, and a version from another dia
 
 from collections.abc import Sequence
 
-from schemary.formats.findings import Finding
+from schemary.formats.findings import Comparison, Finding
 from schemary.formats.levels import LEVELS, baselines
 from schemary.formats.pulsar.info import PULSAR_ONLY, Declared, SchemaInfo
 from schemary.formats.source import Source
 from schemary.formats.table import RECORD_FORMATS
-from schemary.registry.engine.rows import Attachment, table
+from schemary.registry.engine.rows import Attachment
 from schemary.registry.engine.schema_rows import Version
 from schemary.registry.engine.transaction import Transaction
 from schemary.registry.subjects import analysis
+from schemary.registry.subjects.hooks import Admission
+from schemary.registry.subjects.inheritance import common_level
 from schemary.registry.subjects.references import source_of
 from schemary.runtime.cache import IDLE_SECONDS, SizedCache
 
@@ -24,8 +26,9 @@ FORMATS = frozenset((*RECORD_FORMATS, PULSAR_ONLY))
 _derived: SizedCache[bytes, Declared] = SizedCache(16_000_000, seconds=IDLE_SECONDS)
 
 
-@table("pulsar")
 class Declaration(Attachment, frozen=True):
+    table = "pulsar"
+
     info: SchemaInfo
     """Exactly as it was uploaded, or as `inherited` made it."""
     kind: str
@@ -66,18 +69,19 @@ def stored(tx: Transaction, version: Version) -> Declared | None:
     return Declared(row.info, row.kind) if row else None
 
 
-def store(tx: Transaction, version: Version, own: Declared | None) -> None:
-    if own:
+def store(tx: Transaction, new: Admission, version: Version) -> None:
+    if own := new.declared or inherited(tx, new.candidate.source, new.earlier):
         tx.put(Declaration(version.subject, version.number, own.info, own.kind))
 
 
-def type_changes(
-    tx: Transaction, source: Source, own: Declared | None, earlier: Sequence[Version], level: str
-) -> list[Finding]:
-    """`own` is None for a schema from another dialect."""
-    if not (own := own or inherited(tx, source, earlier)):
-        return []
-    for version in reversed(baselines(earlier, level)):
+def check_type(tx: Transaction, new: Admission) -> Comparison | None:
+    own = stored(tx, new.stored) if new.stored else new.declared
+    if own is None and tx.state.rows(Declaration):
+        own = inherited(tx, new.candidate.source, new.earlier) or inherited(tx, new.candidate.source, new.peers)
+    if own is None:
+        return None
+    level = common_level(new.level)
+    for version in reversed(baselines(new.peers, level)):
         if tx.state.content(version).format in FORMATS and (before := declared(tx, version).kind) != own.kind:
             finding = Finding(
                 kind="SCHEMA_TYPE_CHANGED",
@@ -89,8 +93,8 @@ def type_changes(
                 hint=f"Keep it {before}, use a new topic, or set the strategy to ALWAYS_COMPATIBLE for the change.",
                 no_example="The two types share no encoding.",
             )
-            return [finding]
-    return []
+            return Comparison([finding])
+    return None
 
 
 def _declare(tx: Transaction, source: Source, earlier: Declared | None) -> Declared:

@@ -10,9 +10,11 @@ from schemary.registry.apicurio.addresses import Address
 from schemary.registry.engine.schema_rows import Config, Policy, Scoped
 from schemary.registry.engine.state import State
 from schemary.registry.engine.transaction import Transaction
+from schemary.registry.errors import NotPermitted
 from schemary.registry.pulsar import topics
 from schemary.registry.subjects import configuring
 from schemary.registry.subjects.allocation import ensure_group
+from schemary.registry.subjects.hooks import Admission
 from schemary.registry.subjects.inheritance import default_level, nearest
 
 DEFAULT_LEVEL = "FULL"
@@ -80,6 +82,18 @@ def put(tx: Transaction, holder: Holder, name: Name, value: Any) -> None:
     if value is not None:
         # From now on, another dialect's `group:name` lands in this namespace and meets its policies.
         ensure_group(tx, names.DEFAULT_CONTEXT, holder.group)
+
+
+def check_auto_update(tx: Transaction, new: Admission) -> None:
+    if new.upload:
+        return
+    auto_update, scope = nearest(tx.state, Policy, new.subject, "auto_update")
+    if auto_update is False:
+        raise NotPermitted(
+            f"Subject '{new.subject}' does not have this schema, and schema auto-update is off for "
+            f"{names.describe(scope or '')}. Upload it first: with `schemary registry schema create`, "
+            "the console, Pulsar's API, or a request that has the header X-Schemary-Upload: true."
+        )
 
 
 def _own(state: State, holder: Holder, name: Name) -> Any:

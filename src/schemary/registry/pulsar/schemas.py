@@ -19,10 +19,11 @@ from schemary.registry.engine.transaction import Transaction
 from schemary.registry.errors import Incompatible, SchemaNotFound
 from schemary.registry.pulsar import policies, topics
 from schemary.registry.pulsar.declarations import Declaration, declared
-from schemary.registry.subjects import analysis, compatibility, deleting, queries, registering
+from schemary.registry.subjects import admission, analysis, deleting, queries, registering
 from schemary.registry.subjects.allocation import Details
+from schemary.registry.subjects.hooks import Admission
 from schemary.registry.subjects.inheritance import config_for, require_writable
-from schemary.registry.subjects.proposals import Proposal, with_contracts
+from schemary.registry.subjects.proposals import Candidate, Proposal, with_contracts
 from schemary.registry.subjects.references import referrers, source_of
 
 _IMPORTS = "/imports/"
@@ -104,21 +105,20 @@ def upload(tx: Transaction, topic: Address, info: SchemaInfo) -> Version:
         raise Refused(topic.subject, error.level, _renumbered(tx, topic, error.findings)) from None
 
 
-def check(
-    tx: Transaction, topic: Address, info: SchemaInfo, level: str | None = None, *, explain: bool = False
-) -> list[Finding]:
-    """Why the schema could not follow the topic's versions under `level`, or else under the topic's own."""
-    tx.require("read", topic.subject)
-    own, source = _translated(tx, topic, info)
-    if not (earlier := queries.live(topics.history(tx, topic))):
+def check(tx: Transaction, topic: Address, info: SchemaInfo, *, explain: bool) -> list[Finding]:
+    """Why `upload` would refuse the schema. Changes nothing."""
+    known = find(tx, topic, info)
+    topics.require_own(tx, topic)
+    if known:
         return []
-    config = config_for(tx.state, topic.subject)
-    config = replace(config, compatibility_level=level) if level else config
-    metadata = with_contracts(Proposal(source.text), config, tx.state.content(earlier[-1])).metadata
-    outcome = compatibility.evaluate(
-        tx, topic.subject, config, source, metadata, earlier, explain=explain, declared=own
-    )
-    return _renumbered(tx, topic, outcome.comparison.findings)
+    with admission.placed(tx, topic.subject, topic.group):
+        new = _admission(tx, topic, info, None, explain=explain)
+        return _renumbered(tx, topic, admission.assess(tx, new).findings)
+
+
+def compare(tx: Transaction, topic: Address, info: SchemaInfo, level: str) -> list[Finding]:
+    """Why the schema is not compatible with the topic's versions under `level`. Checks no permission."""
+    return _renumbered(tx, topic, admission.compare(tx, _admission(tx, topic, info, level, explain=False)).findings)
 
 
 def delete(tx: Transaction, topic: Address) -> int:
@@ -152,6 +152,16 @@ def erase(tx: Transaction, topic: Address, *, even_if_seen: bool) -> None:
         if (files := tx.state.subjects.get(name)) and not any(referrers(tx.state, v, deleted=True) for v in files)
     }:
         deleting.purge(tx, unused, whole=True, force=even_if_seen)
+
+
+def _admission(tx: Transaction, topic: Address, info: SchemaInfo, level: str | None, *, explain: bool) -> Admission:
+    own, source = _translated(tx, topic, info)
+    earlier = live(tx, topic)
+    last = tx.state.content(earlier[-1]) if earlier else None
+    sent = with_contracts(Proposal(source.text), config_for(tx.state, topic.subject), last)
+    # Its imports are not subjects until it is uploaded, so it has no references yet.
+    candidate = Candidate(source, source.text, (), sent.metadata, sent.rule_set)
+    return admission.request(tx, topic.subject, candidate, earlier, level=level, declared=own, explain=explain)
 
 
 def _translated(tx: Transaction, topic: Address, info: SchemaInfo) -> Translated:
@@ -192,5 +202,5 @@ def _is_import(tx: Transaction, subject: str) -> bool:
 
 
 def _renumbered(tx: Transaction, topic: Address, findings: Sequence[Finding]) -> list[Finding]:
-    numbers: dict[int | None, int] = {v.number: v.pulsar_version for v in tx.state.subjects[topic.subject]}
+    numbers: dict[int | None, int] = {v.number: v.pulsar_version for v in tx.state.subjects.get(topic.subject, ())}
     return [replace(finding, version=numbers.get(finding.version)) for finding in findings]

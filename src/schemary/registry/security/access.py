@@ -3,15 +3,16 @@
 import logging
 import time
 from collections.abc import Iterable
-from typing import Literal
 
-from msgspec import Struct
 from prometheus_client import Counter
 
+from schemary.registry.engine.caller import Action, ResourceType
+from schemary.registry.engine.caller import Caller as Caller
 from schemary.registry.engine.schema_rows import Setting
 from schemary.registry.engine.state import State
 from schemary.registry.errors import Forbidden
-from schemary.registry.security.acls import Acl, Action, ResourceType, Role, Rules, principals_of
+from schemary.registry.security.acls import Acl, CallerAcls
+from schemary.registry.security.roles import Role, principals_of
 
 log = logging.getLogger(__name__)
 
@@ -26,35 +27,25 @@ _LONGEST_REMEMBERED = 300
 _logged_at: dict[tuple[str, str, str | None], float] = {}
 
 
-class Caller(Struct, frozen=True, gc=False, cache_hash=True):
-    principal: str
-    """A user's name."""
-    host: str = ""
-    unrestricted: bool = False
-    """A superuser, the server itself, or anyone while sign-in is off."""
-    groups: tuple[str, ...] = ()
-    signed_in_by: Literal["nothing", "password", "token", "oidc"] = "nothing"
-
-
 class _Judge:
-    """Remembers its answers. It is dropped whenever a rule, a role or a setting changes."""
+    """Remembers its answers. It is dropped whenever an ACL, a role or a setting changes."""
 
     def __init__(self, state: State) -> None:
         setting = state.get(Setting, ENFORCING)
         self.enforcing = setting is None or setting.value is True
         self.answers: dict[tuple[Caller, Action, str | None], bool] = {}
-        self._rules: dict[Caller, Rules] = {}
+        self._acls: dict[Caller, CallerAcls] = {}
 
     def grants(self, state: State, caller: Caller, action: Action, kind: ResourceType, name: str) -> bool:
-        if len(self.answers) + 100 * len(self._rules) > _REMEMBERED:
+        if len(self.answers) + 100 * len(self._acls) > _REMEMBERED:
             self.answers.clear()
-            self._rules.clear()
-        if caller not in self._rules:
-            self._rules[caller] = Rules(
+            self._acls.clear()
+        if caller not in self._acls:
+            self._acls[caller] = CallerAcls(
                 state, principals_of(state, f"User:{caller.principal}", caller.groups), caller.host
             )
-        rule = self._rules[caller].deciding(action, kind, name)
-        return rule is not None and rule.permission == "ALLOW"
+        acl = self._acls[caller].deciding(action, kind, name)
+        return acl is not None and acl.permission == "ALLOW"
 
 
 def is_enforcing(state: State) -> bool:
@@ -62,7 +53,7 @@ def is_enforcing(state: State) -> bool:
 
 
 def allows(state: State, caller: Caller, action: Action, subject: str | None, *, strictly: bool = False) -> bool:
-    """`subject` is None for the registry as a whole. `strictly` answers by the rules even while they are waived."""
+    """`subject` is None for the registry as a whole. `strictly` answers by the ACLs even while they are waived."""
     judge = state.derived(_Judge, *DECIDED_BY)
     answer = judge.answers.get((caller, action, subject))
     if answer is None:
@@ -90,14 +81,14 @@ def require(state: State, caller: Caller, action: Action, subject: str | None, a
 
 
 def require_any(state: State, caller: Caller, action: Action, subjects: Iterable[str]) -> None:
-    """For what several subjects share. The refusal names one, so this is only for while the rules are waived."""
+    """For what several subjects share. The refusal names one, so this is only for while the ACLs are waived."""
     candidates = list(subjects)
     if not any(allows(state, caller, action, subject, strictly=True) for subject in candidates):
         require(state, caller, action, candidates[0])
 
 
 def has_grant(state: State, caller: Caller, action: Action, kind: ResourceType, name: str) -> bool:
-    """For administration and connections, whose rules are never waived."""
+    """For administration and connections, whose ACLs are never waived."""
     return caller.unrestricted or state.derived(_Judge, *DECIDED_BY).grants(state, caller, action, kind, name)
 
 

@@ -5,18 +5,19 @@ from typing import Literal
 
 import msgspec
 
-from schemary.registry.engine.rows import Row, table
+from schemary.registry.engine.caller import Caller
+from schemary.registry.engine.rows import Row
 from schemary.registry.engine.state import State
 from schemary.registry.engine.transaction import Transaction
-from schemary.registry.security.access import Caller
 from schemary.registry.security.users import Token, User
 
 MAX_SESSIONS = 50
 """For each user. One more ends the oldest."""
 
 
-@table("session")
 class ConsoleSession(Row, frozen=True):
+    table = "session"
+
     digest: str
     """Of the cookie."""
     principal: str

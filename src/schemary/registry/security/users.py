@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from schemary.model.errors import Invalid
 from schemary.registry.engine.indexes import Index
-from schemary.registry.engine.rows import Row, table
+from schemary.registry.engine.rows import Row
 from schemary.registry.engine.transaction import Transaction
 from schemary.registry.errors import Conflict, Forbidden, NotFound
 
@@ -13,8 +13,9 @@ MAX_TOKENS = 100
 """For each user."""
 
 
-@table("user")
 class User(Row, frozen=True):
+    table = "user"
+
     name: str
     password_hash: str
     created_at: int
@@ -25,8 +26,9 @@ class User(Row, frozen=True):
         return self.name
 
 
-@table("token")
 class Token(Row, frozen=True):
+    table = "token"
+
     id: str
     user: str
     digest: str

@@ -1,4 +1,4 @@
-"""Storing a version that the rules have let through: its numbers, its schema ID, its context and its group."""
+"""Storing a version that has been admitted: its numbers, its schema ID, its context and its group."""
 
 from operator import attrgetter
 
@@ -7,7 +7,6 @@ from msgspec import Struct
 from schemary.formats.pulsar.info import Declared
 from schemary.model import names
 from schemary.model.contracts import MAX_NUMBER
-from schemary.registry.apicurio.rows import DRAFTS
 from schemary.registry.engine.schema_rows import (
     Content,
     Context,
@@ -23,6 +22,7 @@ from schemary.registry.engine.schema_rows import (
 from schemary.registry.engine.state import State
 from schemary.registry.engine.transaction import Transaction
 from schemary.registry.errors import Conflict, NotPermitted
+from schemary.registry.subjects.hooks import hooks_of
 from schemary.registry.subjects.proposals import Candidate, stored_as
 from schemary.registry.subjects.queries import pick
 
@@ -83,7 +83,7 @@ def ensure_group(tx: Transaction, context: str, group: str) -> None:
 def store_version(
     tx: Transaction, subject: str, candidate: Candidate, details: Details, *, number: int, id: int | None = None
 ) -> Version:
-    """Checks no permission, mode or rule: only that no ID and no version gets a second meaning."""
+    """Checks no permission, mode or admission check: only that no ID and no version gets a second meaning."""
     state, context = tx.state, names.context_of(subject)
     versions = state.subjects.get(subject, ())
     content = _content(tx, subject, candidate, details.original, id)
@@ -121,7 +121,9 @@ def store_version(
 
 
 def _label(tx: Transaction, subject: str, number: int, wanted: str | None) -> str:
-    taken = [*map(attrgetter("label"), (*tx.state.subjects.get(subject, ()), *tx.state.find(DRAFTS, subject)))]
+    taken = [*map(attrgetter("label"), tx.state.subjects.get(subject, ()))]
+    for reserved in hooks_of(tx).reserved_labels:
+        taken += reserved(tx.state, subject)
     if wanted in taken:
         raise Conflict(f"Subject '{subject}' already has a version labelled '{wanted}'")
     label, attempt = wanted or str(number), 0

@@ -1,94 +1,50 @@
-"""Whether a schema may follow a subject's versions, under the settings that apply to it."""
+"""The admission checks that compare a schema with the versions that it would follow."""
 
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
 
 from schemary.formats.findings import Comparison, Finding
 from schemary.formats.levels import baselines
-from schemary.formats.pulsar.info import Declared
 from schemary.formats.schema import Schema
 from schemary.formats.source import Source
 from schemary.model import names
-from schemary.model.contracts import Metadata, Reference
+from schemary.model.contracts import Metadata
 from schemary.model.data_contracts import RESERVED_PROPERTY, property_of
-from schemary.registry.engine.schema_rows import LATEST, Config, Version
+from schemary.registry.engine.schema_rows import Version
 from schemary.registry.engine.transaction import Transaction
-from schemary.registry.errors import VersionNotFound
-from schemary.registry.pulsar.declarations import type_changes
-from schemary.registry.subjects import analysis, queries
-from schemary.registry.subjects.inheritance import ALWAYS_INCOMPATIBLE, common_level, config_for, default_level
-from schemary.registry.subjects.proposals import Proposal, resolved, with_contracts
+from schemary.registry.subjects import analysis
+from schemary.registry.subjects.hooks import Admission
+from schemary.registry.subjects.inheritance import ALWAYS_INCOMPATIBLE, common_level
 from schemary.registry.subjects.references import reached, source_of
 
 
-class Outcome(NamedTuple):
-    level: str
-    comparison: Comparison
+def check_reserved_fields(tx: Transaction, new: Admission) -> Comparison | None:
+    if not new.config.validate_fields:
+        return None
+    return Comparison(_reserved(tx, new.candidate.source, new.candidate.metadata, new.earlier))
 
 
-def check(tx: Transaction, subject: str, proposal: Proposal, number: int | None, *, explain: bool) -> Outcome:
-    """Changes nothing. Given a version number, compares with that version alone, in the level's directions."""
-    tx.require("read", subject)
-    versions = tx.state.subjects.get(subject, ())
-    if number is None:
-        earlier = queries.live(versions)
-    elif found := queries.pick(versions, number):
-        earlier = [found]
-    elif number == LATEST:
-        earlier = []
-    else:
-        raise VersionNotFound(number)
-    config = config_for(tx.state, subject)
-    source, references = resolved(tx, subject, proposal, deleted=False)
-    metadata = proposal.metadata
-    if config.compatibility_group or config.validate_fields:
-        # Registration would fill in omitted metadata, and these settings read it.
-        latest = queries.pick(versions, LATEST)
-        metadata = with_contracts(proposal, config, tx.state.content(latest) if latest else None).metadata
-    validate = config.validate_new_schemas is not False
-    return evaluate(
-        tx, subject, config, source, metadata, earlier, references=references, validate=validate, explain=explain
-    )
+def check_always_incompatible(tx: Transaction, new: Admission) -> Comparison | None:
+    if new.level != ALWAYS_INCOMPATIBLE or not new.peers:
+        return None
+    message = "The strategy ALWAYS_INCOMPATIBLE allows no schema after the first."
+    return Comparison([refusal(ALWAYS_INCOMPATIBLE, "", new.peers, message, "Set another strategy or level.")])
 
 
-def evaluate(
-    tx: Transaction,
-    subject: str,
-    config: Config,
-    source: Source,
-    metadata: Metadata | None,
-    earlier: Sequence[Version],
-    *,
-    references: Sequence[Reference] = (),
-    validate: bool = False,
-    explain: bool = False,
-    declared: Declared | None = None,
-) -> Outcome:
-    """`earlier` is oldest first. `references` are those that `source` was made with."""
-    state = tx.state
-    # The subject's format picks the default, or a schema of another format could slip in under NONE.
-    format = state.content(earlier[-1]).format if earlier else source.format
-    level = config.compatibility_level or default_level(state, subject, format)
-    findings = _reserved(tx, source, metadata, earlier) if config.validate_fields else []
-    if group := config.compatibility_group:
-        own = property_of(metadata, group)
-        earlier = [version for version in earlier if property_of(state.content(version).metadata, group) == own]
-    if level == ALWAYS_INCOMPATIBLE and earlier:
-        message = "The strategy ALWAYS_INCOMPATIBLE allows no schema after the first."
-        findings.append(_refusal(ALWAYS_INCOMPATIBLE, "", earlier, message, "Set another strategy or level."))
-    rule = common_level(level)
-    if changes := type_changes(tx, source, declared, earlier, rule):
-        return Outcome(level, Comparison(findings + changes))
-    needed = earlier if explain and rule != "NONE" else baselines(earlier, rule)
+def check_level(tx: Transaction, new: Admission) -> Comparison | None:
+    state, level = tx.state, common_level(new.level)
+    needed = new.peers if new.explain and level != "NONE" else baselines(new.peers, level)
     history = [(version.number, source_of(state, state.content(version))) for version in needed]
-    if not history and not validate:
-        return Outcome(level, Comparison(findings))
-    lenient = config.compatibility_policy == "LENIENT"
-    result = analysis.compared(tx, source, history, rule, validate=validate, lenient=lenient, explain=explain)
+    if not history and not new.validate:
+        return None
+    lenient = new.config.compatibility_policy == "LENIENT"
+    result = analysis.compared(
+        tx, new.candidate.source, history, level, validate=new.validate, lenient=lenient, explain=new.explain
+    )
     if (result.findings or result.warnings) and not tx.caller.unrestricted:
-        involved = [*references, *(each for version in needed for each in state.content(version).references)]
-        result = _without_secrets(tx, result, reached(state, names.context_of(subject), involved))
-    return Outcome(level, Comparison(findings + result.findings, result.warnings) if findings else result)
+        theirs = [each for version in needed for each in state.content(version).references]
+        involved = reached(state, names.context_of(new.subject), [*new.candidate.references, *theirs])
+        return _without_secrets(tx, result, involved)
+    return result
 
 
 def _without_secrets(tx: Transaction, comparison: Comparison, subjects: Iterable[str]) -> Comparison:
@@ -111,7 +67,7 @@ def _reserved(tx: Transaction, source: Source, metadata: Metadata | None, earlie
     before = _reserved_names(tx.state.content(earlier[-1]).metadata) if earlier else set()
     used = now & analysis.ask(tx, source, Schema.top_level_fields) if now else set()
     return [
-        _refusal(
+        refusal(
             "RESERVED_FIELD_REMOVED",
             name,
             earlier,
@@ -120,7 +76,7 @@ def _reserved(tx: Transaction, source: Source, metadata: Metadata | None, earlie
         )
         for name in sorted(before - now)
     ] + [
-        _refusal(
+        refusal(
             "FIELD_CONFLICTS_WITH_RESERVED_FIELD",
             name,
             earlier,
@@ -135,7 +91,7 @@ def _reserved_names(metadata: Metadata | None) -> set[str]:
     return {name.strip() for name in (property_of(metadata, RESERVED_PROPERTY) or "").split(",")} - {""}
 
 
-def _refusal(kind: str, path: str, earlier: Sequence[Version], message: str, hint: str) -> Finding:
+def refusal(kind: str, path: str, earlier: Sequence[Version], message: str, hint: str) -> Finding:
     return Finding(
         kind=kind,
         path=path,

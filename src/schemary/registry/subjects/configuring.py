@@ -9,10 +9,10 @@ from schemary.formats.levels import LEVELS
 from schemary.model import names
 from schemary.model.data_contracts import checked_metadata, checked_rules
 from schemary.model.secrets import for_audit
+from schemary.registry.engine.caller import Action
 from schemary.registry.engine.schema_rows import Config, Mode, ModeName, Policy, Scoped
 from schemary.registry.engine.transaction import Transaction
 from schemary.registry.errors import ConfigNotSet, InvalidLevel, InvalidMode, ModeNotSet, NotPermitted, SubjectNotFound
-from schemary.registry.security.acls import Action
 from schemary.registry.subjects import deleting, queries
 from schemary.registry.subjects.inheritance import (
     ALWAYS_INCOMPATIBLE,
@@ -127,10 +127,7 @@ def _clear_for_import(tx: Transaction, scope: str) -> None:
             f"Cannot import since found existing subjects in {names.describe(scope)}. "
             "To import all the same, force it (force=true, or --force)."
         )
-    deleting.require_unreferenced(tx, doomed, deleted=True)
-    for subject in subjects:
-        tx.require("delete", subject)
-        deleting.clear(tx, subject)
+    deleting.clear(tx, subjects)
 
 
 def _set(tx: Transaction, kind: type[Scoped], scope: str, new: Scoped | None) -> None:

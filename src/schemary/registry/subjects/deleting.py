@@ -1,4 +1,4 @@
-"""Soft and permanent deletes."""
+"""Soft and permanent deletes. Every one of them first passes the delete guards."""
 
 from collections.abc import Mapping, Sequence
 from functools import cache
@@ -7,10 +7,11 @@ from msgspec.structs import replace
 
 from schemary.model import names
 from schemary.registry.engine.indexes import Index
-from schemary.registry.engine.rows import TABLES, Attachment
+from schemary.registry.engine.rows import Attachment
 from schemary.registry.engine.schema_rows import Config, Context, Mode, Policy, RetiredGlobalId, RetiredId, Version
 from schemary.registry.engine.transaction import Transaction
 from schemary.registry.errors import (
+    Conflict,
     ContextNotEmpty,
     Referenced,
     SubjectNotFound,
@@ -20,10 +21,10 @@ from schemary.registry.errors import (
     VersionNotSoftDeleted,
     VersionSoftDeleted,
 )
-from schemary.registry.subjects import associations, queries
+from schemary.registry.subjects import queries
+from schemary.registry.subjects.hooks import Deletion, hooks_of
 from schemary.registry.subjects.inheritance import require_writable
 from schemary.registry.subjects.references import referrers
-from schemary.registry.topics import topics
 
 
 def delete_subject(tx: Transaction, subject: str, *, permanent: bool, force: bool = False) -> list[int]:
@@ -37,12 +38,12 @@ def delete_subject(tx: Transaction, subject: str, *, permanent: bool, force: boo
     if not permanent and not live:
         raise SubjectSoftDeleted(subject)
     require_writable(tx.state, subject)
-    associations.require_none(tx.state, subject)
     doomed = versions if permanent else live
-    require_unreferenced(tx, doomed, deleted=permanent)
+    # Forcing would not get past the missing soft delete, so no guard should suggest it.
+    _require_allowed(tx, Deletion({subject: doomed}, permanent), force=force or (permanent and bool(live)))
     if permanent and live:
         raise SubjectNotSoftDeleted(subject)
-    _delete(tx, "subject", doomed, permanent=permanent, force=force)
+    _delete(tx, "subject", doomed, permanent=permanent)
     return [version.number for version in doomed]
 
 
@@ -55,12 +56,11 @@ def delete_version(tx: Transaction, subject: str, number: int, *, permanent: boo
     if version.deleted and not permanent:
         raise VersionSoftDeleted(subject, number)
     require_writable(tx.state, subject)
-    if permanent or queries.live(versions) == [version]:
-        associations.require_none(tx.state, subject)
-    require_unreferenced(tx, [version], deleted=permanent)
-    if permanent and not version.deleted:
+    too_early = permanent and not version.deleted
+    _require_allowed(tx, Deletion({subject: [version]}, permanent), force=force or too_early)
+    if too_early:
         raise VersionNotSoftDeleted(subject, version.number)
-    _delete(tx, "version", [version], permanent=permanent, force=force)
+    _delete(tx, "version", [version], permanent=permanent)
     return version.number
 
 
@@ -69,14 +69,13 @@ def purge(tx: Transaction, doomed: Mapping[str, Sequence[Version]], *, whole: bo
     for subject in doomed:
         tx.require("delete", subject)
         require_writable(tx.state, subject)
-        associations.require_none(tx.state, subject)
-    require_unreferenced(tx, [version for versions in doomed.values() for version in versions], deleted=True)
+    _require_allowed(tx, Deletion(doomed, permanent=True), force=force)
     for subject, versions in doomed.items():
         if versions:
             noun = "subject" if whole else "version"
-            _delete(tx, noun, list(versions), permanent=True, force=force, keep_settings=not whole)
+            _delete(tx, noun, list(versions), permanent=True, keep_settings=not whole)
         elif whole:
-            erase_subject_settings(tx, subject)
+            _erase_subject_settings(tx, subject)
             tx.audit("subject.delete", subject, before={"versions": [], "ids": []}, after={"permanent": True})
 
 
@@ -89,16 +88,38 @@ def delete_context(tx: Transaction, context: str) -> None:
         tx.audit("context.delete", target=names.describe(names.qualify(context)))
 
 
-def clear(tx: Transaction, subject: str) -> None:
-    """Erase a soft-deleted subject to make room for an import. Its settings stay."""
-    _delete(tx, "subject", list(tx.state.subjects[subject]), permanent=True, force=False, keep_settings=True)
+def clear(tx: Transaction, subjects: Sequence[str]) -> None:
+    """Erase soft-deleted subjects to make room for an import. Their settings stay."""
+    for subject in subjects:
+        tx.require("delete", subject)
+    doomed = {subject: list(tx.state.subjects[subject]) for subject in subjects}
+    _require_allowed(tx, Deletion(doomed, permanent=True), force=False)
+    for versions in doomed.values():
+        _delete(tx, "subject", versions, permanent=True, keep_settings=True)
 
 
-def require_unreferenced(tx: Transaction, doomed: Sequence[Version], *, deleted: bool) -> None:
+def erase_superseded(tx: Transaction, version: Version) -> None:
+    """A schema that is registered again takes the place of its soft-deleted versions, as in Confluent.
+
+    Those that a guard holds on to stay.
+    """
+    same = [v for v in tx.state.subjects[version.subject] if v.id == version.id and v.number < version.number]
+    for old in same:
+        if not old.deleted:
+            continue
+        try:
+            _require_allowed(tx, Deletion({old.subject: [old]}, permanent=True, superseded=True), force=False)
+        except Conflict:
+            continue
+        _delete(tx, "version", [old], permanent=True)
+
+
+def guard_references(tx: Transaction, deletion: Deletion) -> None:
     """References among the doomed versions themselves do not count."""
+    doomed = deletion.versions
     keys = {version.key for version in doomed}
     for version in doomed:
-        if others := [v for v in referrers(tx.state, version, deleted=deleted) if v.key not in keys]:
+        if others := [v for v in referrers(tx.state, version, deleted=deletion.permanent) if v.key not in keys]:
             visible = [f"'{v.subject}' version {v.number}" for v in others if tx.may("describe", v.subject)]
             raise Referenced(
                 f"One or more references exist to version {version.number} of subject '{version.subject}'"
@@ -106,7 +127,13 @@ def require_unreferenced(tx: Transaction, doomed: Sequence[Version], *, deleted:
             )
 
 
-def erase_versions(tx: Transaction, doomed: Sequence[Version]) -> None:
+def _require_allowed(tx: Transaction, deletion: Deletion, *, force: bool) -> None:
+    for guard in hooks_of(tx).delete_guards:
+        if not (force and guard.forceable):
+            guard.run(tx, deletion)
+
+
+def _erase_versions(tx: Transaction, doomed: Sequence[Version]) -> None:
     """Erase versions, with their attachments and the schemas that no other version uses. Checks nothing."""
     state = tx.state
     for version in reversed(doomed):
@@ -117,24 +144,24 @@ def erase_versions(tx: Transaction, doomed: Sequence[Version]) -> None:
         tx.put(RetiredGlobalId(content.context, version.global_id, content.guid))
         tx.erase(version)
         if last_use:
-            topics.erase_sightings(tx, content)
+            for erase in hooks_of(tx).before_erase:
+                erase(tx, content)
             tx.erase(content)
-        erase_attachments(tx, version.subject, version.number)
+        _erase_attachments(tx, version.subject, version.number)
 
 
-def erase_subject_settings(tx: Transaction, subject: str) -> None:
+def _erase_subject_settings(tx: Transaction, subject: str) -> None:
     """What goes with a subject's last version."""
-    erase_attachments(tx, subject, 0)
+    _erase_attachments(tx, subject, 0)
     for kind in (Config, Mode, Policy):
         if row := tx.state.get(kind, subject):
             tx.erase(row)
 
 
-def erase_attachments(tx: Transaction, subject: str, number: int) -> None:
-    for kind in TABLES.values():
-        if issubclass(kind, Attachment):
-            for row in list(tx.state.find(_by_owner(kind), (subject, number))):
-                tx.erase(row)
+def _erase_attachments(tx: Transaction, subject: str, number: int) -> None:
+    for kind in tx.state.wiring.tables.attachments:
+        for row in list(tx.state.find(_by_owner(kind), (subject, number))):
+            tx.erase(row)
 
 
 @cache
@@ -143,16 +170,14 @@ def _by_owner(kind: type[Attachment]) -> Index[Attachment]:
 
 
 def _delete(
-    tx: Transaction, noun: str, doomed: Sequence[Version], *, permanent: bool, force: bool, keep_settings: bool = False
+    tx: Transaction, noun: str, doomed: Sequence[Version], *, permanent: bool, keep_settings: bool = False
 ) -> None:
     subject = doomed[0].subject
     before = {"versions": [version.number for version in doomed], "ids": [version.id for version in doomed]}
     if permanent:
-        if not force:
-            topics.require_unseen(tx, doomed)
-        erase_versions(tx, doomed)
+        _erase_versions(tx, doomed)
         if subject not in tx.state.subjects and not keep_settings:
-            erase_subject_settings(tx, subject)
+            _erase_subject_settings(tx, subject)
     else:
         for version in reversed(doomed):
             tx.put(replace(version, state="DISABLED"))

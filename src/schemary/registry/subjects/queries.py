@@ -6,20 +6,20 @@ from itertools import takewhile
 
 from schemary.model import names
 from schemary.model.data_contracts import property_of
+from schemary.registry.engine.caller import Action, Caller
 from schemary.registry.engine.indexes import Index
 from schemary.registry.engine.schema_rows import INVALID, LATEST, Context, Version, content_key
 from schemary.registry.engine.state import BY_GUID, State, by_number
 from schemary.registry.engine.transaction import Transaction
 from schemary.registry.errors import NotFound, SchemaNotFound, SubjectNotFound, VersionNotFound
 from schemary.registry.security import access
-from schemary.registry.security.acls import Action
 from schemary.runtime.cache import SizedCache
 
 BY_NAME = Index(Version, lambda version: () if version.subject[:2] != ":." else (names.split(version.subject)[1],))
 """The versions in named contexts, by their subject's bare name."""
 
 _MANY_HOLDERS = 16
-_last_readable: SizedCache[tuple[access.Caller, str], Version] = SizedCache(50_000)
+_last_readable: SizedCache[tuple[Caller, str], Version] = SizedCache(50_000)
 """A hint, checked at each use. A key's schema can have thousands of subjects, of which a consumer may read one."""
 
 
@@ -183,7 +183,7 @@ def _holder(tx: Transaction, context: str, id: int, subject: str | None) -> Vers
 
 
 def _noted(tx: Transaction, holder: Version) -> Version:
-    """While the rules are waived any holder is found, so this is where a refusal that was due gets logged."""
+    """While the ACLs are waived any holder is found, so this is where a refusal that was due gets logged."""
     if not tx.caller.unrestricted and not access.is_enforcing(tx.state):
         access.require_any(tx.state, tx.caller, "read", (v.subject for v in tx.state.holders(holder.content_key)))
     return holder

@@ -5,21 +5,19 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from schemary.formats.errors import InvalidSchema
-from schemary.formats.pulsar.info import Declared
 from schemary.formats.schema import Schema, Tagging
 from schemary.model import data_contracts as contracts
 from schemary.model import names
 from schemary.model.contracts import MAX_NUMBER
-from schemary.registry.apicurio import rules
-from schemary.registry.engine.schema_rows import LATEST, Config, Content, Policy, Version
+from schemary.registry.engine.schema_rows import LATEST, Config, Content, Version
 from schemary.registry.engine.transaction import Transaction
-from schemary.registry.errors import Incompatible, InvalidVersion, NotPermitted
-from schemary.registry.pulsar import declarations
-from schemary.registry.subjects import analysis, associations, compatibility, deleting, queries
+from schemary.registry.errors import InvalidVersion, NotPermitted
+from schemary.registry.subjects import admission, analysis, deleting, queries
 from schemary.registry.subjects.allocation import Details, next_number, place, store_version
-from schemary.registry.subjects.inheritance import config_for, mode_for, nearest, require_writable
+from schemary.registry.subjects.hooks import hooks_of
+from schemary.registry.subjects.inheritance import config_for, mode_for, require_writable
 from schemary.registry.subjects.proposals import Candidate, Proposal, find, prepared, resolved, with_contracts
-from schemary.registry.subjects.references import referrers, source_of
+from schemary.registry.subjects.references import source_of
 
 _NO_DETAILS = Details()
 
@@ -41,8 +39,7 @@ def register(
     subject has that schema. `unchecked` skips compatibility. `verbatim` imports the text unparsed and unprinted.
     """
     tx.require("write", subject)
-    if subject in tx.state.subjects and not queries.versions_of(tx, subject):
-        raise NotPermitted(f"The name '{subject}' is taken by a schema that this API cannot show")
+    admission.require_shown(tx, subject)
     config = config_for(tx.state, subject)
     if proposal.tags_to_add or proposal.tags_to_remove:
         proposal = _retagged(tx, subject, proposal, proposal.tags_to_add, proposal.tags_to_remove)
@@ -65,21 +62,26 @@ def register(
     if candidate.problem and config.validate_new_schemas is not False:
         raise InvalidSchema(*candidate.problem.args)
 
-    # A new subject inherits from its group, so it has to be in one before the rules are read.
+    # A new subject inherits from its group, so it has to be in one before the settings are read.
     place(tx, subject, details)
-    declared = details.declared or declarations.inherited(tx, candidate.source, queries.live(versions))
-    _require_admissible(tx, subject, candidate, declared, upload=upload, unchecked=unchecked)
+    new = admission.request(tx, subject, candidate, queries.live(versions), declared=details.declared, upload=upload)
+    admission.require(tx, new, skip_compatibility=unchecked)
+    if unchecked:
+        # Whoever may skip the level could also have changed it.
+        tx.require("alter_configs", subject)
+        tx.audit("compatibility.skip", subject)
     if proposal.version not in (None, LATEST, number):
         raise InvalidSchema(f"the next version of subject '{subject}' is {number}, not {proposal.version}")
     version = store_version(tx, subject, candidate, details, number=number)
-    declarations.store(tx, version, declared)
+    for store in hooks_of(tx).after_register:
+        store(tx, new, version)
     if not repeat:
-        _drop_deleted_twins(tx, version)
+        deleting.erase_superseded(tx, version)
     return version
 
 
 def _known(tx: Transaction, subject: str, proposal: Proposal, config: Config) -> Version | None:
-    """A schema that the subject has needs no mode and no rule, unless settings would add something to it."""
+    """A schema that the subject has needs no mode and no check, unless settings would add something to it."""
     versions = tx.state.subjects.get(subject)
     if not versions or proposal.is_blank or proposal.propagate_tags or proposal.version not in (None, LATEST):
         return None
@@ -114,40 +116,6 @@ def _retagged(
     return replace(proposal, text=analysis.ask(tx, source, Schema.retagged, add, remove))
 
 
-def _require_admissible(
-    tx: Transaction, subject: str, candidate: Candidate, declared: Declared | None, *, upload: bool, unchecked: bool
-) -> None:
-    state = tx.state
-    auto_update, scope = nearest(state, Policy, subject, "auto_update")
-    if auto_update is False and not upload:
-        raise NotPermitted(
-            f"Subject '{subject}' does not have this schema, and schema auto-update is off for "
-            f"{names.describe(scope or '')}. Upload it first: with `schemary registry schema create`, "
-            "the console, Pulsar's API, or a request that has the header X-Schemary-Upload: true."
-        )
-    associations.require_open(state, subject, candidate.references)
-    rules.require_kept(tx, subject, candidate)
-    if unchecked:
-        # Whoever may skip the level could also have changed it.
-        tx.require("alter_configs", subject)
-        tx.audit("compatibility.skip", subject)
-        return
-    earlier = queries.live(state.subjects.get(subject, ()))
-    config = config_for(state, subject)
-    level, comparison = compatibility.evaluate(
-        tx,
-        subject,
-        config,
-        candidate.source,
-        candidate.metadata,
-        earlier,
-        references=candidate.references,
-        declared=declared,
-    )
-    if comparison.findings:
-        raise Incompatible(subject, level, comparison.findings)
-
-
 def _import(tx: Transaction, subject: str, proposal: Proposal, details: Details, *, verbatim: bool) -> Version:
     if verbatim:
         source, references = resolved(tx, subject, proposal, deleted=True)
@@ -166,15 +134,5 @@ def _import(tx: Transaction, subject: str, proposal: Proposal, details: Details,
         raise InvalidVersion(f"The version {number} is not valid: it has to be from 1 to {MAX_NUMBER}")
     version = store_version(tx, subject, candidate, details, number=number or next_number(tx, subject), id=proposal.id)
     if not verbatim:
-        _drop_deleted_twins(tx, version)
+        deleting.erase_superseded(tx, version)
     return version
-
-
-def _drop_deleted_twins(tx: Transaction, version: Version) -> None:
-    """A schema that is registered again takes the place of its soft-deleted versions, as in Confluent."""
-    twins = [v for v in tx.state.subjects[version.subject] if v.id == version.id and v.number < version.number]
-    for twin in twins:
-        if twin.deleted and not referrers(tx.state, twin, deleted=True):
-            deleting.erase_versions(tx, [twin])
-            before = {"versions": [twin.number], "ids": [twin.id]}
-            tx.audit("version.delete", twin.subject, before=before, after={"permanent": True})

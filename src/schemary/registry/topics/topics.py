@@ -15,13 +15,14 @@ from schemary.api.topics import GatewayUpdate, GatewayView, check_topic_name
 from schemary.model import names
 from schemary.model.errors import Invalid
 from schemary.model.topics import InvalidTopicSetting, ValidationMode, checked, namespace_of
-from schemary.registry.admin import live_settings
+from schemary.registry import live_settings
 from schemary.registry.engine.indexes import Index
-from schemary.registry.engine.rows import Row, table
+from schemary.registry.engine.rows import Row
 from schemary.registry.engine.schema_rows import Content, Counters, Placement, Policy, Setting, Version, content_key
 from schemary.registry.engine.state import State
 from schemary.registry.engine.transaction import Transaction
 from schemary.registry.errors import Conflict
+from schemary.registry.subjects.hooks import Deletion
 from schemary.registry.subjects.inheritance import group_of, nearest
 
 _SIGHTING_INTERVAL = 3_600_000
@@ -32,8 +33,9 @@ class SeenOnTopics(Conflict):
     """Records may still need the schema that a permanent delete would erase."""
 
 
-@table("topic")
 class Topic(Row, frozen=True):
+    table = "topic"
+
     name: str
     settings: dict[str, str]
 
@@ -42,9 +44,10 @@ class Topic(Row, frozen=True):
         return self.name
 
 
-@table("sighting")
 class Seen(Row, frozen=True):
     """Only gateways that validate in the default context report, so that is where the ID is."""
+
+    table = "sighting"
 
     topic: str
     id: int
@@ -115,8 +118,10 @@ def record_sightings(tx: Transaction, seen: Iterable[tuple[str, int]]) -> None:
             tx.put(Seen(topic, id, old.first_seen if old else now, now))
 
 
-def require_unseen(tx: Transaction, doomed: Sequence[Version]) -> None:
-    seen = [row for version in doomed for row in tx.state.find(_SEEN_BY_CONTENT, version.content_key)]
+def guard_deletion(tx: Transaction, deletion: Deletion) -> None:
+    if not deletion.permanent or deletion.superseded:
+        return
+    seen = [row for version in deletion.versions for row in tx.state.find(_SEEN_BY_CONTENT, version.content_key)]
     if seen:
         ids, places = sorted({row.id for row in seen}), sorted({row.topic for row in seen})
         more = f" and {len(places) - _TOPICS_NAMED} more" if len(places) > _TOPICS_NAMED else ""

@@ -13,13 +13,13 @@ from msgspec import Struct
 from schemary.api.confluent import SchemaReply
 from schemary.model.contracts import Metadata, Reference
 from schemary.records.schemas import RecordSchema
+from schemary.registry.engine.caller import Caller
 from schemary.registry.engine.node import Node
 from schemary.registry.engine.schema_rows import LATEST
 from schemary.registry.engine.transaction import Transaction
 from schemary.registry.monitoring import alerts, connections
 from schemary.registry.monitoring.connections import LOCAL, Connection, Endpoint
-from schemary.registry.security import granting
-from schemary.registry.security.access import Caller
+from schemary.registry.security import acls, roles
 from schemary.registry.subjects import configuring, deleting, queries
 from schemary.registry.subjects.proposals import Proposal
 from schemary.registry.subjects.references import source_of
@@ -81,9 +81,9 @@ def _add(sample: _Sample, tx: Transaction) -> None:
 
 def _set_up(tx: Transaction) -> None:
     for role, (operation, prefix) in _ROLES.items():
-        granting.change_members(tx, granting.create_role(tx, role).name, [f"Group:{role}-services"], ())
+        roles.change_members(tx, roles.create_role(tx, role).name, [f"Group:{role}-services"], ())
         rule = {"resource_type": "SUBJECT", "pattern_type": "PREFIXED", "host": "*", "permission": "ALLOW"}
-        granting.add_acls(tx, [rule | {"principal": f"Role:{role}", "operation": operation, "resource": prefix}])
+        acls.add_acls(tx, [rule | {"principal": f"Role:{role}", "operation": operation, "resource": prefix}])
     for topic, settings in _VALIDATION.items():
         topics.change(tx, topic, settings, replace=True)
         topics.record_sightings(tx, [(topic, queries.version(tx, f"{topic}-value", LATEST).id)])

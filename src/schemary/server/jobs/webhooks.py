@@ -18,8 +18,8 @@ from msgspec.structs import replace
 from schemary.client.deadline import response_within
 from schemary.errors import SchemaryError
 from schemary.registry.audit import audit_log
-from schemary.registry.audit.entries import AuditEntry
 from schemary.registry.audit.webhooks import MAX_WEBHOOKS, Delivery, Webhook, purpose
+from schemary.registry.engine.audit_entry import AuditEntry
 from schemary.registry.engine.node import SERVER, Node
 from schemary.registry.engine.transaction import Transaction
 from schemary.runtime.vault import Vault, VaultError

@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from prometheus_client import Counter
 
+from schemary.registry.engine.caller import Caller
 from schemary.registry.engine.node import SERVER, Node
 from schemary.registry.engine.rows import Row
 from schemary.registry.security import users
-from schemary.registry.security.access import Caller
 from schemary.registry.security.users import Token, User
 from schemary.runtime.cache import SizedCache
 from schemary.runtime.server_settings import BadSetting, Settings

@@ -1,0 +1,76 @@
+"""Every type of row that a store can hold, and how it is backed up."""
+
+from schemary.registry.apicurio.rows import Artifact, Branch, Comment, Draft, GroupNotes, VersionNotes
+from schemary.registry.audit.webhooks import Delivery, Webhook
+from schemary.registry.engine.rows import Backup, Tables
+from schemary.registry.engine.schema_rows import (
+    Config,
+    Content,
+    Context,
+    Counters,
+    Group,
+    Mode,
+    Placement,
+    Policy,
+    Restoring,
+    RetiredGlobalId,
+    RetiredId,
+    Setting,
+    Version,
+)
+from schemary.registry.engine.write_lease import Lease
+from schemary.registry.monitoring.alerts import AlertRule, Incident
+from schemary.registry.monitoring.connections import Connection, Environment
+from schemary.registry.pulsar.declarations import Declaration
+from schemary.registry.security.acls import Acl
+from schemary.registry.security.roles import Role
+from schemary.registry.security.sessions import ConsoleSession
+from schemary.registry.security.users import Token, User
+from schemary.registry.subjects.associations import Association
+from schemary.registry.topics.topics import Seen, Topic
+
+TABLES = Tables(
+    {
+        # Subjects
+        Content: Backup.DATA,
+        Version: Backup.DATA,
+        RetiredId: Backup.DATA,
+        RetiredGlobalId: Backup.DATA,
+        Counters: Backup.DATA,
+        Context: Backup.DATA,
+        Group: Backup.DATA,
+        Placement: Backup.DATA,
+        Config: Backup.DATA,
+        Mode: Backup.DATA,
+        Policy: Backup.DATA,
+        Association: Backup.DATA,
+        # Apicurio and Pulsar
+        GroupNotes: Backup.DATA,
+        Artifact: Backup.DATA,
+        VersionNotes: Backup.DATA,
+        Draft: Backup.DATA,
+        Comment: Backup.DATA,
+        Branch: Backup.DATA,
+        Declaration: Backup.DATA,
+        # Kafka topics
+        Topic: Backup.DATA,
+        Seen: Backup.DATA,
+        # Webhooks and monitoring
+        Webhook: Backup.DATA,
+        Delivery: Backup.DATA,
+        Connection: Backup.DATA,
+        Environment: Backup.DATA,
+        AlertRule: Backup.DATA,
+        Incident: Backup.DATA,
+        # Security and live settings
+        User: Backup.SETUP,
+        Token: Backup.SETUP,
+        Acl: Backup.SETUP,
+        Role: Backup.SETUP,
+        Setting: Backup.SETUP,
+        # Work under way
+        ConsoleSession: Backup.NEVER,
+        Lease: Backup.NEVER,
+        Restoring: Backup.NEVER,
+    }
+)

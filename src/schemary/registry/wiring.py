@@ -1,0 +1,39 @@
+"""The one place where the registry's features are joined to its core. Each list runs in its order."""
+
+from schemary.registry.apicurio import catalog, rules
+from schemary.registry.engine.state import Wiring
+from schemary.registry.pulsar import declarations, policies
+from schemary.registry.security import access
+from schemary.registry.subjects import admission, associations, compatibility, deleting
+from schemary.registry.subjects.hooks import Check, Guard, Hooks
+from schemary.registry.tables import TABLES
+from schemary.registry.topics import topics
+
+ADMISSION_CHECKS = (
+    Check(admission.check_name),
+    Check(policies.check_auto_update),
+    Check(associations.check_admission),
+    Check(rules.check_admission),
+    Check(compatibility.check_reserved_fields, compares=True),
+    Check(compatibility.check_always_incompatible, compares=True),
+    Check(declarations.check_type, compares=True, conclusive=True),
+    Check(compatibility.check_level, compares=True),
+)
+"""What a schema has to pass to become a live version, and what every dialect's compatibility check reports."""
+
+DELETE_GUARDS = (
+    Guard(associations.guard_deletion),
+    Guard(deleting.guard_references),
+    Guard(topics.guard_deletion, forceable=True),
+)
+"""What has to agree before any version is deleted."""
+
+HOOKS = Hooks(
+    admission_checks=ADMISSION_CHECKS,
+    delete_guards=DELETE_GUARDS,
+    after_register=(declarations.store,),
+    before_erase=(topics.erase_sightings,),
+    reserved_labels=(catalog.draft_labels,),
+)
+
+WIRING = Wiring(TABLES, access, HOOKS)
