@@ -1,13 +1,20 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint docs bench
+.PHONY: run test test-fast interop lint docs bench
 
 run: .venv/.run
 	$(BIN)/schemary serve
 
 test: .venv/.dev
 	$(BIN)/pytest -n auto
+
+test-fast: .venv/.dev
+	$(BIN)/pytest -n auto -m "not service"
+
+# Needs Maven and a JDK, 17 or later.
+interop: .venv/.dev
+	$(BIN)/pytest -n 2 --interop -m "kafka or interop"
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

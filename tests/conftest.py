@@ -1,4 +1,7 @@
+from pathlib import Path
+
 pytest_plugins = [
+    "tests.support.markers",
     "tests.support.kafka",
     "tests.support.postgres",
     "tests.support.server",
@@ -7,3 +10,13 @@ pytest_plugins = [
     "tests.support.consoles",
     "tests.support.stores",
 ]
+
+
+def pytest_addoption(parser):
+    parser.addoption("--interop", action="store_true", help="use Apache Kafka as the broker, and collect tests/interop")
+
+
+def pytest_ignore_collect(collection_path, config):
+    if collection_path == Path(__file__).with_name("interop") and not config.getoption("interop"):
+        return True
+    return None

@@ -1,6 +1,7 @@
 """A Kafka broker. As a pytest plugin: `kafka_brokers` for the session, `kafka_url` for each test.
 
-SCHEMARY_TEST_KAFKA=HOST:PORT points the tests at a real cluster. They share it, so each makes topics of its own.
+It is noida-db, or Apache Kafka with --interop, or the cluster at SCHEMARY_TEST_KAFKA=HOST:PORT. Tests share it, so each
+makes topics of its own.
 """
 
 import os
@@ -16,6 +17,7 @@ from pathlib import Path
 import pytest
 
 from schemary.testing import free_port
+from tests.support.apache_kafka import KafkaCluster
 from tests.support.services import eventually, listening, missing
 
 
@@ -67,16 +69,29 @@ def new_topic_name():
     return f"test-{uuid.uuid4().hex}"
 
 
+def _new_broker(config):
+    if config.getoption("interop"):
+        return KafkaCluster()
+    if not find_program():
+        missing("There is no Kafka broker. Run `pip install noida-db`, or set SCHEMARY_TEST_KAFKA=HOST:PORT.")
+    return Broker()
+
+
 @pytest.fixture(scope="session")
-def kafka_brokers():
+def kafka_brokers(pytestconfig):
     """The bootstrap string."""
     if real := os.environ.get("SCHEMARY_TEST_KAFKA"):
         yield real
         return
-    if not find_program():
-        missing("There is no Kafka broker. Run `pip install noida-db`, or set SCHEMARY_TEST_KAFKA=HOST:PORT.")
-    with Broker() as broker:
+    with _new_broker(pytestconfig) as broker:
         yield broker.address
+
+
+@pytest.fixture
+def own_broker(pytestconfig):
+    """A broker for this test alone, which it may `stop` and `start`."""
+    with _new_broker(pytestconfig) as broker:
+        yield broker
 
 
 @pytest.fixture

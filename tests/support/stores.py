@@ -11,6 +11,8 @@ from schemary.store.log import START
 from schemary.store.urls import store_at
 from tests.support.relay import Relay
 
+_REMOTE = [pytest.param("postgres", marks=pytest.mark.service), pytest.param("kafka", marks=pytest.mark.kafka)]
+
 
 class Node:
     """An open store, with the state that a reader builds from it."""
@@ -74,12 +76,12 @@ def sqlite_url(tmp_path):
     return f"sqlite:///{tmp_path}/store.db"
 
 
-@pytest.fixture(params=["sqlite", "postgres", "kafka"])
+@pytest.fixture(params=["sqlite", *_REMOTE])
 def store_url(request):
     return request.getfixturevalue(f"{request.param}_url")
 
 
-@pytest.fixture(params=["postgres", "kafka"])
+@pytest.fixture(params=_REMOTE)
 def remote_url(request):
     return request.getfixturevalue(f"{request.param}_url")
 

@@ -4,8 +4,6 @@ import pytest
 
 from tests.e2e.cluster.check import check
 from tests.e2e.cluster.faults import BREAKAGES
-from tests.support.kafka import Broker, find_program
-from tests.support.services import missing
 
 
 def assert_sound(url, service, faults):
@@ -23,12 +21,8 @@ def test_nodes_on_postgres_agree_through_faults(postgres, postgres_url):
     assert_sound(postgres_url, postgres, faults=6)
 
 
-def test_nodes_on_kafka_agree_through_faults():
-    # A broker of its own, since it is restarted.
-    if not find_program():
-        missing("There is no Kafka broker to restart. Run `pip install noida-db`.")
-    with Broker() as broker:
-        assert_sound(f"kafka://{broker.address}/_schemas", broker, faults=6)
+def test_nodes_on_kafka_agree_through_faults(own_broker):
+    assert_sound(f"kafka://{own_broker.address}/_schemas", own_broker, faults=6)
 
 
 @pytest.mark.parametrize("breakage", BREAKAGES)
