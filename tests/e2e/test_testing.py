@@ -1,6 +1,5 @@
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
@@ -18,9 +17,9 @@ def test_starts_empty(schemary_registry, attempt):
 """
 
 
-def test_installing_the_package_gives_each_test_an_empty_registry():
-    Path("test_mine.py").write_text(USERS_TESTS)
-    done = subprocess.run([sys.executable, "-m", "pytest", "-q"], capture_output=True, text=True)
+def test_installing_the_package_gives_each_test_an_empty_registry(tmp_path):
+    (tmp_path / "test_mine.py").write_text(USERS_TESTS)
+    done = subprocess.run([sys.executable, "-m", "pytest", "-q"], cwd=tmp_path, capture_output=True, text=True)
     assert "2 passed" in done.stdout, done.stdout
 
 
