@@ -114,8 +114,9 @@ def test_a_null_in_place_of_a_list_counts_as_an_empty_one(orders, wire, broker):
     assert wire.ask(DescribeClusterRequest(version=0)).brokers == []
 
 
-@pytest.mark.parametrize(("patterns", "error"), [(1, 0), (40, 87)])
+@pytest.mark.parametrize(("patterns", "error"), [(1, 0), (1500, 87)])
 def test_a_schema_whose_validator_is_slow_to_build_is_kept_out_of_the_gateway(patterns, error, api, proxy, name):
+    """A second builds about 40 such patterns, so both cases are far from the limit. test_codec_probe.py pins it."""
     schema = {"properties": {f"p{n}": {"pattern": rf"^\p{{L}}{{{100 + n % 50}}}{n}"} for n in range(patterns)}}
     id = api.ok("POST", f"/subjects/{name}-value/versions", {"schemaType": "JSON", "schema": json.dumps(schema)})["id"]
     api.ok("PATCH", f"/api/v1/topics/{name}", {"settings": PAYLOAD_VALIDATION})

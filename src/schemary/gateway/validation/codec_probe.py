@@ -4,8 +4,9 @@ Native libraries build it, holding the interpreter's lock, so a slow one would s
 """
 
 import asyncio
+import signal
 from contextlib import suppress
-from time import monotonic, process_time
+from time import monotonic
 
 from schemary.formats.errors import FormatError
 from schemary.formats.source import Source
@@ -38,13 +39,17 @@ class CodecProbe:
         allowed = _SECONDS + _SECONDS_PER_CHARACTER * source.size
         async with self._one_at_a_time:
             try:
-                return await asyncio.to_thread(run_isolated, _seconds_to_build, source) <= allowed
+                await asyncio.to_thread(run_isolated, _build_within, source, allowed)
             except TooCostly:
                 return False
+        return True
 
 
-def _seconds_to_build(source: Source) -> float:
-    schema, start = source.parse(), process_time()
+def _build_within(source: Source, seconds: float) -> None:
+    """In the child, which SIGPROF ends after that much processor time, even inside native code."""
+    schema = source.parse()
+    signal.signal(signal.SIGPROF, signal.SIG_DFL)
+    signal.setitimer(signal.ITIMER_PROF, seconds)
     with suppress(FormatError):
         schema.codec()
-    return process_time() - start
+    signal.setitimer(signal.ITIMER_PROF, 0)
