@@ -5,12 +5,12 @@ import logging
 import re
 from bisect import bisect_left
 from collections.abc import AsyncGenerator, Awaitable, Callable, Mapping, MutableMapping, Sequence
-from contextlib import AbstractAsyncContextManager, aclosing
+from contextlib import AbstractAsyncContextManager, aclosing, suppress
+from functools import partial
 from time import perf_counter
 from typing import Any
 
 from schemary.errors import SchemaryError
-from schemary.registry.admin.backups import require_whole
 from schemary.registry.engine.caller import Caller
 from schemary.registry.engine.transaction import NeedsQueue, NeedsWorker, Transaction
 from schemary.registry.errors import Forbidden, NotFound
@@ -36,7 +36,7 @@ Asgi = Callable[[Scope, Receive, Send], Awaitable[None]]
 _TOKEN = re.compile(TOKEN_PREFIX + "[0-9a-f]{12}_[0-9a-f]+")
 _NOBODY = Caller("anonymous")
 _MAPPED = "::ffff:"
-"""How an IPv4 client appears to a server on `::`. No rule on its address would match it."""
+"""How an IPv4 client appears to a server on `::`. No ACL on its address would match it."""
 
 
 class App:
@@ -121,51 +121,50 @@ class App:
         except Exception as error:
             return _refusal(self.router.api_for(raw_path), error, caller.host)
 
-    async def _answer(
-        self, endpoint: Endpoint, request: Request, known: Caller | None, receive: Receive | None, *, sure: bool = False
+    def _answer(
+        self, endpoint: Endpoint, request: Request, caller: Caller | None, receive: Receive | None
+    ) -> Awaitable[Reply]:
+        """A request from inside this process comes with its caller and its body, and any other with `receive`."""
+        if endpoint.route.freshness == "none" or self.node.replica.is_current():
+            return self._handle(endpoint, request, caller, receive)
+        return self._catch_up_and_handle(endpoint, request, caller, receive)
+
+    async def _catch_up_and_handle(
+        self, endpoint: Endpoint, request: Request, caller: Caller | None, receive: Receive | None
     ) -> Reply:
+        replica = self.node.replica
+        if endpoint.route.freshness == "lately" and replica.loaded:
+            await replica.confirm_lately()
+            # A hit may be a second old. A refusal may not: another node may just have made the schema, grant or user.
+            with suppress(NotFound, Forbidden, Unauthorized):
+                return await self._handle(endpoint, request, caller, receive)
+        await replica.confirm()
+        return await self._handle(endpoint, request, caller, receive)
+
+    async def _handle(
+        self, endpoint: Endpoint, request: Request, caller: Caller | None, receive: Receive | None
+    ) -> Reply:
+        """Authenticate, read the body, and run the route, which authorizes the caller."""
         route, replica = endpoint.route, self.node.replica
-        if route.freshness != "none" and not replica.is_current():
-            if route.freshness == "confirmed" or not replica.loaded:
-                await replica.confirm()
-            elif not sure:
-                await replica.confirm_lately()
-                try:
-                    return await self._answer(endpoint, request, known, receive, sure=True)
-                except (NotFound, Forbidden, Unauthorized):
-                    await replica.confirm()
-        permission = route.permission
-        caller = known or (
-            _NOBODY
-            if permission.on == "nothing"
-            else self.authenticator.recognize(request) or await self.authenticator.verify(request)
-        )
+        if caller is None and route.permission.on == "nothing":
+            caller = _NOBODY
+        elif caller is None:
+            caller = self.authenticator.recognize(request.headers, request.host) or await request.authenticate()
         formats = None if request.every_format and endpoint.api.widens else endpoint.api.formats
         tx = Transaction(replica.state, caller, formats, request.reason)
-        handler = route.handler
-        if tx.state.restoring and route.freshness != "none" and permission.area != "backups":
-            require_whole(tx.state)
-        if not caller.unrestricted:
-            permission.require(tx)
         if route.body and receive:
+            # Early too, so that no body is read for a caller who will be refused.
+            route.authorize(tx)
             position = replica.position
             request.body = await self._bodies.read(receive, request.headers)
-            # A body can take long, and the credentials or the grant may have been revoked meanwhile.
+            # A body can take long, and the credentials may have been revoked meanwhile.
             if replica.position is not position and caller is not _NOBODY:
-                tx.caller = known or await self.authenticator.identify(request)
+                tx.caller = await request.authenticate()
             tx.state = replica.state
-            if not tx.caller.unrestricted:
-                permission.require(tx)
         try:
-            result = await handler(tx, request) if route.waits else handler(tx, request)
+            result = await route.run(tx, request) if route.waits else route.run(tx, request)
         except (NeedsQueue, NeedsWorker) as need:
-
-            def decide(tx: Transaction) -> Any:
-                require_whole(tx.state)
-                permission.require(tx)
-                return handler(tx, request)
-
-            result = await self.node.settle(tx, decide, need.with_traceback(None))
+            result = await self.node.settle(tx, partial(route.run, request=request), need.with_traceback(None))
         if type(result) is Reply:
             return result
         return NO_CONTENT if result is None else Reply.json(result, endpoint.api.media_type)

@@ -2,19 +2,18 @@
 
 from collections.abc import Callable, Mapping
 from functools import cache, lru_cache
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 from urllib.parse import parse_qs, unquote
 
 import msgspec
 
 from schemary.model import names
+from schemary.registry.engine.caller import Caller
 from schemary.registry.engine.node import Node
 from schemary.registry.engine.transaction import Transaction
 from schemary.runtime.vault import Vault
+from schemary.web.auth.authenticator import Authenticator
 from schemary.web.errors import BadRequest, WrongShape
-
-if TYPE_CHECKING:
-    from schemary.web.auth.authenticator import Authenticator
 
 T = TypeVar("T")
 
@@ -24,7 +23,7 @@ _BOM = b"\xef\xbb\xbf"
 
 class Services(NamedTuple):
     node: Node
-    authenticator: "Authenticator"
+    authenticator: Authenticator
     vault: Vault
     tls: bool = False
     """Whether clients reach the registry by HTTPS."""
@@ -68,6 +67,10 @@ class Request:
     @property
     def every_format(self) -> bool:
         return b"x-schemary-formats" in self.headers
+
+    async def authenticate(self) -> Caller:
+        """Whose the credentials are now, which may have changed since the request began. Raises `Unauthorized`."""
+        return await self.services.authenticator.identify(self.headers, self.host)
 
     async def decide(self, tx: Transaction, decision: Callable[[Transaction], T]) -> T:
         """For a handler that is a coroutine: make a decision as the caller of its transaction."""

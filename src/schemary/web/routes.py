@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, TypeVar
 
 from schemary.errors import SchemaryError
+from schemary.registry.admin.backups import require_whole
 from schemary.registry.engine.caller import Action, AdminArea
 from schemary.registry.engine.transaction import Transaction
 from schemary.web.replies import JSON, Reply
@@ -78,6 +79,18 @@ class Route:
         self.waits = inspect.iscoroutinefunction(self.handler)
         if not isinstance(self.permission, Permission):
             raise TypeError(f"{self.method} {self.path} declares no permission")
+
+    def run(self, tx: Transaction, request: Request) -> Any:
+        """The only way to the handler. A write runs again on a later state, and so is authorized against that state."""
+        self.authorize(tx)
+        return self.handler(tx, request)
+
+    def authorize(self, tx: Transaction) -> None:
+        # During a restore, the users and ACLs are as incomplete as the rest.
+        if tx.state.restoring and self.freshness != "none" and self.permission.area != "backups":
+            require_whole(tx.state)
+        if not tx.caller.unrestricted:
+            self.permission.require(tx)
 
 
 class Routes(list[Route]):

@@ -87,7 +87,7 @@ async def events(tx: Transaction, request: Request) -> Reply:
 
 
 async def _follow(request: Request, criteria: audit_log.Criteria, after: int) -> AsyncGenerator[bytes, None]:
-    node, authenticator = request.node, request.services.authenticator
+    node = request.node
     position, spoke_at = None, -float(HEARTBEAT_SECONDS)
     # The stream ends when its credentials or the store do. A client then connects again, and is told which.
     with suppress(SchemaryError):
@@ -97,11 +97,11 @@ async def _follow(request: Request, criteria: audit_log.Criteria, after: int) ->
                 # An ID alone moves a client's place past the changes that it was not shown.
                 yield b"id: %d\n\n" % after
                 spoke_at = time.monotonic()
-            await authenticator.identify(request)
+            await request.authenticate()
             if position != node.replica.position:
                 position = node.replica.position
                 async for offset, entry in audit_log.entries(node.replica.store, after=after, newest=False):
-                    after, caller = offset, await authenticator.identify(request)
+                    after, caller = offset, await request.authenticate()
                     shown = audit_log.as_event(Transaction(node.replica.state, caller), entry)
                     if shown and criteria.match(shown):
                         yield b"id: %d\ndata: %s\n\n" % (offset, msgspec.json.encode(_event(offset, shown)))

@@ -6,6 +6,7 @@ import hmac
 import logging
 import secrets
 import time
+from collections.abc import Mapping
 from hashlib import sha256
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
@@ -20,7 +21,6 @@ from schemary.runtime.cache import SizedCache
 from schemary.runtime.server_settings import BadSetting, Settings
 from schemary.web.auth.passwords import Passwords
 from schemary.web.errors import Throttled, Unauthorized
-from schemary.web.request import Request
 
 if TYPE_CHECKING:
     from schemary.web.auth.oidc import Identity, Issuer
@@ -53,15 +53,15 @@ class Authenticator:
         self._sessions: SizedCache[tuple[bytes | None, str], Session] = SizedCache(16_000_000)
         self._has_admin = asyncio.Event()
 
-    def recognize(self, request: Request) -> Caller | None:
+    def recognize(self, headers: Mapping[bytes, bytes], host: str) -> Caller | None:
         """The caller, if it can be told without waiting. This runs for every request."""
         if not self.methods:
-            return Caller("anonymous", request.host, True)
-        session = self._sessions.get((request.headers.get(b"authorization"), request.host))
+            return Caller("anonymous", host, True)
+        session = self._sessions.get((headers.get(b"authorization"), host))
         return session.caller if session and self.holds(session) else None
 
-    async def identify(self, request: Request) -> Caller:
-        return self.recognize(request) or await self.verify(request)
+    async def identify(self, headers: Mapping[bytes, bytes], host: str) -> Caller:
+        return self.recognize(headers, host) or await self._verify(headers.get(b"authorization", b""), host)
 
     def holds(self, session: Session) -> bool:
         state = self._node.replica.state
@@ -71,26 +71,25 @@ class Authenticator:
                 return False
         return session.expires is None or time.time() < session.expires
 
-    async def verify(self, request: Request) -> Caller:
+    async def _verify(self, header: bytes, host: str) -> Caller:
         """The caller, for a request that `recognize` could not settle."""
-        header = request.headers.get(b"authorization", b"")
-        scheme, _, value = request.header("authorization").strip().partition(" ")
+        scheme, _, value = header.decode(errors="replace").strip().partition(" ")
         scheme, value = scheme.lower(), value.strip()
         if scheme == "basic" and "basic" in self.methods:
             try:
                 name, _, password = base64.b64decode(value).decode().partition(":")
             except ValueError:
-                raise self._failed("password", request.host, "The Basic credentials are not base64 of UTF-8") from None
-            session = await self.sign_in(name, password, request.host)
+                raise self._failed("password", host, "The Basic credentials are not base64 of UTF-8") from None
+            session = await self.sign_in(name, password, host)
         elif scheme == "bearer" and value.startswith(TOKEN_PREFIX) and "basic" in self.methods:
-            session = self._by_token(value, request.host)
+            session = self._by_token(value, host)
         elif scheme == "bearer" and self.issuer:
-            session = await self._by_issuer(self.issuer, value, request.host)
+            session = await self._by_issuer(self.issuer, value, host)
         else:
             ways = {"basic": "a user's name and password, an API token", "oidc": "an OIDC bearer token"}
             message = f"This registry needs credentials: {', or '.join(ways[method] for method in self.methods)}"
-            raise self._failed("other", request.host, message) if header else self._unauthorized(message)
-        return self._sessions.put((header, request.host), session, len(header) + 500).caller
+            raise self._failed("other", host, message) if header else self._unauthorized(message)
+        return self._sessions.put((header, host), session, len(header) + 500).caller
 
     async def sign_in(self, name: str, password: str, host: str) -> Session:
         """An API token also serves as its user's password, for clients that can send only Basic."""

@@ -14,9 +14,9 @@ from schemary.web.limits.memory_budget import MemoryBudget
 Receive = Callable[[], Awaitable[MutableMapping[str, Any]]]
 
 _SMALL = 64 << 10
-"""A body up to this size needs no room, so large ones never crowd out the everyday requests."""
+"""A body up to this size is outside the budget, so large ones never crowd out the everyday requests."""
 _INFLATED_AT_ONCE = 1 << 20
-"""Other requests get a turn after each such piece."""
+"""Other requests run after each such piece."""
 _DISCARDED_BODIES = 4
 _SILENCE_SECONDS = 2
 
@@ -44,7 +44,7 @@ class BodyReader:
                 # All that it may need at once, since requests that each held a part could wait for one another.
                 await self._budget.enter(self._limit if encoding or announced < 0 else announced)
                 if not ended:
-                    # The wait for room is not the client's fault, so it does not count.
+                    # The wait for memory is not the client's fault, so it does not count.
                     began = time.monotonic() - spent
                     rest, ended = await self._take(receive, announced - len(body), self._limit - len(body), began)
                     body += rest
@@ -55,7 +55,7 @@ class BodyReader:
                     await self._discard(receive)
                 raise
         if encoding and encoding.lower() != b"identity":
-            body = await self._inflate(body, encoding, has_room=large)
+            body = await self._inflate(body, encoding, in_budget=large)
         if len(body) > _SMALL:
             self._budget.hold(len(body))
         return body
@@ -92,13 +92,13 @@ class BodyReader:
             self._began.pop(task, None)
         return b"".join(chunks), ended
 
-    async def _inflate(self, body: bytes, encoding: bytes, *, has_room: bool) -> bytes:
+    async def _inflate(self, body: bytes, encoding: bytes, *, in_budget: bool) -> bytes:
         if encoding.lower() != b"gzip":
             raise UnknownEncoding("The only Content-Encoding that is understood is gzip")
         inflater = zlib.decompressobj(wbits=31)
         try:
             plain = bytearray(piece := inflater.decompress(body, _SMALL + 1))
-            if len(plain) > _SMALL and not has_room:
+            if len(plain) > _SMALL and not in_budget:
                 await self._budget.enter(self._limit)
             while piece and not inflater.eof and len(plain) <= self._limit:
                 await asyncio.sleep(0)

@@ -6,12 +6,12 @@ from typing import Any
 
 from schemary.runtime.workers import Busy
 
-ROOM = 256 << 20
-_MOST_COUNTED = ROOM // 16
+BUDGET = 256 << 20
+_MOST_COUNTED = BUDGET // 16
 """For one request, so that a few of any size can be under way together."""
-PATIENCE = 10
+MAX_STALL_SECONDS = 10
 """Seconds for which the queue may stand still. While it moves, nobody is refused."""
-_CROWDED = ROOM // 4
+_CROWDED = BUDGET // 4
 
 
 class MemoryBudget:
@@ -34,13 +34,13 @@ class MemoryBudget:
             async with self._queue:
                 while not self._fits(size):
                     self._freed.clear()
-                    async with asyncio.timeout(max(arrived, self._last_entry) + PATIENCE - monotonic()):
+                    async with asyncio.timeout(max(arrived, self._last_entry) + MAX_STALL_SECONDS - monotonic()):
                         await self._freed.wait()
                 self._last_entry = monotonic()
                 self.hold(size)
         except TimeoutError:
             raise Busy(
-                f"The large {self._contents} under way have reached the limit of {ROOM >> 20} MB. Try again shortly."
+                f"The large {self._contents} under way have reached the limit of {BUDGET >> 20} MB. Try again shortly."
             ) from None
 
     def hold(self, size: int) -> None:
@@ -54,7 +54,7 @@ class MemoryBudget:
         self._freed.set()
 
     def _fits(self, size: int) -> bool:
-        return sum(self._held.values()) + min(size, _MOST_COUNTED) <= ROOM
+        return sum(self._held.values()) + min(size, _MOST_COUNTED) <= BUDGET
 
     def _release(self, task: asyncio.Task[Any]) -> None:
         del self._held[task]

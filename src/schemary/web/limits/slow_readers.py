@@ -15,9 +15,9 @@ _PIECE = 128 << 10
 _DESCRIPTORS = "/proc/self/fd"
 
 
-def paced(reply: Reply, room: MemoryBudget) -> Reply:
-    """The reply in pieces, so that its request lasts, and holds room, until the client has taken nearly all of it."""
-    room.hold(len(reply.body))
+def paced(reply: Reply, budget: MemoryBudget) -> Reply:
+    """The reply in pieces, so that its request counts in the budget until the client has taken nearly all of it."""
+    budget.hold(len(reply.body))
 
     async def pieces() -> AsyncGenerator[bytes, None]:
         for start in range(0, len(reply.body), _PIECE):
