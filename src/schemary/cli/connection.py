@@ -14,7 +14,7 @@ from schemary.cli.profile.keys import KEYS, BadOption, Value, describe_keys, par
 from schemary.client.http import HttpTransport
 from schemary.client.registry import RegistryClient
 from schemary.client.tls import Tls
-from schemary.model.names import in_context, split
+from schemary.model import names
 
 if TYPE_CHECKING:
     from schemary.kafka.settings import KafkaSettings
@@ -37,7 +37,7 @@ class Connection:
     def __init__(self, values: Mapping[str, Value], *, reason: str | None = None) -> None:
         self._values, self._reason = values, reason
         self.context = self._text("registry.context")
-        if self.context and (not self.context.startswith(".") or ":" in self.context):
+        if self.context and not names.is_context_name(self.context):
             raise BadOption(f"A context's name starts with a dot and has no colon, unlike {self.context!r}.")
         self._mechanism = (self._text("sasl.mechanism") or "").upper()
         if self._mechanism and self._mechanism not in MECHANISMS:
@@ -47,20 +47,20 @@ class Connection:
         """`name` in the chosen context."""
         if not name:
             raise BadOption("A subject's name cannot be empty.")
-        return in_context(self.context, name)
+        return names.in_context(self.context, name)
 
     @property
     def prefix(self) -> str | None:
         """What narrows a listing to the chosen context."""
-        return f":{self.context}:" if self.context else None
+        return names.absolute(self.context) if self.context else None
 
     def covers(self, subject: str) -> bool:
         """Whether a listed subject is in the chosen context. With none chosen, all are."""
-        return not self.context or split(subject)[0] == self.context
+        return names.is_in(self.context, subject)
 
     def shown(self, subject: str) -> str:
         """The reverse of `subject`."""
-        return subject.removeprefix(self.prefix) if self.prefix else subject
+        return names.relative_to(self.context, subject) if self.covers(subject) else subject
 
     def registry(self) -> RegistryClient:
         """Its changes carry `--reason`, and its registrations count as uploads."""

@@ -8,6 +8,8 @@ import re
 
 from schemary.model.errors import InvalidSubject
 
+CONTEXT_MARK = ":."
+"""What a qualified name begins with."""
 DEFAULT_CONTEXT = "."
 GLOBAL_CONTEXT = ".__GLOBAL"
 GLOBAL_SCOPE = f":{GLOBAL_CONTEXT}:"
@@ -15,40 +17,72 @@ ANY_CONTEXT = ":*:"
 DEFAULT_GROUP = "default"
 MAX_NAME_LENGTH = 2000
 
+_DEFAULT_PREFIX = f":{DEFAULT_CONTEXT}:"
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f]")
 # No subject holds a control character, so no subject's scope can be taken for a group's.
 _GROUP_MARK = "\x1d"
 
 
+def is_qualified(name: str) -> bool:
+    """Whether it names a context, and so means the same wherever it is read."""
+    return name[:2] == CONTEXT_MARK
+
+
 def split(subject: str) -> tuple[str, str]:
     """The context, and the name within it."""
-    if subject[:2] != ":.":
+    if subject[:2] != CONTEXT_MARK:
         return DEFAULT_CONTEXT, subject
     context, _, name = subject[1:].partition(":")
     return context, name
 
 
+def context_of(subject: str) -> str:
+    return split(subject)[0]
+
+
+def absolute(context: str, name: str = "") -> str:
+    """With its context spelled out, even the default one: `:.:orders`."""
+    return f":{context}:{name}"
+
+
 def qualify(context: str, name: str = "") -> str:
-    """The reverse of `split`."""
-    return name if context == DEFAULT_CONTEXT else f":{context}:{name}"
+    """The reverse of `split`. With no name, the scope of the context's settings."""
+    return name if context == DEFAULT_CONTEXT else absolute(context, name)
+
+
+def canonical(name: str) -> str:
+    """The one spelling of a subject or a scope, under which a registry keeps it."""
+    while name.startswith(_DEFAULT_PREFIX):
+        name = name.removeprefix(_DEFAULT_PREFIX)
+    return qualify(*split(name))
 
 
 def in_context(context: str | None, subject: str = "") -> str:
-    """`subject` in `context`, unless it names its own. With no subject, the name of the context's settings."""
-    return qualify(context, subject) if context and subject[:2] != ":." else subject
+    """`subject` in `context`, for a client to send. With no subject, the scope of the context's settings.
+
+    A name that has its own context stays as written: at a URL that ends in a context, `:.:orders` is not `orders`.
+    """
+    return subject if not context or is_qualified(subject) else qualify(context, subject)
 
 
-def context_of(subject: str) -> str:
-    return split(subject)[0] if subject[:2] == ":." else DEFAULT_CONTEXT
+def within(context: str | None, subject: str) -> str:
+    """The `canonical` name of `subject`, which is in `context` unless it names its own."""
+    return canonical(subject) if is_qualified(subject) else qualify(context or DEFAULT_CONTEXT, subject)
 
 
-def within(context: str, subject: str) -> str:
-    """The one spelling of `subject`, which is in `context` unless it names its own."""
-    if subject[:2] != ":.":
-        return subject if context == DEFAULT_CONTEXT else f":{context}:{subject}"
-    while subject[:3] == ":.:":
-        subject = subject[3:]
-    return qualify(*split(subject))
+def relative_to(context: str | None, subject: str) -> str:
+    """The reverse of `within`: the shortest name that means `subject` when it is read in `context`."""
+    own, name = split(subject)
+    return name if own == (context or DEFAULT_CONTEXT) else absolute(own, name)
+
+
+def is_in(context: str | None, subject: str) -> bool:
+    """With no context chosen, every subject is."""
+    return not context or context_of(subject) == context
+
+
+def is_context_name(text: str) -> bool:
+    return text.startswith(".") and ":" not in text
 
 
 def context_named(text: str) -> str:
@@ -62,6 +96,11 @@ def context_named(text: str) -> str:
 def is_subject(scope: str) -> bool:
     name = split(scope)[1]
     return bool(name) and name[0] != _GROUP_MARK
+
+
+def context_scope(scope: str) -> str:
+    """The scope of the context that `scope` is in."""
+    return qualify(context_of(scope))
 
 
 def group_scope(context: str, group: str) -> str:

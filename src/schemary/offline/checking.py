@@ -15,6 +15,7 @@ from schemary.formats.levels import LEVELS, baselines, judge, undecided
 from schemary.formats.schema import Schema
 from schemary.formats.source import Source
 from schemary.formats.table import schema_class
+from schemary.model.inheritance import DEFAULT_LEVEL
 from schemary.offline.files import Loader, blaming
 from schemary.runtime import isolation
 
@@ -108,7 +109,7 @@ def _as_text(schema: object, number: int) -> str:
 
 def check(
     *schemas: str | os.PathLike[str] | Mapping[str, Any] | list[Any],
-    level: str = "BACKWARD",
+    level: str = DEFAULT_LEVEL,
     type: str | None = None,
     include: Sequence[str | os.PathLike[str]] = (),
     lenient: bool = False,

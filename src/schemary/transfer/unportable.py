@@ -2,9 +2,8 @@
 
 from collections.abc import Callable, Sequence
 
-from schemary.client.errors import BadReply, NotFound, Refused
+from schemary.client.errors import BadReply, Refused
 from schemary.client.registry import RegistryClient
-from schemary.client.transfer import TransferClient
 
 _NAMES_SHOWN = 5
 
@@ -12,20 +11,12 @@ _NAMES_SHOWN = 5
 def left_behind(source: RegistryClient, wanted: Callable[[str], bool]) -> list[str]:
     """A note for each kind of thing that the `wanted` subjects have. Only Schemary has any."""
     try:
-        kinds = _kinds(source)
+        kinds = source.call("GET", "/api/v1/migration/unportable", dict[str, list[str]])
     except (Refused, BadReply):
         return []
     found = {kind: list(filter(wanted, subjects)) for kind, subjects in kinds.items()}
     notes = [f"Not copied: {kind} ({some_of(subjects)})." for kind, subjects in found.items() if subjects]
     return notes and [*notes, "Confluent's API cannot carry those. `schemary backup` has them."]
-
-
-def _kinds(source: RegistryClient) -> dict[str, list[str]]:
-    try:
-        return source.call("GET", "/api/v1/migration/unportable", dict[str, list[str]])
-    except NotFound:
-        # A Schemary from before that route can still name the gravest kind.
-        return {"versions in other formats": TransferClient(source).inventory().other_subjects}
 
 
 def some_of(names: Sequence[str]) -> str:

@@ -1,10 +1,6 @@
 import pytest
 
-from schemary.client.http import HttpTransport
-from schemary.client.registry import RegistryClient
-from schemary.client.transport import Reply
 from schemary.testing import RegistryProcess
-from schemary.transfer.unportable import left_behind
 from tests.support.apicurio import Artifact
 from tests.support.cli import Cli
 from tests.support.moving import fill
@@ -49,15 +45,6 @@ def test_migrate_and_pull_name_what_they_leave_behind(tmp_path, source, empty_ap
     assert losses(cli("migrate", "--from", source.url, "--to", empty_api.url, "--dry-run")) == LOST
     assert losses(cli("migrate", "--from", source.url, "--to", empty_api.url)) == LOST
     assert losses(cli("pull", "folder")) == LOST
-
-
-def test_an_older_registry_still_has_its_other_formats_named(source):
-    class Older(HttpTransport):
-        def send(self, request):
-            return Reply(404, {}, b"") if request.target.endswith("/unportable") else super().send(request)
-
-    with RegistryClient(Older(source.url)) as client:
-        assert left_behind(client, bool)[0] == "Not copied: versions in other formats (api)."
 
 
 def test_subjects_that_were_not_asked_for_are_not_named(tmp_path, source, empty_api):

@@ -16,6 +16,7 @@ from schemary.formats import diff as differences
 from schemary.formats.levels import LEVELS
 from schemary.formats.schema import Field
 from schemary.formats.source import Source
+from schemary.model.inheritance import DEFAULT_LEVEL
 from schemary.offline import checking
 from schemary.offline.checking import Version
 from schemary.offline.files import BadFile, Loader
@@ -61,7 +62,7 @@ def _complain(error: SchemaryError, format: str) -> None:
 @click.option(
     "--level",
     type=click.Choice(list(LEVELS), case_sensitive=False),
-    default="BACKWARD",
+    default=DEFAULT_LEVEL,
     metavar="LEVEL",
     help="BACKWARD (the default), FORWARD or FULL, each also with _TRANSITIVE, or NONE.",
 )

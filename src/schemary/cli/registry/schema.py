@@ -30,7 +30,7 @@ from schemary.client.registry import RegistryClient, Version
 from schemary.errors import SchemaryError
 from schemary.formats.findings import Finding
 from schemary.model.contracts import MAX_NUMBER
-from schemary.model.names import in_context, split
+from schemary.model.names import ANY_CONTEXT, context_of, context_scope, in_context, split
 
 deleted_option = click.option("--deleted", is_flag=True, help="Include soft-deleted versions.")
 
@@ -197,7 +197,7 @@ def list_schemas(subjects: tuple[str, ...], deleted: bool) -> None:
 def _in_bulk(settings: Connection, client: RegistryClient, *, deleted: bool) -> list[Row]:
     rows = []
     with progress("Schemas") as advance:
-        for reply in client.schemas(prefix=settings.prefix or ":*:", deleted=deleted, omit_text=True):
+        for reply in client.schemas(prefix=settings.prefix or ANY_CONTEXT, deleted=deleted, omit_text=True):
             if settings.covers(reply.subject or ""):
                 rows.append(_row(settings, reply, Listed))
             advance(1)
@@ -286,7 +286,7 @@ def references(subject: str, version: Version | None, deleted: bool) -> None:
     """List the schemas that refer to a version."""
     settings = connection()
     client, subject = settings.registry(), settings.subject(subject)
-    scope = in_context(split(subject)[0])
+    scope = context_scope(subject)
 
     def referrers(id: int) -> list[SchemaReply]:
         return _uses(client, client.by_id(id, subject=scope), scope, deleted=deleted)
@@ -300,7 +300,7 @@ def _request(settings: Connection, subject: str, file: str, type: str | None, re
     request = read_request(file, type, references)
     if request.references and any(reference.version == -1 for reference in request.references):
         # Not every registry takes -1 for the latest.
-        client, context = settings.registry(), split(subject)[0]
+        client, context = settings.registry(), context_of(subject)
         request.references = tuple(
             replace(reference, version=client.version(in_context(context, reference.subject)).version)
             if reference.version == -1

@@ -13,7 +13,7 @@ from schemary.cli.terminal import fan_out
 from schemary.client.errors import NotFound, Refused
 from schemary.client.registry import RegistryClient
 from schemary.formats.levels import LEVELS
-from schemary.model.names import in_context
+from schemary.model.names import in_context, is_subject
 
 GLOBAL = "{GLOBAL}"
 MODES = ("READONLY", "READWRITE", "IMPORT")
@@ -76,7 +76,7 @@ def get_level(subjects: tuple[str, ...], with_global: bool, inherited: bool) -> 
     """Show compatibility levels. As in rpk, a subject with none of its own shows an error."""
 
     def read(client: RegistryClient, subject: str | None) -> str | None:
-        is_context = subject is not None and subject.startswith(":.") and subject.endswith(":")
+        is_context = subject is not None and not is_subject(subject)
         return client.level(subject, inherited=inherited or is_context)
 
     _for_each(Level, subjects, read, with_global=with_global)

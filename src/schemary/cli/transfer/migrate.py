@@ -27,7 +27,7 @@ from schemary.transfer.migration import apicurio
 from schemary.transfer.migration.dump import DumpSource
 from schemary.transfer.migration.remote import Remote
 from schemary.transfer.migration.run import Changes, Migration, Outcome, Source
-from schemary.transfer.migration.snapshot import spelled
+from schemary.transfer.migration.snapshot import scope_named
 from schemary.transfer.unportable import left_behind
 
 _EXAMPLE = """schemary migrate --from http://old:8081 --to http://new:8081 --dry-run
@@ -85,7 +85,7 @@ def migrate(
             _show(apicurio.migrate(giver, ApicurioClient(taker.client), snapshot_of, dry_run=dry_run))
             return
         _check_addresses(giver, taker)
-        excluded = set(map(spelled, exclude))
+        excluded = set(map(scope_named, exclude))
         migration = Migration(giver, taker, progress, exclude=excluded)
         losses = left_behind(giver.client, lambda name: name not in excluded) if isinstance(giver, Remote) else []
         if follow and not dry_run:

@@ -67,7 +67,7 @@ class _Group:
         return fields | {key: self._subject(fields[key]) for key in _NAME_FIELDS if isinstance(fields.get(key), str)}
 
     def _subject(self, name: str) -> str:
-        return self.prefix + name if name and not name.startswith(":.") else name
+        return self.prefix + name if name and not names.is_qualified(name) else name
 
     def _listed(self, prefix: str) -> str:
         return self._subject(prefix.removeprefix(names.ANY_CONTEXT)) or self.prefix
@@ -76,7 +76,7 @@ class _Group:
         context, name = names.split(subject)
         if context == self.context and name.startswith(self.prefix):
             return name.removeprefix(self.prefix)
-        return f":{context}:{name}"
+        return names.absolute(context, name)
 
 
 def _grouped(route: Route) -> Route:

@@ -42,7 +42,7 @@ def context_path(request: Request) -> str:
 
 
 def group_in(request: Request) -> str:
-    if request.params["groupId"].startswith(":."):
+    if names.is_qualified(request.params["groupId"]):
         raise InvalidGroupId("A group ID cannot begin with ':.'. Contexts are at /contexts/NAME/apis/registry.")
     return request.params["groupId"]
 

@@ -77,7 +77,7 @@ def import_versions(tx: Transaction, request: Request) -> None:
             None, each.schema_type, each.references, each.metadata, each.rule_set, each.id, each.version
         )
         proposal = replace(proposal_of(sent, normalize=False), text=each.schema or "")
-        subject = names.within(names.DEFAULT_CONTEXT, each.subject or "")
+        subject = names.canonical(each.subject or "")
         imports.copy_version(tx, subject, proposal, body.source, created_at=each.ts, deleted=bool(each.deleted))
     imports.add_contexts(tx, body.contexts)
     imports.reserve_ids(tx, body.highest_ids)

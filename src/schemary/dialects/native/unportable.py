@@ -4,13 +4,14 @@ from collections.abc import Callable, Sequence
 
 from schemary.formats.table import RECORD_FORMATS
 from schemary.model import names
+from schemary.model.inheritance import DEFAULT_LEVEL
 from schemary.registry.apicurio.rows import Artifact, Branch, Comment, Draft, VersionNotes
 from schemary.registry.engine.rows import Attachment
 from schemary.registry.engine.schema_rows import Config, Mode, Placement, Policy
 from schemary.registry.engine.state import State
 from schemary.registry.engine.transaction import Transaction
 from schemary.registry.pulsar.declarations import Declaration
-from schemary.registry.subjects.inheritance import DEFAULT_LEVEL, chain, config_for, group_of
+from schemary.registry.subjects.inheritance import chain, config_for, group_of
 from schemary.registry.topics.topics import Topic
 from schemary.runtime.yielding import yielding
 from schemary.web.request import Request

@@ -29,7 +29,7 @@ def address(context: str, group: str | None, artifact: str) -> Address:
     """Two addresses can spell one subject, as `a`/`b` and `default`/`a:b` do. Its placement says which is meant."""
     group = group or names.DEFAULT_GROUP
     name = prefix_of(group) + artifact
-    if name.startswith(":.") or not artifact:
+    if names.is_qualified(name) or not artifact:
         raise InvalidArtifactId("An artifact ID cannot be empty, and no name can begin with ':.', as contexts do.")
     if len(name) > names.MAX_NAME_LENGTH:
         raise InvalidArtifactId(f"The ID {name[:600]!r} is too long: a group ID or an artifact ID {_ID_RULE}.")
@@ -48,7 +48,7 @@ def prefix_of(group: str) -> str:
 def check_group(group: str) -> None:
     if not _ID.fullmatch(group):
         raise InvalidGroupId(f"The group ID {group[:600]!r} is not valid: a group ID {_ID_RULE}.")
-    if f"{group}:".startswith(("public/", ":.")):
+    if group.startswith("public/") or names.is_qualified(group):
         raise InvalidGroupId("A group ID cannot begin with 'public/' or ':.': those spell other groups and contexts.")
 
 

@@ -50,6 +50,6 @@ def require_own(tx: Transaction, topic: Address) -> None:
 
 
 def _require_no_context(name: str) -> str:
-    if name.startswith(":."):
+    if names.is_qualified(name):
         raise InvalidName("No tenant, namespace or topic can begin with ':.', as contexts do.")
     return name

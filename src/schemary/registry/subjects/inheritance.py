@@ -1,12 +1,11 @@
-"""Which setting applies to a scope: its own, or the nearest one above it."""
+"""The settings that apply to a scope: `model.inheritance`, applied to the stored records."""
 
 from collections.abc import Iterator
 from typing import Any, TypeVar
 
-from msgspec.structs import replace
+from msgspec.structs import asdict
 
-from schemary.formats.table import RECORD_FORMATS
-from schemary.model import names
+from schemary.model import inheritance, names
 from schemary.registry.engine.schema_rows import Config, Mode, ModeName, Placement, Scoped
 from schemary.registry.engine.state import State
 from schemary.registry.engine.transaction import Transaction
@@ -15,21 +14,10 @@ from schemary.runtime.cache import IDLE_SECONDS, SizedCache
 
 S = TypeVar("S", bound=Scoped)
 
-DEFAULT_LEVEL = "BACKWARD"
 ALWAYS_INCOMPATIBLE = "ALWAYS_INCOMPATIBLE"
 """Pulsar's strictest strategy. It binds every dialect."""
 
 _NO_CONFIG = Config(names.GLOBAL_SCOPE)
-# The others, such as default metadata, come from the nearest record alone, as they do in Confluent.
-_INHERITED = (
-    "compatibility_level",
-    "compatibility_policy",
-    "compatibility_group",
-    "normalize",
-    "validate_fields",
-    "validate_new_schemas",
-    "validate_rules",
-)
 
 
 def group_of(state: State, subject: str) -> str:
@@ -39,14 +27,8 @@ def group_of(state: State, subject: str) -> str:
 
 def chain(state: State, kind: type[S], scope: str) -> Iterator[S]:
     """The records that bear on a scope, nearest first: subject, group, context, all contexts."""
-    rows = state.rows(kind)
-    if not rows:
-        return
-    context = names.context_of(scope)
-    group = [names.group_scope(context, group_of(state, scope))] if names.is_subject(scope) else []
-    for key in dict.fromkeys((scope, *group, names.qualify(context), names.GLOBAL_SCOPE)):
-        if key in rows:
-            yield rows[key]
+    if rows := state.rows(kind):
+        yield from (rows[key] for key in inheritance.scopes_for(scope, group_of(state, scope)) if key in rows)
 
 
 def nearest(state: State, kind: type[S], scope: str, field: str) -> tuple[Any, str | None]:
@@ -70,17 +52,13 @@ def _no_configs(state: State) -> SizedCache[str, Config]:
 
 
 def _inherited(state: State, scope: str) -> Config:
-    config, *above = [*chain(state, Config, scope)] or [_NO_CONFIG]
-    for row in above:
-        config = replace(config, **{name: getattr(row, name) for name in _INHERITED if getattr(config, name) is None})
-    return config
+    settings = inheritance.merge(map(asdict, chain(state, Config, scope)))
+    return Config(**settings) if settings else _NO_CONFIG
 
 
 def default_level(state: State, scope: str, format: str = "AVRO") -> str:
     placement = state.get(Placement, scope)
-    if placement and placement.default_level:
-        return placement.default_level
-    return DEFAULT_LEVEL if format in RECORD_FORMATS else "NONE"
+    return inheritance.default_level(format, placement.default_level if placement else None)
 
 
 def common_level(level: str) -> str:
@@ -89,7 +67,7 @@ def common_level(level: str) -> str:
 
 
 def mode_for(state: State, scope: str) -> ModeName:
-    return next((row.mode for row in chain(state, Mode, scope)), "READWRITE")
+    return next((row.mode for row in chain(state, Mode, scope)), inheritance.DEFAULT_MODE)
 
 
 def require_writable(state: State, scope: str) -> None:

@@ -11,6 +11,7 @@ from msgspec import UNSET, Struct
 from schemary.api.confluent import ConfigBody
 from schemary.formats.levels import LEVELS
 from schemary.formats.text import yamltext
+from schemary.model import names
 from schemary.model.contracts import Metadata, Reference, RuleSet
 from schemary.model.secrets import without_secrets
 from schemary.offline.files import BadFile, Tree, blaming, require_text
@@ -59,7 +60,7 @@ class Manifest(Part, kw_only=True):
         """By scope: the empty name, `:.context:`, or a subject."""
         if self.config is not None:
             yield "", self.config
-        yield from ((f":{context}:", config) for context, config in self.contexts.items())
+        yield from ((names.absolute(context), config) for context, config in self.contexts.items())
         yield from ((name, subject.config) for name, subject in self.subjects.items())
 
 
@@ -89,7 +90,7 @@ def read_manifest(folder: Path) -> Manifest | None:
             config.update(checked)
     except ValueError as error:
         raise BadFile(str(path), str(error)) from None
-    if any(not name.startswith(".") or ":" in name for name in manifest.contexts):
+    if not all(map(names.is_context_name, manifest.contexts)):
         raise BadFile(str(path), "a context's name starts with a dot and has no colon")
     for name, subject in manifest.subjects.items():
         if not name or not subject.versions:

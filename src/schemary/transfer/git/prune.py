@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from graphlib import TopologicalSorter
 from itertools import groupby
 
-from schemary.model.names import split
+from schemary.model.names import context_of
 from schemary.transfer.git.folder import Folder, Wanted
 from schemary.transfer.git.remote import Remote, Versions, target_of
 from schemary.transfer.git.steps import Delete
@@ -15,11 +15,11 @@ Key = tuple[str, int]
 
 def others(remote: Remote, folder: Folder, registered: set[str]) -> list[str]:
     """Subjects that the folder speaks for and lacks. A context that it never names is not its business."""
-    contexts = {split(remote.full(""))[0], *folder.manifest.contexts}
+    contexts = {context_of(remote.full("")), *folder.manifest.contexts}
     return sorted(
         subject
         for subject in registered - folder.subjects.keys()
-        if split(subject)[0] in contexts and remote.short(subject).startswith(folder.manifest.prefix)
+        if context_of(subject) in contexts and remote.short(subject).startswith(folder.manifest.prefix)
     )
 
 

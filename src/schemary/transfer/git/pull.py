@@ -8,7 +8,7 @@ from typing import NamedTuple
 from schemary.errors import SchemaryError
 from schemary.formats.errors import InvalidSchema
 from schemary.formats.source import Source
-from schemary.model.names import DEFAULT_CONTEXT, split
+from schemary.model.names import DEFAULT_CONTEXT, context_of, qualify
 from schemary.model.secrets import without_secrets
 from schemary.offline.files import BadFile, format_of
 from schemary.transfer.git.layout import Layout, file_text, inside, read_file_text
@@ -71,14 +71,14 @@ def pull(remote: Remote, folder: Path, *, prefix: str | None = None, force: bool
 
 
 def _describe(remote: Remote, live: Mapping[str, Versions], prefix: str) -> tuple[Manifest, dict[str, str]]:
-    contexts = sorted({split(remote.short(subject))[0] for subject in live} - {DEFAULT_CONTEXT})
+    contexts = sorted({context_of(remote.short(subject)) for subject in live} - {DEFAULT_CONTEXT})
     # A folder for some subjects has no say over settings that others share.
-    shared = [] if prefix else [remote.full(""), *(f":{context}:" for context in contexts)]
+    shared = [] if prefix else [remote.full(""), *map(qualify, contexts)]
     configs = remote.configs([*shared, *live])
     manifest = Manifest(prefix=prefix, subjects={})
     if shared:
         manifest.config = configs[remote.full("")]
-        manifest.contexts = {context: configs[f":{context}:"] for context in contexts}
+        manifest.contexts = {context: configs[qualify(context)] for context in contexts}
     layout, files = Layout(), {}
     # Lower case first: of two names that differ by case, it is the one that keeps its plain path.
     for subject in sorted(live, key=lambda name: (name.lower(), name.swapcase())):

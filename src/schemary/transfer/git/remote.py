@@ -6,8 +6,8 @@ from contextlib import suppress
 from schemary.api.confluent import SchemaReply
 from schemary.client.errors import NotFound
 from schemary.client.registry import RegistryClient
+from schemary.model import names
 from schemary.model.contracts import Reference
-from schemary.model.names import DEFAULT_CONTEXT, in_context, split
 from schemary.transfer.git.manifest import Config, as_config
 from schemary.transfer.progress import FanOut
 
@@ -20,17 +20,17 @@ class Remote:
 
     def full(self, name: str) -> str:
         """The registry's name for a subject or a scope of the folder."""
-        return in_context(self.context, name).removeprefix(":.:")
+        return names.within(self.context, name)
 
     def short(self, subject: str) -> str:
-        return subject.removeprefix(in_context(self.context))
+        return names.relative_to(self.context, subject) if self.covers(subject) else subject
 
     def covers(self, subject: str) -> bool:
         """Whether a subject is in the chosen context. With none chosen, all are."""
-        return self.context in (None, split(subject)[0])
+        return names.is_in(self.context, subject)
 
     def subjects(self, *, deleted: bool = False) -> list[str]:
-        return list(filter(self.covers, self.client.subjects(prefix=in_context(self.context) or None, deleted=deleted)))
+        return list(filter(self.covers, self.client.subjects(prefix=self.full("") or None, deleted=deleted)))
 
     def versions(self, subjects: Sequence[str]) -> dict[str, Versions]:
         """Each subject's live versions, oldest first."""
@@ -53,15 +53,12 @@ class Remote:
 
 def target_of(reference: Reference, referrer: str) -> str:
     """The full name of the subject that a reference means."""
-    return in_context(split(referrer)[0], reference.subject).removeprefix(":.:")
+    return names.within(names.context_of(referrer), reference.subject)
 
 
 def pointing(name: str, target: str, version: int, referrer: str) -> Reference:
     """A reference that leaves the context out if it can, so that it holds in any context."""
-    context, plain = split(target)
-    if context == split(referrer)[0]:
-        return Reference(name, plain, version)
-    return Reference(name, f":.:{plain}" if context == DEFAULT_CONTEXT else target, version)
+    return Reference(name, names.relative_to(names.context_of(referrer), target), version)
 
 
 def relative(references: Sequence[Reference], referrer: str) -> tuple[Reference, ...]:

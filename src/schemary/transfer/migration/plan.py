@@ -11,21 +11,11 @@ from schemary.api.confluent import Association
 from schemary.errors import SchemaryError
 from schemary.formats.limits import MAX_REFERENCE_DEPTH
 from schemary.formats.table import RECORD_FORMATS
-from schemary.model import names
+from schemary.model import inheritance, names
 from schemary.model.contracts import MAX_NUMBER, Reference
 from schemary.model.data_contracts import checked_rules, property_of
 from schemary.registry.engine.schema_rows import LATEST
 from schemary.transfer.migration.snapshot import Config, Entry, Id, Key, MigrationError, Snapshot, same_schema
-
-_INHERITED = (
-    "compatibility",
-    "compatibilityPolicy",
-    "compatibilityGroup",
-    "normalize",
-    "validateFields",
-    "validateNewSchemas",
-    "validateRules",
-)
 
 
 @dataclass
@@ -131,11 +121,8 @@ def pin_settings(source: Snapshot) -> None:
     """Schemary inherits each setting that a config leaves out. Confluent would fall back to its defaults."""
     pinned = {}
     for scope, config in source.configs.items():
-        above = source.configs.get(names.GLOBAL_SCOPE, {})
-        if scope != names.GLOBAL_SCOPE:
-            above = above | source.configs.get(names.qualify(names.context_of(scope)), {})
-        if inherited := {name: above[name] for name in _INHERITED if name in above and name not in config}:
-            pinned[scope] = config | inherited
+        if (settings := inheritance.in_force(source.configs, scope)) != config:
+            pinned[scope] = settings
     source.configs.update(pinned)
     if pinned:
         source.notes.append(

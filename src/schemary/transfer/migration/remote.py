@@ -14,7 +14,8 @@ from schemary.client.errors import BadReply, Denied, NotFound, Refused, Unavaila
 from schemary.client.registry import RegistryClient
 from schemary.client.transfer import TransferClient
 from schemary.model import names
-from schemary.transfer.migration.snapshot import Entry, Key, Snapshot, config_of, entry_of, spelled
+from schemary.model.inheritance import DEFAULT_MODE
+from schemary.transfer.migration.snapshot import Entry, Key, Snapshot, config_of, entry_of, scope_named
 from schemary.transfer.progress import FanOut
 
 T = TypeVar("T")
@@ -63,7 +64,7 @@ class Remote:
         snapshot = self.holdings()
         # Some products answer for every subject with the global mode. As its own, that would outrank a later change.
         subjects = snapshot.subjects
-        if not self.native and all(snapshot.modes.get(s) == snapshot.modes.get("", "READWRITE") for s in subjects):
+        if not self.native and all(snapshot.modes.get(s) == snapshot.modes.get("", DEFAULT_MODE) for s in subjects):
             snapshot.modes = {scope: mode for scope, mode in snapshot.modes.items() if scope not in subjects}
         return snapshot
 
@@ -99,11 +100,11 @@ class Remote:
     def lacks(self, key: Key) -> bool:
         """Asked before a version is erased elsewhere: a paged listing can skip one while others are deleted."""
         with suppress(NotFound):
-            return spelled(self.client.version(*key, deleted=True).subject) != key[0]
+            return scope_named(self.client.version(*key, deleted=True).subject) != key[0]
         return True
 
     def _versions(self) -> Iterator[Entry]:
-        subjects = {spelled(subject) for subject in self.client.subjects(deleted=True)}
+        subjects = {scope_named(subject) for subject in self.client.subjects(deleted=True)}
         listed: list[SchemaReply] = []
         with optional():
             listed = list(self.client.schemas(prefix=names.ANY_CONTEXT, deleted=True))
@@ -111,7 +112,7 @@ class Remote:
             live = {(reply.subject, reply.version) for reply in self.client.schemas(prefix=names.ANY_CONTEXT)}
             listed = [replace(reply, deleted=(reply.subject, reply.version) not in live) for reply in listed]
         yield from map(_entry_of, listed)
-        unlisted = sorted(subjects.difference(spelled(reply.subject) for reply in listed))
+        unlisted = sorted(subjects.difference(scope_named(reply.subject) for reply in listed))
         for entries in self.fan_out(f"Reading {self.name}", self._versions_of, unlisted):
             yield from entries
 
@@ -139,7 +140,7 @@ class Remote:
         query: Query = {"subjectPrefix": names.ANY_CONTEXT, "aliases": True, "latestOnly": True}
         with optional():
             listed = self.client.listing("/schemas", list[SchemaReply], query)
-            return {spelled(alias) for reply in listed for alias in reply.aliases or ()}
+            return {scope_named(alias) for reply in listed for alias in reply.aliases or ()}
         return set()
 
     def _read_settings(self, snapshot: Snapshot, scopes: list[str]) -> None:

@@ -14,6 +14,7 @@ from msgspec import Struct
 from schemary.client.errors import Unavailable, Unreachable
 from schemary.errors import SchemaryError
 from schemary.model import names
+from schemary.model.inheritance import DEFAULT_MODE
 from schemary.transfer.migration.plan import Plan, clashes, faults, pin_references, pin_settings, planned
 from schemary.transfer.migration.remote import Remote
 from schemary.transfer.migration.snapshot import ROOT_SCOPES, Key, MigrationError, Snapshot
@@ -197,7 +198,7 @@ def _final_modes(now: _Round) -> dict[str, str | None]:
 
 def _mode_changes(now: _Round) -> list[str]:
     # Another product may show the global mode for a subject that has none.
-    unset = (None,) if now.target.revision is not None else (None, "READWRITE")
+    unset = (None,) if now.target.revision is not None else (None, DEFAULT_MODE)
     return sorted(
         scope
         for scope, mode in _final_modes(now).items()

@@ -16,6 +16,7 @@ from schemary.formats.source import Source
 from schemary.model import names
 from schemary.model.contracts import Metadata, Reference, RuleSet
 from schemary.model.data_contracts import guid_of, merged_metadata, merged_rules
+from schemary.model.inheritance import DEFAULT_LEVEL, DEFAULT_MODE
 
 Key = tuple[str, int]
 """A subject and a version's number."""
@@ -110,7 +111,7 @@ class Snapshot:
     def settled(self) -> "Snapshot":
         """A copy without the root scopes' settings that only repeat what would apply anyway."""
         other = self.without(())
-        config, mode = {"compatibility": "BACKWARD"}, "READWRITE"
+        config, mode = {"compatibility": DEFAULT_LEVEL}, DEFAULT_MODE
         for scope in ROOT_SCOPES:
             if other.configs.get(scope) == config:
                 del other.configs[scope]
@@ -136,15 +137,15 @@ class Snapshot:
         )
 
 
-def spelled(scope: str | None) -> str:
-    return names.within(names.DEFAULT_CONTEXT, scope or "")
+def scope_named(scope: str | None) -> str:
+    return names.canonical(scope or "")
 
 
 def entry_of(reply: SchemaReply) -> Entry:
     if reply.subject is None or reply.version is None or reply.id is None or reply.schema is None:
         raise BadReply("A version lacks its subject, number, ID or schema.")
     return Entry(
-        spelled(reply.subject),
+        scope_named(reply.subject),
         reply.version,
         reply.id,
         reply.schema_type or "AVRO",

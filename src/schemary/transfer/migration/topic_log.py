@@ -19,7 +19,7 @@ from schemary.transfer.migration.snapshot import (
     config_of,
     entry_of,
     same_schema,
-    spelled,
+    scope_named,
 )
 
 _OWN_MARK = b"Schemary"
@@ -109,7 +109,7 @@ class TopicLog:
 
     def _schema(self, key: _Key, value: Fields | None) -> None:
         if value is None:
-            return self._erase((spelled(key.subject), key.version))
+            return self._erase((scope_named(key.subject), key.version))
         given = {name: field for name, field in value.items() if field is not None and name not in ("guid", "ts")}
         entry = entry_of(msgspec.convert({"subject": key.subject, "version": key.version} | given, SchemaReply))
         if holder := next(iter(self._holders.get(entry.context_id, ())), None):
@@ -134,25 +134,25 @@ class TopicLog:
             self._holders[entry.context_id].remove(key)
 
     def _config(self, key: _Key, value: Fields | None) -> None:
-        self._state.configs[spelled(key.subject)] = config_of(msgspec.convert(value or {}, ConfigBody))
+        self._state.configs[scope_named(key.subject)] = config_of(msgspec.convert(value or {}, ConfigBody))
 
     def _mode(self, key: _Key, value: Fields | None) -> None:
         if value and value.get("mode"):
-            self._state.modes[spelled(key.subject)] = msgspec.convert(value["mode"], str).upper()
+            self._state.modes[scope_named(key.subject)] = msgspec.convert(value["mode"], str).upper()
         else:
-            self._state.modes.pop(spelled(key.subject), None)
+            self._state.modes.pop(scope_named(key.subject), None)
 
     def _delete_subject(self, key: _Key, value: Fields | None) -> None:
         if value is not None:
             last = None if key.seq is not None else msgspec.convert(value.get("version"), int | None)
-            for entry in self._versions_of(spelled(key.subject)):
+            for entry in self._versions_of(scope_named(key.subject)):
                 if last is None or entry.number <= last:
                     self._state.versions[entry.key] = replace(entry, deleted=True)
 
     def _clear(self, key: _Key, value: Fields | None) -> None:
         if value is None:
             return
-        scope = spelled(key.subject)
+        scope = scope_named(key.subject)
         if names.is_subject(scope):
             subjects = [scope]
         else:

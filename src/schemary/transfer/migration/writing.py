@@ -12,6 +12,7 @@ from schemary.api.transfer import VersionImport
 from schemary.client.caller import Query, path
 from schemary.client.errors import NotFound
 from schemary.model import names
+from schemary.model.inheritance import DEFAULT_LEVEL, DEFAULT_MODE
 from schemary.transfer.batches import batches
 from schemary.transfer.migration.plan import Plan, waves
 from schemary.transfer.migration.remote import Remote, optional, prefixed
@@ -140,7 +141,7 @@ class Writer:
                 with suppress(NotFound):
                     self._client.delete_config(scope)
             elif not _can(lambda: self._client.delete_config(None)):
-                self._client.send("PUT", "/config", body={"compatibility": "BACKWARD"})
+                self._client.send("PUT", "/config", body={"compatibility": DEFAULT_LEVEL})
 
     def _set_mode(self, change: tuple[str, str | None]) -> None:
         scope, mode = change
@@ -151,7 +152,7 @@ class Writer:
                 with suppress(NotFound):
                     self._client.delete_mode(scope)
             elif not _can(lambda: self._client.delete_mode(None)):
-                self._client.set_mode(None, "READWRITE")
+                self._client.set_mode(None, DEFAULT_MODE)
 
     def _each(self, description: str, job: Callable[[T], None], items: Sequence[T]) -> None:
         self._target.fan_out(description, job, items)
