@@ -5,7 +5,6 @@ indexes of the message. Apicurio writes `00` and 4 or 8 bytes, or headers of its
 """
 
 from collections.abc import Sequence
-from functools import cache
 from typing import Any, Literal, NamedTuple
 
 from schemary.errors import SchemaryError
@@ -52,7 +51,6 @@ def headers_of(message: Any) -> Headers:
         return ()
 
 
-@cache
 def header_names(part: Part) -> frozenset[str]:
     """Those that `read_frame` heeds."""
     apicurio = (f"apicurio.{part}.{name}" for name in (*_APICURIO_IDS, "msgType"))

@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-from functools import cache
 from time import monotonic
 from typing import NamedTuple
 
@@ -37,7 +36,6 @@ def try_again(message: str) -> Refusal:
 class Inspector:
     def __init__(self, catalog: Catalog, sightings: Sightings) -> None:
         self._catalog, self._sightings = catalog, sightings
-        self._records_of = cache(metrics.RECORDS.labels)
         self._quiet_until: SizedCache[tuple[str, str], float] = SizedCache(20_000)
         self.large_batches = asyncio.Semaphore(_LARGE_BATCHES_AT_ONCE)
         """Held while a batch that decompresses to more than a small frame is in memory."""
@@ -63,7 +61,7 @@ class Inspector:
             seen |= check.seen
         for id in seen:
             self._sightings.note(topic, id)
-        self._records_of(metrics.topic_label(topic)).inc(max(header.records, 0))
+        metrics.RECORDS.labels(metrics.topic_label(topic)).inc(max(header.records, 0))
         return None
 
     def report_fault(self, validation: Validation, fault: Fault, client: str) -> Refusal | None:

@@ -5,7 +5,7 @@ What a case reports about itself errs on the wide side, so whatever accepts that
 
 from collections.abc import Hashable, Iterable
 from fractions import Fraction
-from functools import cached_property, lru_cache
+from functools import cached_property
 from math import ceil, floor
 from typing import Any, NamedTuple
 
@@ -219,12 +219,7 @@ def _common_members(enums: list[dict[Hashable, Any]]) -> dict[Hashable, Any]:
 def _unconditional_types(node: Node) -> Types:
     """The types of which a node accepts every value."""
     node = node.target
-    return _unconstrained_types(node.types, *node.rules)
-
-
-@lru_cache(maxsize=1024)
-def _unconstrained_types(types: Types, *keywords: str) -> Types:
-    return types.difference(*map(constrained_types, keywords))
+    return node.types.difference(*map(constrained_types, node.rules))
 
 
 def _only_required(node: Node) -> str | None:

@@ -6,7 +6,6 @@ options listed here and Confluent's own, but no other custom ones.
 
 import re
 from collections.abc import Iterable
-from functools import cache
 from typing import Any
 from weakref import ref
 
@@ -184,23 +183,18 @@ def _method(proto: pb.MethodDescriptorProto) -> Method:
     return Method(_checked(proto.name), 0, types, [proto.client_streaming, proto.server_streaming], _options(proto))
 
 
-@cache
-def _order(kind: str) -> dict[str, int]:
-    return {name: index for index, name in enumerate(_OPTIONS[kind].split())}
-
-
 def _options(owner: Any) -> list[Option]:
     if not owner.HasField("options"):
         return []
     kind = owner.options.DESCRIPTOR.name
-    order = _order(kind)
+    order = _OPTIONS[kind].split()
     options = [
         Option(field.name, _value(field, item))
         for field, value in owner.options.ListFields()
         if field.name in order and not field.is_extension
         for item in (value if field.is_repeated else [value])
     ]
-    options.sort(key=lambda option: order[option.name])
+    options.sort(key=lambda option: order.index(option.name))
     if kind in _META_OPTIONS and (meta := _meta(owner.options)):
         options.append(Option(_META_OPTIONS[kind], meta, custom=True))
     return options
