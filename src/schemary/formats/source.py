@@ -9,6 +9,10 @@ from schemary.formats.schema import Schema
 from schemary.formats.table import schema_class
 from schemary.runtime.cache import IDLE_SECONDS, SizedCache
 
+_INLINE_CHARACTERS = 64_000
+"""For one schema: a few milliseconds of parsing."""
+_INLINE_CHARACTERS_IN_ALL = 3 * _INLINE_CHARACTERS
+
 # Counted in characters of text; a parsed schema takes ten to twenty times that in memory.
 _parsed: SizedCache[bytes, Schema] = SizedCache(6_000_000, seconds=IDLE_SECONDS)
 
@@ -64,3 +68,17 @@ class Source:
     def _parse(self, *, validate: bool) -> Schema:
         references = {name: reference.parse() for name, reference in self.references.items()}
         return schema_class(self.format).parse(self.text, references, validate=validate)
+
+
+def is_costly(*inputs: Source | str) -> bool:
+    """Whether even reading a job's inputs could hold up an event loop, so that the job belongs in a worker process."""
+    total = 0
+    for each in inputs:
+        if isinstance(each, str):
+            size, plain = len(each), True
+        else:
+            size, plain = each.size, schema_class(each.format).plain
+        total += size
+        if not plain or size > _INLINE_CHARACTERS or total > _INLINE_CHARACTERS_IN_ALL:
+            return True
+    return False

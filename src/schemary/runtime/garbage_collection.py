@@ -4,8 +4,8 @@ import gc
 
 
 def collect_less_often() -> None:
-    """At the default pace, parsing a schema of megabytes spends most of its time in the collector.
+    """At the default thresholds, the collector runs hundreds of times while a schema of megabytes is parsed.
 
-    The older generations keep a quick pace, since a parsed schema that has left the caches is a cycle among them.
+    The older generations keep low thresholds, since a parsed schema that has left the caches is a cycle among them.
     """
     gc.set_threshold(20_000, 2, 2)

@@ -139,7 +139,7 @@ def run_isolated(function: Callable[[*Args], R], *args: *Args, seconds: float = 
 
 def serve(descriptor: int | str, seconds: float | str, megabytes: int | str) -> None:
     """The child's whole life. It ends when the parent closes the channel, or at the first job that it cannot finish."""
-    _confine(int(megabytes))
+    _apply_limits(int(megabytes))
     collect_less_often()
     channel = socket.socket(fileno=int(descriptor))
     while True:
@@ -151,7 +151,7 @@ def serve(descriptor: int | str, seconds: float | str, megabytes: int | str) -> 
         channel.sendall(outcome)
 
 
-def _confine(megabytes: int) -> None:
+def _apply_limits(megabytes: int) -> None:
     # Ctrl-C reaches the whole process group, and what to do about it is the parent's decision.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGALRM, signal.SIG_DFL)

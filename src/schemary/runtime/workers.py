@@ -1,9 +1,10 @@
 """A pool of worker processes, so that no schema can stall or crash a server.
 
-Every job starts in the quick lane. One that is not done within a `GLANCE` moves to the slow lane as soon as that has
-room. If it uses up `PATIENCE` first, it is killed, and run again when its turn in the slow lane comes. So a slow job
-holds a quick place for under a second, and jobs must be free of side effects. Patience is counted in processor time,
-or an overloaded machine would send quick jobs to wait behind slow ones.
+There are two lanes, since in a single queue a few slow jobs would make every other wait for their whole time limit.
+Every job starts in the quick lane. One that is not done within `POLL_SECONDS` moves to the slow lane as soon as that
+has a free slot. If it uses up `QUICK_CPU_SECONDS` first, it is killed, and queued to run again in the slow lane. So a
+slow job holds a quick slot for under a second, and jobs must be free of side effects. The limit is on CPU time, or an
+overloaded machine would send quick jobs to wait behind slow ones.
 """
 
 import asyncio
@@ -23,8 +24,8 @@ R = TypeVar("R")
 Args = TypeVarTuple("Args")
 Job = tuple[Callable[..., object], tuple[object, ...]]
 
-GLANCE = 0.25
-PATIENCE = 0.4
+POLL_SECONDS = 0.25
+QUICK_CPU_SECONDS = 0.4
 QUICK_QUEUE = 256
 SLOW_QUEUE = 8
 IDLE_SECONDS = 60
@@ -38,22 +39,22 @@ class Busy(SchemaryError):
 
 class _Lane:
     def __init__(self, width: int, queue: int) -> None:
-        self._places = asyncio.Semaphore(width)
-        self._budget = width + queue
+        self._slots = asyncio.Semaphore(width)
+        self._capacity = width + queue
 
     def is_free(self) -> bool:
-        return not self._places.locked()
+        return not self._slots.locked()
 
     @asynccontextmanager
-    async def place(self) -> AsyncIterator[None]:
-        if not self._budget:
+    async def slot(self) -> AsyncIterator[None]:
+        if not self._capacity:
             raise Busy("Too many large or intricate schemas are waiting to be checked. Try again shortly.")
-        self._budget -= 1
+        self._capacity -= 1
         try:
-            async with self._places:
+            async with self._slots:
                 yield
         finally:
-            self._budget += 1
+            self._capacity += 1
 
 
 class Workers:
@@ -75,40 +76,40 @@ class Workers:
     def close(self) -> None:
         self._closed = True
         while self._idle:
-            self._wake().stop()
+            self._pop_idle().stop()
         for child in self._working:
             child.process.kill()
 
     async def _schedule(self, job: Job) -> bytearray:
         async with AsyncExitStack() as quick:
-            await quick.enter_async_context(self._quick.place())
-            # Pickled only once it has a place, or every job in the queue would hold a copy of its schemas.
+            await quick.enter_async_context(self._quick.slot())
+            # Pickled only once it has a slot, or every job in the queue would hold a copy of its schemas.
             message, child = frame(job), self._take()
             attempt = asyncio.create_task(self._attempt(child, message))
             try:
                 if await self._ends_quickly(attempt, child):
                     return attempt.result()
                 if self._slow.is_free():
-                    async with self._slow.place():
+                    async with self._slow.slot():
                         await quick.aclose()
                         return await attempt
             finally:
                 attempt.cancel()
-        async with self._slow.place():
+        async with self._slow.slot():
             return await self._attempt(self._take(), message)
 
     async def _ends_quickly(self, attempt: asyncio.Task[bytearray], child: Child) -> bool:
-        """False once it has had a glance and the slow lane is free, or has used up all patience."""
+        """False once a poll finds it running while the slow lane is free, or it has used up its CPU time."""
         spent, before = 0.0, None
-        while spent < PATIENCE:
-            await asyncio.wait([attempt], timeout=GLANCE)
+        while spent < QUICK_CPU_SECONDS:
+            await asyncio.wait([attempt], timeout=POLL_SECONDS)
             if attempt.done() or self._slow.is_free():
                 break
-            used = _processor_seconds(child)
-            # A sleeping job is charged by the clock. One sighting stays below `PATIENCE`, because the worker may
+            used = _cpu_seconds(child)
+            # A sleeping job is charged by the clock. One poll stays below the limit, because the worker may
             # simply have finished, with its answer still to be read.
             if used is None:
-                spent += GLANCE
+                spent += POLL_SECONDS
             elif before is not None:
                 spent += used - before
             before = used
@@ -122,7 +123,7 @@ class Workers:
                 (size,) = LENGTH.unpack(await _read(child, LENGTH.size))
                 outcome = await _read(child, size)
         except BaseException as error:
-            _stop_aside(child)
+            _stop_in_background(child)
             if isinstance(error, TimeoutError):
                 raise self._limits.overran() from None
             if isinstance(error, ConnectionError):
@@ -138,7 +139,7 @@ class Workers:
         """The worker used last, whose cache is the warmest."""
         self._refuse_if_closed()
         while self._idle:
-            child = self._wake()
+            child = self._pop_idle()
             if child.process.poll() is None:
                 return child
             child.stop()
@@ -149,7 +150,7 @@ class Workers:
         child.channel.setblocking(False)
         return child
 
-    def _wake(self) -> Child:
+    def _pop_idle(self) -> Child:
         child, timer = self._idle.popitem()
         timer.cancel()
         return child
@@ -159,14 +160,14 @@ class Workers:
             if megabytes_of(child.process.pid) <= IDLE_MEGABYTES:
                 return
         del self._idle[child]
-        _stop_aside(child)
+        _stop_in_background(child)
 
     def _refuse_if_closed(self) -> None:
         if self._closed:
             raise Busy("The server is shutting down.")
 
 
-def _stop_aside(child: Child) -> None:
+def _stop_in_background(child: Child) -> None:
     """Reaping a process that has filled its memory takes too long for the event loop."""
     threading.Thread(target=child.stop).start()
 
@@ -181,7 +182,7 @@ async def _read(child: Child, size: int) -> bytearray:
     return data
 
 
-def _processor_seconds(child: Child) -> float | None:
+def _cpu_seconds(child: Child) -> float | None:
     """What it has used since it started. None if it is asleep, or the system does not say."""
     with suppress(OSError):
         state, *fields = Path(f"/proc/{child.process.pid}/stat").read_text().rpartition(")")[2].split()

@@ -8,7 +8,7 @@ from schemary.dialects.apicurio.packing import zipped
 from schemary.dialects.apicurio.requests import VERSION, address_in, choice, content_in, text_of, v3_expression
 from schemary.dialects.apicurio.shared import READ
 from schemary.formats.schema import Schema
-from schemary.formats.source import Source
+from schemary.formats.source import Source, is_costly
 from schemary.registry.apicurio import catalog, contents, publishing, refs, rules
 from schemary.registry.apicurio.addresses import address_of
 from schemary.registry.apicurio.rows import Draft, Revision
@@ -72,8 +72,7 @@ def export_protobuf(tx: Transaction, request: Request) -> Reply:
         raise BadRequest("Only a PROTOBUF version that is neither a draft nor disabled can be exported.")
     files = {where.artifact.removesuffix(".proto") + ".proto": root} | refs.reached(tx, root)
     texts = {name: contents.text_of(tx.state, version) for name, version in files.items()}
-    costly = sum(map(len, texts.values())) > analysis.INLINE_CHARACTERS
-    return Reply(tx.compute("zip", zipped, list(texts.items()), costly=costly), ZIP)
+    return Reply(tx.compute("zip", zipped, list(texts.items()), costly=is_costly(*texts.values())), ZIP)
 
 
 def _source(tx: Transaction, request: Request, text: str) -> Source:

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from schemary.formats import table
 from schemary.formats.errors import InvalidSchema, Unsupported
+from schemary.formats.source import is_costly
 from schemary.model import names
 from schemary.model.errors import Invalid
 from schemary.registry.apicurio import branches, catalog, contents, describing, rules
@@ -17,7 +18,7 @@ from schemary.registry.apicurio.rows import NOTHING, About, Artifact, Draft, Lin
 from schemary.registry.engine.schema_rows import Context, Group, Placement, Version, group_key
 from schemary.registry.engine.transaction import Transaction
 from schemary.registry.errors import NotPermitted
-from schemary.registry.subjects import allocation, analysis, queries, registering
+from schemary.registry.subjects import allocation, queries, registering
 from schemary.registry.subjects.allocation import Details
 from schemary.registry.subjects.inheritance import mode_for, require_writable
 from schemary.registry.subjects.proposals import Proposal
@@ -125,7 +126,7 @@ def format_for(tx: Transaction, given: str | None, text: str | None) -> str:
         return given.upper()
     text = "" if text is None else _filled(text).removeprefix(contents.BOM)
     # Anything but JSON may meet the YAML, GraphQL and XML parsers.
-    costly = len(text) > analysis.INLINE_CHARACTERS or not text.lstrip().startswith("{")
+    costly = is_costly(text) or not text.lstrip().startswith("{")
     if text and (found := tx.compute(("detect", text), table.detect, text, costly=costly)):
         return found
     raise InvalidArtifactType(f"The artifact's type cannot be detected. Give one of {', '.join(table.FORMATS)}.")

@@ -5,7 +5,7 @@ from typing import Any
 
 from schemary.formats.errors import InvalidSchema
 from schemary.formats.schema import Schema
-from schemary.formats.source import Source
+from schemary.formats.source import Source, is_costly
 from schemary.formats.text import jsontext
 from schemary.registry.apicurio import contents
 from schemary.registry.engine.schema_rows import Version
@@ -22,7 +22,7 @@ def dereferenced(tx: Transaction, version: Version) -> str:
     references.require_readable(tx, tx.state.content(version))
     source = references.source_of(tx.state, tx.state.content(version))
     if source.format == "JSON":
-        return tx.compute(("bundle", source.key), _bundled, source, costly=analysis.is_costly(source))
+        return tx.compute(("bundle", source.key), _bundled, source, costly=is_costly(source))
     if source.format in ("PROTOBUF", "XSD", "WSDL"):
         return contents.text_of(tx.state, version)
     rendered: str = analysis.ask(tx, source, Schema.render, "resolved")
@@ -34,7 +34,7 @@ def redirected(tx: Transaction, version: Version, urls: Mapping[str, str]) -> st
     source = contents.source_of(tx.state, version)
     if source.format not in _WITH_REFS:
         return contents.text_of(tx.state, version)
-    return tx.compute(("redirect", source.key), _redirected, source.text, urls, costly=analysis.is_costly(source))
+    return tx.compute(("redirect", source.key), _redirected, source.text, urls, costly=is_costly(source))
 
 
 def reached(tx: Transaction, version: Version) -> dict[str, Version]:

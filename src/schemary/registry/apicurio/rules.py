@@ -9,7 +9,7 @@ from typing import Literal, get_args
 
 from schemary.formats.errors import InvalidSchema
 from schemary.formats.levels import LEVELS
-from schemary.formats.source import Source
+from schemary.formats.source import Source, is_costly
 from schemary.formats.table import RECORD_FORMATS, schema_class
 from schemary.model import names
 from schemary.model.errors import Invalid
@@ -110,7 +110,7 @@ def invalid(problem: InvalidSchema) -> RuleViolated:
 
 def imports(tx: Transaction, source: Source) -> list[str]:
     """The names of the references that the text needs."""
-    return tx.compute(("imports", source.key), _imports, source.format, source.text, costly=analysis.is_costly(source))
+    return tx.compute(("imports", source.key), _imports, source.format, source.text, costly=is_costly(source))
 
 
 def _imports(format: str, text: str) -> list[str]:

@@ -9,12 +9,11 @@ from collections.abc import Sequence
 from schemary.formats.findings import Comparison, Finding
 from schemary.formats.levels import LEVELS, baselines
 from schemary.formats.pulsar.info import PULSAR_ONLY, Declared, SchemaInfo
-from schemary.formats.source import Source
+from schemary.formats.source import Source, is_costly
 from schemary.formats.table import RECORD_FORMATS
 from schemary.registry.engine.rows import Attachment
 from schemary.registry.engine.schema_rows import Version
 from schemary.registry.engine.transaction import Transaction
-from schemary.registry.subjects import analysis
 from schemary.registry.subjects.hooks import Admission
 from schemary.registry.subjects.inheritance import common_level
 from schemary.registry.subjects.references import source_of
@@ -101,6 +100,4 @@ def _declare(tx: Transaction, source: Source, earlier: Declared | None) -> Decla
     # Imported here so that a registry without Pulsar topics never loads it.
     from schemary.formats.pulsar.to_pulsar import declare
 
-    return tx.compute(
-        ("declare", source.key, repr(earlier)), declare, source, earlier, costly=analysis.is_costly(source)
-    )
+    return tx.compute(("declare", source.key, repr(earlier)), declare, source, earlier, costly=is_costly(source))

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from schemary.formats.findings import Finding
 from schemary.formats.pulsar.from_pulsar import Translated, duplicate_form, translate
 from schemary.formats.pulsar.info import PULSAR_ONLY, SchemaInfo
-from schemary.formats.source import Source
+from schemary.formats.source import Source, is_costly
 from schemary.model.contracts import Reference
 from schemary.model.errors import Invalid
 from schemary.registry.apicurio.addresses import Address
@@ -170,7 +170,7 @@ def _translated(tx: Transaction, topic: Address, info: SchemaInfo) -> Translated
     last = queries.pick(topics.history(tx, topic), LATEST)
     unmapped = last is not None and tx.state.content(last).format == PULSAR_ONLY
     key = "translate", info.type, info.schema, tuple(info.properties.items()), unmapped
-    costly = len(info.schema) + sum(map(len, info.properties.values())) > analysis.INLINE_CHARACTERS
+    costly = is_costly(info.schema, *info.properties.values())
     result = tx.compute(key, translate, info, unmapped, costly=costly)
     # The core then finds it already parsed.
     tx.results.setdefault(result.source.key, result.source)

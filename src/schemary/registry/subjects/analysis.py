@@ -10,15 +10,12 @@ from schemary.formats.findings import Comparison
 from schemary.formats.levels import LEVELS, judge, undecided
 from schemary.formats.schema import Schema
 from schemary.formats.source import Source
-from schemary.formats.table import schema_class
+from schemary.formats.source import is_costly as is_costly
 from schemary.registry.engine.transaction import Transaction
 from schemary.runtime.cache import IDLE_SECONDS, SizedCache
 from schemary.runtime.workers import TooCostly
 
 T = TypeVar("T")
-
-INLINE_CHARACTERS = 64_000
-"""For one schema: a few milliseconds of parsing."""
 
 
 class Printed(NamedTuple):
@@ -68,9 +65,9 @@ def identities(tx: Transaction, sources: Sequence[Source], form: Callable[[Sourc
     name = form.__name__
     known = {source.key: _identities.get((source.key, name)) for source in sources}
     if unknown := [source for source in sources if known[source.key] is None]:
-        costly = sum(source.size for source in unknown) > INLINE_CHARACTERS or any(map(is_costly, unknown))
         keys = tuple(source.key for source in unknown)
-        for key, digest in zip(keys, tx.compute((name, keys), _identify, unknown, form, costly=costly), strict=True):
+        digests = tx.compute((name, keys), _identify, unknown, form, costly=is_costly(*unknown))
+        for key, digest in zip(keys, digests, strict=True):
             known[key] = _identities.put((key, name), digest, 1)
     return [known[source.key] or b"" for source in sources]
 
@@ -86,23 +83,13 @@ def compared(
     explain: bool,
 ) -> Comparison:
     key = candidate.key, *[(number, source.key) for number, source in history], level, validate, lenient, explain
-    costly = key not in tx.results and (
-        explain
-        or candidate.size + sum([source.size for _, source in history]) > 3 * INLINE_CHARACTERS
-        or is_costly(candidate)
-        or any(is_costly(source) for _, source in history)
-    )
+    costly = key not in tx.results and (explain or is_costly(candidate, *[source for _, source in history]))
     try:
         return tx.compute(key, _compare, candidate, history, level, validate, lenient, explain, costly=costly)
     except TooCostly as error:
         if not history or not LEVELS[level].directions:
             raise
         return undecided(error, level, history[-1][0])
-
-
-def is_costly(source: Source) -> bool:
-    """Whether even parsing it could hold up the event loop."""
-    return source.size > INLINE_CHARACTERS or not schema_class(source.format).plain
 
 
 def _print(source: Source, normalize: bool) -> Printed:
