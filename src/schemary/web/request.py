@@ -1,7 +1,7 @@
 """A request as a handler sees it."""
 
 from collections.abc import Callable, Mapping
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import Any, NamedTuple, TypeVar
 from urllib.parse import parse_qs, unquote
 
@@ -124,7 +124,8 @@ _parse_short = lru_cache(4096)(_parse)
 
 def _decode(body: bytes, kind: Any, *, coerce: bool) -> Any:
     try:
-        return _decoder(kind)(body)
+        # Not strict, since Java's clients and servers take "1" for 1.
+        return msgspec.json.decode(body, type=kind, strict=False)
     except msgspec.ValidationError as error:
         if not (coerce and str(error).startswith("Expected `str")):
             raise
@@ -137,9 +138,3 @@ def _scalars_as_text(value: Any) -> Any:
     if isinstance(value, list):
         return [_scalars_as_text(item) for item in value]
     return str(value).lower() if isinstance(value, int) else value
-
-
-@cache
-def _decoder(kind: Any) -> Any:
-    # Not strict, since Java's clients and servers take "1" for 1.
-    return msgspec.json.Decoder(kind, strict=False).decode

@@ -9,14 +9,13 @@ from contextlib import suppress
 from time import monotonic
 
 from schemary.formats.errors import FormatError
-from schemary.formats.source import Source
+from schemary.formats.source import Source, is_costly
 from schemary.runtime.cache import SizedCache
 from schemary.runtime.isolation import TooCostly, run_isolated
 
 _SECONDS, _SECONDS_PER_CHARACTER = 1.0, 2e-6
 """Of processor time. Ordinary schemas take about a third of the second figure."""
 
-_QUICK_CHARACTERS = 64_000
 _RETRY_SECONDS = 300
 
 
@@ -26,7 +25,7 @@ class CodecProbe:
         self._one_at_a_time = asyncio.Lock()
 
     async def passes(self, source: Source, *, plain: bool) -> bool:
-        if source.format == "AVRO" or (plain and source.size <= _QUICK_CHARACTERS):
+        if source.format == "AVRO" or (plain and not is_costly(source)):
             return True
         began, probe = self._probes.get(source.key) or (0.0, None)
         # An overloaded machine can fail a schema that is not at fault.

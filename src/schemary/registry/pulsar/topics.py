@@ -1,7 +1,6 @@
 """A Pulsar topic is an artifact of the default context, and its namespace is a group: `public/g` is the group `g`."""
 
 from collections.abc import Sequence
-from functools import lru_cache
 
 from schemary.api.pulsar import InvalidName, checked_namespace, unpartitioned
 from schemary.model import names
@@ -15,7 +14,6 @@ from schemary.registry.subjects.allocation import group_by_prefix
 from schemary.registry.subjects.inheritance import group_of
 
 
-@lru_cache(1024)
 def group_for(tenant: str, namespace: str) -> str:
     checked_namespace(tenant, namespace)
     group = namespace if tenant == "public" else f"{tenant}/{namespace}"
