@@ -17,7 +17,7 @@ NOTICE = "<!-- Written by scripts/reference.py. -->"
 LIVE_SETTINGS = {
     "apicurio_v2_date_format": "[Dates in Apicurio's v2 API](apicurio.md#other-differences-from-apicurio)",
     "enable_schema_id_validation": "[Which topic settings the gateway heeds](gateway.md#topic-settings)",
-    "schema_registry_enable_authorization": "[Whether access rules refuse, or only log](security.md#access-rules)",
+    "schema_registry_enable_authorization": "[Whether access rules refuse, or only log](security.md#authorization-acls)",
 }
 
 
