@@ -1,7 +1,9 @@
-"""Writes the reference pages in docs/ from the settings and the commands themselves. `make docs` runs it."""
+"""Writes the reference pages in docs/ from the source itself. `make docs` runs it."""
 
 import inspect
 import json
+import sys
+import tomllib
 from pathlib import Path
 from typing import get_args
 
@@ -9,16 +11,31 @@ import click
 import msgspec
 
 from schemary.cli.main import schemary
+from schemary.cli.offline.commands import INCOMPATIBLE, UNUSABLE
+from schemary.dialects.apicurio import errors as apicurio
+from schemary.dialects.confluent import errors as confluent
+from schemary.dialects.pulsar import api as pulsar
+from schemary.gateway.proxy.wire import Error as KafkaError
+from schemary.web import errors as web
 from schemary.registry.admin.live_settings import SETTINGS
 from schemary.runtime.server_settings import Settings
 
-DOCS = Path(__file__).parents[1] / "docs"
+SCRIPTS = Path(__file__).parent
+DOCS = SCRIPTS.parent / "docs"
 NOTICE = "<!-- Written by scripts/reference.py. -->"
 LIVE_SETTINGS = {
     "apicurio_v2_date_format": "[Dates in Apicurio's v2 API](apicurio.md#other-differences-from-apicurio)",
-    "enable_schema_id_validation": "[Which topic settings the gateway heeds](gateway.md#topic-settings)",
-    "schema_registry_enable_authorization": "[Whether access rules refuse, or only log](security.md#authorization-acls)",
+    "enable_schema_id_validation": "[Which topic settings the gateway uses](gateway.md#topic-settings)",
+    "schema_registry_enable_authorization": "[Whether ACLs are enforced](security.md#authorization-acls)",
 }
+
+
+class Drift(Exception):
+    """A table beside this script no longer matches the source."""
+
+
+def read_table(name):
+    return tomllib.loads((SCRIPTS / name).read_text(encoding="utf-8"))
 
 
 def cell(text):
@@ -32,8 +49,9 @@ def settings_page():
         for field in msgspec.structs.fields(Settings)
     ]
     introduction = (
-        "A setting such as `log_format` is the flag `--log-format`, the variable `SCHEMARY_LOG_FORMAT`, and a key in\n"
-        "the TOML file that `--config` or `SCHEMARY_CONFIG` names. A flag beats a variable, which beats the file."
+        "A setting such as `log_format` is the flag `--log-format`, the environment variable\n"
+        "`SCHEMARY_LOG_FORMAT`, and a key in the TOML file that `--config` or `SCHEMARY_CONFIG` names.\n"
+        "A flag overrides a variable, and a variable overrides the file."
     )
     table = ["| Setting | Default | Meaning |", "|-|-|-|", *rows]
     return "\n".join([NOTICE, "# Settings of `schemary serve`", "", introduction, "", *table, "", *live_settings(), ""])
@@ -43,7 +61,7 @@ def live_settings():
     yield from (
         "## Live settings",
         "",
-        "These are kept in the store, and `schemary cluster config set` changes them.",
+        "These are kept in the store. `schemary cluster config set` changes them on every node, without a restart.",
         "",
     )
     yield from ("| Setting | Values, default first | Meaning |", "|-|-|-|")
@@ -89,8 +107,56 @@ def table(records):
     return ["", "| Flag | Meaning |", "|-|-|", *rows, ""] if rows else [""]
 
 
-PAGES = {"settings.md": settings_page, "commands.md": commands_page}
+def error_table(section, labels):
+    """`labels` maps each code that the source has to the text of its first column."""
+    explained = read_table("error_codes.toml")[section]
+    if unmatched := {str(code) for code in labels} ^ set(explained):
+        raise Drift(f"[{section}] in scripts/error_codes.toml and the source disagree on {sorted(unmatched)}.")
+    rows = [f"| {label} | {' | '.join(map(cell, explained[str(code)]))} |" for code, label in labels.items()]
+    return "\n".join(["| Error | Cause | What to do |", "|-|-|-|", *rows])
+
+
+def numbered(codes):
+    return {code: str(code) for code in sorted(codes)}
+
+
+def errors_page():
+    statuses = {*web.STATUSES.values(), *(kind.status for kind in web.HttpError.__subclasses__())}
+    names = sorted({*apicurio.NAMES.values(), *apicurio._BY_STATUS.values()})
+    parts = [
+        f"{NOTICE}\n# Error codes",
+        "To look an error up by its message or its symptom, see [troubleshooting](troubleshooting.md).",
+        "## Confluent's API",
+        'An error is `{"error_code": 40401, "message": "..."}`. The first three digits of the code are the HTTP\n'
+        "status. An error with no code in this table has its [HTTP status](#http-statuses) as its code.",
+        error_table("confluent", numbered(confluent.CODES.values())),
+        "## HTTP statuses",
+        "These apply to every API, unless its own table has a more specific error.",
+        error_table("http", numbered(statuses)),
+        "## Apicurio's API",
+        "An error's `name` is the exception that Apicurio's Java clients throw. This API answers 400 in place of 422.\n"
+        "A missing or duplicate resource is named after its kind, as in `GroupNotFoundException` or\n"
+        "`ArtifactAlreadyExistsException`. Any other error that is not in this table is a `RegistryException`.",
+        error_table("apicurio", {name: f"`{name}Exception`" for name in names}),
+        "## Pulsar's API",
+        'An error is `{"reason": "..."}`. An incompatible schema gets 409, and one that is not valid gets 422.',
+        error_table("pulsar", numbered(pulsar.STATUSES.values())),
+        "## Kafka errors from the gateway",
+        "The gateway adds these to the errors that it passes on from the brokers.",
+        error_table("kafka", {error.name: f"`{error.name}` ({error.value})" for error in KafkaError}),
+        "## Exit codes of the command line",
+        error_table("exit", numbered({0, INCOMPATIBLE, UNUSABLE, click.UsageError.exit_code})),
+    ]
+    return "\n\n".join(parts) + "\n"
+
+
+PAGES = {"settings.md": settings_page, "commands.md": commands_page, "errors.md": errors_page}
 
 if __name__ == "__main__":
+    problems = []
     for name, write in PAGES.items():
-        (DOCS / name).write_text(write(), encoding="utf-8")
+        try:
+            (DOCS / name).write_text(write(), encoding="utf-8")
+        except Drift as drift:
+            problems.append(f"docs/{name} was not written. {drift}")
+    sys.exit("\n".join(problems) or None)

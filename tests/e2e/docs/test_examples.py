@@ -46,11 +46,19 @@ def the_converters_url_answers(box, text):
     box.run(f"curl {url}/{'search/artifacts' if 'apicurio' in text else 'subjects'}")
 
 
+def the_registry_takes_the_schema(box, text):
+    url = re.search(r'"schema.registry.url", "(.*)"', text)[1]
+    file = re.search(r'new File\("(.*?)"\)', text)[1]
+    box.run(f"schemary registry schema create orders-value --schema {file}")
+    box.run(f"curl {url}/subjects/orders-value/versions", "[1]")
+
+
 # How the example begins, why it cannot run here, and what is checked instead.
 NOT_RUN = {
     "make ": ("It installs, and is what runs these tests", make_has_the_target),
     "pip install": ("It needs a package index", the_extras_exist),
     "value.converter=": ("It needs Kafka Connect", the_converters_url_answers),
+    "import io.confluent.": ("Confluent's serializers are not in Maven Central", the_registry_takes_the_schema),
     "postgresql://": ("It needs two servers with TLS", the_urls_parse),
     "kafka://": ("The tests' broker has neither SASL nor TLS", the_urls_parse),
     "python -m fuzz": ("It takes minutes, and needs atheris", the_module_has_the_flags),

@@ -1,10 +1,13 @@
+import ast
 import re
 
 import pytest
 
 from schemary.cli.main import schemary
-from scripts.reference import DOCS, PAGES, commands
-from tests.e2e.docs.pages import MANUAL, require_known_words
+from schemary.dialects.confluent.errors import CODES
+from schemary.errors import SchemaryError
+from scripts.reference import DOCS, PAGES, Drift, commands, errors_page
+from tests.e2e.docs.pages import MANUAL, ROOT, require_known_words
 
 
 def anchors(page):
@@ -34,6 +37,20 @@ def test_commands_in_the_prose_are_real(page):
 def test_every_commands_help_has_an_example_that_is_real():
     for _, command, _ in commands(schemary, ["schemary"]):
         require_known_words(command.example)
+
+
+def test_a_new_error_code_has_to_be_explained(monkeypatch):
+    monkeypatch.setitem(CODES, SchemaryError, 49999)
+    with pytest.raises(Drift, match="49999"):
+        errors_page()
+
+
+def test_troubleshooting_quotes_messages_that_the_source_has():
+    trees = (ast.parse(file.read_text(encoding="utf-8")) for file in (ROOT / "src").rglob("*.py"))
+    literals = "\n".join(str(node.value) for tree in trees for node in ast.walk(tree) if isinstance(node, ast.Constant))
+    quoted = re.findall(r"^\| `([^`]+)` \|", MANUAL["troubleshooting.md"].read_text(encoding="utf-8"), re.M)
+    assert quoted
+    assert [message for message in quoted if message not in literals] == []
 
 
 def test_the_readme_lists_every_page():
