@@ -16,9 +16,9 @@ from schemary.dialects.apicurio import errors as apicurio
 from schemary.dialects.confluent import errors as confluent
 from schemary.dialects.pulsar import api as pulsar
 from schemary.gateway.proxy.wire import Error as KafkaError
-from schemary.web import errors as web
 from schemary.registry.admin.live_settings import SETTINGS
 from schemary.runtime.server_settings import Settings
+from schemary.web import errors as web
 
 SCRIPTS = Path(__file__).parent
 DOCS = SCRIPTS.parent / "docs"
