@@ -1,9 +1,13 @@
 """Writes the reference pages in docs/ from the source itself. `make docs` runs it."""
 
+import ast
 import inspect
 import json
+import re
 import sys
 import tomllib
+from functools import cache
+from importlib import import_module
 from pathlib import Path
 from typing import get_args
 
@@ -22,6 +26,7 @@ from schemary.web import errors as web
 
 SCRIPTS = Path(__file__).parent
 DOCS = SCRIPTS.parent / "docs"
+SOURCE = SCRIPTS.parent / "src"
 NOTICE = "<!-- Written by scripts/reference.py. -->"
 LIVE_SETTINGS = {
     "apicurio_v2_date_format": "[Dates in Apicurio's v2 API](apicurio.md#other-differences-from-apicurio)",
@@ -150,7 +155,74 @@ def errors_page():
     return "\n\n".join(parts) + "\n"
 
 
-PAGES = {"settings.md": settings_page, "commands.md": commands_page, "errors.md": errors_page}
+@cache
+def constants():
+    """Each module-level assignment in the source, as the parts of its module's name and its own name."""
+    found = []
+    for file in sorted(SOURCE.rglob("*.py")):
+        module = file.relative_to(SOURCE).with_suffix("").parts
+        for statement in ast.parse(file.read_text(encoding="utf-8")).body:
+            if isinstance(statement, ast.Assign | ast.AnnAssign):
+                names = (node for node in ast.walk(statement) if isinstance(node, ast.Name))
+                found += [(module, name.id) for name in names if isinstance(name.ctx, ast.Store)]
+    return found
+
+
+def value_of(key):
+    """Constants are found by name, so that a module can move. scripts/limits.toml describes the keys."""
+    if key.startswith("--"):
+        return getattr(Settings(), key.removeprefix("--").replace("-", "_"))
+    *places, wanted = key.split("/")
+    matches = [(module, name) for module, name in constants() if name.lstrip("_") == wanted and {*places} <= {*module}]
+    if len(matches) != 1:
+        modules = ", ".join(".".join(module) for module, _ in matches) or "no module"
+        raise Drift(f"{{{key}}} in scripts/limits.toml has to name one constant, and is defined in {modules}.")
+    ((module, name),) = matches
+    return getattr(import_module(".".join(module)), name)
+
+
+def figure(placeholder):
+    value = value_of(placeholder["key"])
+    if not placeholder["bytes"]:
+        return f"{value:,}".removesuffix(".0")
+    return f"{value / 2**20:g} MiB" if value >= 2**20 else f"{value / 2**10:g} KiB"
+
+
+def limit_row(*cells):
+    return re.sub(r"\{(?P<key>[\w/-]+)(?P<bytes>:bytes)?\}", figure, f"| {' | '.join(map(cell, cells))} |")
+
+
+def limits_page():
+    limits = read_table("limits.toml")
+    lines = [
+        NOTICE,
+        "# Limits",
+        "",
+        "Input past a limit is refused with an error that names the limit.",
+        "",
+        "## Capacity",
+        "",
+        "Each format's page, [the gateway](gateway.md#limits) and [the Kafka store](stores.md#kafka) add their own.",
+        "",
+        "| What | Limit |",
+        "|-|-|",
+        *(limit_row(*row) for row in limits["capacity"].items()),
+        "",
+        "Large schemas, slow comparisons and requests with `explain=true` are handled in a worker process, so that",
+        "they do not stall other requests. A comparison that runs out of time or memory is refused as `UNDECIDED`.",
+        "",
+        "## Internal bounds",
+        "",
+        "These protect Schemary from hostile or runaway input, and ordinary use stays far below them.",
+        "",
+        "| Area | What | Bound |",
+        "|-|-|-|",
+        *(limit_row(area, *row) for area, rows in limits["bounds"].items() for row in rows.items()),
+    ]
+    return "\n".join(lines) + "\n"
+
+
+PAGES = {"settings.md": settings_page, "commands.md": commands_page, "errors.md": errors_page, "limits.md": limits_page}
 
 if __name__ == "__main__":
     problems = []

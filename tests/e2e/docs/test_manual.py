@@ -6,7 +6,8 @@ import pytest
 from schemary.cli.main import schemary
 from schemary.dialects.confluent.errors import CODES
 from schemary.errors import SchemaryError
-from scripts.reference import DOCS, PAGES, Drift, commands, errors_page
+from schemary.formats import limits
+from scripts.reference import DOCS, PAGES, Drift, commands, errors_page, limits_page, value_of
 from tests.e2e.docs.pages import MANUAL, ROOT, require_known_words
 
 
@@ -43,6 +44,17 @@ def test_a_new_error_code_has_to_be_explained(monkeypatch):
     monkeypatch.setitem(CODES, SchemaryError, 49999)
     with pytest.raises(Drift, match="49999"):
         errors_page()
+
+
+def test_the_limits_page_follows_a_changed_constant(monkeypatch):
+    monkeypatch.setattr(limits, "MAX_REFERENCE_DEPTH", 4321)
+    assert "| Length of a chain of references | 4,321 |" in limits_page()
+
+
+@pytest.mark.parametrize("key", ["NO_SUCH_BOUND", "gateway/MAX_REFERENCE_DEPTH", "MAX_EXAMPLES"])
+def test_a_bound_that_is_missing_or_ambiguous_is_refused(key):
+    with pytest.raises(Drift, match=key):
+        value_of(key)
 
 
 def test_troubleshooting_quotes_messages_that_the_source_has():
