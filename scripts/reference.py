@@ -211,6 +211,8 @@ def limits_page():
         "Large schemas, slow comparisons and requests with `explain=true` are handled in a worker process, so that",
         "they do not stall other requests. A comparison that runs out of time or memory is refused as `UNDECIDED`.",
         "",
+        "The HTTP server answers 431 to a request line and headers of over about 400 KB, and waits 30 s for headers.",
+        "",
         "## Internal bounds",
         "",
         "These protect Schemary from hostile or runaway input, and ordinary use stays far below them.",
