@@ -16,17 +16,18 @@ from schemary.console.pages import (
     admin,
     alerts,
     audit,
-    changing,
     connections,
     messages,
     settings,
     sign_in,
     subject,
+    subject_changes,
     subjects,
 )
 from schemary.console.rendering import assets
 from schemary.console.request import PageRequest
-from schemary.console.routing import Elsewhere, match, url
+from schemary.console.routing import Redirect, match
+from schemary.console.urls import url
 from schemary.errors import SchemaryError
 from schemary.registry.engine.transaction import Transaction
 from schemary.registry.monitoring.connections import named, visible
@@ -40,7 +41,7 @@ from schemary.web.limits.bodies import BodyReader, Receive
 
 log = logging.getLogger(__name__)
 
-_MODULES = (sign_in, subjects, subject, changing, settings, connections, messages, alerts, audit, admin)
+_MODULES = (sign_in, subjects, subject, subject_changes, settings, connections, messages, alerts, audit, admin)
 _PAGES = [page for module in _MODULES for page in module.pages]
 _SIGN_IN_BYTES = 64_000
 _HEADERS = {
@@ -66,62 +67,64 @@ class Console:
         await response(scope, receive, send)
 
     async def _page(self, scope: Scope, receive: Receive) -> Response:
-        visit = PageRequest(self._app, self._settings, self._monitor, scope)
+        request = PageRequest(self._app, self._settings, self._monitor, scope)
         try:
-            response = await self._answer(visit, scope, receive)
-        except Elsewhere as moved:
-            response = visit.redirect(moved.location)
+            response = await self._answer(request, scope, receive)
+        except Redirect as moved:
+            response = request.redirect(moved.location)
         except Exception as error:
-            response = _problem(visit, error)
-        visit.send_cookies(response)
+            response = _problem(request, error)
+        request.send_cookies(response)
         return response
 
-    async def _answer(self, visit: PageRequest, scope: Scope, receive: Receive) -> Response:
-        visit.query = Fields(scope["query_string"])
+    async def _answer(self, request: PageRequest, scope: Scope, receive: Receive) -> Response:
+        request.query = Fields(scope["query_string"])
         replica, method = self._app.node.replica, "GET" if scope["method"] == "HEAD" else scope["method"]
         if not replica.is_current():
             await replica.confirm()
-        if caller := self._caller(visit):
+        if caller := self._caller(request):
             tx = Transaction(replica.state, caller)
-            visit.caller, visit.connections, visit.may_audit = caller, visible(tx), tx.may_admin("read", "audit")
-        page, visit.params = match(_PAGES, method, visit.path)
+            request.caller, request.connections, request.may_audit = caller, visible(tx), tx.may_admin("read", "audit")
+        page, request.params = match(_PAGES, method, request.path)
         if not (caller or page.public):
-            return visit.redirect(url("sign-in", next=method == "GET" and visit.target))
-        if name := visit.params.get("connection"):
-            named(Transaction(replica.state, visit.caller), name)
-            if visit.path.startswith(url("c", "")) and visit.cookie("connection") != name:
-                visit.set_cookie("connection", name)
+            return request.redirect(url("sign-in", next=method == "GET" and request.target))
+        if name := request.params.get("connection"):
+            named(Transaction(replica.state, request.caller), name)
+            if request.path.startswith(url("c", "")) and request.cookie("connection") != name:
+                request.set_cookie("connection", name)
         body = await self._bodies.read(receive, dict(scope["headers"])) if method == "POST" else None
         if body and not caller and len(body) > _SIGN_IN_BYTES:
             raise BodyTooLarge(f"The sign-in form is larger than {_SIGN_IN_BYTES:,} bytes.")
 
         def run() -> Response:
             if body is not None:
-                visit.form = Fields(body)
-                if not hmac.compare_digest(visit.form.text("csrf").encode(), visit.csrf.encode()):
+                request.form = Fields(body)
+                if not hmac.compare_digest(request.form.text("csrf").encode(), request.csrf.encode()):
                     raise ForeignRequest("This form is out of date, or came from another site. Reload the page.")
-            with visit.cleanup:
-                return page.handler(visit)
+            with request.cleanup:
+                return page.handler(request)
 
-        async with self._page_quota.turn(caller.principal if caller else f" {visit.host}", (name, *page.segments[:3])):
+        async with self._page_quota.slot(
+            caller.principal if caller else f" {request.host}", (name, *page.segments[:3])
+        ):
             return await asyncio.get_running_loop().run_in_executor(self._threads, run)
 
-    def _caller(self, visit: PageRequest) -> Caller | None:
+    def _caller(self, request: PageRequest) -> Caller | None:
         if not (methods := self._app.authenticator.methods):
-            return Caller("anonymous", visit.host, unrestricted=True)
-        caller = sessions.caller_of(self._app.node.replica.state, visit.key_digest, visit.host, time.time())
+            return Caller("anonymous", request.host, unrestricted=True)
+        caller = sessions.caller_of(self._app.node.replica.state, request.key_digest, request.host, time.time())
         return caller if caller and ("oidc" if caller.signed_in_by == "oidc" else "basic") in methods else None
 
 
-def _problem(visit: PageRequest, error: Exception) -> Response:
+def _problem(request: PageRequest, error: Exception) -> Response:
     if not isinstance(error, SchemaryError):
         log.error("A page failed unexpectedly", exc_info=error)
         error = Unexpected("The page failed unexpectedly. The server's log has the cause.")
     status = _status(error)
-    if visit.scripted:
+    if request.scripted:
         # The script shows it beside the form. A failing status would only add noise to the browser's log.
         return Response(str(error), media_type="text/plain", headers={"x-console-problem": str(status)})
-    return visit.render("problem.html", status=status, heading=HTTPStatus(status).phrase, message=str(error))
+    return request.render("problem.html", status=status, heading=HTTPStatus(status).phrase, message=str(error))
 
 
 def _status(error: SchemaryError) -> int:

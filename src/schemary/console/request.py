@@ -14,10 +14,10 @@ from starlette.requests import cookie_parser
 from starlette.responses import HTMLResponse, Response
 
 from schemary.client.registry import RegistryClient
-from schemary.console.backends.local import LocalTransport
+from schemary.console.backends.local_transport import LocalTransport
 from schemary.console.forms.fields import Fields
 from schemary.console.rendering.templating import TEMPLATES
-from schemary.console.routing import url
+from schemary.console.urls import url
 from schemary.kafka.settings import KafkaSettings
 from schemary.registry.engine.transaction import Transaction
 from schemary.registry.monitoring import connections
@@ -70,7 +70,7 @@ class PageRequest:
             self.decide(lambda tx: connections.require(tx, grant, self.connection.name))
 
     @cached_property
-    def own(self) -> RegistryClient:
+    def local_client(self) -> RegistryClient:
         """This registry, as the user, with the form's reason."""
         return self._for_changes(RegistryClient(LocalTransport(self.app, self._loop, self.caller)))
 
@@ -78,7 +78,7 @@ class PageRequest:
     def registry(self) -> RegistryClient:
         """The connection's registry. Raises if it has none."""
         if self.connection.own_registry:
-            return self.own
+            return self.local_client
         client = clients.registry_client(self.connection, self.services.vault)
         return self._for_changes(self.cleanup.enter_context(client))
 
@@ -105,7 +105,7 @@ class PageRequest:
         return url("c", self.connection.name, *segments, **query)
 
     def render(self, template: str, /, *, status: int = 200, **values: Any) -> Response:
-        return HTMLResponse(TEMPLATES.get_template(template).render(values, visit=self), status)
+        return HTMLResponse(TEMPLATES.get_template(template).render(values, request=self), status)
 
     def redirect(self, location: str, notice: str = "") -> Response:
         """The notice is shown once, on the page that is reached."""

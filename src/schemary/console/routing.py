@@ -1,21 +1,19 @@
-"""The console's table of pages, and its URLs. Matching is on the raw path, since subjects contain `%2F`."""
+"""The console's table of pages. Matching is on the raw path, since subjects contain `%2F`."""
 
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, NamedTuple
-from urllib.parse import quote, unquote, urlencode
+from typing import NamedTuple
+from urllib.parse import unquote
 
 from starlette.responses import Response
 
+from schemary.console.request import PageRequest
+from schemary.console.urls import ROOT
 from schemary.web.errors import NoRoute
 
-if TYPE_CHECKING:
-    from schemary.console.request import PageRequest
-
-ROOT = "/ui"
-Handler = Callable[["PageRequest"], Response]
+Handler = Callable[[PageRequest], Response]
 
 
-class Elsewhere(Exception):
+class Redirect(Exception):
     """Raised below a handler to send the browser to another page."""
 
     def __init__(self, location: str) -> None:
@@ -54,11 +52,3 @@ def match(pages: Iterable[Page], method: str, raw_path: str) -> tuple[Page, dict
             if all(wanted == part or (wanted.startswith("{") and part) for wanted, part in pairs):
                 return page, {wanted[1:-1]: part for wanted, part in pairs if wanted.startswith("{")}
     raise NoRoute("There is no such page.")
-
-
-def url(*segments: str | int, **query: object) -> str:
-    """Each segment stays one segment. Empty and false query values are left out, and True is 1."""
-    # A browser resolves `.` and `..` however they are encoded, so those get an ending that `match` drops.
-    parts = [f"{segment};" if segment in (".", "..") else quote(str(segment), safe=":") for segment in segments]
-    given = {k: 1 if v is True else v for k, v in query.items() if v is not None and v is not False and v != ""}
-    return "/".join([ROOT, *parts]) + ("?" + urlencode(given, doseq=True) if given else "")

@@ -11,7 +11,7 @@ import msgspec
 from schemary.client.http import HttpTransport
 from schemary.client.transport import Request
 from schemary.console.request import PageRequest
-from schemary.console.routing import url
+from schemary.console.urls import url
 from schemary.runtime.server_settings import is_safe_url
 from schemary.web.auth.oidc import BadToken, Identity, Issuer
 from schemary.web.errors import BadRequest, Unauthorized

@@ -1,4 +1,4 @@
-"""Another registry's catalog, asked for anew on each visit. Nothing of it is kept."""
+"""The backend for another registry, which is asked anew for each page. Nothing of it is kept."""
 
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -10,8 +10,15 @@ from msgspec.structs import asdict
 
 from schemary.api.confluent import ConfigBody, SubjectVersion
 from schemary.client.errors import Denied, NotFound, Refused, Unavailable
-from schemary.console.backends.outside import audited
-from schemary.console.backends.shapes import Applied, InForce, Release, Results, Search, Summary
+from schemary.console.backends.interface import (
+    EffectiveSettings,
+    EffectiveValue,
+    Results,
+    Search,
+    SubjectSummary,
+    VersionSummary,
+)
+from schemary.console.backends.remote_audit import audited
 from schemary.console.rendering.paging import Paging
 from schemary.console.request import PageRequest
 from schemary.model import names
@@ -24,10 +31,10 @@ _AT_ONCE = 10
 _MOST_REFERRERS = 200
 
 
-class RemoteCatalog:
-    def __init__(self, visit: PageRequest) -> None:
-        self._visit, self._client = visit, visit.registry
-        self._threads = visit.cleanup.enter_context(ThreadPoolExecutor(_AT_ONCE))
+class RemoteBackend:
+    def __init__(self, request: PageRequest) -> None:
+        self._request, self._client = request, request.registry
+        self._threads = request.cleanup.enter_context(ThreadPoolExecutor(_AT_ONCE))
 
     def search(self, search: Search) -> Results:
         client = self._client
@@ -38,7 +45,7 @@ class RemoteCatalog:
         found = sorted(name for name in every if (name in holders or text in name.lower()) and search.admits(name))
         found.sort(key=lambda name: name not in holders)
         paging = Paging.of(len(found), search.page)
-        rows = [Summary(name, name not in live, found_by=holders.get(name, "")) for name in found[paging.rows]]
+        rows = [SubjectSummary(name, name not in live, found_by=holders.get(name, "")) for name in found[paging.rows]]
         deleted = len(every) - len(live) if search.deleted else None
         contexts = sorted({names.context_of(name) for name in every})
         return Results(self._each(self._filled, rows), paging, len(live), deleted, contexts)
@@ -51,7 +58,7 @@ class RemoteCatalog:
                 return {holder.subject: f"ID {search.id} is version {holder.version}" for holder in found}
         return {}
 
-    def _filled(self, row: Summary) -> Summary:
+    def _filled(self, row: SubjectSummary) -> SubjectSummary:
         with suppress(Refused):
             if numbers := self._client.versions(row.name, deleted=row.deleted):
                 row.count, row.version = len(numbers), max(numbers)
@@ -59,14 +66,14 @@ class RemoteCatalog:
                 row.format, row.id, row.changed_at = latest.schema_type or "AVRO", latest.id, latest.ts
         return row
 
-    def releases(self, subject: str) -> list[Release]:
+    def version_summaries(self, subject: str) -> list[VersionSummary]:
         every = self._threads.submit(self._client.versions, subject, deleted=True)
         live = set(_if_any(self._client.versions, subject) or ())
-        return [Release(number, number not in live) for number in sorted(every.result())]
+        return [VersionSummary(number, number not in live) for number in sorted(every.result())]
 
-    def described(self, subject: str, releases: Sequence[Release]) -> list[Release]:
-        replies = self._each(lambda release: self._client.version(subject, release.number, deleted=True), releases)
-        return [release._replace(id=reply.id, at=reply.ts) for release, reply in zip(releases, replies, strict=True)]
+    def with_details(self, subject: str, summaries: Sequence[VersionSummary]) -> list[VersionSummary]:
+        replies = self._each(lambda summary: self._client.version(subject, summary.number, deleted=True), summaries)
+        return [summary._replace(id=reply.id, at=reply.ts) for summary, reply in zip(summaries, replies, strict=True)]
 
     def referrers(self, subject: str, version: int) -> tuple[list[SubjectVersion], int]:
         scope = names.qualify(names.context_of(subject))
@@ -74,40 +81,40 @@ class RemoteCatalog:
         found = self._each(lambda id: _if_any(self._client.id_versions, id, subject=scope), ids[:_MOST_REFERRERS])
         return [holder for holders in found for holder in holders or ()], len(ids) - len(found)
 
-    def in_force(self, scope: str) -> InForce | None:
+    def effective_settings(self, scope: str) -> EffectiveSettings | None:
         try:
             level, mode = self._each(lambda ask: _applied(ask, scope), (self._client.level, self._client.mode))
-            own = self._own(scope)
+            overrides = self._overrides(scope)
             # Asked for a config that sets something else, a registry fills in the level.
-            if scope and level.origin is None and own.keys() - {"compatibility_level", "compatibility"}:
+            if scope and level.origin is None and overrides.keys() - {"compatibility_level", "compatibility"}:
                 above = _applied(self._client.level, _parent(scope))
                 if above.value == level.value:
                     origin = above.origin or (names.describe(_parent(scope)) if _parent(scope) else "the registry")
-                    level = Applied(level.value, origin, perhaps_own=True)
-            return InForce(level, mode, own)
+                    level = EffectiveValue(level.value, origin, perhaps_own=True)
+            return EffectiveSettings(level, mode, overrides)
         except Denied:
             return None
 
     def configure(self, scope: str, changes: dict[str, Any]) -> None:
-        own = self._own(scope)
-        if any(value is not None for value in (own | changes).values()):
+        overrides = self._overrides(scope)
+        if any(value is not None for value in (overrides | changes).values()):
             fields = {"compatibility" if key == "compatibility_level" else key: value for key, value in changes.items()}
             self._client.set_config(scope or None, ConfigBody(**fields))
-        elif own:
+        elif overrides:
             # Older registries take null for "leave as it is", but all of them can drop a whole config.
             self._client.delete_config(scope or None)
 
-    def _own(self, scope: str) -> dict[str, Any]:
+    def _overrides(self, scope: str) -> dict[str, Any]:
         fields = asdict(_if_any(self._client.config, scope or None) or ConfigBody())
         return {name: value for name, value in fields.items() if value is not UNSET and value is not None}
 
     def why_not(self, action: Action, subject: str | None) -> str:
-        return "" if self._visit.may("manage") else "Changing this registry needs the grant to manage its connection."
+        return "" if self._request.may("manage") else "Changing this registry needs the grant to manage its connection."
 
     def recorded(self, action: str, scope: str, change: dict[str, Any]) -> AbstractContextManager[None]:
-        target = f"{names.describe(scope) if scope else 'the registry'} at connection '{self._visit.connection.name}'"
-        # With no subject: the rules on our subject of that name say nothing of who may hear of this one.
-        return audited(self._visit, f"remote.{action}", target, change)
+        target = f"{names.describe(scope) if scope else 'the registry'} at connection '{self._request.connection.name}'"
+        # With no subject: the ACLs on our subject of that name say nothing of who may hear of this one.
+        return audited(self._request, f"remote.{action}", target, change)
 
     def _each(self, ask: Callable[[T], U], items: Iterable[T]) -> list[U]:
         return list(self._threads.map(ask, items))
@@ -124,15 +131,15 @@ def _parent(scope: str) -> str:
     return names.qualify(names.context_of(scope)) if names.is_subject(scope) else ""
 
 
-def _applied(ask: Callable[..., str | None], scope: str) -> Applied:
+def _applied(ask: Callable[..., str | None], scope: str) -> EffectiveValue:
     context = names.qualify(names.context_of(scope))
     for source in filter(None, dict.fromkeys((scope, context))):
         if value := _if_any(ask, source):
-            return Applied(value, None if source == scope else names.describe(source))
+            return EffectiveValue(value, None if source == scope else names.describe(source))
     try:
-        return Applied(ask(scope or None, inherited=True) or "Unknown", "the registry" if scope else None)
+        return EffectiveValue(ask(scope or None, inherited=True) or "Unknown", "the registry" if scope else None)
     except Refused as error:
         if isinstance(error, Denied | Unavailable):
             raise
         # Some registries have no modes, and some cannot say what a subject inherits.
-        return Applied(str(_if_any(ask, None) or "Unknown"), "the registry")
+        return EffectiveValue(str(_if_any(ask, None) or "Unknown"), "the registry")

@@ -17,22 +17,22 @@ _MOST_COMPARED = 25
 _NOTHING_TO_COMPARE = (40401, 40402)
 
 
-def source_of(visit: PageRequest, context: str, candidate: SchemaRequest) -> Source:
-    references = visit.registry.reference_sources(candidate.references or (), context=context)
+def source_of(request: PageRequest, context: str, candidate: SchemaRequest) -> Source:
+    references = request.registry.reference_sources(candidate.references or (), context=context)
     return Source(candidate.schema_type or "AVRO", candidate.schema or "", references)
 
 
-def verdict_on(visit: PageRequest, subject: str, candidate: SchemaRequest, level: str | None) -> Verdict:
+def verdict_on(request: PageRequest, subject: str, candidate: SchemaRequest, level: str | None) -> Verdict:
     """Whether it is compatible is always the registry's own word."""
     try:
-        verdict = _asked(visit.registry, subject, candidate)
+        verdict = _asked(request.registry, subject, candidate)
     except NotFound as error:
         if error.code not in _NOTHING_TO_COMPARE:
             raise
         return Verdict(is_compatible=True)
     if not (verdict.is_compatible or verdict.findings) and level in LEVELS:
         with suppress(SchemaryError):
-            verdict.findings = _our_findings(visit, subject, candidate, level)
+            verdict.findings = _our_findings(request, subject, candidate, level)
     return verdict
 
 
@@ -46,9 +46,9 @@ def _asked(client: RegistryClient, subject: str, candidate: SchemaRequest) -> Ve
         return client.check(subject, candidate, "latest")
 
 
-def _our_findings(visit: PageRequest, subject: str, candidate: SchemaRequest, level: str) -> list[Finding]:
-    client, source = visit.registry, source_of(visit, names.context_of(subject), candidate)
+def _our_findings(request: PageRequest, subject: str, candidate: SchemaRequest, level: str) -> list[Finding]:
+    client, source = request.registry, source_of(request, names.context_of(subject), candidate)
     numbers = baselines(sorted(client.versions(subject)), level)[-_MOST_COMPARED:]
     history = [(number, client.source(client.version(subject, number))) for number in numbers]
     options = {"validate": False, "lenient": False, "explain": True}
-    return visit.decide(lambda tx: analysis.compared(tx, source, history, level, **options)).findings
+    return request.decide(lambda tx: analysis.compared(tx, source, history, level, **options)).findings

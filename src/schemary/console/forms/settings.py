@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from schemary.console.backends.shapes import Catalog, InForce
+from schemary.console.backends.interface import Backend, EffectiveSettings
 from schemary.console.rendering.highlighting import pretty_json
 from schemary.console.request import PageRequest
 from schemary.model import names
@@ -57,32 +57,34 @@ OTHERS = {
 }
 
 
-def shown(visit: PageRequest, catalog: Catalog, scope: str, in_force: InForce | None) -> dict[str, Any]:
+def shown(
+    request: PageRequest, backend: Backend, scope: str, effective_settings: EffectiveSettings | None
+) -> dict[str, Any]:
     """The values that the settings' template needs."""
-    own = in_force.own if in_force else {}
+    overrides = effective_settings.overrides if effective_settings else {}
     return {
         "scope": scope,
-        "in_force": in_force,
+        "effective_settings": effective_settings,
         "levels": LEVELS,
         "modes": MODES,
-        "others": [(name, OTHERS[name], _text(own.get(name))) for name in _offered(visit, scope)],
-        "cannot_change": catalog.why_not("alter_configs", scope if names.is_subject(scope) else None),
+        "others": [(name, OTHERS[name], _text(overrides.get(name))) for name in _offered(request, scope)],
+        "cannot_change": backend.why_not("alter_configs", scope if names.is_subject(scope) else None),
     }
 
 
-def changes(visit: PageRequest, scope: str, own: dict[str, Any]) -> dict[str, Any]:
+def changes(request: PageRequest, scope: str, overrides: dict[str, Any]) -> dict[str, Any]:
     """What the form sets to something else than it was. A blank field reverts its setting."""
     given = {
-        name: _value(OTHERS[name], visit.form.text(name), own.get(name))
-        for name in _offered(visit, scope)
-        if name in visit.form
+        name: _value(OTHERS[name], request.form.text(name), overrides.get(name))
+        for name in _offered(request, scope)
+        if name in request.form
     }
-    return {name: value for name, value in given.items() if value != own.get(name)}
+    return {name: value for name, value in given.items() if value != overrides.get(name)}
 
 
-def _offered(visit: PageRequest, scope: str) -> list[str]:
+def _offered(request: PageRequest, scope: str) -> list[str]:
     left_out = {
-        *(() if visit.connection.own_registry else Policy.__struct_fields__),
+        *(() if request.connection.own_registry else Policy.__struct_fields__),
         *(() if names.is_subject(scope) else ("alias",)),
     }
     return [name for name in OTHERS if name not in left_out]

@@ -27,93 +27,105 @@ _ABOUT = {
 
 
 @pages.get("/admin")
-def start(visit: PageRequest) -> Response:
-    return visit.redirect(sections(visit)[0][1])
+def start(request: PageRequest) -> Response:
+    return request.redirect(sections(request)[0][1])
 
 
 @pages.get("/admin/users")
-def users(visit: PageRequest) -> Response:
-    return show(visit, "users", users=listing(SecurityClient(visit.own).users(), visit.query, lambda user: user.name))
+def users(request: PageRequest) -> Response:
+    return show(
+        request,
+        "users",
+        users=listing(SecurityClient(request.local_client).users(), request.query, lambda user: user.name),
+    )
 
 
 @pages.post("/admin/users")
-def create_user(visit: PageRequest) -> Response:
-    form = visit.form
-    user = SecurityClient(visit.own).create_user(NewUser(form.text("name"), _password(visit), form.flag("superuser")))
-    return done(visit, "users", f"The user {user.name} is created.")
+def create_user(request: PageRequest) -> Response:
+    form = request.form
+    user = SecurityClient(request.local_client).create_user(
+        NewUser(form.text("name"), _password(request), form.flag("superuser"))
+    )
+    return done(request, "users", f"The user {user.name} is created.")
 
 
 @pages.post("/admin/users/{name}/password")
-def set_password(visit: PageRequest) -> Response:
-    SecurityClient(visit.own).set_password(name := visit.params["name"], _password(visit))
-    return done(visit, "" if name == visit.caller.principal else "users", f"The password of {name} is changed.")
+def set_password(request: PageRequest) -> Response:
+    SecurityClient(request.local_client).set_password(name := request.params["name"], _password(request))
+    return done(request, "" if name == request.caller.principal else "users", f"The password of {name} is changed.")
 
 
 @pages.post("/admin/users/{name}/delete")
-def delete_user(visit: PageRequest) -> Response:
-    SecurityClient(visit.own).delete_user(visit.params["name"])
-    return done(visit, "users", f"The user {visit.params['name']} is deleted.")
+def delete_user(request: PageRequest) -> Response:
+    SecurityClient(request.local_client).delete_user(request.params["name"])
+    return done(request, "users", f"The user {request.params['name']} is deleted.")
 
 
 @pages.get("/admin/tokens")
-def tokens(visit: PageRequest) -> Response:
-    return _tokens(visit, "tokens")
+def tokens(request: PageRequest) -> Response:
+    return _tokens(request, "tokens")
 
 
-def _tokens(visit: PageRequest, template: str, secret: str | None = None) -> Response:
-    found = listing(SecurityClient(visit.own).tokens(), visit.query, lambda t: f"{t.id} {t.user} {t.description}")
-    return show(visit, "tokens", template, tokens=found, secret=secret, lifetimes=_LIFETIMES, now=time.time() * 1000)
+def _tokens(request: PageRequest, template: str, secret: str | None = None) -> Response:
+    found = listing(
+        SecurityClient(request.local_client).tokens(), request.query, lambda t: f"{t.id} {t.user} {t.description}"
+    )
+    return show(request, "tokens", template, tokens=found, secret=secret, lifetimes=_LIFETIMES, now=time.time() * 1000)
 
 
 @pages.post("/admin/tokens")
-def create_token(visit: PageRequest) -> Response:
-    form, days = visit.form, visit.form.integer("days")
+def create_token(request: PageRequest) -> Response:
+    form, days = request.form, request.form.integer("days")
     token = NewToken(form.text("user") or None, form.text("description"), days and days * 86400)
-    return _tokens(visit, "token_list", SecurityClient(visit.own).create_token(token).token)
+    return _tokens(request, "token_list", SecurityClient(request.local_client).create_token(token).token)
 
 
 @pages.post("/admin/tokens/{id}/delete")
-def revoke_token(visit: PageRequest) -> Response:
-    SecurityClient(visit.own).revoke_token(visit.params["id"])
-    return done(visit, "tokens", "The token is revoked.")
+def revoke_token(request: PageRequest) -> Response:
+    SecurityClient(request.local_client).revoke_token(request.params["id"])
+    return done(request, "tokens", "The token is revoked.")
 
 
 @pages.get("/admin/webhooks")
-def webhooks(visit: PageRequest) -> Response:
-    return _webhooks(visit, "webhooks")
+def webhooks(request: PageRequest) -> Response:
+    return _webhooks(request, "webhooks")
 
 
-def _webhooks(visit: PageRequest, template: str, secret: str | None = None) -> Response:
-    found = listing(SecurityClient(visit.own).webhooks(), visit.query, lambda hook: f"{hook.name} {hook.origin}")
-    return show(visit, "webhooks", template, webhooks=found, secret=secret)
+def _webhooks(request: PageRequest, template: str, secret: str | None = None) -> Response:
+    found = listing(
+        SecurityClient(request.local_client).webhooks(), request.query, lambda hook: f"{hook.name} {hook.origin}"
+    )
+    return show(request, "webhooks", template, webhooks=found, secret=secret)
 
 
 @pages.post("/admin/webhooks")
-def create_webhook(visit: PageRequest) -> Response:
-    form = visit.form
+def create_webhook(request: PageRequest) -> Response:
+    form = request.form
     actions = ["incident."] if form.text("send") == "incidents" else form.text("actions").replace(",", " ").split()
     webhook = NewWebhook(form.text("name"), form.text("url"), actions, form.text("subject_prefix"))
-    return _webhooks(visit, "webhook_list", SecurityClient(visit.own).create_webhook(webhook).secret)
+    return _webhooks(request, "webhook_list", SecurityClient(request.local_client).create_webhook(webhook).secret)
 
 
 @pages.post("/admin/webhooks/{name}/delete")
-def delete_webhook(visit: PageRequest) -> Response:
-    SecurityClient(visit.own).delete_webhook(visit.params["name"])
-    return done(visit, "webhooks", f"The webhook {visit.params['name']} is deleted.")
+def delete_webhook(request: PageRequest) -> Response:
+    SecurityClient(request.local_client).delete_webhook(request.params["name"])
+    return done(request, "webhooks", f"The webhook {request.params['name']} is deleted.")
 
 
 @pages.get("/admin/settings")
-def settings(visit: PageRequest) -> Response:
-    return show(visit, "settings", values=SecurityClient(visit.own).settings(), choices=SETTINGS, about=_ABOUT)
+def settings(request: PageRequest) -> Response:
+    return show(
+        request, "settings", values=SecurityClient(request.local_client).settings(), choices=SETTINGS, about=_ABOUT
+    )
 
 
 @pages.post("/admin/settings/{name}")
-def change_setting(visit: PageRequest) -> Response:
-    value = SecurityClient(visit.own).change_setting(visit.params["name"], visit.form.text("value"))
-    return done(visit, "settings", f"{visit.params['name']} is {str(value).lower()}.")
+def change_setting(request: PageRequest) -> Response:
+    value = SecurityClient(request.local_client).change_setting(request.params["name"], request.form.text("value"))
+    return done(request, "settings", f"{request.params['name']} is {str(value).lower()}.")
 
 
-def _password(visit: PageRequest) -> str:
-    if visit.form.exact("password") != visit.form.exact("again"):
+def _password(request: PageRequest) -> str:
+    if request.form.exact("password") != request.form.exact("again"):
         raise BadRequest("The two passwords differ.")
-    return visit.form.exact("password")
+    return request.form.exact("password")

@@ -5,7 +5,7 @@ from typing import Any
 from starlette.responses import Response
 
 from schemary.console.request import PageRequest
-from schemary.console.routing import url
+from schemary.console.urls import url
 from schemary.registry.security.acls import AdminArea
 
 _SECTIONS: dict[str, tuple[str, AdminArea | None]] = {
@@ -20,8 +20,8 @@ _SECTIONS: dict[str, tuple[str, AdminArea | None]] = {
 """A label, and the area whose grants it needs. With none, it shows each user what is theirs."""
 
 
-def sections(visit: PageRequest) -> list[tuple[str, str]]:
-    return visit.decide(
+def sections(request: PageRequest) -> list[tuple[str, str]]:
+    return request.decide(
         lambda tx: [
             (label, url("admin", name))
             for name, (label, area) in _SECTIONS.items()
@@ -30,18 +30,18 @@ def sections(visit: PageRequest) -> list[tuple[str, str]]:
     )
 
 
-def show(visit: PageRequest, section: str, template: str = "", **values: Any) -> Response:
+def show(request: PageRequest, section: str, template: str = "", **values: Any) -> Response:
     label, area = _SECTIONS[section]
-    may_change = area is None or visit.decide(lambda tx: tx.may_admin("alter", area))
-    return visit.render(
+    may_change = area is None or request.decide(lambda tx: tx.may_admin("alter", area))
+    return request.render(
         f"admin/{template or section}.html",
         section=section,
         label=label,
-        sections=sections(visit),
+        sections=sections(request),
         why_not="" if may_change else f"This needs ALTER on the admin area {area}.",
         **values,
     )
 
 
-def done(visit: PageRequest, section: str, notice: str) -> Response:
-    return visit.redirect(url("admin", section), notice)
+def done(request: PageRequest, section: str, notice: str) -> Response:
+    return request.redirect(url("admin", section), notice)

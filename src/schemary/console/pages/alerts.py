@@ -7,7 +7,8 @@ from starlette.responses import Response
 
 from schemary.console.rendering.charts import Chart, chart
 from schemary.console.request import PageRequest
-from schemary.console.routing import Pages, url
+from schemary.console.routing import Pages
+from schemary.console.urls import url
 from schemary.registry.audit import webhooks
 from schemary.registry.engine.transaction import Transaction
 from schemary.registry.monitoring import alerts, connections
@@ -38,15 +39,15 @@ class Overview(NamedTuple):
 
 
 @pages.get("/alerts")
-def overview(visit: PageRequest) -> Response:
-    only = visit.query.text("connection")
+def overview(request: PageRequest) -> Response:
+    only = request.query.text("connection")
 
     def look(tx: Transaction) -> Overview:
         statuses, incidents = defaultdict(list), []
         for rule in alerts.rules(tx):
             if only in ("", rule.connection):
                 incidents += (history := alerts.incidents(tx.state, rule))
-                watch = visit.monitor.watches.get(rule) or Watch(rule)
+                watch = request.monitor.watches.get(rule) or Watch(rule)
                 statuses[rule.connection].append(_status(watch, firing=bool(history) and not history[0].closed_at))
         incidents.sort(key=lambda incident: (incident.closed_at is not None, -incident.opened_at))
         told = [
@@ -56,12 +57,12 @@ def overview(visit: PageRequest) -> Response:
         ]
         return Overview(dict(statuses), incidents, told if tx.may_admin("describe", "webhooks") else None)
 
-    found = visit.decide(look)
-    names = [name for name in dict.fromkeys([*visit.connections, *found.statuses]) if only in ("", name)]
-    return visit.render(
+    found = request.decide(look)
+    names = [name for name in dict.fromkeys([*request.connections, *found.statuses]) if only in ("", name)]
+    return request.render(
         "alerts.html",
         names=names,
-        managed=visit.decide(lambda tx: [name for name in names if connections.may(tx, "manage", name)]),
+        managed=request.decide(lambda tx: [name for name in names if connections.may(tx, "manage", name)]),
         only=only,
         metrics=METRICS,
         shown_incidents=SHOWN_INCIDENTS,
@@ -70,14 +71,14 @@ def overview(visit: PageRequest) -> Response:
 
 
 @pages.post("/alerts/{connection}/starters")
-def add_starters(visit: PageRequest) -> Response:
-    visit.decide(lambda tx: alerts.add_starters(tx, visit.params["connection"]))
-    return visit.redirect(url("alerts"), "The starter rules are added.")
+def add_starters(request: PageRequest) -> Response:
+    request.decide(lambda tx: alerts.add_starters(tx, request.params["connection"]))
+    return request.redirect(url("alerts"), "The starter rules are added.")
 
 
 @pages.post("/alerts/save")
-def save(visit: PageRequest) -> Response:
-    form, metric = visit.form, visit.form.text("metric")
+def save(request: PageRequest) -> Response:
+    form, metric = request.form, request.form.text("metric")
     comparison: Comparison = "below" if form.text("comparison") == "below" else "above"
     try:
         condition = FIXED_CONDITIONS.get(metric) or (comparison, float(form.required("threshold", "A threshold")))
@@ -85,14 +86,14 @@ def save(visit: PageRequest) -> Response:
         raise BadRequest("The threshold has to be a number.") from None
     checks = 1 if (given := form.integer("checks")) is None else given
     rule = AlertRule(form.text("connection"), form.required("name", "A name"), metric, *condition, checks)
-    visit.decide(lambda tx: alerts.save(tx, rule, new=not form.flag("existing")))
-    return visit.redirect(url("alerts"), f"The rule {rule.name} is saved.")
+    request.decide(lambda tx: alerts.save(tx, rule, new=not form.flag("existing")))
+    return request.redirect(url("alerts"), f"The rule {rule.name} is saved.")
 
 
 @pages.post("/alerts/delete")
-def delete(visit: PageRequest) -> Response:
-    visit.decide(lambda tx: alerts.remove(tx, visit.form.text("connection"), visit.form.exact("name")))
-    return visit.redirect(url("alerts"), "The rule is deleted.")
+def delete(request: PageRequest) -> Response:
+    request.decide(lambda tx: alerts.remove(tx, request.form.text("connection"), request.form.exact("name")))
+    return request.redirect(url("alerts"), "The rule is deleted.")
 
 
 def _status(watch: Watch, *, firing: bool) -> Status:

@@ -16,25 +16,27 @@ _CRITERIA = ("principal", "subject", "action", "since", "until")
 
 
 @pages.get("/audit")
-def trail(visit: PageRequest) -> Response:
-    criteria = _criteria(visit)
-    page = SecurityClient(visit.own).audit_page({**criteria, "before": visit.query.integer("before"), "limit": PAGE})
-    return visit.render("audit.html", criteria=criteria, page=page, in_brief=_in_brief)
+def trail(request: PageRequest) -> Response:
+    criteria = _criteria(request)
+    page = SecurityClient(request.local_client).audit_page(
+        {**criteria, "before": request.query.integer("before"), "limit": PAGE}
+    )
+    return request.render("audit.html", criteria=criteria, page=page, in_brief=_in_brief)
 
 
 @pages.get("/audit/export")
-def export(visit: PageRequest) -> Response:
-    query = urlencode({**_criteria(visit), "format": visit.query.text("format", "csv")})
+def export(request: PageRequest) -> Response:
+    query = urlencode({**_criteria(request), "format": request.query.text("format", "csv")})
     # Asked first through the client, which raises what the user needs to hear. It would hold a whole export in memory.
-    SecurityClient(visit.own).audit_page({**_criteria(visit), "limit": 1})
-    reply = visit.wait(visit.app.call(visit.caller, "GET", f"/api/v1/audit/export?{query}", {}, b""))
+    SecurityClient(request.local_client).audit_page({**_criteria(request), "limit": 1})
+    reply = request.wait(request.app.call(request.caller, "GET", f"/api/v1/audit/export?{query}", {}, b""))
     if reply.chunks is None:
         raise BadRequest("The format is csv or jsonl.")
     return StreamingResponse(reply.chunks, headers=reply.headers)
 
 
-def _criteria(visit: PageRequest) -> dict[str, str]:
-    return {name: text for name in _CRITERIA if (text := visit.query.text(name))}
+def _criteria(request: PageRequest) -> dict[str, str]:
+    return {name: text for name in _CRITERIA if (text := request.query.text(name))}
 
 
 def _in_brief(side: object) -> str:

@@ -35,32 +35,34 @@ _READING = {"fetch.wait.max.ms": 20, "queued.max.messages.kbytes": 16384}
 
 
 @pages.get("/c/{connection}/topics")
-def topics(visit: PageRequest) -> Response:
-    if not visit.may("produce"):
-        visit.require("read")
-    with _reading(visit) as reader:
+def topics(request: PageRequest) -> Response:
+    if not request.may("produce"):
+        request.require("read")
+    with _reading(request) as reader:
         known = reader.kafka.topics
-        shown = listing(sorted(name for name in known if visit.query.flag("all") or name[0] != "_"), visit.query, str)
-        counts = _counts(reader, list(shown.rows)) if visit.may("read") else {}
+        shown = listing(
+            sorted(name for name in known if request.query.flag("all") or name[0] != "_"), request.query, str
+        )
+        counts = _counts(reader, list(shown.rows)) if request.may("read") else {}
     subjects: set[str] = set()
-    if visit.connection.has_registry:
+    if request.connection.has_registry:
         with suppress(ClientError):
-            subjects = set(visit.registry.subjects())
-    return visit.render("messages/topics.html", topics=shown, known=known, counts=counts, subjects=subjects)
+            subjects = set(request.registry.subjects())
+    return request.render("messages/topics.html", topics=shown, known=known, counts=counts, subjects=subjects)
 
 
 @pages.get("/c/{connection}/topics/{topic}")
-def browse(visit: PageRequest) -> Response:
-    visit.require("read")
-    query, topic = visit.query, visit.params["topic"]
-    start, partition, viewer = _start(query), query.integer("partition"), Viewer(visit, topic)
-    with _reading(visit, topic) as reader:
+def browse(request: PageRequest) -> Response:
+    request.require("read")
+    query, topic = request.query, request.params["topic"]
+    start, partition, viewer = _start(query), query.integer("partition"), Viewer(request, topic)
+    with _reading(request, topic) as reader:
         from schemary.kafka.browsing import Scan
 
         every, places = reader.places([topic]), reader.places([topic], [] if partition is None else [partition])
         scan = Scan(reader, PAGE, viewer.finder(query.text("q")), backward=start.base == "end")
         page = scan.page(_cursor(query, places) or reader.offsets(places, start))
-    return visit.render(
+    return request.render(
         "messages/browse.html",
         topic=topic,
         starts=STARTS,
@@ -73,37 +75,37 @@ def browse(visit: PageRequest) -> Response:
 
 
 @pages.get("/c/{connection}/topics/{topic}/{partition}/{offset}")
-def record(visit: PageRequest) -> Response:
-    visit.require("read")
-    topic, where = visit.params["topic"], _CURSOR.fullmatch("{partition}.{offset}".format_map(visit.params))
+def record(request: PageRequest) -> Response:
+    request.require("read")
+    topic, where = request.params["topic"], _CURSOR.fullmatch("{partition}.{offset}".format_map(request.params))
     if where is None:
         raise BadRequest("A partition and an offset are whole numbers.")
-    (partition, offset), viewer = map(int, where.groups()), Viewer(visit, topic)
-    with _reading(visit, topic) as reader:
+    (partition, offset), viewer = map(int, where.groups()), Viewer(request, topic)
+    with _reading(request, topic) as reader:
         from schemary.kafka.browsing import Scan
 
         starts = dict.fromkeys(reader.places([topic], [partition]), offset)
         found = Scan(reader, 1, viewer.finder(""), backward=False).page(starts).messages
     if not found or found[0].offset() != offset:
         raise NotFound(f"Partition {partition} of {topic} has no record at offset {offset}.")
-    return visit.render("messages/record.html", topic=topic, record=viewer.views(found)[0])
+    return request.render("messages/record.html", topic=topic, record=viewer.views(found)[0])
 
 
 @contextmanager
-def _reading(visit: PageRequest, topic: str | None = None) -> Iterator["Reader"]:
+def _reading(request: PageRequest, topic: str | None = None) -> Iterator["Reader"]:
     with needs_extra("kafka"):
         from confluent_kafka import KafkaException
 
         from schemary.kafka.clients import KafkaFailure, describe
         from schemary.kafka.consuming import Reader
 
-    config = visit.kafka().config() | _READING
+    config = request.kafka().config() | _READING
     # Each reader holds a thread and a buffer of records.
     if not _READERS.acquire(timeout=5):
         raise Busy("Too many topics are being read at once. Try again in a moment.")
     try:
         reader = Reader(config, ends=True)
-        visit.cleanup.callback(reader.kafka.client.close)
+        request.cleanup.callback(reader.kafka.client.close)
         if topic and topic not in reader.kafka.topics:
             raise NotFound(f"There is no topic '{topic}', or the connection's Kafka user may not see it.")
         yield reader

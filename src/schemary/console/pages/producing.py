@@ -11,7 +11,7 @@ from schemary.client.errors import Denied, NotFound, Refused
 from schemary.client.registry import RegistryClient, Version
 from schemary.client.topics import TopicsClient
 from schemary.console.backends import parsing
-from schemary.console.backends.outside import audited
+from schemary.console.backends.remote_audit import audited
 from schemary.console.forms.fields import Fields
 from schemary.console.rendering.highlighting import laid_out
 from schemary.console.rendering.record_views import id_prefixes
@@ -52,47 +52,47 @@ class Draft(NamedTuple):
 
 
 @pages.get("/c/{connection}/topics/{topic}/produce")
-def form(visit: PageRequest) -> Response:
-    topic = _topic(visit)
-    subjects = visit.registry.subjects() if visit.connection.has_registry and not visit.scripted else []
-    return visit.render(
+def form(request: PageRequest) -> Response:
+    topic = _topic(request)
+    subjects = request.registry.subjects() if request.connection.has_registry and not request.scripted else []
+    return request.render(
         "messages/produce.html",
         topic=topic,
-        drafts=[_draft(visit, topic, part) for part in PARTS],
+        drafts=[_draft(request, topic, part) for part in PARTS],
         subjects=sorted(subjects, key=lambda subject: not subject.startswith(topic))[:_SUGGESTED],
     )
 
 
 @pages.post("/c/{connection}/topics/{topic}/produce")
-def produce(visit: PageRequest) -> Response:
-    topic = _topic(visit)
+def produce(request: PageRequest) -> Response:
+    topic = _topic(request)
     with needs_extra("kafka"):
         from schemary.kafka.producing import produce_one
 
-    (key, key_id), (value, value_id) = (_encoded(visit, topic, part) for part in PARTS)
-    headers = [(name.strip(), text.encode()) for name, text in visit.form.rows("header_name", "header_value")]
+    (key, key_id), (value, value_id) = (_encoded(request, topic, part) for part in PARTS)
+    headers = [(name.strip(), text.encode()) for name, text in request.form.rows("header_name", "header_value")]
     if not all(name.isprintable() and name for name, _ in headers):
         raise BadRequest("Each header needs a name, of printable characters.")
-    config, partition = visit.kafka().config(), visit.form.integer("partition")
+    config, partition = request.kafka().config(), request.form.integer("partition")
     place = {"partition": partition, "key_schema_id": key_id, "value_schema_id": value_id}
-    with audited(visit, "record.produce", f"topic {topic} on {visit.connection.name}", place):
+    with audited(request, "record.produce", f"topic {topic} on {request.connection.name}", place):
         partition, offset = produce_one(config, topic, key, value, headers, partition)
         place.update(partition=partition, offset=offset)
-    there = visit.link("topics", topic, *([partition, offset] if visit.may("read") else ["produce"]))
-    return visit.redirect(there, f"Produced to partition {partition} at offset {offset}.")
+    there = request.link("topics", topic, *([partition, offset] if request.may("read") else ["produce"]))
+    return request.redirect(there, f"Produced to partition {partition} at offset {offset}.")
 
 
-def _topic(visit: PageRequest) -> str:
-    visit.require("produce")
-    visit.kafka()
-    return check_topic_name(visit.params["topic"])
+def _topic(request: PageRequest) -> str:
+    request.require("produce")
+    request.kafka()
+    return check_topic_name(request.params["topic"])
 
 
-def _draft(visit: PageRequest, topic: str, part: Part) -> Draft:
-    has_registry = visit.connection.has_registry
-    subject, bound = _binding(visit.registry, topic, part) if has_registry else ("", "")
+def _draft(request: PageRequest, topic: str, part: Part) -> Draft:
+    has_registry = request.connection.has_registry
+    subject, bound = _binding(request.registry, topic, part) if has_registry else ("", "")
     usual, barred = "schema" if bound else "text", _RAW if bound else () if has_registry else ("schema",)
-    query, allowed = visit.query, [pair for pair in ENCODINGS.items() if pair[0] not in barred]
+    query, allowed = request.query, [pair for pair in ENCODINGS.items() if pair[0] not in barred]
     encoding = query.text(f"{part}_encoding")
     draft = Draft(part, encoding if encoding in dict(allowed) else usual, allowed, bound)
     draft = draft._replace(
@@ -101,38 +101,38 @@ def _draft(visit: PageRequest, topic: str, part: Part) -> Draft:
     if draft.encoding != "schema" or not draft.subject:
         return draft
     try:
-        draft = draft._replace(versions=visit.registry.versions(draft.subject)[::-1])
-        schema = Schemas(visit.registry, parse=False).of_subject(draft.subject, _version(query, part))
-        messages = visit.isolated(parsing.message_names, schema)
+        draft = draft._replace(versions=request.registry.versions(draft.subject)[::-1])
+        schema = Schemas(request.registry, parse=False).of_subject(draft.subject, _version(query, part))
+        messages = request.isolated(parsing.message_names, schema)
         message = chosen if (chosen := query.text(f"{part}_message")) in messages else next(iter(messages), None)
         draft = draft._replace(schema=schema, messages=messages, message=message)
-        return draft._replace(sample=laid_out(visit.isolated(parsing.sample_of, schema, message)))
+        return draft._replace(sample=laid_out(request.isolated(parsing.sample_of, schema, message)))
     except SchemaryError as error:
         return draft._replace(problem=str(error))
 
 
-def _encoded(visit: PageRequest, topic: str, part: Part) -> tuple[bytes | None, int | None]:
+def _encoded(request: PageRequest, topic: str, part: Part) -> tuple[bytes | None, int | None]:
     """The bytes, and their schema's ID."""
-    form = visit.form
+    form = request.form
     encoding, text = form.text(f"{part}_encoding"), form.exact(part)
     if encoding not in ENCODINGS:
         raise BadRequest(f"The {part}'s encoding is one of {', '.join(ENCODINGS)}.")
     if encoding == "null" or (part == "key" and not text):
         return None, None
     if encoding == "schema":
-        prefix = id_prefixes(visit, topic)[part]
+        prefix = id_prefixes(request, topic)[part]
         if not prefix.takes_confluent_id:
             raise Conflict(
                 f"The topic's {part}s start with a {prefix.name} ID, and the console writes only Confluent's."
             )
         subject = form.required(f"{part}_subject", f"The {part}'s subject")
-        schema = Schemas(visit.registry, parse=False).of_subject(subject, _version(form, part))
+        schema = Schemas(request.registry, parse=False).of_subject(subject, _version(form, part))
         try:
             message = form.text(f"{part}_message") or None
-            return visit.isolated(parsing.encoded, schema, part, message, text.removeprefix("\ufeff")), schema.id
+            return request.isolated(parsing.encoded, schema, part, message, text.removeprefix("\ufeff")), schema.id
         except InvalidValue as error:
             raise InvalidValue(f"The {part} does not fit version {schema.version} of {subject}: {error}") from None
-    if visit.connection.has_registry and (bound := _binding(visit.registry, topic, part)[1]):
+    if request.connection.has_registry and (bound := _binding(request.registry, topic, part)[1]):
         raise Conflict(f"Raw bytes are refused. {bound}")
     try:
         return text.encode() if encoding == "text" else b64decode("".join(text.split()), validate=True), None

@@ -2,25 +2,28 @@
 
 from starlette.responses import Response
 
-from schemary.console.backends.choice import catalog_of
-from schemary.console.backends.shapes import Search
+from schemary.console.backends.interface import Search
+from schemary.console.backends.selection import backend_of
 from schemary.console.request import PageRequest
-from schemary.console.routing import Pages, url
+from schemary.console.routing import Pages
+from schemary.console.urls import url
 
 pages = Pages()
 
 
 @pages.get("/")
 @pages.get("/c/{connection}")
-def start(visit: PageRequest) -> Response:
-    if visit.connection.has_registry:
-        return visit.redirect(visit.link("subjects"))
-    return visit.redirect(visit.link("topics") if visit.may("read") else url("connections", visit.connection.name))
+def start(request: PageRequest) -> Response:
+    if request.connection.has_registry:
+        return request.redirect(request.link("subjects"))
+    return request.redirect(
+        request.link("topics") if request.may("read") else url("connections", request.connection.name)
+    )
 
 
 @pages.get("/c/{connection}/subjects")
-def subjects(visit: PageRequest) -> Response:
-    query, catalog = visit.query, catalog_of(visit)
+def subjects(request: PageRequest) -> Response:
+    query, backend = request.query, backend_of(request)
     search = Search(
         query.text("q"),
         query.text("context"),
@@ -29,11 +32,11 @@ def subjects(visit: PageRequest) -> Response:
         query.flag("deleted"),
         query.integer("page"),
     )
-    return visit.render(
+    return request.render(
         "subjects/list.html",
         search=search,
-        results=catalog.search(search),
-        in_force=catalog.in_force(""),
+        results=backend.search(search),
+        effective_settings=backend.effective_settings(""),
         # A user who may not write to every subject may still write to some.
-        cannot_add="" if visit.connection.own_registry else catalog.why_not("write", None),
+        cannot_add="" if request.connection.own_registry else backend.why_not("write", None),
     )

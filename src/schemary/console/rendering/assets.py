@@ -7,7 +7,7 @@ from pathlib import Path
 
 from starlette.responses import Response
 
-from schemary.console.routing import url
+from schemary.console.urls import url
 
 _PREFIX = url("static", "")
 

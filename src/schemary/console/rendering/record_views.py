@@ -54,7 +54,7 @@ class RecordView(NamedTuple):
     headers: list[tuple[str, str | None]]
 
 
-class _Catalog:
+class _SchemaCache:
     """What has been fetched from one registry."""
 
     def __init__(self, connection: Connection, client: RegistryClient) -> None:
@@ -74,38 +74,38 @@ class _Catalog:
         return self._users.get(id, [])
 
 
-_catalogs: dict[str, _Catalog] = {}
+_caches: dict[str, _SchemaCache] = {}
 _lock = Lock()
 
 
-def _catalog(visit: PageRequest) -> _Catalog | None:
-    connection = visit.connection
+def _cache(request: PageRequest) -> _SchemaCache | None:
+    connection = request.connection
     if connection.registry is None:
         # This registry's schemas are already in memory, and which of them may be read depends on the user.
-        return _Catalog(connection, visit.own) if connection.own_registry else None
+        return _SchemaCache(connection, request.local_client) if connection.own_registry else None
     with _lock:
-        for name in [name for name, kept in _catalogs.items() if kept.expires < monotonic()]:
-            del _catalogs[name]
-        if connection.name not in _catalogs or _catalogs[connection.name].connection != connection:
-            client = registry_client(connection, visit.services.vault, timeout=_FETCH_SECONDS)
-            _catalogs[connection.name] = _Catalog(connection, client)
-        return _catalogs[connection.name]
+        for name in [name for name, kept in _caches.items() if kept.expires < monotonic()]:
+            del _caches[name]
+        if connection.name not in _caches or _caches[connection.name].connection != connection:
+            client = registry_client(connection, request.services.vault, timeout=_FETCH_SECONDS)
+            _caches[connection.name] = _SchemaCache(connection, client)
+        return _caches[connection.name]
 
 
-def id_prefixes(visit: PageRequest, topic: str) -> dict[Part, IdPrefix]:
+def id_prefixes(request: PageRequest, topic: str) -> dict[Part, IdPrefix]:
     """The kind of ID that the topic's keys and values start with, as far as its settings in this registry say."""
     settings: dict[str, str] = {}
-    if visit.connection.own_registry:
+    if request.connection.own_registry:
         with suppress(Refused):
-            settings = TopicsClient(visit.own).settings(topic)
+            settings = TopicsClient(request.local_client).settings(topic)
     return {part: part_settings(settings, part).id_prefix for part in PARTS}
 
 
 class Viewer:
-    def __init__(self, visit: PageRequest, topic: str) -> None:
-        self._visit, self._catalog, self._topic = visit, _catalog(visit), topic
+    def __init__(self, request: PageRequest, topic: str) -> None:
+        self._request, self._cache, self._topic = request, _cache(request), topic
         self._failures: dict[RecordSchema, SchemaryError] = {}
-        self._kinds = {part: prefix.apicurio for part, prefix in id_prefixes(visit, topic).items()}
+        self._kinds = {part: prefix.apicurio for part, prefix in id_prefixes(request, topic).items()}
 
     def views(self, messages: Sequence[Any]) -> list[RecordView]:
         return [
@@ -141,8 +141,8 @@ class Viewer:
         results: dict[int, Decoded] = {}
         frames: dict[RecordSchema, dict[int, Frame]] = defaultdict(dict)
         for at, (message, data) in enumerate(zip(messages, contents, strict=True)):
-            if self._catalog and data is not None:
-                found = locate(self._catalog.schemas, data, headers_of(message), part, apicurio=self._kinds[part])
+            if self._cache and data is not None:
+                found = locate(self._cache.schemas, data, headers_of(message), part, apicurio=self._kinds[part])
                 if isinstance(found, Decoded):
                     results[at] = found
                 else:
@@ -155,7 +155,7 @@ class Viewer:
         """In a worker process. A schema that fails there is not tried again for this page."""
         if schema not in self._failures:
             try:
-                results = self._visit.isolated(parsing.decoded, schema, frames, part)
+                results = self._request.isolated(parsing.decoded, schema, frames, part)
                 return [replace(result, schema=schema) for result in results]
             except Busy:
                 raise
@@ -165,10 +165,10 @@ class Viewer:
 
     def _named(self, view: PartView, part: Part) -> PartView:
         """Of the versions that share the schema, the one most likely to be this topic's."""
-        if not (self._catalog and view.decoded and view.decoded.schema and view.decoded.schema.id):
+        if not (self._cache and view.decoded and view.decoded.schema and view.decoded.schema.id):
             return view
         own = TOPIC_NAME_STRATEGY.subject(self._topic, part)
-        users = self._catalog.users(view.decoded.schema.id)
+        users = self._cache.users(view.decoded.schema.id)
         likeliest = max(
             users,
             key=lambda user: (user.subject == own, user.subject.startswith(self._topic), user.version),

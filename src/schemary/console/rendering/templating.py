@@ -8,7 +8,7 @@ from markupsafe import Markup
 
 from schemary.console.rendering.assets import asset_url
 from schemary.console.rendering.highlighting import as_content, highlighted, pretty_json, snug_json
-from schemary.console.routing import url
+from schemary.console.urls import url
 from schemary.runtime.wording import counted
 
 _UNITS = ((86400, "day"), (3600, "hour"), (60, "minute"))

@@ -13,22 +13,22 @@ log = logging.getLogger(__name__)
 
 
 @contextmanager
-def audited(visit: PageRequest, action: str, target: str, change: dict[str, Any]) -> Iterator[None]:
+def audited(request: PageRequest, action: str, target: str, change: dict[str, Any]) -> Iterator[None]:
     """The request is entered first, so nothing changes while the trail is down. The body may add to `change`."""
     family = action.partition(".")[0]
-    visit.decide(lambda tx: tx.audit(f"{family}.request", target=target, after={"action": action, **change}))
+    request.decide(lambda tx: tx.audit(f"{family}.request", target=target, after={"action": action, **change}))
     try:
         yield
     except SchemaryError as error:
         # Not its message, which may quote a schema or a record.
         refused = isinstance(error, Refused) and not isinstance(error, Unavailable)
-        _conclude(visit, f"{family}.{'refused' if refused else 'unconfirmed'}", target, {"action": action, **change})
+        _conclude(request, f"{family}.{'refused' if refused else 'unconfirmed'}", target, {"action": action, **change})
         raise
-    _conclude(visit, action, target, change)
+    _conclude(request, action, target, change)
 
 
-def _conclude(visit: PageRequest, action: str, target: str, change: dict[str, Any]) -> None:
+def _conclude(request: PageRequest, action: str, target: str, change: dict[str, Any]) -> None:
     try:
-        visit.decide(lambda tx: tx.audit(action, target=target, after=change))
+        request.decide(lambda tx: tx.audit(action, target=target, after=change))
     except SchemaryError as error:
         log.warning("The audit trail has the request but not its outcome, %s on %r: %s", action, target, error)

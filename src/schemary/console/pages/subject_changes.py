@@ -7,9 +7,9 @@ from starlette.responses import Response
 
 from schemary.api.confluent import SchemaRequest
 from schemary.client.errors import ClientError, Conflict, Denied, NotFound
-from schemary.console.backends.choice import catalog_of, catalog_to_change
+from schemary.console.backends.interface import Backend
 from schemary.console.backends.parsing import name_of
-from schemary.console.backends.shapes import Catalog
+from schemary.console.backends.selection import backend_of, backend_to_change
 from schemary.console.backends.verdicts import source_of, verdict_on
 from schemary.console.pages.subject import SUBJECT, Opened
 from schemary.console.rendering.highlighting import laid_out
@@ -32,15 +32,15 @@ NEW = "/c/{connection}/new-subject"
 
 
 @pages.get(NEW)
-def new_subject(visit: PageRequest) -> Response:
-    in_force = catalog_of(visit).in_force("")
+def new_subject(request: PageRequest) -> Response:
+    effective_settings = backend_of(request).effective_settings("")
     formats = [*RECORD_FORMATS, *sorted(FORMATS.keys() - RECORD_FORMATS)]
-    if not visit.connection.own_registry:
+    if not request.connection.own_registry:
         formats = list(RECORD_FORMATS)
-    return visit.render(
+    return request.render(
         "subjects/new.html",
         formats=formats,
-        importing=in_force and in_force.mode.value == "IMPORT",
+        importing=effective_settings and effective_settings.mode.value == "IMPORT",
         strategy_labels=[(name, strategy.label) for name, strategy in STRATEGIES.items()],
         strategies_using={
             "topic": [name for name, strategy in STRATEGIES.items() if strategy.uses("topic")],
@@ -50,128 +50,130 @@ def new_subject(visit: PageRequest) -> Response:
 
 
 @pages.post(f"{NEW}/name")
-def computed_name(visit: PageRequest) -> Response:
+def computed_name(request: PageRequest) -> Response:
     try:
-        name = _subject(visit)
+        name = _subject(request)
     except SchemaryError as error:
-        return visit.render("subjects/name.html", name=None, problem=str(error))
-    return visit.render("subjects/name.html", name=name, taken=_exists(visit, name))
+        return request.render("subjects/name.html", name=None, problem=str(error))
+    return request.render("subjects/name.html", name=name, taken=_exists(request, name))
 
 
 @pages.post(NEW)
-def create(visit: PageRequest) -> Response:
-    catalog, subject = catalog_to_change(visit), _subject(visit)
-    if _exists(visit, subject):
+def create(request: PageRequest) -> Response:
+    backend, subject = backend_to_change(request), _subject(request)
+    if _exists(request, subject):
         raise BadRequest(f"The subject '{subject}' already exists. Open it and choose Update schema to add a version.")
-    return _register(visit, catalog, subject, _candidate(visit, None))
+    return _register(request, backend, subject, _candidate(request, None))
 
 
 @pages.get(f"{SUBJECT}/update")
-def update_form(visit: PageRequest) -> Response:
-    subject = Opened(visit)
+def update_form(request: PageRequest) -> Response:
+    subject = Opened(request)
     metadata = masked(without_version(subject.schema.metadata))
     rows = [(key, value, key in (metadata.sensitive or ())) for key, value in (metadata.properties or {}).items()]
     return subject.render("update", text=laid_out(subject.schema.schema or ""), properties=rows)
 
 
 @pages.post(f"{SUBJECT}/check")
-def check(visit: PageRequest) -> Response:
-    subject = Opened(visit)
-    _require_readable(visit, subject.name, candidate := _candidate(visit, subject))
-    return _judged(visit, subject.catalog, subject.name, candidate, refusal="")
+def check(request: PageRequest) -> Response:
+    subject = Opened(request)
+    _require_readable(request, subject.name, candidate := _candidate(request, subject))
+    return _judged(request, subject.backend, subject.name, candidate, refusal="")
 
 
 @pages.post(f"{SUBJECT}/update")
-def update(visit: PageRequest) -> Response:
-    catalog, subject = catalog_to_change(visit), Opened(visit)
+def update(request: PageRequest) -> Response:
+    backend, subject = backend_to_change(request), Opened(request)
     return _register(
-        visit, catalog, subject.name, _candidate(visit, subject), known=[one.number for one in subject.live]
+        request, backend, subject.name, _candidate(request, subject), known=[one.number for one in subject.live]
     )
 
 
 @pages.post(f"{SUBJECT}/delete")
-def delete(visit: PageRequest) -> Response:
-    catalog, subject, form = catalog_to_change(visit), Opened(visit).name, visit.form
+def delete(request: PageRequest) -> Response:
+    backend, subject, form = backend_to_change(request), Opened(request).name, request.form
     form.required("reason", "A reason")
     number, permanent, force = form.integer("version"), form.flag("permanent"), form.flag("force")
     change: dict[str, Any] = {"permanent": permanent}
     if number is None:
-        with catalog.recorded("subject.delete", subject, change):
-            change["versions"] = visit.registry.delete_subject(subject, permanent=permanent, force=force)
+        with backend.recorded("subject.delete", subject, change):
+            change["versions"] = request.registry.delete_subject(subject, permanent=permanent, force=force)
     else:
-        with catalog.recorded("version.delete", subject, change | {"versions": [number]}):
-            visit.registry.delete_version(subject, number, permanent=permanent, force=force)
+        with backend.recorded("version.delete", subject, change | {"versions": [number]}):
+            request.registry.delete_version(subject, number, permanent=permanent, force=force)
     what = f"The subject {subject}" if number is None else f"Version {number}"
-    remains = _exists(visit, subject, deleted=True)
-    page = visit.link("subjects", subject) if remains else visit.link("subjects")
-    return visit.redirect(page, f"{what} is {'permanently deleted' if permanent else 'soft-deleted'}.")
+    remains = _exists(request, subject, deleted=True)
+    page = request.link("subjects", subject) if remains else request.link("subjects")
+    return request.redirect(page, f"{what} is {'permanently deleted' if permanent else 'soft-deleted'}.")
 
 
 def _register(
-    visit: PageRequest, catalog: Catalog, subject: str, candidate: SchemaRequest, known: list[int] | None = None
+    request: PageRequest, backend: Backend, subject: str, candidate: SchemaRequest, known: list[int] | None = None
 ) -> Response:
-    _require_readable(visit, subject, candidate)
+    _require_readable(request, subject, candidate)
     change: dict[str, Any] = {}
     try:
-        with catalog.recorded("version.register", subject, change):
-            reply = visit.registry.register(subject, candidate)
+        with backend.recorded("version.register", subject, change):
+            reply = request.registry.register(subject, candidate)
             if (version := reply.version) is None:
                 with suppress(ClientError):
-                    version = visit.registry.lookup(subject, candidate).version
+                    version = request.registry.lookup(subject, candidate).version
             change.update(version=version, id=reply.id, new=version not in (known or ()))
     except Conflict as refusal:
-        return _judged(visit, catalog, subject, candidate, refusal=str(refusal))
+        return _judged(request, backend, subject, candidate, refusal=str(refusal))
     if version in (known or ()):
         notice = f"Nothing changed: this schema is already version {version}."
     else:
         notice = f"Registered{f' as version {version}' if version else ''}, with ID {reply.id}."
-    return visit.redirect(visit.link("subjects", subject, version=version in (known or ()) and version), notice)
+    return request.redirect(request.link("subjects", subject, version=version in (known or ()) and version), notice)
 
 
-def _judged(visit: PageRequest, catalog: Catalog, subject: str, candidate: SchemaRequest, *, refusal: str) -> Response:
-    in_force = catalog.in_force(subject)
-    level = in_force.level.value if in_force else None
-    verdict = verdict_on(visit, subject, candidate, level)
+def _judged(
+    request: PageRequest, backend: Backend, subject: str, candidate: SchemaRequest, *, refusal: str
+) -> Response:
+    effective_settings = backend.effective_settings(subject)
+    level = effective_settings.level.value if effective_settings else None
+    verdict = verdict_on(request, subject, candidate, level)
     if refusal and verdict.is_compatible:
         raise BadRequest(refusal)
-    return visit.render(
+    return request.render(
         "subjects/verdict.html", verdict=verdict, level=level, format=candidate.schema_type, refused=bool(refusal)
     )
 
 
-def _exists(visit: PageRequest, subject: str, *, deleted: bool = False) -> bool:
+def _exists(request: PageRequest, subject: str, *, deleted: bool = False) -> bool:
     with suppress(NotFound, Denied):
-        return bool(visit.registry.versions(subject, deleted=deleted))
+        return bool(request.registry.versions(subject, deleted=deleted))
     return False
 
 
-def _subject(visit: PageRequest) -> str:
-    form = visit.form
+def _subject(request: PageRequest) -> str:
+    form = request.form
     strategy, context = STRATEGIES.get(form.text("strategy")), names.context_named(form.text("context", "."))
     if strategy is None:
         return names.checked_subject(names.within(context, form.required("name", "A name")))
     topic = form.required("topic", "A topic") if strategy.uses("topic") else ""
     record = None
     if strategy.uses("record"):
-        record = _parsed_name(visit, context, _candidate(visit, None))
+        record = _parsed_name(request, context, _candidate(request, None))
     name = strategy.subject(topic, "key" if form.text("part") == "key" else "value", record)
     return names.checked_subject(names.qualify(context, name))
 
 
-def _parsed_name(visit: PageRequest, context: str, candidate: SchemaRequest) -> str | None:
-    source = source_of(visit, context, candidate)
-    return visit.decide(lambda tx: tx.compute(source.key, name_of, source, costly=analysis.is_costly(source)))
+def _parsed_name(request: PageRequest, context: str, candidate: SchemaRequest) -> str | None:
+    source = source_of(request, context, candidate)
+    return request.decide(lambda tx: tx.compute(source.key, name_of, source, costly=analysis.is_costly(source)))
 
 
-def _require_readable(visit: PageRequest, subject: str, candidate: SchemaRequest) -> None:
+def _require_readable(request: PageRequest, subject: str, candidate: SchemaRequest) -> None:
     """By default a registry takes any text as a document, as Apicurio does. A slip in a form should still be caught."""
     if candidate.schema_type not in RECORD_FORMATS and candidate.id is None:
-        _parsed_name(visit, names.context_of(subject), candidate)
+        _parsed_name(request, names.context_of(subject), candidate)
 
 
-def _candidate(visit: PageRequest, base: Opened | None) -> SchemaRequest:
+def _candidate(request: PageRequest, base: Opened | None) -> SchemaRequest:
     """`base` is the version that the form was filled from."""
-    form = visit.form
+    form = request.form
     form.required("schema", "A schema")
     references = tuple(_reference(*map(str.strip, row)) for row in form.rows("ref_name", "ref_subject", "ref_version"))
     rows = [

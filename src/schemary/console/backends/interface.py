@@ -1,4 +1,4 @@
-"""The questions that pages ask of any registry, and the shapes of the answers."""
+"""The questions that pages ask of any registry, this one or another, and their answers."""
 
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
@@ -33,7 +33,7 @@ class Search(NamedTuple):
         return int(self.text) if self.text.isascii() and self.text.isdigit() and len(self.text) < 11 else None
 
 
-class Summary(Struct, gc=False):
+class SubjectSummary(Struct, gc=False):
     """A row of the list. What a registry would not tell is None."""
 
     name: str
@@ -49,7 +49,7 @@ class Summary(Struct, gc=False):
 
 
 class Results(NamedTuple):
-    rows: Sequence[Summary]
+    rows: Sequence[SubjectSummary]
     paging: Paging
     subjects: int
     deleted: int | None
@@ -58,7 +58,7 @@ class Results(NamedTuple):
     groups: list[str] = []
 
 
-class Release(NamedTuple):
+class VersionSummary(NamedTuple):
     """One of a subject's versions."""
 
     number: int
@@ -70,7 +70,7 @@ class Release(NamedTuple):
     deprecated: bool = False
 
 
-class Applied(NamedTuple):
+class EffectiveValue(NamedTuple):
     value: str
     origin: str | None
     """Where it is inherited from, in words, or None if it is the scope's own."""
@@ -78,28 +78,28 @@ class Applied(NamedTuple):
     """Whether the scope may also set the very value that it would inherit. Confluent's API does not tell."""
 
 
-class InForce(NamedTuple):
-    level: Applied
-    mode: Applied
-    own: dict[str, Any]
+class EffectiveSettings(NamedTuple):
+    level: EffectiveValue
+    mode: EffectiveValue
+    overrides: dict[str, Any]
     """What the scope itself sets, by the fields of `Config` and `Policy`."""
 
 
-class Catalog(Protocol):
-    """Scopes are spelt as in `registry.names`."""
+class Backend(Protocol):
+    """Scopes are spelt as in `model.names`."""
 
     def search(self, search: Search) -> Results: ...
 
-    def releases(self, subject: str) -> list[Release]:
+    def version_summaries(self, subject: str) -> list[VersionSummary]:
         """Oldest first, soft-deleted ones included. Perhaps with nothing but their numbers."""
 
-    def described(self, subject: str, releases: Sequence[Release]) -> list[Release]:
+    def with_details(self, subject: str, summaries: Sequence[VersionSummary]) -> list[VersionSummary]:
         """With all that the registry tells of them."""
 
     def referrers(self, subject: str, version: int) -> tuple[list[SubjectVersion], int]:
         """And how many more schemas refer to it, whose versions were not fetched."""
 
-    def in_force(self, scope: str) -> InForce | None:
+    def effective_settings(self, scope: str) -> EffectiveSettings | None:
         """None if the user may not see it."""
 
     def configure(self, scope: str, changes: dict[str, Any]) -> None:
