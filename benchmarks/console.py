@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 
 from benchmarks.inputs import WORDS, WRITERS, avro
-from schemary.model.data_contracts import guid_of
+from schemary.model.contracts import guid_of
 from schemary.registry.engine.rows import to_record
 from schemary.registry.engine.schema_rows import Content, Counters, Version
 from schemary.store.log import START

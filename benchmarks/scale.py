@@ -12,7 +12,7 @@ from benchmarks import wrk
 from benchmarks.inputs import avro, body
 from benchmarks.load import first_core
 from benchmarks.workloads import READS, WORKLOADS, Seeds
-from schemary.model.data_contracts import guid_of
+from schemary.model.contracts import guid_of
 from schemary.registry.engine.rows import to_record
 from schemary.registry.engine.schema_rows import Content, Counters, Version
 from schemary.store.log import START

@@ -20,7 +20,7 @@ from schemary.dialects.apicurio import errors as apicurio
 from schemary.dialects.confluent import errors as confluent
 from schemary.dialects.pulsar import api as pulsar
 from schemary.gateway.proxy.wire import Error as KafkaError
-from schemary.registry.admin.live_settings import SETTINGS
+from schemary.registry.live_settings import SETTINGS
 from schemary.runtime.server_settings import Settings
 from schemary.web import errors as web
 

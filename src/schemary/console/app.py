@@ -29,10 +29,10 @@ from schemary.console.request import PageRequest
 from schemary.console.routing import Redirect, match
 from schemary.console.urls import url
 from schemary.errors import SchemaryError
+from schemary.registry.engine.caller import Caller
 from schemary.registry.engine.transaction import Transaction
 from schemary.registry.monitoring.connections import named, visible
 from schemary.registry.security import sessions
-from schemary.registry.security.access import Caller
 from schemary.runtime.server_settings import Settings
 from schemary.server.jobs.alerts import Monitor
 from schemary.web.app import App, Scope, Send

@@ -19,10 +19,10 @@ from schemary.console.forms.fields import Fields
 from schemary.console.rendering.templating import TEMPLATES
 from schemary.console.urls import url
 from schemary.kafka.settings import KafkaSettings
+from schemary.registry.engine.caller import Caller
 from schemary.registry.engine.transaction import Transaction
 from schemary.registry.monitoring import connections
 from schemary.registry.monitoring.connections import LOCAL, Connection, Grant, Granted
-from schemary.registry.security.access import Caller
 from schemary.remotes import clients
 from schemary.runtime.server_settings import Settings
 from schemary.server.jobs.alerts import Monitor

@@ -12,8 +12,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from schemary.model.contracts import Metadata, RuleSet
-from schemary.model.data_contracts import rules_in
+from schemary.model.contracts import Metadata, RuleSet, rules_in
 
 MASK = "••••••••"
 

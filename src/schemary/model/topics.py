@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from typing import Literal, NamedTuple, get_args
 
 from schemary.errors import SchemaryError
+from schemary.model.errors import Invalid
 
 Part = Literal["key", "value"]
 ApicurioId = Literal["globalId", "contentId"]
@@ -21,7 +22,7 @@ _NAMESPACE_NAME = re.compile(r"[\w=:.-]{1,255}/[\w=:.-]{1,255}", re.ASCII)
 _CONFLUENT_PACKAGE = "io.confluent.kafka.serializers.subject."
 
 
-class InvalidTopicSetting(SchemaryError):
+class InvalidTopicSetting(Invalid):
     pass
 
 

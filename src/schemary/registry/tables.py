@@ -27,7 +27,8 @@ from schemary.registry.security.roles import Role
 from schemary.registry.security.sessions import ConsoleSession
 from schemary.registry.security.users import Token, User
 from schemary.registry.subjects.associations import Association
-from schemary.registry.topics.topics import Seen, Topic
+from schemary.registry.topics.settings import Topic
+from schemary.registry.topics.sightings import Sighting
 
 TABLES = Tables(
     {
@@ -54,7 +55,7 @@ TABLES = Tables(
         Declaration: Backup.DATA,
         # Kafka topics
         Topic: Backup.DATA,
-        Seen: Backup.DATA,
+        Sighting: Backup.DATA,
         # Webhooks and monitoring
         Webhook: Backup.DATA,
         Delivery: Backup.DATA,

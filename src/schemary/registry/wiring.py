@@ -7,7 +7,7 @@ from schemary.registry.security import access
 from schemary.registry.subjects import admission, associations, compatibility, deleting
 from schemary.registry.subjects.hooks import Check, Guard, Hooks
 from schemary.registry.tables import TABLES
-from schemary.registry.topics import topics
+from schemary.registry.topics import sightings
 
 ADMISSION_CHECKS = (
     Check(admission.check_name),
@@ -24,7 +24,7 @@ ADMISSION_CHECKS = (
 DELETE_GUARDS = (
     Guard(associations.guard_deletion),
     Guard(deleting.guard_references),
-    Guard(topics.guard_deletion, forceable=True),
+    Guard(sightings.guard_deletion, forceable=True),
 )
 """What has to agree before any version is deleted."""
 
@@ -32,7 +32,7 @@ HOOKS = Hooks(
     admission_checks=ADMISSION_CHECKS,
     delete_guards=DELETE_GUARDS,
     after_register=(declarations.store,),
-    before_erase=(topics.erase_sightings,),
+    before_erase=(sightings.erase,),
     reserved_labels=(catalog.draft_labels,),
 )
 

@@ -4,7 +4,7 @@ from schemary.gateway.validation.policy import validations_by_topic
 from schemary.model import names
 from schemary.registry.engine.schema_rows import Placement, Policy, Version
 from schemary.registry.engine.state import State
-from schemary.registry.topics import topics
+from schemary.registry.topics import settings
 from schemary.registry.wiring import WIRING
 from tests.support.gateway import GatewayProcess
 from tests.support.kafka_wire import Wire, batch
@@ -15,7 +15,7 @@ def enforced(*rows):
     for row in rows:
         state.apply((row.table, row.key, row))
         # Reading at each step shows that no change is hidden by a cached view.
-        view = topics.gateway_update(state, None).view
+        view = settings.gateway_update(state, None).view
     return {topic: list(only.enforced_subjects) for topic, (only,) in validations_by_topic(view).items()}
 
 
@@ -46,7 +46,9 @@ def test_a_setting_puts_a_topic_in_another_namespace():
     )
 
     assert enforced(*rows) == {}
-    assert enforced(*rows, topics.Topic("orders", {"schemary.namespace": "shop/eu"})) == {"orders": ["shop/eu:orders"]}
+    assert enforced(*rows, settings.Topic("orders", {"schemary.namespace": "shop/eu"})) == {
+        "orders": ["shop/eu:orders"]
+    }
 
 
 def test_the_cluster_setting_says_which_keys_count(empty_api, broker):

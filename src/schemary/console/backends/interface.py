@@ -9,7 +9,7 @@ from msgspec import Struct
 from schemary.api.confluent import SubjectVersion
 from schemary.console.rendering.paging import Paging
 from schemary.model import names
-from schemary.registry.security.acls import Action
+from schemary.registry.engine.caller import Action
 
 
 def is_internal(subject: str) -> bool:

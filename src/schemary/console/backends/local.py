@@ -22,9 +22,9 @@ from schemary.console.request import PageRequest
 from schemary.model import names
 from schemary.registry.apicurio import directory
 from schemary.registry.apicurio.directory import Entry
+from schemary.registry.engine.caller import Action
 from schemary.registry.engine.schema_rows import Config, Mode, Policy, Scoped, Version
 from schemary.registry.engine.transaction import Transaction
-from schemary.registry.security.acls import Action
 from schemary.registry.subjects import configuring, inheritance, queries, references
 from schemary.runtime.yielding import yielding
 

@@ -3,7 +3,7 @@
 import asyncio
 
 from schemary.client.transport import Reply, Request
-from schemary.registry.security.access import Caller
+from schemary.registry.engine.caller import Caller
 from schemary.web.app import App
 
 

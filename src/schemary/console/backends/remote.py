@@ -22,7 +22,7 @@ from schemary.console.backends.remote_audit import audited
 from schemary.console.rendering.paging import Paging
 from schemary.console.request import PageRequest
 from schemary.model import names
-from schemary.registry.security.acls import Action
+from schemary.registry.engine.caller import Action
 
 T = TypeVar("T")
 U = TypeVar("U")

@@ -11,7 +11,7 @@ from schemary.console.pages.admin_sections import done, sections, show
 from schemary.console.rendering.listing import listing
 from schemary.console.request import PageRequest
 from schemary.console.routing import Pages
-from schemary.registry.admin.live_settings import SETTINGS
+from schemary.registry.live_settings import SETTINGS
 from schemary.web.errors import BadRequest
 
 pages = Pages([*admin_access.pages, *admin_topics.pages])

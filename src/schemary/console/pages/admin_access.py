@@ -11,7 +11,7 @@ from schemary.console.pages.admin_sections import done, show
 from schemary.console.rendering.listing import listing
 from schemary.console.request import PageRequest
 from schemary.console.routing import Pages
-from schemary.registry.security.acls import Action, AdminArea
+from schemary.registry.engine.caller import Action, AdminArea
 from schemary.web.errors import BadRequest
 
 pages = Pages()

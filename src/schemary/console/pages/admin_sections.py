@@ -6,7 +6,7 @@ from starlette.responses import Response
 
 from schemary.console.request import PageRequest
 from schemary.console.urls import url
-from schemary.registry.security.acls import AdminArea
+from schemary.registry.engine.caller import AdminArea
 
 _SECTIONS: dict[str, tuple[str, AdminArea | None]] = {
     "users": ("Users", "users"),

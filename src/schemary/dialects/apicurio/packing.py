@@ -14,7 +14,7 @@ from schemary.dialects.apicurio import archive_entries as entries
 from schemary.dialects.apicurio.rendering import date, group_id, v2_labels
 from schemary.registry.apicurio import branches, contents
 from schemary.registry.apicurio.rows import About, Stamp
-from schemary.registry.apicurio.snapshot import Edition, Item, Snapshot
+from schemary.registry.apicurio.snapshot import ArchivedArtifact, ArchivedVersion, Snapshot
 
 Named = tuple[str, entries.Entry]
 
@@ -45,7 +45,7 @@ def _files(snapshot: Snapshot, generation: int, exported: Stamp) -> Iterator[tup
 def _entries(snapshot: Snapshot, generation: int, exported: Stamp) -> Iterator[Named]:
     system, layout = _MANIFESTS[generation]
     yield f"manifest-{date(exported.at)}", entries.Manifest(system, "Schemary", layout, exported.at, exported.by)
-    formats = {e.content_id: e.format for item in snapshot.items for e in _editions(item, generation)}
+    formats = {v.content_id: v.format for artifact in snapshot.artifacts for v in _versions(artifact, generation)}
     for id, format in sorted(formats.items()):
         text, links = snapshot.texts[id].text, snapshot.texts[id].links
         digest, references = contents.hash_of(text, links), contents.serialized(links).decode() if links else None
@@ -61,51 +61,51 @@ def _entries(snapshot: Snapshot, generation: int, exported: Stamp) -> Iterator[N
     for name, values in snapshot.group_rules.items() if generation == 3 else ():
         for rule, value in values.items():
             yield f"groups/{_safe(name)}/rules/{rule}", entries.GroupRule(rule, value, group_id(name))
-    for item in snapshot.items:
-        yield from _artifact(snapshot, item, generation)
+    for artifact in snapshot.artifacts:
+        yield from _artifact(snapshot, artifact, generation)
     for rule, value in snapshot.rules.items():
         yield f"rules/{rule}", entries.GlobalRule(rule, value)
 
 
-def _artifact(snapshot: Snapshot, item: Item, generation: int) -> Iterator[Named]:
-    folder, group = f"groups/{_safe(item.group)}/artifacts/{_safe(item.artifact)}", group_id(item.group)
-    editions = _editions(item, generation)
+def _artifact(snapshot: Snapshot, artifact: ArchivedArtifact, generation: int) -> Iterator[Named]:
+    folder, group = f"groups/{_safe(artifact.group)}/artifacts/{_safe(artifact.id)}", group_id(artifact.group)
+    versions = _versions(artifact, generation)
     if generation == 3:
-        fields = _described(3, item.about, item.created, item.modified)
-        yield f"{folder}/MetaData", entries.Artifact(item.artifact, item.format, group_id=group, **fields)
-    elif not editions:
+        fields = _described(3, artifact.about, artifact.created, artifact.modified)
+        yield f"{folder}/MetaData", entries.Artifact(artifact.id, artifact.format, group_id=group, **fields)
+    elif not versions:
         return
-    last = max((edition.number for edition in editions), default=0)
-    for edition in editions:
-        number = edition.number or (last := last + 1)
-        fields = _described(generation, edition.about, edition.created, edition.modified) | (
+    last = max((version.number for version in versions), default=0)
+    for version in versions:
+        number = version.number or (last := last + 1)
+        fields = _described(generation, version.about, version.created, version.modified) | (
             # v3's layout has a type for the artifact alone, but here it can change under NONE.
-            {"version_order": number, "artifact_type": None if edition.format == item.format else edition.format}
+            {"version_order": number, "artifact_type": None if version.format == artifact.format else version.format}
             if generation == 3
-            else {"version_id": number, "artifact_type": edition.format, "is_latest": edition is editions[-1]}
+            else {"version_id": number, "artifact_type": version.format, "is_latest": version is versions[-1]}
         )
-        ids = edition.global_id, edition.content_id
-        version = entries.ArtifactVersion(item.artifact, edition.label, *ids, edition.state, group_id=group, **fields)
-        yield f"{folder}/versions/{_safe(edition.label)}", version
-        for remark in edition.comments:
-            author: dict[str, Any] = {"owner" if generation == 3 else "created_by": remark.created.by}
-            author["created_on"] = remark.created.at
-            comment = entries.Comment(edition.global_id, remark.id, remark.text, **author)
-            yield f"comments/{edition.global_id}-{remark.id}", comment
-    for line in item.branches if generation == 3 else ():
-        fields = _described(3, About(description=line.description), line.created, line.modified)
-        branch = entries.Branch(
-            item.artifact, line.name, line.name in branches.SYSTEM, line.labels, group_id=group, **fields
+        ids = version.global_id, version.content_id
+        entry = entries.ArtifactVersion(artifact.id, version.label, *ids, version.state, group_id=group, **fields)
+        yield f"{folder}/versions/{_safe(version.label)}", entry
+        for comment in version.comments:
+            author: dict[str, Any] = {"owner" if generation == 3 else "created_by": comment.created.by}
+            author["created_on"] = comment.created.at
+            said = entries.Comment(version.global_id, comment.id, comment.text, **author)
+            yield f"comments/{version.global_id}-{comment.id}", said
+    for branch in artifact.branches if generation == 3 else ():
+        fields = _described(3, About(description=branch.description), branch.created, branch.modified)
+        listed = entries.Branch(
+            artifact.id, branch.name, branch.name in branches.SYSTEM, branch.labels, group_id=group, **fields
         )
-        yield f"{folder}/branches/{_safe(line.name)}", branch
+        yield f"{folder}/branches/{_safe(branch.name)}", listed
     # v2 has no group rules, so each artifact carries its group's.
-    inherited = snapshot.group_rules.get(item.group, {}) if generation == 2 else {}
-    for rule, value in (inherited | item.rules).items():
-        yield f"{folder}/rules/{rule}", entries.ArtifactRule(rule, value, group, artifact_id=item.artifact)
+    inherited = snapshot.group_rules.get(artifact.group, {}) if generation == 2 else {}
+    for rule, value in (inherited | artifact.rules).items():
+        yield f"{folder}/rules/{rule}", entries.ArtifactRule(rule, value, group, artifact_id=artifact.id)
 
 
-def _editions(item: Item, generation: int) -> list[Edition]:
-    return [edition for edition in item.editions if generation == 3 or edition.state != "DRAFT"]
+def _versions(artifact: ArchivedArtifact, generation: int) -> list[ArchivedVersion]:
+    return [version for version in artifact.versions if generation == 3 or version.state != "DRAFT"]
 
 
 def _described(generation: int, about: About, created: Stamp, modified: Stamp) -> dict[str, Any]:

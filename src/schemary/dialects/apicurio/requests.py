@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 from schemary.api.apicurio import ArtifactReference, VersionContent
 from schemary.model import names
-from schemary.model.data_contracts import require_few
+from schemary.model.contracts import require_few
 from schemary.registry.apicurio import catalog
 from schemary.registry.apicurio.addresses import Address, address
 from schemary.registry.apicurio.errors import InvalidGroupId

@@ -16,10 +16,17 @@ from schemary.model import names
 from schemary.registry.apicurio.errors import InvalidArchive
 from schemary.registry.apicurio.groups import Described
 from schemary.registry.apicurio.rows import About, Stamp
-from schemary.registry.apicurio.snapshot import Edition, Item, Line, Remark, Snapshot, Text
+from schemary.registry.apicurio.snapshot import (
+    ArchivedArtifact,
+    ArchivedBranch,
+    ArchivedComment,
+    ArchivedVersion,
+    Snapshot,
+    Text,
+)
 
 E = TypeVar("E", bound=entries.Entry)
-Items = dict[tuple[str, str], Item]
+Artifacts = dict[tuple[str, str], ArchivedArtifact]
 
 MAX_EXPANSION = 20
 ALWAYS_ALLOWED = 64 * 2**20
@@ -38,53 +45,55 @@ def snapshot_of(data: bytes) -> Snapshot:
         text = Text(text_of(raw, f"The content with ID {content.content_id}"), links_in(references))
         if snapshot.texts.setdefault(content.content_id, text) != text:
             raise InvalidArchive(f"The archive gives the content ID {content.content_id} two meanings.")
-    items = {
-        _key(entry): Item(_group(entry), entry.artifact_id, _format(entry.artifact_type), *_described(entry))
+    artifacts = {
+        _key(entry): ArchivedArtifact(
+            _group(entry), entry.artifact_id, _format(entry.artifact_type), *_described(entry)
+        )
         for _, entry in _each(files, entries.Artifact)
     }
-    _add_versions(files, snapshot, items)
-    snapshot.items = list(items.values())
+    _add_versions(files, snapshot, artifacts)
+    snapshot.artifacts = list(artifacts.values())
     snapshot.groups = [Described(_group(entry), *_described(entry)) for _, entry in _each(files, entries.Group)]
     for _, branch in _each(files, entries.Branch):
-        if item := items.get(_key(branch)):
-            item.branches.append(
-                Line(branch.branch_id, branch.description, branch.versions or [], *_described(branch)[1:])
+        if artifact := artifacts.get(_key(branch)):
+            artifact.branches.append(
+                ArchivedBranch(branch.branch_id, branch.description, branch.versions or [], *_described(branch)[1:])
             )
     snapshot.rules = {rule.rule_type: rule.configuration for _, rule in _each(files, entries.GlobalRule)}
     for _, rule in _each(files, entries.GroupRule):
         snapshot.group_rules.setdefault(_group(rule), {})[rule.type] = rule.configuration
     for _, own in _each(files, entries.ArtifactRule):
-        if item := items.get(_key(own)):
-            item.rules[own.type] = own.configuration
+        if artifact := artifacts.get(_key(own)):
+            artifact.rules[own.type] = own.configuration
     return snapshot
 
 
-def _add_versions(files: dict[str, bytes], snapshot: Snapshot, items: Items) -> None:
+def _add_versions(files: dict[str, bytes], snapshot: Snapshot, artifacts: Artifacts) -> None:
     """v2's layout has no entry for an artifact, which is described as its last version is."""
-    described, formats, editions = set(items), dict[int, str](), {}
+    described, formats, versions = set(artifacts), dict[int, str](), {}
     labels: set[tuple[str, str, str]] = set()
-    versions = (entry for _, entry in _each(files, entries.ArtifactVersion))
-    for entry in sorted(versions, key=lambda entry: (entry.created_on or 0, entry.global_id)):
+    listed = (entry for _, entry in _each(files, entries.ArtifactVersion))
+    for entry in sorted(listed, key=lambda entry: (entry.created_on or 0, entry.global_id)):
         key, (about, created, modified) = _key(entry), _described(entry)
         if entry.content_id not in snapshot.texts or (*key, entry.version) in labels:
             raise InvalidArchive(f"Version '{entry.version}' of artifact '{key[1]}' has no content, or is there twice.")
         labels.add((*key, entry.version))
-        if key not in items:
-            items[key] = Item(*key, _format(entry.artifact_type), about, created, modified)
+        if key not in artifacts:
+            artifacts[key] = ArchivedArtifact(*key, _format(entry.artifact_type), about, created, modified)
         elif key not in described:
-            items[key].about, items[key].modified = about, modified
+            artifacts[key].about, artifacts[key].modified = about, modified
         # Here a content ID has one format, whatever the types of the artifacts that share it.
-        format = formats.setdefault(entry.content_id, _format(entry.artifact_type or items[key].format))
+        format = formats.setdefault(entry.content_id, _format(entry.artifact_type or artifacts[key].format))
         number, state = entry.version_order or entry.version_id or 0, entry.state or "ENABLED"
-        edition = Edition(
+        version = ArchivedVersion(
             entry.version, number, entry.global_id, entry.content_id, format, state, about, created, modified
         )
-        items[key].editions.append(edition)
-        editions[entry.global_id] = edition
+        artifacts[key].versions.append(version)
+        versions[entry.global_id] = version
     for _, comment in _each(files, entries.Comment):
-        if comment.global_id in editions:
-            editions[comment.global_id].comments.append(
-                Remark(comment.comment_id, comment.value, _described(comment)[1])
+        if comment.global_id in versions:
+            versions[comment.global_id].comments.append(
+                ArchivedComment(comment.comment_id, comment.value, _described(comment)[1])
             )
 
 

@@ -9,8 +9,7 @@ from schemary.formats.errors import InvalidSchema
 from schemary.formats.schema import Tagging
 from schemary.formats.table import FORMATS, RECORD_FORMATS
 from schemary.model import names
-from schemary.model.contracts import MAX_NUMBER
-from schemary.model.data_contracts import checked_metadata, checked_rules
+from schemary.model.contracts import MAX_NUMBER, checked_metadata, checked_rules
 from schemary.registry.engine.schema_rows import LATEST
 from schemary.registry.engine.transaction import Transaction
 from schemary.registry.errors import InvalidVersion, NotFound

@@ -9,7 +9,7 @@ from schemary.dialects.confluent.rendering import STYLE, VIEWS, described, reply
 from schemary.dialects.confluent.requests import PAGING, SEARCH_LIMIT, id_in, page, prefix_in
 from schemary.formats.table import RECORD_FORMATS
 from schemary.model import names
-from schemary.model.data_contracts import rules_in
+from schemary.model.contracts import rules_in
 from schemary.registry.engine.schema_rows import Config, Version
 from schemary.registry.engine.state import State
 from schemary.registry.engine.transaction import Transaction

@@ -17,8 +17,7 @@ from schemary.dialects.confluent.requests import (
 )
 from schemary.formats.errors import InvalidSchema
 from schemary.model import names
-from schemary.model.contracts import Metadata
-from schemary.model.data_contracts import checked_metadata, checked_rules, merged_rules
+from schemary.model.contracts import Metadata, checked_metadata, checked_rules, merged_rules
 from schemary.model.errors import InvalidRuleSet
 from schemary.registry.engine.schema_rows import LATEST, Version
 from schemary.registry.engine.state import State

@@ -2,7 +2,7 @@
 
 from schemary.api.topics import GatewayUpdate, SettingsChange, Sighting, SightingReport, TopicSettings
 from schemary.registry.engine.transaction import Transaction
-from schemary.registry.topics import topics
+from schemary.registry.topics import settings, sightings
 from schemary.web.request import Request
 from schemary.web.routes import Routes, on_admin, on_registry, on_results, on_subject
 
@@ -12,44 +12,44 @@ routes = Routes()
 @routes.add("GET", "/topics", on_results("describe_configs"), reply=list[TopicSettings])
 def list_topics(tx: Transaction, request: Request) -> list[TopicSettings]:
     """List the Kafka topics that have validation settings."""
-    return [TopicSettings(topic.name, topic.settings) for topic in topics.topics(tx)]
+    return [TopicSettings(topic.name, topic.settings) for topic in settings.listed(tx)]
 
 
 @routes.add("GET", "/topics/{topic}", on_subject("describe_configs"), reply=TopicSettings)
 def get_topic(tx: Transaction, request: Request) -> TopicSettings:
     """Get the validation settings that are set on a topic."""
     topic = request.params["topic"]
-    return TopicSettings(topic, topics.settings_of(tx, topic))
+    return TopicSettings(topic, settings.settings_of(tx, topic))
 
 
 @routes.add("PATCH", "/topics/{topic}", on_subject("alter_configs"), body=SettingsChange, reply=TopicSettings)
 def change_topic(tx: Transaction, request: Request) -> TopicSettings:
     """Change a topic's validation settings. Null removes one."""
     topic, body = request.params["topic"], request.json(SettingsChange)
-    return TopicSettings(topic, topics.change(tx, topic, body.settings, replace=body.replace))
+    return TopicSettings(topic, settings.change(tx, topic, body.settings, replace=body.replace))
 
 
 @routes.add("DELETE", "/topics/{topic}", on_subject("alter_configs"))
 def forget_topic(tx: Transaction, request: Request) -> None:
     """Drop the settings and sightings of a topic that no longer exists."""
-    topics.forget(tx, request.params["topic"])
+    settings.forget(tx, request.params["topic"])
 
 
 @routes.add("GET", "/sightings", on_results("describe"), query={"topic": str, "id": int}, reply=list[Sighting])
 def list_sightings(tx: Transaction, request: Request) -> list[Sighting]:
     """List which schema IDs gateways have seen on which topics, and when."""
     id = request.integer("id", 0) if request.text("id") else None
-    found = topics.sightings(tx, topic=request.text("topic") or None, id=id)
+    found = sightings.find(tx, topic=request.text("topic") or None, id=id)
     return [Sighting(row.topic, row.id, row.first_seen, row.last_seen) for row in found]
 
 
 @routes.add("POST", "/sightings", on_admin("write", "sightings"), body=SightingReport)
 def report_sightings(tx: Transaction, request: Request) -> None:
     """Report schema IDs seen on topics. Each pair is written at most once an hour."""
-    topics.record_sightings(tx, request.json(SightingReport).seen)
+    sightings.record(tx, request.json(SightingReport).seen)
 
 
 @routes.add("GET", "/gateway", on_registry("describe_configs"), query={"revision": str}, reply=GatewayUpdate)
 def get_gateway_view(tx: Transaction, request: Request) -> GatewayUpdate:
     """Get all that a gateway needs to know which topics to validate."""
-    return topics.gateway_update(tx.state, request.text("revision"))
+    return settings.gateway_update(tx.state, request.text("revision"))

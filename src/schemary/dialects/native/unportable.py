@@ -12,7 +12,7 @@ from schemary.registry.engine.state import State
 from schemary.registry.engine.transaction import Transaction
 from schemary.registry.pulsar.declarations import Declaration
 from schemary.registry.subjects.inheritance import chain, config_for, group_of
-from schemary.registry.topics.topics import Topic
+from schemary.registry.topics.settings import Topic
 from schemary.runtime.yielding import yielding
 from schemary.web.request import Request
 from schemary.web.routes import Routes, on_results

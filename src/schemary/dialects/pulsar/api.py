@@ -7,7 +7,7 @@ from schemary.formats.errors import InvalidSchema
 from schemary.model.errors import InvalidSubject
 from schemary.registry.pulsar.declarations import FORMATS
 from schemary.registry.pulsar.schemas import MeansNoSchema, Refused
-from schemary.registry.topics.topics import SeenOnTopics
+from schemary.registry.topics.sightings import SeenOnTopics
 from schemary.web.errors import closest, status_of
 from schemary.web.replies import Reply
 from schemary.web.routes import Api

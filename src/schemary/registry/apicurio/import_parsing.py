@@ -62,11 +62,11 @@ def _batches(sources: Mapping[int, Source]) -> Iterator[dict[int, Source]]:
 
 def _sources(snapshot: Snapshot, here: Mapping[Link, Source]) -> tuple[dict[int, Source], dict[int, Reading]]:
     """By content ID: the record schemas that are to be read, and those whose references make that hopeless."""
-    editions = {(item.group, item.artifact, e.label): e for item in snapshot.items for e in item.editions}
-    formats = {edition.content_id: edition.format for edition in editions.values() if edition.state != "DRAFT"}
+    versions = {(artifact.group, artifact.id, v.label): v for artifact in snapshot.artifacts for v in artifact.versions}
+    formats = {version.content_id: version.format for version in versions.values() if version.state != "DRAFT"}
     needs = {
         id: {
-            link: target.content_id if (target := editions.get((link.group, link.artifact, link.label or ""))) else -1
+            link: target.content_id if (target := versions.get((link.group, link.artifact, link.label or ""))) else -1
             for link in snapshot.texts[id].links
         }
         for id in formats

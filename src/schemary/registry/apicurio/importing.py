@@ -13,7 +13,7 @@ from schemary.registry.apicurio import branches, catalog, contents, groups, publ
 from schemary.registry.apicurio.addresses import Address, address, check_group, checked_label
 from schemary.registry.apicurio.import_parsing import Reading
 from schemary.registry.apicurio.rows import NOTHING, About, Artifact, Branch, Comment, Revision, VersionNotes
-from schemary.registry.apicurio.snapshot import Edition, Item, RuleValues, Snapshot
+from schemary.registry.apicurio.snapshot import ArchivedArtifact, ArchivedVersion, RuleValues, Snapshot
 from schemary.registry.engine.caller import Action, Caller
 from schemary.registry.engine.schema_rows import Group, group_key
 from schemary.registry.engine.transaction import Transaction
@@ -56,8 +56,10 @@ class Import:
 
     def __init__(self, snapshot: Snapshot, readings: Mapping[int, Reading], context: str, options: Options) -> None:
         self.snapshot, self.readings, self.context, self.options = snapshot, readings, context, options
-        self.items = {address(context, item.group, item.artifact): item for item in snapshot.items}
-        self.numbers = {(where, label): n for where, item in self.items.items() for label, n in _numbered(item)}
+        self.artifacts = {address(context, artifact.group, artifact.id): artifact for artifact in snapshot.artifacts}
+        self.numbers = {
+            (where, label): n for where, artifact in self.artifacts.items() for label, n in _numbered(artifact)
+        }
 
     def __call__(self, tx: Transaction) -> None:
         state, context, snapshot = tx.state, self.context, self.snapshot
@@ -65,26 +67,26 @@ class Import:
         present = list(catalog.subjects(tx, context, None))
         if present and self.options.require_empty:
             raise Conflict(f"The registry is not empty, and requireEmptyRegistry is true. {ELSEWHERE}")
-        editions = [edition for item in snapshot.items for edition in item.editions]
+        versions = [version for artifact in snapshot.artifacts for version in artifact.versions]
         allocation.raise_counters(
             tx,
             context,
             id=min(max(snapshot.texts, default=0), MAX_NUMBER) * self.options.keep_content_ids,
-            global_id=max((edition.global_id for edition in editions), default=0) * self.options.keep_global_ids,
+            global_id=max((version.global_id for version in versions), default=0) * self.options.keep_global_ids,
         )
         for group in snapshot.groups:
             check_group(group.name)
             if group.name != names.DEFAULT_GROUP and not state.get(Group, group_key(context, group.name)):
                 groups.put(tx, context, group)
-        self._set_shared_rules(tx, set(present) - {where.subject for where in self.items})
-        for where, item in self.items.items():
+        self._set_shared_rules(tx, set(present) - {where.subject for where in self.artifacts})
+        for where, artifact in self.artifacts.items():
             try:
-                self._add_artifact(tx, where, item)
+                self._add_artifact(tx, where, artifact)
             except Conflict as error:
                 raise NotPermitted(
                     f"Artifact {where} clashes with this registry: {str(error).rstrip('.')}. {ELSEWHERE}"
                 ) from None
-        counts = {"artifacts": len(snapshot.items), "versions": len(editions)}
+        counts = {"artifacts": len(snapshot.artifacts), "versions": len(versions)}
         tx.audit("archive.import", target=names.describe(names.qualify(context)), after=counts)
 
     def _set_shared_rules(self, tx: Transaction, others: set[str]) -> None:
@@ -98,86 +100,86 @@ class Import:
             for rule, value in values.items():
                 rules.put(tx, scope, rule, rules.checked(rule, value))
 
-    def _add_artifact(self, tx: Transaction, where: Address, item: Item) -> None:
+    def _add_artifact(self, tx: Transaction, where: Address, artifact: ArchivedArtifact) -> None:
         require_writable(tx.state, where.subject)
         if new := not catalog.exists(tx, where):
-            row = Artifact(where.subject, 0, item.format, item.about, item.created, item.modified)
+            row = Artifact(where.subject, 0, artifact.format, artifact.about, artifact.created, artifact.modified)
             publishing.put_artifact(tx, where, row, default_level="NONE")
-        elif not catalog.can_follow(format := catalog.artifact(tx.state, where.subject).format, item.format):
-            raise Conflict(f"it is {format} here, and {item.format} in the archive")
+        elif not catalog.can_follow(format := catalog.artifact(tx.state, where.subject).format, artifact.format):
+            raise Conflict(f"it is {format} here, and {artifact.format} in the archive")
         held = {found.label: found for found in catalog.revisions(tx.state, where.subject)}
-        for edition in sorted(item.editions, key=lambda edition: self.numbers[where, edition.label]):
-            if known := held.get(edition.label):
-                self._require_same(tx, known, edition)
+        for version in sorted(artifact.versions, key=lambda version: self.numbers[where, version.label]):
+            if known := held.get(version.label):
+                self._require_same(tx, known, version)
             else:
-                held[edition.label] = self._add_edition(tx, where, edition)
-        for line in item.branches:
-            if line.name not in branches.SYSTEM:
-                members = tuple(held[label].global_id for label in dict.fromkeys(line.labels) if label in held)
-                name = checked_label(line.name, "branch ID")
-                tx.put(Branch(where.subject, 0, name, line.description, members, line.created, line.modified))
+                held[version.label] = self._add_version(tx, where, version)
+        for branch in artifact.branches:
+            if branch.name not in branches.SYSTEM:
+                members = tuple(held[label].global_id for label in dict.fromkeys(branch.labels) if label in held)
+                name = checked_label(branch.name, "branch ID")
+                tx.put(Branch(where.subject, 0, name, branch.description, members, branch.created, branch.modified))
         if new:
-            self._pin_rules(tx, where, item)
+            self._pin_rules(tx, where, artifact)
 
-    def _require_same(self, tx: Transaction, known: Revision, edition: Edition) -> None:
+    def _require_same(self, tx: Transaction, known: Revision, version: ArchivedVersion) -> None:
         """So that importing an archive twice is harmless."""
-        same_text = contents.text_of(tx.state, known) == self.snapshot.texts[edition.content_id].text
-        same_global_id = self._global_id(edition) in (None, known.global_id)
-        if not (same_text and same_global_id and self._content_id(edition) in (None, known.id)):
-            raise Conflict(f"its version '{edition.label}' is here with other content or other IDs")
+        same_text = contents.text_of(tx.state, known) == self.snapshot.texts[version.content_id].text
+        same_global_id = self._global_id(version) in (None, known.global_id)
+        if not (same_text and same_global_id and self._content_id(version) in (None, known.id)):
+            raise Conflict(f"its version '{version.label}' is here with other content or other IDs")
 
-    def _add_edition(self, tx: Transaction, where: Address, edition: Edition) -> Revision:
-        state, global_id = tx.state, self._global_id(edition)
+    def _add_version(self, tx: Transaction, where: Address, version: ArchivedVersion) -> Revision:
+        state, global_id = tx.state, self._global_id(version)
         if global_id and catalog.with_global_id(state, self.context, global_id):
             raise Conflict(f"the global ID {global_id} belongs to another version")
         added: Revision
-        if edition.state == "DRAFT":
-            sent = self.snapshot.texts[edition.content_id]
-            draft = publishing.new_draft(tx, where, edition.format, edition.label, sent.text, sent.links)
-            added = replace(draft, created_at=edition.created.at, created_by=edition.created.by)
-            added = replace(added, global_id=global_id or draft.global_id, id=self._content_id(edition) or draft.id)
+        if version.state == "DRAFT":
+            sent = self.snapshot.texts[version.content_id]
+            draft = publishing.new_draft(tx, where, version.format, version.label, sent.text, sent.links)
+            added = replace(draft, created_at=version.created.at, created_by=version.created.by)
+            added = replace(added, global_id=global_id or draft.global_id, id=self._content_id(version) or draft.id)
             tx.put(added)
         else:
-            added = self._add_version(tx, where, edition)
-        about = edition.about
-        if (reading := self.readings.get(edition.content_id)) and reading.problem:
+            added = self._store_version(tx, where, version)
+        about = version.about
+        if (reading := self.readings.get(version.content_id)) and reading.problem:
             about = about.edited(About(labels={**(about.labels or {}), INVALID_LABEL: reading.problem}))
         if about != NOTHING:
-            tx.put(VersionNotes(where.subject, added.number, added.global_id, about, edition.modified))
-        for remark in edition.comments:
-            id = checked_label(remark.id, "comment ID")
-            tx.put(Comment(where.subject, added.number, added.global_id, id, remark.text, remark.created))
+            tx.put(VersionNotes(where.subject, added.number, added.global_id, about, version.modified))
+        for comment in version.comments:
+            id = checked_label(comment.id, "comment ID")
+            tx.put(Comment(where.subject, added.number, added.global_id, id, comment.text, comment.created))
         return added
 
-    def _add_version(self, tx: Transaction, where: Address, edition: Edition) -> Revision:
-        sent, number = self.snapshot.texts[edition.content_id], self.numbers[where, edition.label]
+    def _store_version(self, tx: Transaction, where: Address, version: ArchivedVersion) -> Revision:
+        sent, number = self.snapshot.texts[version.content_id], self.numbers[where, version.label]
         if pick(tx.state.subjects.get(where.subject, ()), number, deleted=True):
             raise Conflict(f"its version number {number} is taken")
-        references = tuple(self._references(tx, edition))
+        references = tuple(self._references(tx, version))
         associations.require_open(tx.state, where.subject, references)
-        reading = self.readings.get(edition.content_id)
+        reading = self.readings.get(version.content_id)
         text = (reading and reading.text) or sent.text.removeprefix(contents.BOM)
-        candidate = Candidate(Source(edition.format, text), text, references, None, None)
+        candidate = Candidate(Source(version.format, text), text, references, None, None)
         details = Details(
             where.group,
             original=sent.text,
-            label=edition.label,
-            global_id=self._global_id(edition),
-            created_at=edition.created.at,
-            created_by=edition.created.by,
+            label=version.label,
+            global_id=self._global_id(version),
+            created_at=version.created.at,
+            created_by=version.created.by,
         )
-        version = allocation.store_version(
-            tx, where.subject, candidate, details, number=number, id=self._content_id(edition)
+        stored = allocation.store_version(
+            tx, where.subject, candidate, details, number=number, id=self._content_id(version)
         )
-        if edition.state in ("DEPRECATED", "DISABLED"):
-            tx.put(version := replace(version, state=edition.state))
+        if version.state in ("DEPRECATED", "DISABLED"):
+            tx.put(stored := replace(stored, state=version.state))
         if (reading and reading.problem) or any(reference.version == 0 for reference in references):
-            tx.put(version := replace(version, invalid=True))
-        return version
+            tx.put(stored := replace(stored, invalid=True))
+        return stored
 
-    def _references(self, tx: Transaction, edition: Edition) -> Iterator[Reference]:
+    def _references(self, tx: Transaction, version: ArchivedVersion) -> Iterator[Reference]:
         """One that leads nowhere gets the number 0, which no version will ever have."""
-        for link in self.snapshot.texts[edition.content_id].links:
+        for link in self.snapshot.texts[version.content_id].links:
             target = address(self.context, link.group, link.artifact)
             number = self.numbers.get((target, link.label or ""))
             if number is None and catalog.exists(tx, target):
@@ -185,34 +187,34 @@ class Import:
                 number = held.number if held else None
             yield Reference(link.name, names.split(target.subject)[1], number or 0)
 
-    def _pin_rules(self, tx: Transaction, where: Address, item: Item) -> None:
+    def _pin_rules(self, tx: Transaction, where: Address, artifact: ArchivedArtifact) -> None:
         """Whatever this registry's own settings are, the artifact keeps the rules that bound it before."""
-        bound: RuleValues = self.snapshot.rules | self.snapshot.group_rules.get(item.group, {}) | item.rules
-        if not schema_class(item.format).comparable:
+        bound: RuleValues = self.snapshot.rules | self.snapshot.group_rules.get(artifact.group, {}) | artifact.rules
+        if not schema_class(artifact.format).comparable:
             bound["COMPATIBILITY"] = "NONE"
         for rule in rules.RULE_TYPES:
-            unset = default_level(tx.state, where.subject, item.format) if rule == "COMPATIBILITY" else "NONE"
+            unset = default_level(tx.state, where.subject, artifact.format) if rule == "COMPATIBILITY" else "NONE"
             now = common_level(rules.applying(tx.state, where.subject, rule) or unset)
             wanted = rules.checked(rule, bound.get(rule, "NONE"))
-            if wanted != now or rule in item.rules:
+            if wanted != now or rule in artifact.rules:
                 rules.put(tx, where.subject, rule, wanted)
 
-    def _global_id(self, edition: Edition) -> int | None:
-        return edition.global_id if self.options.keep_global_ids and edition.global_id > 0 else None
+    def _global_id(self, version: ArchivedVersion) -> int | None:
+        return version.global_id if self.options.keep_global_ids and version.global_id > 0 else None
 
-    def _content_id(self, edition: Edition) -> int | None:
-        return edition.content_id if self.options.keep_content_ids else None
+    def _content_id(self, version: ArchivedVersion) -> int | None:
+        return version.content_id if self.options.keep_content_ids else None
 
 
-def _numbered(item: Item) -> Iterator[tuple[str, int]]:
+def _numbered(artifact: ArchivedArtifact) -> Iterator[tuple[str, int]]:
     """Each label's number: the archive's, or else the label itself, or else its place in time. A draft's is 0."""
-    versions = sorted((e for e in item.editions if e.state != "DRAFT"), key=lambda e: (e.created.at, e.global_id))
+    versions = sorted((v for v in artifact.versions if v.state != "DRAFT"), key=lambda v: (v.created.at, v.global_id))
     for numbers in (
-        [edition.number for edition in versions],
-        [int(e.label) if checked_label(e.label).isdecimal() else 0 for e in versions],
+        [version.number for version in versions],
+        [int(v.label) if checked_label(v.label).isdecimal() else 0 for v in versions],
         list(range(1, len(versions) + 1)),
     ):
         if len(set(numbers)) == len(numbers) and all(0 < number <= MAX_NUMBER for number in numbers):
             break
-    yield from zip((edition.label for edition in versions), numbers, strict=True)
-    yield from ((checked_label(edition.label), 0) for edition in item.editions if edition.state == "DRAFT")
+    yield from zip((version.label for version in versions), numbers, strict=True)
+    yield from ((checked_label(version.label), 0) for version in artifact.versions if version.state == "DRAFT")

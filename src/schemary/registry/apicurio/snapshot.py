@@ -21,13 +21,13 @@ class Text(Struct):
     links: tuple[Link, ...] = ()
 
 
-class Remark(Struct):
+class ArchivedComment(Struct):
     id: str
     text: str
     created: Stamp
 
 
-class Edition(Struct):
+class ArchivedVersion(Struct):
     """A version or a draft. A number or global ID that is not positive is unknown."""
 
     label: str
@@ -39,12 +39,10 @@ class Edition(Struct):
     about: About
     created: Stamp
     modified: Stamp
-    comments: list[Remark] = field(default_factory=list)
+    comments: list[ArchivedComment] = field(default_factory=list)
 
 
-class Line(Struct):
-    """A branch."""
-
+class ArchivedBranch(Struct):
     name: str
     description: str | None
     labels: list[str]
@@ -52,24 +50,22 @@ class Line(Struct):
     modified: Stamp
 
 
-class Item(Struct):
-    """An artifact."""
-
+class ArchivedArtifact(Struct):
     group: str
-    artifact: str
+    id: str
     format: str
     about: About
     created: Stamp
     modified: Stamp
-    editions: list[Edition] = field(default_factory=list)
+    versions: list[ArchivedVersion] = field(default_factory=list)
     rules: RuleValues = field(default_factory=dict)
-    branches: list[Line] = field(default_factory=list)
+    branches: list[ArchivedBranch] = field(default_factory=list)
 
 
 class Snapshot(Struct):
     texts: dict[int, Text] = field(default_factory=dict)
     """By content ID."""
-    items: list[Item] = field(default_factory=list)
+    artifacts: list[ArchivedArtifact] = field(default_factory=list)
     groups: list[Described] = field(default_factory=list)
     group_rules: dict[str, RuleValues] = field(default_factory=dict)
     rules: RuleValues = field(default_factory=dict)
@@ -85,37 +81,39 @@ def take(tx: Transaction, context: str, only_group: str | None) -> Snapshot:
     for rule in rules.RULE_TYPES:
         if value := rules.applying(tx.state, names.qualify(context), rule):
             result.rules[rule] = common_level(value)
-    result.items = [_item(tx, subject, result) for subject in catalog.subjects(tx, context, only_group)]
+    result.artifacts = [_artifact(tx, subject, result) for subject in catalog.subjects(tx, context, only_group)]
     return result
 
 
-def _item(tx: Transaction, subject: str, snapshot: Snapshot) -> Item:
+def _artifact(tx: Transaction, subject: str, snapshot: Snapshot) -> ArchivedArtifact:
     state = tx.state
     row, where = catalog.artifact(state, subject), address_of(state, subject)
-    item = Item(where.group, where.artifact, row.format, row.about, row.created, row.modified)
-    item.editions = [_edition(tx, found, snapshot) for found in catalog.revisions(state, subject)]
-    item.rules = rules.own(tx, subject)
+    artifact = ArchivedArtifact(where.group, where.artifact, row.format, row.about, row.created, row.modified)
+    artifact.versions = [_version(tx, found, snapshot) for found in catalog.revisions(state, subject)]
+    artifact.rules = rules.own(tx, subject)
     # Apicurio has no default level, so ours has to be written out if it is to go on binding.
     if (
         not rules.applying(state, subject, "COMPATIBILITY")
         and (level := default_level(state, subject, row.format)) != "NONE"
     ):
-        item.rules["COMPATIBILITY"] = level
-    item.branches = [_line(tx, branch) for branch in branches.of_subject(state, subject)]
-    return item
+        artifact.rules["COMPATIBILITY"] = level
+    artifact.branches = [_branch(tx, branch) for branch in branches.of_subject(state, subject)]
+    return artifact
 
 
-def _edition(tx: Transaction, of: Revision, snapshot: Snapshot) -> Edition:
+def _version(tx: Transaction, of: Revision, snapshot: Snapshot) -> ArchivedVersion:
     state = tx.state
     id, text = of.id, Text(contents.text_of(state, of), tuple(contents.links_of(state, of)))
     if isinstance(of, Draft):
         id = _draft_id(tx, of, text, snapshot)
     snapshot.texts[id] = text
     notes, format = catalog.notes(state, of), catalog.format_of(state, of)
-    remarks = [Remark(comment.id, comment.text, comment.created) for comment in describing.comments(state, of)]
+    comments = [
+        ArchivedComment(comment.id, comment.text, comment.created) for comment in describing.comments(state, of)
+    ]
     created = catalog.stamp_of(of)
-    return Edition(
-        of.label, of.number, of.global_id, id, format, of.state, notes.about, created, notes.modified, remarks
+    return ArchivedVersion(
+        of.label, of.number, of.global_id, id, format, of.state, notes.about, created, notes.modified, comments
     )
 
 
@@ -127,6 +125,6 @@ def _draft_id(tx: Transaction, draft: Draft, text: Text, snapshot: Snapshot) -> 
     return max(allocation.counters(tx, context).id, max(snapshot.texts, default=0)) + 1
 
 
-def _line(tx: Transaction, branch: Branch) -> Line:
+def _branch(tx: Transaction, branch: Branch) -> ArchivedBranch:
     labels = [member.label for member in catalog.members(tx.state, branch.subject, branch.name)]
-    return Line(branch.name, branch.description, labels, branch.created, branch.modified)
+    return ArchivedBranch(branch.name, branch.description, labels, branch.created, branch.modified)

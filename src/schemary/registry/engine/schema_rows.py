@@ -79,8 +79,7 @@ class Version(Row, frozen=True):
 
     @property
     def content_key(self) -> str:
-        # Every read comes through here, and nearly all in the default context.
-        return f"{self.id}." if self.subject[:2] != ":." else content_key(context_of(self.subject), self.id)
+        return content_key(context_of(self.subject), self.id)
 
     @property
     def deleted(self) -> bool:

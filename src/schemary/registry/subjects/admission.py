@@ -11,7 +11,7 @@ from schemary.formats.errors import InvalidSchema
 from schemary.formats.findings import Comparison, Finding
 from schemary.formats.pulsar.info import Declared
 from schemary.model import names
-from schemary.model.data_contracts import property_of
+from schemary.model.contracts import property_of
 from schemary.registry.engine.schema_rows import LATEST, Config, Version
 from schemary.registry.engine.transaction import Transaction
 from schemary.registry.errors import Conflict, Incompatible, NotPermitted, VersionNotFound

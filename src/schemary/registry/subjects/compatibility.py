@@ -7,8 +7,7 @@ from schemary.formats.levels import baselines
 from schemary.formats.schema import Schema
 from schemary.formats.source import Source
 from schemary.model import names
-from schemary.model.contracts import Metadata
-from schemary.model.data_contracts import RESERVED_PROPERTY, property_of
+from schemary.model.contracts import RESERVED_PROPERTY, Metadata, property_of
 from schemary.registry.engine.schema_rows import Version
 from schemary.registry.engine.transaction import Transaction
 from schemary.registry.subjects import analysis

@@ -7,7 +7,7 @@ from msgspec.structs import asdict, replace
 
 from schemary.formats.levels import LEVELS
 from schemary.model import names
-from schemary.model.data_contracts import checked_metadata, checked_rules
+from schemary.model.contracts import checked_metadata, checked_rules
 from schemary.model.secrets import for_audit
 from schemary.registry.engine.caller import Action
 from schemary.registry.engine.schema_rows import Config, Mode, ModeName, Policy, Scoped

@@ -11,8 +11,7 @@ from schemary.formats.errors import InvalidSchema
 from schemary.formats.schema import Tagging
 from schemary.formats.source import Source
 from schemary.formats.table import FORMATS, RECORD_FORMATS
-from schemary.model import data_contracts as contracts
-from schemary.model import names
+from schemary.model import contracts, names
 from schemary.model.contracts import Metadata, Reference, RuleSet
 from schemary.registry.engine.schema_rows import LATEST, Config, Content, Version
 from schemary.registry.engine.state import BY_GUID, State

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import takewhile
 
 from schemary.model import names
-from schemary.model.data_contracts import property_of
+from schemary.model.contracts import property_of
 from schemary.registry.engine.caller import Action, Caller
 from schemary.registry.engine.indexes import Index
 from schemary.registry.engine.schema_rows import INVALID, LATEST, Context, Version, content_key

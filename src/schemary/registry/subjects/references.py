@@ -6,8 +6,7 @@ from schemary.formats.errors import InvalidSchema
 from schemary.formats.limits import MAX_REFERENCE_DEPTH
 from schemary.formats.source import Source
 from schemary.model import names
-from schemary.model.contracts import Reference
-from schemary.model.data_contracts import require_few
+from schemary.model.contracts import Reference, require_few
 from schemary.registry.engine.indexes import Index
 from schemary.registry.engine.schema_rows import Content, Version
 from schemary.registry.engine.state import State

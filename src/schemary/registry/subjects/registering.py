@@ -6,8 +6,7 @@ from msgspec.structs import replace
 
 from schemary.formats.errors import InvalidSchema
 from schemary.formats.schema import Schema, Tagging
-from schemary.model import data_contracts as contracts
-from schemary.model import names
+from schemary.model import contracts, names
 from schemary.model.contracts import MAX_NUMBER
 from schemary.registry.engine.schema_rows import LATEST, Config, Content, Version
 from schemary.registry.engine.transaction import Transaction

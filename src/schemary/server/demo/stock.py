@@ -24,7 +24,8 @@ from schemary.registry.subjects import configuring, deleting, queries
 from schemary.registry.subjects.proposals import Proposal
 from schemary.registry.subjects.references import source_of
 from schemary.registry.subjects.registering import register
-from schemary.registry.topics import topics
+from schemary.registry.topics import settings as topic_settings
+from schemary.registry.topics import sightings
 from schemary.runtime.extras import MissingExtra, needs_extra
 
 log = logging.getLogger(__name__)
@@ -85,8 +86,8 @@ def _set_up(tx: Transaction) -> None:
         rule = {"resource_type": "SUBJECT", "pattern_type": "PREFIXED", "host": "*", "permission": "ALLOW"}
         acls.add_acls(tx, [rule | {"principal": f"Role:{role}", "operation": operation, "resource": prefix}])
     for topic, settings in _VALIDATION.items():
-        topics.change(tx, topic, settings, replace=True)
-        topics.record_sightings(tx, [(topic, queries.version(tx, f"{topic}-value", LATEST).id)])
+        topic_settings.change(tx, topic, settings, replace=True)
+        sightings.record(tx, [(topic, queries.version(tx, f"{topic}-value", LATEST).id)])
     alerts.add_starters(tx, LOCAL)
     alerts.save(tx, alerts.AlertRule(LOCAL, "Slow", "response_time", "above", 500, 3), new=True)
     alerts.save(tx, alerts.AlertRule(LOCAL, "Too many subjects", "subject_count", "above", 15, 1), new=True)

@@ -13,8 +13,7 @@ from schemary.client.registry import Fetched
 from schemary.errors import SchemaryError
 from schemary.formats.levels import baselines
 from schemary.formats.source import Source
-from schemary.model.contracts import Reference
-from schemary.model.data_contracts import property_of
+from schemary.model.contracts import Reference, property_of
 from schemary.model.names import in_context, split
 from schemary.model.secrets import without_secrets
 from schemary.offline.checking import verdict

@@ -46,7 +46,7 @@ def migrate(archive: bytes, target: ApicurioClient, unpack: Callable[[bytes], Sn
         target.import_zip(archive, require_empty=False)
         now = _versions(unpack(_export(target)))
         require_none("After copying, the target still differs from the source", _differences(wanted, now))
-    return Outcome(len(source.items), len(wanted), Changes(len(wanted.keys() - present.keys())), not dry_run, [])
+    return Outcome(len(source.artifacts), len(wanted), Changes(len(wanted.keys() - present.keys())), not dry_run, [])
 
 
 def _export(target: ApicurioClient) -> bytes:
@@ -60,11 +60,11 @@ def _export(target: ApicurioClient) -> bytes:
 
 def _versions(snapshot: Snapshot) -> dict[Place, _Facts]:
     return {
-        (item.group, item.artifact, e.label): _Facts(
-            e.global_id, e.content_id, snapshot.texts[e.content_id].text, e.state
+        (artifact.group, artifact.id, v.label): _Facts(
+            v.global_id, v.content_id, snapshot.texts[v.content_id].text, v.state
         )
-        for item in snapshot.items
-        for e in item.editions
+        for artifact in snapshot.artifacts
+        for v in artifact.versions
     }
 
 

@@ -14,8 +14,7 @@ from schemary.errors import SchemaryError
 from schemary.formats.limits import MAX_REFERENCE_DEPTH
 from schemary.formats.source import Source
 from schemary.model import names
-from schemary.model.contracts import Metadata, Reference, RuleSet
-from schemary.model.data_contracts import guid_of, merged_metadata, merged_rules
+from schemary.model.contracts import Metadata, Reference, RuleSet, guid_of, merged_metadata, merged_rules
 from schemary.model.inheritance import DEFAULT_LEVEL, DEFAULT_MODE
 
 Key = tuple[str, int]
