@@ -33,7 +33,7 @@ _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
     "--broker-port",
     multiple=True,
     metavar="ID=PORT",
-    help="A broker's port here, open from the start. By default it is the --listen port + 1 + the broker's ID.",
+    help="The gateway's port for a broker, opened at start. By default it is the --listen port + 1 + the broker's ID.",
 )
 @click.option("--topics-file", type=_FILE, help="Take topics' settings from this YAML file, not from the registry.")
 @click.option("--workers", type=click.IntRange(1, 256), default=1, show_default=True, help="Processes to serve with.")
@@ -45,23 +45,23 @@ _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
     show_default=True,
     help="The largest request, both as sent and decompressed.",
 )
-@click.option("--tls-cert", type=_FILE, help="Speak TLS to clients, with this certificate chain.")
+@click.option("--tls-cert", type=_FILE, help="Use TLS with clients, with this certificate chain.")
 @click.option("--tls-key", type=_FILE, help="The key of --tls-cert.")
-@click.option("--tls-client-ca", type=_FILE, help="Require clients' certificates, signed by this CA.")
-@click.option("--upstream-tls", is_flag=True, help="Speak TLS to the brokers. The next three imply it.")
+@click.option("--tls-client-ca", type=_FILE, help="Require client certificates from this CA (mTLS).")
+@click.option("--upstream-tls", is_flag=True, help="Use TLS with the brokers. The next three imply it.")
 @click.option("--upstream-ca", type=_FILE, help="The CA of the brokers' certificates.")
 @click.option("--upstream-cert", type=_FILE, help="A client certificate for the brokers.")
 @click.option("--upstream-key", type=_FILE, help="The key of --upstream-cert.")
-@click.option("--registry-user", metavar="NAME", help="The user to be in the registry.")
+@click.option("--registry-user", metavar="NAME", help="The user name for the registry.")
 @click.option("--registry-password", metavar="TEXT", show_envvar=True, help="That user's password.")
 @click.option("--registry-token", metavar="TEXT", show_envvar=True, help="A bearer token for the registry.")
 @click.option("--registry-ca", type=_FILE, help="The CA of the registry's certificate.")
 @click.option("--registry-cert", type=_FILE, help="A client certificate for the registry.")
 @click.option("--registry-key", type=_FILE, help="The key of --registry-cert.")
 def gateway(**options: Any) -> None:
-    """Stand in front of Kafka, and refuse records that do not fit their topic's schemas.
+    """Run a Kafka proxy that rejects records which do not match their topic's schemas.
 
-    Each option can also be given as a variable, such as SCHEMARY_GATEWAY_UPSTREAM.
+    Each option can also be an environment variable, such as SCHEMARY_GATEWAY_UPSTREAM.
     """
     settings = _settings(options)
     with needs_extra("kafka"):

@@ -16,7 +16,7 @@ R = TypeVar("R")
 _QUIET_SECONDS = 0.4
 _REQUESTS_AT_ONCE = 8
 
-no_confirm_option = click.option("--no-confirm", is_flag=True, help="Do not ask first.")
+no_confirm_option = click.option("--no-confirm", is_flag=True, help="Do not ask for confirmation.")
 
 
 def confirm(question: str) -> None:

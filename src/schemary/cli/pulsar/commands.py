@@ -60,8 +60,8 @@ def get(topic: TopicName, version: int | None, all_version: bool) -> None:
 
 @schemas.command(example="schemary pulsar schemas delete acme/prod/orders")
 @topic_argument
-@click.option("-f", "--force", is_flag=True, help="Erase the history for good, and count from 0 again.")
-@click.option("--even-if-seen", is_flag=True, help="With --force: although a gateway has seen it in records.")
+@click.option("-f", "--force", is_flag=True, help="Delete permanently, and restart versions at 0.")
+@click.option("--even-if-seen", is_flag=True, help="With --force: even if a gateway has seen it in records.")
 @pulsar_options(changes=True)
 def delete(topic: TopicName, force: bool, even_if_seen: bool) -> None:
     """Delete all of a topic's versions."""
@@ -86,7 +86,7 @@ def compatibility(topic: TopicName, filename: str) -> None:
 
 @schemas.command("check-connect", example="schemary pulsar schemas check-connect acme/prod/orders -f order-v2.json")
 @topic_argument
-@click.option("-f", "--filename", metavar="FILE", help="The client's schema, as for upload. Without it, it has none.")
+@click.option("-f", "--filename", metavar="FILE", help="The client's schema, as for upload. Omit it for no schema.")
 @click.option("--consumer/--producer", help="Who connects; a producer by default.")
 @click.option("--in-use", is_flag=True, help="The topic has producers, consumers or messages.")
 @format_option(ConnectVerdict)

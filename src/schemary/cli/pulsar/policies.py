@@ -13,7 +13,7 @@ STRATEGY = "schemaCompatibilityStrategy"
 AUTO_UPDATE = "isAllowAutoUpdateSchema"
 ENFORCED = "schemaValidationEnforced"
 
-applied_option = click.option("-a", "--applied", is_flag=True, help="What applies, even if it is inherited.")
+applied_option = click.option("-a", "--applied", is_flag=True, help="Show the effective value, even if inherited.")
 strategy_option = click.option(
     "-c",
     "--compatibility",

@@ -26,11 +26,11 @@ def pulsar_options(*, changes: bool = False) -> Callable[[F], F]:
     return stacked(
         shared_option("--admin-url", "--admin-service-url", "-s", metavar="URL", help="The registry's address."),
         shared_option("--auth-plugin", metavar="CLASS", help="Only Pulsar's AuthenticationToken."),
-        shared_option("--auth-params", metavar="PARAMS", help="token:TOKEN, or file:PATH of one."),
+        shared_option("--auth-params", metavar="PARAMS", help="token:TOKEN, or file:PATH to read it from a file."),
         shared_option("--token", metavar="TOKEN", help="A bearer token."),
         shared_option("--token-file", metavar="FILE", help="A file that holds a bearer token."),
         shared_option("--tls-trust-cert-path", metavar="FILE", help="CA certificates to trust."),
-        shared_option("--tls-allow-insecure", is_flag=True, help="Trust any server."),
+        shared_option("--tls-allow-insecure", is_flag=True, help="Skip verification of the server's TLS certificate."),
         connection_options,
         *([reason_option] if changes else []),
     )

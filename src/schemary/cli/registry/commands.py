@@ -52,7 +52,7 @@ class Deletion(Struct, omit_defaults=True):
 
 @subject.command("delete", example="schemary registry subject delete orders-value --permanent")
 @click.argument("subjects", nargs=-1, required=True)
-@click.option("--permanent", is_flag=True, help="Erase them for good, whether or not they are soft-deleted yet.")
+@click.option("--permanent", is_flag=True, help="Delete them permanently, whether or not they are soft-deleted yet.")
 @force_option
 @format_option(Deletion)
 @registry_options(changes=True)

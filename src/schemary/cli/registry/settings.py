@@ -69,7 +69,7 @@ def compatibility_level() -> None:
 @compatibility_level.command("get", example="schemary registry compatibility-level get orders-value --inherited")
 @subjects_argument
 @global_option
-@click.option("--inherited", is_flag=True, help="For a subject with no level of its own, give the one in force.")
+@click.option("--inherited", is_flag=True, help="For a subject with no level of its own, show the inherited one.")
 @format_option(Level)
 @registry_options()
 def get_level(subjects: tuple[str, ...], with_global: bool, inherited: bool) -> None:
@@ -108,7 +108,7 @@ def mode() -> None:
 @format_option(Mode)
 @registry_options()
 def get_mode(subjects: tuple[str, ...], with_global: bool) -> None:
-    """Show the modes in force."""
+    """Show the effective modes."""
     _for_each(Mode, subjects, lambda client, subject: client.mode(subject, inherited=True), with_global=with_global)
 
 

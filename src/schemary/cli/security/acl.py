@@ -66,7 +66,7 @@ def _selection() -> Callable[[F], F]:
         click.option(
             "--resource-pattern-type",
             type=click.Choice(["literal", "prefixed", "any", "match"], case_sensitive=False),
-            help="Literal when creating and any when filtering, by default. match finds the rules that cover a name.",
+            help="Literal when creating and any when filtering, by default. match finds the ACLs that cover a name.",
         ),
         list_option("--operation", help="all, read, write, delete, describe, alter, describe_configs, alter_configs."),
         _kafka_option("--cluster", is_flag=True),
@@ -135,7 +135,7 @@ def acl() -> None:
 @reason_option
 @_selection()
 def create(**chosen: Any) -> None:
-    """Create a rule for every combination of the flags."""
+    """Create an ACL for every combination of the flags."""
     rules = []
     for one in _combinations(chosen):
         if not (one.principal and one.permission and one.resource_type and one.operation):
@@ -154,7 +154,7 @@ def create(**chosen: Any) -> None:
 @format_option(AclRow)
 @_filter_options()
 def list_acls(print_filters: bool, **chosen: Any) -> None:
-    """List the rules that match. A flag that is left out matches everything."""
+    """List the ACLs that match. A flag that is left out matches everything."""
     filters = _combinations(chosen)
     _report(filters, "matches", _matches(filters), print_filters=print_filters)
 
@@ -166,7 +166,7 @@ def list_acls(print_filters: bool, **chosen: Any) -> None:
 @reason_option
 @_filter_options()
 def delete(dry: bool, no_confirm: bool, print_filters: bool, **chosen: Any) -> None:
-    """Delete the rules that match. A flag that is left out matches everything."""
+    """Delete the ACLs that match. A flag that is left out matches everything."""
     filters = _combinations(chosen)
     found = _matches(filters)
     if dry or not found:
@@ -189,7 +189,7 @@ def delete(dry: bool, no_confirm: bool, print_filters: bool, **chosen: Any) -> N
 @format_option(Ruling)
 @connection_options
 def check(principal: str | None, operation: str, registry_subject: str | None, host: str | None) -> None:
-    """Say whether a principal may do something, and by which rule. Exits 1 if not."""
+    """Say whether a principal may do something, and which ACL decides. Exits 1 if not."""
     ruling = client().may({"principal": principal, "operation": operation, "resource": registry_subject, "host": host})
     if not print_data(ruling):
         click.echo(f"{'Allowed' if ruling.allowed else 'Refused'}. {printable(ruling.reason)}")

@@ -21,13 +21,13 @@ from schemary.model.contracts import MAX_NUMBER
 @click.option("--subject", help="Only changes to this subject.")
 @click.option("--action", help="Only actions that begin with this, such as version or acl.create.")
 @click.option("--since", metavar="TIME", help="An ISO 8601 time, or an age such as 7d.")
-@click.option("--until", metavar="TIME", help="Likewise.")
+@click.option("--until", metavar="TIME", help="The same format as --since.")
 @click.option("-n", "--limit", type=click.IntRange(0, MAX_NUMBER), default=100, show_default=True, help="0 for all.")
 @click.option("--export", type=click.Choice(["jsonl", "csv"]), help="Write every match instead, oldest first.")
 @format_option(Event)
 @connection_options
 def audit(limit: int, export: str | None, **criteria: str | None) -> None:
-    """Show the audit trail, newest first."""
+    """Show the audit log, newest first."""
     for bound in ("since", "until"):
         with suppress(BadDuration):
             criteria[bound] = str(max(0, int((time.time() - abs(parse_seconds(criteria[bound] or ""))) * 1000)))

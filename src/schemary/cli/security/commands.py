@@ -65,7 +65,7 @@ def create_role(name: str) -> None:
 @format_option(Roles)
 @admin_options(changes=True)
 def delete_role(name: str, no_confirm: bool) -> None:
-    """Delete a role and its rules."""
+    """Delete a role and its ACLs."""
     security = client()
     if not no_confirm:
         members = len(security.role(name).members)
@@ -118,12 +118,12 @@ def list_roles(prefix: str, principal: str | None) -> None:
 @role.command(example="schemary security role describe readers")
 @click.argument("name")
 @click.option("-m", "--print-members", "members", is_flag=True, help="Only the members.")
-@click.option("-p", "--print-permissions", "permissions", is_flag=True, help="Only the rules.")
+@click.option("-p", "--print-permissions", "permissions", is_flag=True, help="Only the ACLs.")
 @click.option("-a", "--print-all", "both", is_flag=True, help="Both, which is the default.")
 @format_option(Member)
 @admin_options()
 def describe(name: str, members: bool, permissions: bool, both: bool) -> None:
-    """Show a role's rules and members."""
+    """Show a role's ACLs and members."""
     security, both = client(), both or members == permissions
     people = _members(security.role(name).members)
     rules = [row_of(rule) for rule in security.acls(AclFilter(f"{ROLE}:{name}"))]
@@ -147,12 +147,12 @@ def user() -> None:
 @click.option(
     "-p", "--password", help="If left out, it is asked for or read from stdin, and stays out of your history."
 )
-@click.option("--superuser", is_flag=True, help="No rule applies to a superuser.")
+@click.option("--superuser", is_flag=True, help="A superuser bypasses all ACLs.")
 @click.option("--mechanism", hidden=True, expose_value=False)
 @format_option(UserBody)
 @admin_options(changes=True, password_flag=False)
 def create_user(name: str, password: str | None, superuser: bool) -> None:
-    """Create a user. It may do nothing until a rule says so."""
+    """Create a user. It has no permissions until an ACL grants them."""
     created = client().create_user(NewUser(name, _password(password), superuser))
     print_result(created, f'Created user "{printable(name)}".')
 
@@ -172,7 +172,7 @@ def update(name: str, password: str | None) -> None:
 @click.argument("name")
 @admin_options(changes=True)
 def delete_user(name: str) -> None:
-    """Delete a user and revoke its tokens. Its rules stay."""
+    """Delete a user and revoke its tokens. Its ACLs stay."""
     client().delete_user(name)
     click.echo(f'Deleted user "{printable(name)}".')
 

@@ -34,7 +34,7 @@ def create(name: str, url: str, action: list[str], subject_prefix: str) -> None:
 @format_option(WebhookBody)
 @connection_options
 def list_webhooks() -> None:
-    """List webhooks, with how their deliveries are going."""
+    """List webhooks, with their delivery status."""
     hooks = client().webhooks()
     if not print_data(hooks):
         rows = [[h.name, h.origin, h.actions, h.subject_prefix, h.failures, h.last_error] for h in hooks]

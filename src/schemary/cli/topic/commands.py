@@ -42,7 +42,9 @@ class Status(Struct):
 
 @topic.command(example="schemary topic create orders -p 6 -c redpanda.value.schema.id.validation=true")
 @click.argument("topics", nargs=-1, required=True)
-@click.option("-c", "--topic-config", multiple=True, metavar="KEY=VALUE", help="Kafka's key or a validation key.")
+@click.option(
+    "-c", "--topic-config", multiple=True, metavar="KEY=VALUE", help="A Kafka topic config or a validation setting."
+)
 @click.option("-p", "--partitions", type=click.IntRange(-1, 100_000), default=-1, help="-1 is the broker's default.")
 @click.option("-r", "--replicas", type=click.IntRange(-1, 1000), default=-1, help="-1 is the broker's default.")
 @click.option("--if-not-exists", is_flag=True, help="Succeed, and change nothing, if the topic exists.")
@@ -75,7 +77,7 @@ def create(
 @click.option("--append", multiple=True, metavar="KEY=VALUE", help="Add to a key that holds a list.")
 @click.option("--subtract", multiple=True, metavar="KEY=VALUE", help="Remove from a key that holds a list.")
 @click.option("--dry", is_flag=True, help="Check the request and change nothing.")
-@click.option("--no-confirm", is_flag=True, expose_value=False, help="No effect; accepted for rpk's sake.")
+@click.option("--no-confirm", is_flag=True, expose_value=False, help="No effect; accepted for compatibility with rpk.")
 @format_option(Status)
 @reason_option
 @connection_options
@@ -138,7 +140,7 @@ def list_topics(topics: tuple[str, ...], regex: bool, internal: bool) -> None:
 @click.option("--schema-key-id", metavar="topic|N", help="Encode keys from JSON; `topic` is the latest of TOPIC-key.")
 @click.option("--schema-type", metavar="MESSAGE", help="The values' Protobuf message, if there are several.")
 @click.option("--schema-key-type", metavar="MESSAGE", help="The keys' Protobuf message, if there are several.")
-@click.option("--schema-id-in-header", is_flag=True, help="Name the schema in a header, not in a prefix.")
+@click.option("--schema-id-in-header", is_flag=True, help="Put the schema ID in a header, not in a prefix.")
 @click.option("-f", "--format", "template", default=r"%v\n", show_default=True, help="The layout of the input.")
 @click.option("-o", "--output-format", default=ACKNOWLEDGEMENT, help="What to print for each record; '' for nothing.")
 @click.option("-k", "--key", help="The key of records whose input has none.")
@@ -146,10 +148,14 @@ def list_topics(topics: tuple[str, ...], regex: bool, internal: bool) -> None:
 @click.option("-p", "--partition", type=INT32, default=-1, help="By default, the one that Java's producer would pick.")
 @click.option("-Z", "--tombstone", is_flag=True, help="Send empty values as nulls.")
 @click.option(
-    "-z", "--compression", type=click.Choice(["none", "gzip", "snappy", "lz4", "zstd"]), default="snappy", help="Codec."
+    "-z",
+    "--compression",
+    type=click.Choice(["none", "gzip", "snappy", "lz4", "zstd"]),
+    default="snappy",
+    help="The compression codec.",
 )
 @click.option("--acks", type=click.IntRange(-1, 1), default=-1, help="Wait for all replicas (-1), none, or the leader.")
-@click.option("--delivery-timeout", default="1m", show_default=True, help="How long to keep trying a record.")
+@click.option("--delivery-timeout", default="1m", show_default=True, help="The timeout for delivering a record.")
 @click.option("--max-message-bytes", type=INT32, default=-1, help="The largest batch, before compression.")
 @click.option("--allow-auto-topic-creation", is_flag=True, expose_value=False, help="No effect; the broker decides.")
 @context_options
@@ -175,7 +181,7 @@ def produce(
     r"""Produce records from stdin.
 
     A line that does not fit its schema is reported by number and field and is not sent. The other lines are, and the
-    exit status is 1.
+    exit code is 1.
 
     A format reads %v (value), %k (key) and %t (topic), each plain or as {hex}, {base64} or {json}; their sizes %V, %K
     and %T; %p (partition); and %H headers, each as %h{...}. \t, \n, \r and \xNN are escapes.
@@ -216,7 +222,7 @@ def produce(
     "--use-schema-registry", cls=OptionalValue, bare="key,value", metavar="[=key|value]", help="Decode to JSON."
 )
 @click.option("--iso-times", is_flag=True, help="Print Avro's dates and times in ISO 8601, not as numbers.")
-@click.option("--apicurio-id", type=click.Choice(["globalId", "contentId"]), help="What Apicurio put in the prefix.")
+@click.option("--apicurio-id", type=click.Choice(["globalId", "contentId"]), help="Which Apicurio ID the prefix holds.")
 @click.option("-f", "--format", "template", default="json", show_default=True, help="json, or a format as below.")
 @click.option("-n", "--num", type=click.IntRange(0), default=0, help="Stop after this many records.")
 @click.option("-o", "--offset", default="start", help="start, end, N, +N, -N, N:M, :end, @TIME or @TIME:TIME.")

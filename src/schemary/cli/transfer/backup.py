@@ -19,7 +19,7 @@ from schemary.transfer import backup as backups
 from schemary.transfer.backup import Registry, Summary
 
 _file = click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
-_store = click.option("--store", metavar="URL", help="Work on this store itself, instead of on a running registry.")
+_store = click.option("--store", metavar="URL", help="Use this store directly, instead of a running registry.")
 
 
 @click.command(cls=Command, example="schemary backup registry.backup\nschemary backup FILE --store postgresql://db/sr")
@@ -30,7 +30,7 @@ _store = click.option("--store", metavar="URL", help="Work on this store itself,
 @reason_option
 @connection_options
 def backup(file: Path, store: str | None, force: bool) -> None:
-    """Write a whole registry, as of one moment, to a file."""
+    """Write a consistent snapshot of the whole registry to a file."""
     with _registry(store) as registry:
         summary = backups.write(registry, file, replace=force)
     print_result(summary, f"Wrote {printable(str(file))}: {_contents(summary)}.")
@@ -43,7 +43,7 @@ def backup(file: Path, store: str | None, force: bool) -> None:
 @format_option(Summary)
 @connection_options
 def restore(file: Path, store: str | None, dry_run: bool) -> None:
-    """Fill an empty registry from a backup, or complete a restore that was cut off."""
+    """Restore a backup into an empty registry, or resume an interrupted restore."""
     with backups.opened(file) as checked, _registry(store, announce_new=dry_run) as registry:
         checked.restore(registry, progress, dry_run=dry_run)
     for row in checked.summary.kept:

@@ -31,7 +31,7 @@ def _remote() -> Remote:
 @click.command(cls=Command, example="schemary pull schemas/ --prefix orders")
 @click.argument("folder", metavar="DIR", type=click.Path(file_okay=False, path_type=Path))
 @click.option("--prefix", help="Only subjects whose names start with this. The manifest remembers it.")
-@click.option("--force", is_flag=True, help="Give up edits to files that the registry does not have.")
+@click.option("--force", is_flag=True, help="Overwrite local edits that are not in the registry.")
 @registry_options()
 def pull(folder: Path, prefix: str | None, force: bool) -> None:
     """Write a registry as schema files and one manifest."""

@@ -55,16 +55,16 @@ def _side_options(side: str, noun: str) -> Callable[[F], F]:
     help="A registry's URL, its topic as kafka://HOST:PORT/TOPIC, a dump of that, or Apicurio's zip. It is only read.",
 )
 @click.option("--to", "target", required=True, metavar="URL", help="Any registry that has IMPORT mode.")
-@click.option("--dry-run", is_flag=True, help="Report what would change, and any clash.")
+@click.option("--dry-run", is_flag=True, help="Report what would change, and any conflict.")
 @click.option("--follow", is_flag=True, help="Keep copying, with the target in IMPORT mode, until --finish.")
-@click.option("--finish", is_flag=True, help="End a followed migration: copy the rest, compare, and open the target.")
+@click.option("--finish", is_flag=True, help="Copy the rest, compare, and take the target out of IMPORT mode.")
 @click.option(
-    "--interval", type=click.FloatRange(0.05, 86400), default=1.0, show_default=True, help="Seconds between looks."
+    "--interval", type=click.FloatRange(0.05, 86400), default=1.0, show_default=True, help="Seconds between polls."
 )
 @click.option("--exclude", multiple=True, metavar="SUBJECT", help="Leave a subject out. Its IDs stay reserved.")
 @_side_options("from", "source")
 @_side_options("to", "target")
-@shared_option("--config", type=click.Path(path_type=Path), help="The file of profiles.")
+@shared_option("--config", type=click.Path(path_type=Path), help="The profiles file.")
 @format_option(Outcome)
 @reason_option
 def migrate(
