@@ -18,8 +18,8 @@ if TYPE_CHECKING:
 COMMANDS = {
     "apply": ("transfer.git", "Make the changes that plan shows."),
     "artifact": ("artifact", "Manage artifacts of every type, through Apicurio's API."),
-    "audit": ("security.audit", "Show who changed what."),
-    "backup": ("transfer.backup", "Write a whole registry to a file."),
+    "audit": ("security.audit", "Show the audit log."),
+    "backup": ("transfer.backup", "Back up a whole registry to a file."),
     "check": ("offline.commands", "Check a schema against earlier versions, with no server."),
     "cluster": ("security.cluster", "Read and change live settings."),
     "diff": ("offline.commands", "Show what changed between two schemas."),
@@ -27,16 +27,16 @@ COMMANDS = {
     "generate": ("generate", "Set up shell completion."),
     "migrate": ("transfer.migrate", "Copy a registry into another, with its IDs."),
     "plan": ("transfer.git", "Compare a folder of schemas with a registry."),
-    "profile": ("profile.commands", "Keep connection settings under a name."),
+    "profile": ("profile.commands", "Manage named profiles of connection settings."),
     "pull": ("transfer.git", "Write a registry as a folder of schemas."),
     "pulsar": ("pulsar.commands", "Manage schemas through Pulsar's API."),
     "registry": ("registry.commands", "Manage schemas, subjects, levels and modes (alias: sr)."),
-    "restore": ("transfer.backup", "Fill an empty registry from a backup."),
+    "restore": ("transfer.backup", "Restore a backup into an empty registry."),
     "sample": ("offline.commands", "Print a valid record of a schema."),
-    "security": ("security.commands", "Manage access rules, roles, users and tokens."),
+    "security": ("security.commands", "Manage ACLs, roles, users and tokens."),
     "serve": ("serve", "Run a registry."),
     "topic": ("topic.commands", "Create topics, and produce and consume through schemas."),
-    "webhook": ("security.webhook", "Send changes to other systems."),
+    "webhook": ("security.webhook", "Manage webhooks, which send changes to other systems."),
 }
 
 

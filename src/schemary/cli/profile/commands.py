@@ -17,7 +17,7 @@ optional_name = click.argument("name", required=False)
 
 @click.group(cls=Group, example="schemary profile create local --set registry.hosts=localhost:8081")
 def profile() -> None:
-    """Keep connection settings under a name."""
+    """Manage named profiles of connection settings."""
 
 
 @profile.command(

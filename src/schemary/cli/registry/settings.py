@@ -63,7 +63,7 @@ def _for_each(
 
 @click.group("compatibility-level", cls=Group, example="schemary registry compatibility-level get")
 def compatibility_level() -> None:
-    """Get and set which changes a subject accepts."""
+    """Get and set compatibility levels."""
 
 
 @compatibility_level.command("get", example="schemary registry compatibility-level get orders-value --inherited")

@@ -124,7 +124,7 @@ def _report(filters: Sequence[AclFilter], key: str, found: Sequence[AclBody], *,
 
 @click.group(cls=Group, example="schemary security acl list", aliases={"describe": "list"})
 def acl() -> None:
-    """Say who may do what."""
+    """Manage the ACLs that authorize requests."""
 
 
 @acl.command(

@@ -39,7 +39,7 @@ def _password(given: str | None) -> str:
 
 @click.group(cls=Group, commands=[acl], example="schemary security user create billing")
 def security() -> None:
-    """Manage access rules, roles, users and API tokens."""
+    """Manage ACLs, roles, users and API tokens."""
 
 
 @security.group(

@@ -22,6 +22,8 @@ from schemary.web.routes import Routes, on_admin, on_registry, on_subject
 
 routes = Routes()
 
+_MAX_SOURCE_LENGTH = 1000
+
 
 @routes.add("GET", "/backup", on_admin("read", "backups"), reply=bytes)
 async def backup(tx: Transaction, request: Request) -> Reply:
@@ -70,8 +72,8 @@ def inventory(tx: Transaction, request: Request) -> Inventory:
 def import_versions(tx: Transaction, request: Request) -> None:
     """In IMPORT mode, add versions exactly as given, all or none, and raise the contexts' ID counters."""
     body = request.json(VersionImport)
-    if not body.source.isprintable() or len(body.source) > 1000:
-        raise WrongShape("The source needs to be up to 1,000 printable characters")
+    if not body.source.isprintable() or len(body.source) > _MAX_SOURCE_LENGTH:
+        raise WrongShape(f"The source needs to be up to {_MAX_SOURCE_LENGTH:,} printable characters")
     for each in body.versions:
         sent = SchemaRequest(
             None, each.schema_type, each.references, each.metadata, each.rule_set, each.id, each.version

@@ -14,6 +14,7 @@ from schemary.gateway.proxy.wire import Malformed, Reader
 _HEADER = struct.Struct(">8xi4xb4xh20xqhii")
 _LENGTH_AT, _ATTRIBUTES_END, _COMPRESSION_MASK = 12, 23, 7
 _XERIAL_MAGIC, _XERIAL_HEADER_SIZE = b"\x82SNAPPY\0", 16
+_FREE_SNAPPY_BLOCKS, _BYTES_PER_SNAPPY_BLOCK = 1024, 64
 _MAX_HEADERS = 1_000_000
 """In one record. A header can be two bytes, and takes about 70 once it is read."""
 
@@ -105,7 +106,7 @@ def _snappy(data: memoryview, limit: int) -> bytes | None:
         while reader.position < len(data):
             blocks.append(data[reader.skip(reader.int32()) : reader.position])
             # Java's blocks hold a kilobyte or more. Countless tiny ones would cost far more than their size.
-            if len(blocks) > 1024 + len(data) // 64:
+            if len(blocks) > _FREE_SNAPPY_BLOCKS + len(data) // _BYTES_PER_SNAPPY_BLOCK:
                 raise Malformed("a snappy batch has too many blocks")
     if sum(cramjam.snappy.decompress_raw_len(block) for block in blocks) > limit:
         return None
