@@ -5,7 +5,7 @@ it apply, and before draft 2019-09 a definition is checked only if something ref
 """
 
 from collections.abc import Callable, Mapping
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, NamedTuple
 
 from schemary.formats.errors import InvalidSchema
@@ -249,6 +249,7 @@ _SHAPES = {
 }
 
 
+@cache
 def _shapes(draft: int, *, iglu: bool) -> dict[str, _Shape]:
     return {name: _SHAPES[shape] for name, shape in drafts.shapes(draft, iglu=iglu).items()}
 
