@@ -21,7 +21,8 @@ from schemary.cli.options import force_option
 from schemary.cli.output import format_option, print_data, print_result, print_rows, print_text, printable
 from schemary.cli.terminal import confirm, no_confirm_option
 from schemary.client.apicurio import LATEST, ApicurioClient, IfExists
-from schemary.offline.files import Tree, format_named, format_of, require_text
+from schemary.offline.detection import format_named, format_of
+from schemary.offline.files import Tree, require_text
 
 _IF_EXISTS: dict[str, IfExists] = {"reuse": "FIND_OR_CREATE_VERSION", "add": "CREATE_VERSION", "fail": "FAIL"}
 

@@ -16,7 +16,8 @@ from schemary.formats.schema import Schema
 from schemary.formats.source import Source
 from schemary.formats.table import schema_class
 from schemary.model.inheritance import DEFAULT_LEVEL
-from schemary.offline.files import Loader, blaming
+from schemary.offline.files import blaming
+from schemary.offline.loader import Loader
 from schemary.runtime import isolation
 
 R = TypeVar("R")

@@ -9,7 +9,9 @@ from schemary.cli.report import echo
 from schemary.formats.table import schema_class
 from schemary.offline.checking import Version, read
 from schemary.offline.committed import Base, Commit, Repository
-from schemary.offline.files import BadFile, Loader, Tree, schema_format
+from schemary.offline.detection import schema_format
+from schemary.offline.files import BadFile, Tree
+from schemary.offline.loader import Loader
 
 
 class Changes:

@@ -19,7 +19,8 @@ from schemary.formats.source import Source
 from schemary.model.inheritance import DEFAULT_LEVEL
 from schemary.offline import checking
 from schemary.offline.checking import Version
-from schemary.offline.files import BadFile, Loader
+from schemary.offline.files import BadFile
+from schemary.offline.loader import Loader
 
 INCOMPATIBLE, UNUSABLE = 1, 2
 

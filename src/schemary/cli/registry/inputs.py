@@ -31,7 +31,8 @@ def version_of(text: str) -> Version | None:
 
 
 def read_request(file: str, type: str | None, references: str | None) -> SchemaRequest:
-    from schemary.offline.files import Tree, format_of, require_text
+    from schemary.offline.detection import format_of
+    from schemary.offline.files import Tree, require_text
 
     path = Path(file)
     # An empty schema would ask Confluent's API for a copy of the latest version.

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from pathlib import Path
 
 import click
 import msgspec
@@ -297,16 +298,15 @@ def references(subject: str, version: Version | None, deleted: bool) -> None:
 
 
 def _request(settings: Connection, subject: str, file: str, type: str | None, references: str | None) -> SchemaRequest:
+    from schemary.cli.registry.references import RegisteredImports, pin_latest
+
     request = read_request(file, type, references)
-    if request.references and any(reference.version == -1 for reference in request.references):
-        # Not every registry takes -1 for the latest.
-        client, context = settings.registry(), context_of(subject)
-        request.references = tuple(
-            replace(reference, version=client.version(in_context(context, reference.subject)).version)
-            if reference.version == -1
-            else reference
-            for reference in request.references
-        )
+    client, context = settings.registry(), context_of(subject)
+    if request.references:
+        request.references = pin_latest(client, context, request.references)
+    elif references is None:
+        imports = RegisteredImports(client, context, Path(file), request.schema_type or "AVRO")
+        request.references = imports.references(request.schema or "")
     return request
 
 

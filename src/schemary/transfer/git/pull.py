@@ -10,7 +10,8 @@ from schemary.formats.errors import InvalidSchema
 from schemary.formats.source import Source
 from schemary.model.names import DEFAULT_CONTEXT, context_of, qualify
 from schemary.model.secrets import without_secrets
-from schemary.offline.files import BadFile, format_of
+from schemary.offline.detection import format_of
+from schemary.offline.files import BadFile
 from schemary.transfer.git.layout import Layout, file_text, inside, read_file_text
 from schemary.transfer.git.manifest import (
     MANIFEST,
@@ -38,11 +39,11 @@ def pull(remote: Remote, folder: Path, *, prefix: str | None = None, force: bool
     earlier = read_manifest(folder) or Manifest(subjects={})
     prefix = earlier.prefix if prefix is None else prefix
 
-    def wanted(subject: str) -> bool:
+    def selected(subject: str) -> bool:
         return remote.covers(subject) and remote.short(subject).startswith(prefix)
 
-    live = remote.versions(list(filter(wanted, remote.subjects())))
-    notes = left_behind(remote.client, wanted)
+    live = remote.versions(list(filter(selected, remote.subjects())))
+    notes = left_behind(remote.client, selected)
     manifest, files = _describe(remote, live, prefix)
     paths = {name: inside(folder, name) for name in files}
     listed = {entry.file: (name, entry) for name, subject in earlier.subjects.items() for entry in subject.entries()}

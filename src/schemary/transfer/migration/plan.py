@@ -71,12 +71,12 @@ def planned(source: Snapshot, target: Snapshot, gone: Collection[Key], *, exact:
     )
 
 
-def clashes(source: Snapshot, target: Snapshot, gone: Collection[Key]) -> Iterator[str]:
+def conflicts(source: Snapshot, target: Snapshot, gone: Collection[Key]) -> Iterator[str]:
     """Whatever would give an ID or a version a second meaning."""
     held = {entry.context_id: entry for entry in target.versions.values()}
     for (context, id), entry in {entry.context_id: entry for entry in source.versions.values()}.items():
         if (other := held.get((context, id))) and not same_schema(entry, other, source.versions):
-            yield f"ID {id} is {entry} at the source, but {other} has it at the target, with {_unlike(entry, other)}"
+            yield f"ID {id} is {entry} at the source, but {other} has it at the target, with {_contrast(entry, other)}"
         elif (
             (context, id) in target.reserved_ids
             and not other
@@ -164,7 +164,7 @@ def _fault(entry: Entry, versions: Mapping[Key, Entry], first: Entry) -> str | N
     if property_of(entry.metadata, "__enc__") == "true":
         return "has encrypted metadata, which only its own registry can read: migrate from that registry's URL"
     if entry.content != first.content:
-        return f"shares ID {entry.id} with {first}, but has {_unlike(entry, first)}"
+        return f"shares ID {entry.id} with {first}, but has {_contrast(entry, first)}"
     for subject, number in entry.targets:
         if (subject, number) not in versions:
             return f"refers to version {number} of '{subject}', which is not there"
@@ -173,13 +173,13 @@ def _fault(entry: Entry, versions: Mapping[Key, Entry], first: Entry) -> str | N
     return None
 
 
-def _unlike(one: Entry, other: Entry) -> str:
+def _contrast(one: Entry, other: Entry) -> str:
     parts = "another text", "another type", "other references", "other metadata", "other rules"
     return " and ".join(part for part, a, b in zip(parts, one.content, other.content, strict=True) if a != b)
 
 
-def _shows(shown: Config, wanted: Config, *, exact: bool) -> bool:
-    if not exact and wanted and "compatibility" not in wanted:
+def _shows(shown: Config, desired: Config, *, exact: bool) -> bool:
+    if not exact and desired and "compatibility" not in desired:
         # Confluent's API fills in the level.
-        return {name: value for name, value in shown.items() if name != "compatibility"} == wanted
-    return shown == wanted
+        return {name: value for name, value in shown.items() if name != "compatibility"} == desired
+    return shown == desired

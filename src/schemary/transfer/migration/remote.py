@@ -61,23 +61,23 @@ class Remote:
 
     def read(self) -> Snapshot:
         """As a source."""
-        snapshot = self.holdings()
+        snapshot = self.snapshot()
         # Some products answer for every subject with the global mode. As its own, that would outrank a later change.
         subjects = snapshot.subjects
         if not self.native and all(snapshot.modes.get(s) == snapshot.modes.get("", DEFAULT_MODE) for s in subjects):
             snapshot.modes = {scope: mode for scope, mode in snapshot.modes.items() if scope not in subjects}
         return snapshot
 
-    def holdings(self, *, scopes: Iterable[str] = (), copied_from: str | None = None) -> Snapshot:
+    def snapshot(self, *, scopes: Iterable[str] = (), copied_from: str | None = None) -> Snapshot:
         """Confluent's API cannot list the settings of a name that has no versions, so `scopes` says where to look."""
         with prefixed(f"Cannot read {self.name}"):
-            return self._holdings(scopes, copied_from)
+            return self._snapshot(scopes, copied_from)
 
     def importing(self) -> bool:
         with prefixed(f"Cannot read {self.name}"):
             return self.client.mode() == "IMPORT"
 
-    def _holdings(self, scopes: Iterable[str], copied_from: str | None) -> Snapshot:
+    def _snapshot(self, scopes: Iterable[str], copied_from: str | None) -> Snapshot:
         inventory = self.native.inventory(copied_from) if self.native else None
         if inventory and self._last and self._last.revision == inventory.revision:
             return self._last

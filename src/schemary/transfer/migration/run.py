@@ -15,7 +15,7 @@ from schemary.client.errors import Unavailable, Unreachable
 from schemary.errors import SchemaryError
 from schemary.model import names
 from schemary.model.inheritance import DEFAULT_MODE
-from schemary.transfer.migration.plan import Plan, clashes, faults, pin_references, pin_settings, planned
+from schemary.transfer.migration.plan import Plan, conflicts, faults, pin_references, pin_settings, planned
 from schemary.transfer.migration.remote import Remote
 from schemary.transfer.migration.snapshot import ROOT_SCOPES, Key, MigrationError, Snapshot
 from schemary.transfer.migration.writing import IMPORT, Writer
@@ -163,7 +163,7 @@ class Migration:
 
     def _read_target(self, source: Snapshot) -> Snapshot:
         scopes = source.scopes | set(map(names.qualify, source.highest_ids))
-        return self._target.holdings(scopes=scopes, copied_from=self._source.name)
+        return self._target.snapshot(scopes=scopes, copied_from=self._source.name)
 
     def _look(self, source: Snapshot, *, erasing: bool, written: Snapshot | None = None) -> _Round:
         """`written` is the source as it was copied a moment ago, if it was."""
@@ -182,7 +182,7 @@ class Migration:
                     gone.add(key)
             self._seen.update(source.versions)
         heading = "The target does not hold what it was given" if written else "The registries clash"
-        require_none(heading, clashes(source, target, gone))
+        require_none(heading, conflicts(source, target, gone))
         plan = planned(source, target, gone, exact=self._target.native is not None)
         if written and not self._target.native:
             # Another product need not say how high its counter is.

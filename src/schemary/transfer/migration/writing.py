@@ -35,15 +35,15 @@ class Writer:
         scopes.update(subject for subject in subjects if subject in held.modes)
         self.set_modes(dict.fromkeys(scopes, IMPORT), held.modes)
 
-    def set_modes(self, wanted: Mapping[str, str | None], held: Mapping[str, str]) -> None:
+    def set_modes(self, desired: Mapping[str, str | None], held: Mapping[str, str]) -> None:
         """The default context comes last, since its mode is what tells a follower whether to go on."""
-        changes = {scope: mode for scope, mode in wanted.items() if held.get(scope) != mode}
+        changes = {scope: mode for scope, mode in desired.items() if held.get(scope) != mode}
         self._each("Setting modes", self._set_mode, [item for item in changes.items() if item[0] not in ROOT_SCOPES])
         if names.GLOBAL_SCOPE in changes:
             with optional():
                 self._set_mode((names.GLOBAL_SCOPE, changes[names.GLOBAL_SCOPE]))
-        if "" in wanted:
-            self._set_mode(("", wanted[""]))
+        if "" in desired:
+            self._set_mode(("", desired[""]))
 
     def carry_out(self, plan: Plan, source: Snapshot, held: Snapshot) -> None:
         # An alias would take the writes that are meant for the subject's own versions.

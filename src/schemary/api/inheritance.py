@@ -1,0 +1,14 @@
+"""The body of `GET /api/v1/inheritance/{subject}`."""
+
+from msgspec import Struct
+
+from schemary.api.confluent import ConfigBody
+
+
+class Inheritance(Struct, rename="camel"):
+    """What `model.inheritance` needs to say which config applies, now or after a change to any of these records."""
+
+    configs: dict[str, ConfigBody]
+    """By scope, nearest first, and as stored. `GET /config` fills in the level, so it hides who set it."""
+    group: str
+    default_level: str

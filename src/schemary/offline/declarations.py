@@ -1,0 +1,65 @@
+"""The names that a file declares, by which other schemas can refer to it whatever the file is called."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from schemary.formats.errors import InvalidSchema
+from schemary.offline.files import Tree
+
+
+class _Header(msgspec.Struct):
+    type: object = None
+    name: str = ""
+    namespace: str | None = None
+    id: str = ""
+    dollar_id: str = msgspec.field(name="$id", default="")
+
+
+_TOP_LEVEL = _Header | list[_Header | str]
+
+
+def declared_names(tree: Tree, path: Path, format: str) -> list[str]:
+    """Empty for a file of another kind, or one that cannot be parsed."""
+    read = _READERS.get((format, tree.extension(path)))
+    try:
+        return read(tree.text(path)) if read else []
+    except (InvalidSchema, ValueError, RecursionError):
+        return []
+
+
+def _avro_names(text: str) -> list[str]:
+    """The full names of the types at the top level."""
+    if "//" in text or "/*" in text:
+        # Avro's parsers allow comments, such as a licence at the top.
+        from schemary.formats.avro.syntax.document import Document
+
+        top: Any = msgspec.convert(Document(text).data, _TOP_LEVEL)
+    else:
+        top = msgspec.json.decode(text, type=_TOP_LEVEL)
+    return [
+        f"{header.namespace}.{header.name}" if header.namespace and "." not in header.name else header.name
+        for header in _headers(top)
+        if header.type in ("record", "error", "enum", "fixed")
+    ]
+
+
+def _json_ids(text: str) -> list[str]:
+    headers = _headers(msgspec.json.decode(text, type=_TOP_LEVEL))
+    ids = [(header.dollar_id or header.id).rstrip("#") for header in headers]
+    return list(filter(None, ids))
+
+
+def _headers(top: Any) -> list[_Header]:
+    return [header for header in (top if isinstance(top, list) else [top]) if isinstance(header, _Header)]
+
+
+_READERS: dict[tuple[str, str], Callable[[str], list[str]]] = {
+    ("AVRO", ".avsc"): _avro_names,
+    ("AVRO", ".avro"): _avro_names,
+    ("AVRO", ".json"): _avro_names,
+    ("JSON", ".json"): _json_ids,
+}
+"""By the importer's format and the file's extension."""

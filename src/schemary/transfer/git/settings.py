@@ -1,0 +1,82 @@
+"""The changes of config that a manifest asks for, and what will apply to each subject once they are made."""
+
+from collections.abc import Collection
+
+from schemary.model import inheritance, names
+from schemary.transfer.git.folder import Folder
+from schemary.transfer.git.manifest import Config
+from schemary.transfer.git.remote import Remote
+from schemary.transfer.git.steps import Configure, Step
+
+LEVEL = "compatibility"
+# These decide what may be registered. The others change what is registered, or where.
+_CHECKS = (LEVEL, "compatibilityPolicy", "compatibilityGroup")
+
+
+class Settings:
+    def __init__(self, remote: Remote, folder: Folder, *, prune: bool) -> None:
+        self._remote, self._subjects = remote, folder.subjects.keys()
+        self._desired = {remote.full(scope): config for scope, config in folder.manifest.configs()}
+        self._current = remote.configs(list(self._desired))
+        self._changes = {scope: self._changes_to(scope, prune=prune) for scope in self._desired}
+        """By scope. None resets a setting."""
+        self._set_inherited_levels()
+        self._in_force: dict[str, Config] = {}
+
+    def in_force(self, subject: str) -> Config:
+        """What will apply once the changes are made. It always has a level."""
+        if subject not in self._in_force:
+            stored = self._remote.stored_configs(subject)
+            future = {}
+            for scope in inheritance.scopes_for(subject, stored.group):
+                config = future[scope] = self._changed(scope, stored.configs.get(scope, {}))
+                if config and not stored.inherits_levels:
+                    config.setdefault(LEVEL, stored.default_level)
+            self._in_force[subject] = {LEVEL: stored.default_level} | inheritance.merge(future.values())
+        return self._in_force[subject]
+
+    def steps(self, replayed: Collection[str]) -> tuple[list[Step], list[Step]]:
+        """Those before the registrations, and those after: an alias, or defaults, would alter `replayed` history."""
+        early: list[Step] = []
+        late: list[Step] = []
+        for scope, changes in self._changes.items():
+            if self._resets_all(scope):
+                early.append(Configure(scope, self._current[scope], changes, resets_all=True))
+                continue
+            reaches_replayed = scope in replayed if scope in self._subjects else bool(replayed)
+            postponed = changes.keys() - _CHECKS if reaches_replayed else changes.keys() & {"alias"}
+            early += self._step(scope, changes.keys() - postponed)
+            late += self._step(scope, postponed)
+        return early, late
+
+    def _step(self, scope: str, keys: Collection[str]) -> list[Step]:
+        after = {key: value for key, value in self._changes[scope].items() if key in keys}
+        before = {key: self._current[scope].get(key) for key in after}
+        return [Configure(scope, before, after)] if after else []
+
+    def _changes_to(self, scope: str, *, prune: bool) -> Config:
+        current, desired = self._current[scope], self._desired[scope]
+        changes = {key: value for key, value in desired.items() if current.get(key) != value}
+        if prune and scope in self._subjects:
+            # A config is shown with a level whether or not it sets one, so resetting that would never be done.
+            changes |= {key: None for key in current if key not in desired and not (desired and key == LEVEL)}
+        return changes
+
+    def _set_inherited_levels(self) -> None:
+        """A scope may have the manifest's level only by inheritance, and would lose it to a change above."""
+        changing = {scope for scope, changes in self._changes.items() if LEVEL in changes}
+        for scope, desired in self._desired.items():
+            if LEVEL in desired and scope not in changing and changing.intersection(inheritance.scopes_for(scope)):
+                stored = self._remote.stored_configs(scope or names.absolute(names.DEFAULT_CONTEXT))
+                if stored.inherits_levels and LEVEL not in stored.configs.get(scope, {}):
+                    self._changes[scope][LEVEL] = desired[LEVEL]
+                    del self._current[scope][LEVEL]
+
+    def _resets_all(self, scope: str) -> bool:
+        return bool(self._changes.get(scope)) and not self._desired[scope]
+
+    def _changed(self, scope: str, config: Config) -> Config:
+        if self._resets_all(scope):
+            return {}
+        changed = config | self._changes.get(scope, {})
+        return {key: value for key, value in changed.items() if value is not None}
