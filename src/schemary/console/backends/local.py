@@ -20,6 +20,7 @@ from schemary.console.backends.interface import (
 from schemary.console.rendering.paging import Paging
 from schemary.console.request import PageRequest
 from schemary.model import names
+from schemary.model.inheritance import DEFAULT_MODE
 from schemary.registry.apicurio import directory
 from schemary.registry.apicurio.directory import Entry
 from schemary.registry.engine.caller import Action
@@ -142,6 +143,6 @@ def _effective_settings(tx: Transaction, scope: str) -> EffectiveSettings | None
     rows = [row for kind in (Config, Policy) if (row := state.get(kind, scope))]
     return EffectiveSettings(
         applied(Config, "compatibility_level", inheritance.default_level(state, scope, format)),
-        applied(Mode, "mode", "READWRITE"),
+        applied(Mode, "mode", DEFAULT_MODE),
         {name: value for row in rows for name, value in asdict(row).items() if value is not None and name != "scope"},
     )

@@ -21,7 +21,7 @@ from schemary.console.backends.interface import (
 from schemary.console.backends.remote_audit import audited
 from schemary.console.rendering.paging import Paging
 from schemary.console.request import PageRequest
-from schemary.model import names
+from schemary.model import inheritance, names
 from schemary.registry.engine.caller import Action
 
 T = TypeVar("T")
@@ -76,7 +76,7 @@ class RemoteBackend:
         return [summary._replace(id=reply.id, at=reply.ts) for summary, reply in zip(summaries, replies, strict=True)]
 
     def referrers(self, subject: str, version: int) -> tuple[list[SubjectVersion], int]:
-        scope = names.qualify(names.context_of(subject))
+        scope = names.context_scope(subject)
         ids = _if_any(self._client.referenced_by, subject, version) or []
         found = self._each(lambda id: _if_any(self._client.id_versions, id, subject=scope), ids[:_MOST_REFERRERS])
         return [holder for holders in found for holder in holders or ()], len(ids) - len(found)
@@ -128,12 +128,13 @@ def _if_any(ask: Callable[..., T], *arguments: Any, **options: Any) -> T | None:
 
 
 def _parent(scope: str) -> str:
-    return names.qualify(names.context_of(scope)) if names.is_subject(scope) else ""
+    return names.context_scope(scope) if names.is_subject(scope) else ""
 
 
 def _applied(ask: Callable[..., str | None], scope: str) -> EffectiveValue:
-    context = names.qualify(names.context_of(scope))
-    for source in filter(None, dict.fromkeys((scope, context))):
+    # The default context, and the scope above all contexts, answer even when they set nothing.
+    above = [each for each in inheritance.scopes_for(scope)[1:] if each != names.GLOBAL_SCOPE]
+    for source in filter(None, [scope, *above]):
         if value := _if_any(ask, source):
             return EffectiveValue(value, None if source == scope else names.describe(source))
     try:

@@ -69,7 +69,7 @@ def set_others(request: PageRequest) -> Response:
 
 
 def _scope(text: str) -> str:
-    return names.checked_scope(names.within(names.DEFAULT_CONTEXT, text))
+    return names.checked_scope(names.canonical(text))
 
 
 def _back(request: PageRequest, scope: str, notice: str) -> Response:

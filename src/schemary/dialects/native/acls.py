@@ -71,7 +71,7 @@ def may(tx: Transaction, request: Request) -> Ruling:
     if superuser:
         return Ruling(allowed=True, reason=f"{principal} is a superuser, or sign-in is off.")
     host = acls.spelled("host", request.text("host") or tx.caller.host)
-    name = names.within(names.DEFAULT_CONTEXT, name) if kind == "SUBJECT" else name
+    name = names.canonical(name) if kind == "SUBJECT" else name
     rules = CallerAcls(tx.state, principals_of(tx.state, principal, groups), host)
     acl = rules.deciding(cast(Action, action), cast(ResourceType, kind), name)
     allowed = acl is not None and acl.permission == "ALLOW"

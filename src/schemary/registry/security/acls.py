@@ -8,6 +8,7 @@ from ipaddress import ip_address
 from typing import Any, Literal, get_args
 
 from schemary.model import names
+from schemary.model.names import DEFAULT_CONTEXT, absolute
 from schemary.registry.engine.caller import Action as Action
 from schemary.registry.engine.caller import AdminArea as AdminArea
 from schemary.registry.engine.caller import ResourceType
@@ -156,7 +157,7 @@ def _checked(given: Mapping[str, str]) -> Acl:
         raise InvalidAcl(f"The ADMIN resource {resource!r} is not one of {', '.join(get_args(AdminArea))}")
     if kind != "REGISTRY" and not resource:
         raise InvalidAcl(f"An ACL on {kind} needs a resource")
-    if kind == "SUBJECT" and resource.startswith(":.:"):
+    if kind == "SUBJECT" and resource.startswith(absolute(DEFAULT_CONTEXT)):
         # Subjects of the default context are matched by their bare names, so this ACL would silently never apply.
         raise InvalidAcl(f"Write the resource {resource!r} without ':.:', as subjects of the default context are named")
     return Acl(**fields)

@@ -143,7 +143,7 @@ def associate(
         raise InvalidAssociation("associationType must be 'key' or 'value'")
     state = tx.state
     old = state.get(Association, f"{desired.type}/{resource.type}/{resource.id}")
-    own_subject = f":.{resource.namespace}:{resource.name}-{desired.type}"
+    own_subject = names.absolute(f".{resource.namespace}", f"{resource.name}-{desired.type}")
     subject = follow_alias(tx, names.within(context, desired.subject)) if desired.subject else None
     lifecycle = desired.lifecycle or (old.lifecycle if old else "STRONG" if desired.schema else "WEAK")
     frozen = (

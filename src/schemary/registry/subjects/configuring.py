@@ -8,6 +8,7 @@ from msgspec.structs import asdict, replace
 from schemary.formats.levels import LEVELS
 from schemary.model import names
 from schemary.model.contracts import checked_metadata, checked_rules
+from schemary.model.inheritance import DEFAULT_MODE
 from schemary.model.secrets import for_audit
 from schemary.registry.engine.caller import Action
 from schemary.registry.engine.schema_rows import Config, Mode, ModeName, Policy, Scoped
@@ -80,7 +81,7 @@ def get_mode(tx: Transaction, scope: str, *, inherited: bool) -> ModeName:
     own = tx.state.get(Mode, scope)
     if own is None and scope not in _ALWAYS_SET:
         raise ModeNotSet(scope)
-    return own.mode if own else "READWRITE"
+    return own.mode if own else DEFAULT_MODE
 
 
 def set_mode(tx: Transaction, scope: str, name: str | None, *, force: bool) -> None:
@@ -107,7 +108,7 @@ def delete_mode(tx: Transaction, scope: str, *, recursive: bool) -> ModeName | N
         for inner in [key for key in tx.state.rows(Mode) if names.context_of(key) == names.context_of(scope)]:
             require(tx, "alter_configs", inner)
             _set(tx, Mode, inner, None)
-    return old.mode if old else "READWRITE" if scope in _ALWAYS_SET else None
+    return old.mode if old else DEFAULT_MODE if scope in _ALWAYS_SET else None
 
 
 def _with_level(tx: Transaction, scope: str, config: Config) -> Config:

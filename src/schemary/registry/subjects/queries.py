@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import takewhile
+from itertools import filterfalse, takewhile
 
 from schemary.model import names
 from schemary.model.contracts import property_of
@@ -15,7 +15,9 @@ from schemary.registry.errors import NotFound, SchemaNotFound, SubjectNotFound, 
 from schemary.registry.security import access
 from schemary.runtime.cache import SizedCache
 
-BY_NAME = Index(Version, lambda version: () if version.subject[:2] != ":." else (names.split(version.subject)[1],))
+BY_NAME = Index(
+    Version, lambda version: (names.split(version.subject)[1],) if names.is_qualified(version.subject) else ()
+)
 """The versions in named contexts, by their subject's bare name."""
 
 _MANY_HOLDERS = 16
@@ -107,10 +109,10 @@ def among(ordered: Sequence[str], prefix: str) -> Iterator[str]:
     if prefix.startswith(names.ANY_CONTEXT):
         rest = prefix.removeprefix(names.ANY_CONTEXT)
         return (name for name in ordered if names.split(name)[1].startswith(rest)) if rest else iter(ordered)
-    prefix = names.within(names.DEFAULT_CONTEXT, prefix)
+    prefix = names.canonical(prefix)
     onwards = map(ordered.__getitem__, range(bisect_left(ordered, prefix), len(ordered)))
     found = takewhile(lambda name: name.startswith(prefix), onwards)
-    return found if prefix[:2] == ":." else (name for name in found if name[:2] != ":.")
+    return found if names.is_qualified(prefix) else filterfalse(names.is_qualified, found)
 
 
 def subjects(tx: Transaction, prefix: str, action: Action = "describe") -> Iterator[Sequence[Version]]:

@@ -19,7 +19,7 @@ Place = tuple[str, str, str]
 """A group, an artifact and a version's label."""
 
 
-class _Facts(NamedTuple):
+class _Content(NamedTuple):
     global_id: int
     content_id: int
     text: str
@@ -40,13 +40,13 @@ def is_apicurio(client: RegistryClient) -> bool:
 
 def migrate(archive: bytes, target: ApicurioClient, unpack: Callable[[bytes], Snapshot], *, dry_run: bool) -> Outcome:
     source, held = unpack(archive), unpack(_export(target))
-    wanted, present = _versions(source), _versions(held)
-    require_none("The registries clash", _clashes(source, held))
+    desired, present = _versions(source), _versions(held)
+    require_none("The registries clash", _conflicts(source, held))
     if not dry_run:
         target.import_zip(archive, require_empty=False)
         now = _versions(unpack(_export(target)))
-        require_none("After copying, the target still differs from the source", _differences(wanted, now))
-    return Outcome(len(source.artifacts), len(wanted), Changes(len(wanted.keys() - present.keys())), not dry_run, [])
+        require_none("After copying, the target still differs from the source", _differences(desired, now))
+    return Outcome(len(source.artifacts), len(desired), Changes(len(desired.keys() - present.keys())), not dry_run, [])
 
 
 def _export(target: ApicurioClient) -> bytes:
@@ -58,9 +58,9 @@ def _export(target: ApicurioClient) -> bytes:
         ) from None
 
 
-def _versions(snapshot: Snapshot) -> dict[Place, _Facts]:
+def _versions(snapshot: Snapshot) -> dict[Place, _Content]:
     return {
-        (artifact.group, artifact.id, v.label): _Facts(
+        (artifact.group, artifact.id, v.label): _Content(
             v.global_id, v.content_id, snapshot.texts[v.content_id].text, v.state
         )
         for artifact in snapshot.artifacts
@@ -68,7 +68,7 @@ def _versions(snapshot: Snapshot) -> dict[Place, _Facts]:
     }
 
 
-def _clashes(source: Snapshot, held: Snapshot) -> Iterator[str]:
+def _conflicts(source: Snapshot, held: Snapshot) -> Iterator[str]:
     present = _versions(held)
     owners = {facts.global_id: place for place, facts in present.items()}
     for place, facts in _versions(source).items():
@@ -81,14 +81,14 @@ def _clashes(source: Snapshot, held: Snapshot) -> Iterator[str]:
             yield f"{_named(place)} has content ID {facts.content_id}, which is other content at the target"
 
 
-def _differences(wanted: dict[Place, _Facts], present: dict[Place, _Facts]) -> Iterator[str]:
-    for place, facts in wanted.items():
+def _differences(desired: dict[Place, _Content], present: dict[Place, _Content]) -> Iterator[str]:
+    for place, facts in desired.items():
         if (other := present.get(place)) is None:
             yield f"{_named(place)} is missing"
             continue
         # An old export may have no global IDs.
         known = facts if facts.global_id > 0 else facts._replace(global_id=other.global_id)
-        if parts := [name for name, a, b in zip(_Facts._fields, known, other, strict=True) if a != b]:
+        if parts := [name for name, a, b in zip(_Content._fields, known, other, strict=True) if a != b]:
             yield f"{_named(place)} has another {' and '.join(parts).replace('_id', ' ID')} at the target"
 
 
