@@ -37,7 +37,8 @@ def split(subject: str) -> tuple[str, str]:
 
 
 def context_of(subject: str) -> str:
-    return split(subject)[0]
+    # Every read comes here, and most subjects are bare, so they are spared the call.
+    return split(subject)[0] if subject[:2] == CONTEXT_MARK else DEFAULT_CONTEXT
 
 
 def absolute(context: str, name: str = "") -> str:
