@@ -192,6 +192,11 @@ class Config(Scoped, frozen=True):
     default_rule_set: RuleSet | None = None
     override_rule_set: RuleSet | None = None
 
+    @property
+    def adds_contracts(self) -> bool:
+        """Whether a new schema is given metadata or data-contract rules."""
+        return bool(self.default_metadata or self.override_metadata or self.default_rule_set or self.override_rule_set)
+
 
 class Mode(Scoped, frozen=True):
     table = "mode"

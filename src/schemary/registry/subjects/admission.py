@@ -88,18 +88,7 @@ def check(tx: Transaction, subject: str, proposal: Proposal, number: int | None,
             new = request(tx, subject, candidate, earlier, validate=validate, explain=explain)
             return Outcome(new.level, assess(tx, new))
     new = request(tx, subject, candidate, earlier, validate=validate, explain=explain)
-    if number not in (None, LATEST):
-        return Outcome(new.level, compare(tx, new))
-    # Registering a schema that the subject has adds nothing, so only compatibility is left to ask about.
-    try:
-        result = assess(tx, new)
-    except InvalidSchema:
-        if not _is_registered(tx, new):
-            raise
-        return Outcome(new.level, compare(tx, new))
-    if any(finding.kind == NOT_ADMITTED for finding in result.findings) and _is_registered(tx, new):
-        result = compare(tx, new)
-    return Outcome(new.level, result)
+    return Outcome(new.level, _assess_unless_registered(tx, new) if number in (None, LATEST) else compare(tx, new))
 
 
 @contextmanager
@@ -163,6 +152,21 @@ def _candidate(tx: Transaction, subject: str, proposal: Proposal, config: Config
     # Comparing will validate it, which saves printing a text that is never stored.
     source, references = resolved(tx, subject, proposal, deleted=False)
     return Candidate(source, proposal.text, references, proposal.metadata, proposal.rule_set)
+
+
+def _assess_unless_registered(tx: Transaction, new: Admission) -> Comparison:
+    """Registering a schema that the subject has adds nothing, so only its compatibility is left to ask about.
+
+    Finding it costs more than the checks do, so that waits until one of them has refused.
+    """
+    try:
+        result = assess(tx, new)
+    except InvalidSchema:
+        if _is_registered(tx, new):
+            return compare(tx, new)
+        raise
+    refused = result.findings and result.findings[-1].kind == NOT_ADMITTED
+    return compare(tx, new) if refused and _is_registered(tx, new) else result
 
 
 def _is_registered(tx: Transaction, new: Admission) -> bool:

@@ -108,6 +108,8 @@ def with_contracts(proposal: Proposal, config: Config, latest: Content | None) -
     """Metadata and rules as they would be stored: the latest version's if omitted, between defaults and overrides."""
     metadata = latest.metadata if latest and proposal.metadata is None else proposal.metadata
     rule_set = latest.rule_set if latest and proposal.rule_set is None else proposal.rule_set
+    if metadata is None and rule_set is None and not config.adds_contracts:
+        return proposal
     return replace(
         proposal,
         metadata=contracts.merged_metadata(config.default_metadata, metadata, config.override_metadata),

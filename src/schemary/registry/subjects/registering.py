@@ -84,7 +84,7 @@ def _known(tx: Transaction, subject: str, proposal: Proposal, config: Config) ->
     versions = tx.state.subjects.get(subject)
     if not versions or proposal.is_blank or proposal.propagate_tags or proposal.version not in (None, LATEST):
         return None
-    if config.default_metadata or config.override_metadata or config.default_rule_set or config.override_rule_set:
+    if config.adds_contracts:
         return None
     normalize = proposal.normalize or bool(config.normalize)
     candidate = prepared(tx, subject, proposal, normalize=normalize, deleted=True)
