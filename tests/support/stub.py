@@ -11,7 +11,7 @@ class Stub:
     Pass it in, or define it in a subclass.
     """
 
-    def __init__(self, answer=None, tls=None):
+    def __init__(self, answer=None, tls=None, port=0):
         answer = answer or self.answer
         self.requests = requests = []
 
@@ -41,7 +41,7 @@ class Stub:
             def log_message(self, *_):
                 pass
 
-        self.server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+        self.server = ThreadingHTTPServer(("127.0.0.1", port), Handler)
         if tls:
             self.server.socket = tls.wrap_socket(self.server.socket, server_side=True)
         self.address = f"127.0.0.1:{self.server.server_port}"
