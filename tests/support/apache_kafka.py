@@ -77,6 +77,7 @@ class KafkaCluster:
         self._folder = Path(tempfile.mkdtemp(prefix="schemary-apache-kafka-"))
         self.nodes = [KafkaNode(id, self._folder) for id in range(1, size + 1)]
         self.address = ",".join(node.address for node in self.nodes)
+        self.port = self.nodes[0].port
         replicas = min(size, 3)
         self._settings = {
             **_SETTINGS,

@@ -25,7 +25,8 @@ NOON = 1_900_000_000_000
 @pytest.fixture
 def topic(kafka_url):
     topic = Topic(kafka_url)
-    topic.create({"cleanup.policy": "delete"}, partitions=3)
+    # Kafka 4 refuses a timestamp that is over an hour ahead, as NOON is.
+    topic.create({"cleanup.policy": "delete", "message.timestamp.after.max.ms": str(NOON)}, partitions=3)
     return topic
 
 
@@ -49,10 +50,11 @@ def topics(connect, target, second):
 @pytest.fixture
 def send(kafka_brokers, topic):
     def send(*records):
-        producer = Producer({"bootstrap.servers": kafka_brokers})
+        producer, errors = Producer({"bootstrap.servers": kafka_brokers}), []
         for fields in records:
-            producer.produce(topic.name, **{"partition": 0} | fields)
+            producer.produce(topic.name, on_delivery=lambda error, _: errors.append(error), **{"partition": 0} | fields)
         assert producer.flush(30) == 0
+        assert not any(errors), errors
 
     return send
 
