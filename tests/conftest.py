@@ -2,6 +2,7 @@ from pathlib import Path
 
 pytest_plugins = [
     "tests.support.markers",
+    "tests.support.properties",
     "tests.support.kafka",
     "tests.support.postgres",
     "tests.support.server",

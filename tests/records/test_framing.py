@@ -1,7 +1,7 @@
 import contextlib
-import random
 
 import pytest
+from hypothesis import given
 
 from schemary.records.framing import (
     BadFrame,
@@ -11,6 +11,7 @@ from schemary.records.framing import (
     write_id,
     write_indexes,
 )
+from tests.support.properties import RANDOMS, examples
 
 GUID = "095d71cf-1255-6b9d-5e33-0ad575b3df5d"
 SEVEN = (7).to_bytes(8)
@@ -56,13 +57,19 @@ def test_a_message_may_have_128_indexes():
 
 
 def test_random_bytes_are_read_or_refused_and_the_prefix_decides_the_id():
-    rng, ids = random.Random(1), {}
-    for _ in range(20_000):
-        data = bytes(rng.choices([0, 0, 0, 1, 2, 10, 128, 255], k=rng.randrange(20)))
-        read_message_name(data)
-        with contextlib.suppress(BadFrame):
-            assert read_indexes(data)[1] <= len(data)
-        with contextlib.suppress(BadFrame):
-            frame = read_frame(data, None, "key")
-            assert ids.setdefault(data.removesuffix(frame.payload), frame.id) == frame.id
+    ids = {}
+
+    @examples(100)
+    @given(RANDOMS)
+    def check(rng):
+        for _ in range(200):
+            data = bytes(rng.choices([0, 0, 0, 1, 2, 10, 128, 255], k=rng.randrange(20)))
+            read_message_name(data)
+            with contextlib.suppress(BadFrame):
+                assert read_indexes(data)[1] <= len(data), data
+            with contextlib.suppress(BadFrame):
+                frame = read_frame(data, None, "key")
+                assert ids.setdefault(data.removesuffix(frame.payload), frame.id) == frame.id, data
+
+    check()
     assert {id.kind for id in ids.values()} == {"id", "guid", "globalId"}

@@ -5,10 +5,13 @@ import random
 import time
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from schemary.store.errors import Conflict, PositionLost, Unavailable
 from schemary.store.log import START, Position
 from schemary.store.urls import store_at
+from tests.support.properties import examples
 
 
 def test_a_new_store_is_empty(open_node, store_url):
@@ -111,15 +114,24 @@ def test_racing_writers_never_count_the_same_number(open_node, store_url):
 
 
 def test_random_writes_and_maintenance_leave_every_reader_the_same_state(open_node, store_url):
-    chance = random.Random(7)
     nodes, expected = [open_node(store_url) for _ in range(2)], {}
-    for _ in range(60):
-        node = chance.choice(nodes)
-        assert node.catch_up() == expected
-        node.append([(b"%d" % chance.randrange(12), chance.choice([None, chance.randbytes(5)])) for _ in range(4)])
-        expected = node.state
-        if chance.random() < 0.3:
-            chance.choice(nodes).maintain()
+    keys = st.sampled_from([b"%d" % number for number in range(12)])
+    records = st.lists(st.tuples(keys, st.none() | st.binary(max_size=5)), min_size=4, max_size=4)
+
+    # Each example is one more step in the same store's history.
+    @examples(60)
+    @given(st.sampled_from([0, 1]), records, st.sampled_from([None, None, None, None, 0, 1]))
+    def step(writer, records, maintainer):
+        assert nodes[writer].catch_up() == expected
+        nodes[writer].append(records)
+        for key, value in records:
+            expected[key] = value
+            if value is None:
+                del expected[key]
+        if maintainer is not None:
+            nodes[maintainer].maintain()
+
+    step()
     assert open_node(store_url).catch_up() == expected
 
 

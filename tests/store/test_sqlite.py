@@ -1,15 +1,16 @@
 import asyncio
-import random
 import sqlite3
 import subprocess
 import sys
 from contextlib import closing
 
 import pytest
+from hypothesis import given
 
 from schemary.store.errors import PositionLost, Unavailable, Unusable
 from schemary.store.log import START
 from schemary.store.sqlite import SqliteStore
+from tests.support.properties import RANDOMS, examples
 from tests.support.stores import copy_database
 
 
@@ -23,9 +24,17 @@ def test_only_the_owner_can_read_the_files(open_node, path):
     assert {file.stat().st_mode & 0o777 for file in path.parent.iterdir()} == {0o600}
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_erased_values_leave_no_trace_in_the_files(open_node, path, seed):
-    chance, node, written = random.Random(seed), open_node(SqliteStore(path)), set()
+def test_erased_values_leave_no_trace_in_the_files(open_node, tmp_path_factory):
+    @examples(4)
+    @given(RANDOMS)
+    def check(chance):
+        assert_only_live_values_remain(open_node, tmp_path_factory.mktemp("erased") / "store.db", chance)
+
+    check()
+
+
+def assert_only_live_values_remain(open_node, path, chance):
+    node, written = open_node(SqliteStore(path)), set()
     for number in range(120):
         records = {}
         for part in range(30):

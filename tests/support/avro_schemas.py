@@ -5,11 +5,14 @@ import io
 import itertools
 import json
 import warnings
+from dataclasses import dataclass, field
 
 import avro.io
 import avro.schema
 
 from schemary.formats.avro.schema import AvroSchema
+from schemary.formats.errors import InvalidSchema
+from tests.support.properties import RANDOMS
 
 PRIMITIVES = ["boolean", "int", "long", "float", "double", "bytes", "string"]
 WORDS = ["id", "email", "price", "count", "city", "status", "note", "tags", "owner", "size"]
@@ -165,3 +168,36 @@ def _objects(data):
         yield data
         for key in ("type", "fields", "items", "values"):
             yield from _objects(data.get(key))
+
+
+@dataclass
+class Change:
+    """Two valid schemas, as JSON and parsed."""
+
+    before: dict
+    after: dict
+    earlier: AvroSchema = field(repr=False)
+    candidate: AvroSchema = field(repr=False)
+
+    def directions(self):
+        """Each direction, with its writer and its reader."""
+        return [("backward", self.earlier, self.candidate), ("forward", self.candidate, self.earlier)]
+
+    def compare(self, direction, *, explain=False):
+        return self.candidate.compare(self.earlier, direction, explain=explain)
+
+
+def random_change(random, *, logical=True):
+    while True:
+        evolution = Evolution(random, logical=logical)
+        before = evolution.root()
+        after = evolution.changed(before)
+        try:
+            return Change(before, after, parse(before), parse(after))
+        except InvalidSchema:
+            continue
+
+
+def changes(*, logical=True):
+    """A Hypothesis strategy."""
+    return RANDOMS.map(lambda random: random_change(random, logical=logical))

@@ -2,6 +2,8 @@
 
 import copy
 
+from tests.support.properties import RANDOMS
+
 DIALECTS = {
     4: "http://json-schema.org/draft-04/schema#",
     7: "http://json-schema.org/draft-07/schema#",
@@ -137,3 +139,15 @@ def _subschemas(schema):
         if keyword not in ("enum", "dependencies", "dependentRequired"):
             for child in rule if isinstance(rule, list) else [rule]:
                 yield from _subschemas(child)
+
+
+def random_pair(random, draft):
+    """A schema, and an edit of it."""
+    schemas = Schemas(random, draft)
+    old = schemas.document()
+    return old, schemas.edited(old)
+
+
+def pairs(draft):
+    """A Hypothesis strategy."""
+    return RANDOMS.map(lambda random: random_pair(random, draft))

@@ -1,9 +1,9 @@
-import random
 import struct
 import threading
 
 import cramjam
 import pytest
+from hypothesis import given
 from kafka.protocol.admin import DescribeClusterRequest, DescribeClusterResponse
 from kafka.protocol.metadata import (
     ApiVersionsRequest,
@@ -16,6 +16,7 @@ from kafka.protocol.sasl import SaslHandshakeRequest, SaslHandshakeResponse
 
 from tests.support.gateway import GatewayProcess
 from tests.support.kafka_wire import CODECS, ScriptedBroker, Wire, batch, framed, produce_request, read_frame, reply_to
+from tests.support.properties import RANDOMS, examples
 from tests.support.services import eventually
 
 LOCAL = "127.0.0.1"
@@ -138,13 +139,18 @@ def test_a_batch_cannot_hide_records_behind_a_low_count(orders, wire, broker):
 
 
 def test_corrupted_batches_never_harm_the_gateway(orders, proxy):
-    chance, seen = random.Random(8), set()
-    for _ in range(150):
+    seen = set()
+
+    @examples(150)
+    @given(RANDOMS)
+    def check(chance):
         data = bytearray(batch(*[orders.good * 9] * 3, headers=[("h", b"1")], codec=chance.choice(list(CODECS))))
         data[chance.randrange(21, len(data))] = chance.randrange(256)
         with Wire(proxy.port) as wire:
             wire.send(produce_request({(orders.topic, 0): bytes(data)}))
             seen.add(wire.is_closed())
+
+    check()
     assert seen == {True, False}
     assert "Traceback" not in proxy.output()
 

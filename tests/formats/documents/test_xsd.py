@@ -1,11 +1,12 @@
 import itertools
-import random
 
 import pytest
+from hypothesis import given
 from lxml import etree
 
 from schemary.formats.documents.xml.xsd import XsdSchema
 from schemary.formats.errors import InvalidSchema
+from tests.support.properties import RANDOMS, examples
 
 
 def wrap(body, attributes=""):
@@ -95,16 +96,20 @@ def test_a_new_uniqueness_rule_breaks_existing_documents():
     assert not candidate.compare(parse(ORDER), "forward").findings
 
 
-def random_content(rng, names):
-    bounds = rng.choice(["", "", 'minOccurs="0"', 'maxOccurs="2"', 'minOccurs="0" maxOccurs="unbounded"'])
+def random_content(rng, names, *, may_count=True):
+    # With one counted repeat inside another, libxml2 accepts documents that it should not, so it could not judge.
+    twice = 'maxOccurs="2"'
+    bounds = rng.choice(["", "", 'minOccurs="0"', 'minOccurs="0" maxOccurs="unbounded"', *[twice] * may_count])
     if len(names) == 1:
         return f'<xs:element name="{names[0]}" {bounds}/>'
     cut, kind = rng.randrange(1, len(names)), rng.choice(["sequence", "choice"])
-    return f"<xs:{kind} {bounds}>{random_content(rng, names[:cut])}{random_content(rng, names[cut:])}</xs:{kind}>"
+    parts = [random_content(rng, part, may_count=may_count and bounds != twice) for part in (names[:cut], names[cut:])]
+    return f"<xs:{kind} {bounds}>{''.join(parts)}</xs:{kind}>"
 
 
-def test_content_models_are_judged_as_a_validator_would():
-    rng = random.Random(1)
+@examples(2)
+@given(RANDOMS)
+def test_content_models_are_judged_as_a_validator_would(rng):
     words = [word for length in range(5) for word in itertools.product("abc", repeat=length)]
     documents = [etree.fromstring(f"<r>{''.join(f'<{name}/>' for name in word)}</r>") for word in words]
     contents = [random_content(rng, rng.choice(["abc", "abc", "ab", "bac"])) for _ in range(28)]

@@ -1,11 +1,13 @@
-import random
 from pathlib import Path
 
 import pytest
 from google.protobuf import json_format
+from hypothesis import given
+from hypothesis import strategies as st
 
 from schemary.formats.errors import InvalidSchema, InvalidValue
 from schemary.formats.protobuf.schema import ProtobufSchema
+from tests.support.properties import examples
 from tests.support.protoc import compile_set, record_class
 
 TEXT = (Path(__file__).parent / "files/proto3.proto").read_text()
@@ -104,16 +106,20 @@ def test_a_proto2_string_that_is_not_text_has_no_json_form():
 
 
 def test_damaged_records_raise_only_invalid_value():
-    rng, codec, refused = random.Random(3), SHOP.codec(), 0
-    for _ in range(1500):
-        data = bytearray(codec.encode(SHOP.sample()))
-        data[rng.randrange(len(data))] = rng.randrange(256)
+    codec, refused = SHOP.codec(), []
+    whole = codec.encode(SHOP.sample())
+
+    @examples(1500)
+    @given(st.integers(0, len(whole) - 1), st.binary(min_size=1, max_size=1))
+    def check(place, byte):
         for read in (codec.validate, codec.decode):
             try:
-                read(bytes(data))
+                read(whole[:place] + byte + whole[place + 1 :])
             except InvalidValue:
-                refused += 1
-    assert refused > 500
+                refused.append(place)
+
+    check()
+    assert len(refused) > 500
 
 
 def test_a_message_that_requires_itself_has_no_sample():

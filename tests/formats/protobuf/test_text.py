@@ -1,14 +1,15 @@
-import random
 import re
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+from hypothesis import given
 
 from schemary.formats.errors import FormatError, InvalidSchema
 from schemary.formats.protobuf.schema import ProtobufSchema
 from schemary.formats.schema import Field, Tagging
+from tests.support.properties import RANDOMS, examples
 
 FILES = Path(__file__).parent / "files"
 UNTIDY = """\
@@ -148,9 +149,12 @@ def test_a_name_is_found_in_the_nearest_scope_of_each_message():
 
 
 def test_damaged_schemas_raise_only_our_errors():
-    rng, accepted = random.Random(7), 0
+    accepted = []
     originals = [path.read_text(encoding="utf-8").split(" ") for path in sorted(FILES.glob("*.proto"))]
-    for _ in range(600):
+
+    @examples(600)
+    @given(RANDOMS)
+    def check(rng):
         words = list(rng.choice(originals))
         words[rng.randrange(len(words))] = rng.choice([*words, "", "-1", "99999999999"])
         try:
@@ -158,10 +162,12 @@ def test_damaged_schemas_raise_only_our_errors():
             assert parse(schema.text).text == schema.text
             assert schema.normalized() and schema.render("serialized") and schema.fields()  # noqa: PT018
             schema.codec().validate(schema.codec().encode(schema.sample()))
-            accepted += 1
+            accepted.append(schema)
         except FormatError:
             pass
-    assert accepted > 50
+
+    check()
+    assert len(accepted) > 50
 
 
 @pytest.mark.parametrize(
