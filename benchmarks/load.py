@@ -14,7 +14,7 @@ from urllib.parse import urlsplit
 
 from benchmarks import wrk
 from benchmarks.workloads import WORKLOADS, Seeds
-from schemary.runtime.server_settings import is_loopback
+from schemary.runtime.loopback import is_loopback
 from schemary.testing import RegistryProcess
 from tests.support.kafka import Broker
 from tests.support.postgres import Postgres

@@ -5,6 +5,7 @@ pytest_plugins = [
     "tests.support.properties",
     "tests.support.kafka",
     "tests.support.postgres",
+    "tests.support.proxy",
     "tests.support.server",
     "tests.support.security",
     "tests.support.browser",

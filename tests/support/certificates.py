@@ -26,13 +26,15 @@ class Authority:
         usage = x509.KeyUsage(*[False] * 5, True, True, False, False)
         self.cert = self._sign(name, self._key, x509.BasicConstraints(ca=True, path_length=None), usage)
 
-    def issue(self, name, passphrase=None):
+    def issue(self, name, passphrase=None, host=None):
+        """For 127.0.0.1, and for the name `host`."""
         key, file = ec.generate_private_key(ec.SECP256R1()), self._folder / f"{name}.key"
         lock = (
             serialization.BestAvailableEncryption(passphrase.encode()) if passphrase else serialization.NoEncryption()
         )
         file.write_bytes(key.private_bytes(PEM, serialization.PrivateFormat.PKCS8, lock))
-        names = x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address("127.0.0.1"))])
+        loopback = x509.IPAddress(ipaddress.ip_address("127.0.0.1"))
+        names = x509.SubjectAlternativeName([loopback, x509.DNSName(host)] if host else [loopback])
         return Identity(self._sign(name, key, names), file)
 
     def _sign(self, name, key, *extensions):

@@ -9,17 +9,20 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from schemary.cli.options import F, stacked
+from schemary.cli.output import note
 from schemary.cli.profile.file import ProfileFile, values_of
 from schemary.cli.profile.keys import KEYS, BadOption, Value, describe_keys, parse_pairs, parse_value, variables
 from schemary.client.http import HttpTransport
 from schemary.client.registry import RegistryClient
 from schemary.client.tls import Tls
 from schemary.model import names
+from schemary.outgoing.retries import RetryPolicy
 
 if TYPE_CHECKING:
     from schemary.kafka.settings import KafkaSettings
 
 MECHANISMS = ("SCRAM-SHA-256", "SCRAM-SHA-512", "PLAIN", "OAUTHBEARER")
+RETRY_SECONDS = 60
 # The flags that rpk had before `-X`, and still takes.
 _OLD_FLAGS = {
     "--brokers": "brokers",
@@ -70,6 +73,7 @@ class Connection:
             password=self._text("pass"),
             token=self._token(),
             tls=self._tls("registry.tls"),
+            retry=RetryPolicy(RETRY_SECONDS, _announce_retry),
         )
         return RegistryClient(transport).uploading().because(self._reason)
 
@@ -143,6 +147,10 @@ def connection(overrides: Mapping[str, Value] | None = None) -> Connection:
     if (context := given("schema_context")) is not None:
         values["registry.context"] = context
     return Connection({**values, **(overrides or {})}, reason=given("reason"))
+
+
+def _announce_retry(status: int, seconds: float) -> None:
+    note(f"The registry answered HTTP {status}. Trying again in {seconds:.3g} s.")
 
 
 def profile_file() -> ProfileFile:

@@ -19,7 +19,8 @@ import msgspec
 from schemary.cli.groups import Command
 from schemary.runtime.garbage_collection import collect_less_often
 from schemary.runtime.logs import log_config
-from schemary.runtime.server_settings import BadSetting, Settings, is_loopback, load
+from schemary.runtime.loopback import is_loopback
+from schemary.runtime.server_settings import BadSetting, Settings, load
 from schemary.runtime.vault import read_key
 
 log = logging.getLogger(__name__)

@@ -9,7 +9,8 @@ import msgspec
 
 from schemary.api.confluent import FORMATS_HEADER, MEDIA_TYPE, REASON_HEADER, UPLOAD_HEADER
 from schemary.client.errors import BadReply, BadSettings, ClientError, refusal
-from schemary.client.transport import Reply, Request, Transport
+from schemary.client.transport import Transport
+from schemary.outgoing.messages import Reply, Request
 
 T = TypeVar("T")
 Query = Mapping[str, str | int | float | bool | Sequence[str] | None]

@@ -8,8 +8,8 @@ from time import monotonic
 
 from prometheus_client import CollectorRegistry, MetricsHandler
 
-from schemary.client.deadline import until
 from schemary.gateway.settings import Address, CannotStart
+from schemary.outgoing.deadline import until
 
 _SCRAPE_SECONDS = 10
 

@@ -4,11 +4,13 @@ from collections.abc import Iterable, Mapping
 
 import msgspec
 
-from schemary.client.http import Host, HttpTransport, basic
+from schemary.client.http import Host, HttpTransport
 from schemary.client.registry import RegistryClient
 from schemary.client.tls import Tls
-from schemary.client.transport import Reply, Request, Transport
+from schemary.client.transport import Transport
 from schemary.kafka.settings import KafkaSettings
+from schemary.outgoing.messages import Reply, Request, basic
+from schemary.outgoing.retries import RetryPolicy
 from schemary.registry.errors import Conflict
 from schemary.registry.monitoring.connections import Connection, Endpoint, Part
 from schemary.runtime.vault import Vault
@@ -42,8 +44,7 @@ class _Discreet:
 def destination(part: Part, endpoint: Endpoint) -> str:
     """Where secrets go: the scheme, hosts and ports, written one way."""
     if part == "registry":
-        host = Host(endpoint.address, secure=False)
-        return host.url.removesuffix(host.prefix)
+        return str(Host(endpoint.address, secure=False).origin)
     brokers = ",".join(sorted({broker.strip().lower() for broker in endpoint.address.split(",")}))
     return f"{'tls' if endpoint.tls else 'plain'}://{brokers}"
 
@@ -53,7 +54,9 @@ def purpose(name: str, part: Part, endpoint: Endpoint, kind: str) -> str:
     return f"connection {name} {destination(part, endpoint)} {kind}"
 
 
-def registry_client(connection: Connection, vault: Vault, *, timeout: float = 15) -> RegistryClient:
+def registry_client(
+    connection: Connection, vault: Vault, *, timeout: float = 15, retry: RetryPolicy | None = None
+) -> RegistryClient:
     """For a connection to another registry. Close it by using it as a context manager."""
     if (endpoint := connection.registry) is None:
         raise Conflict(f"The connection '{connection.name}' has no registry")
@@ -67,6 +70,7 @@ def registry_client(connection: Connection, vault: Vault, *, timeout: float = 15
         tls=_tls(endpoint, secrets),
         timeout=timeout,
         max_reply=_MAX_REPLY,
+        retry=retry,
     )
     pair = basic(endpoint.user, secrets.get("password", "")).removeprefix("Basic ")
     return RegistryClient(_Discreet(transport, [*secrets.values(), pair]))

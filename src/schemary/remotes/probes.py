@@ -1,14 +1,16 @@
 """Trying a connection: the TLS handshake alone, a registry, or a Kafka cluster."""
 
-import socket
 import ssl
 from time import perf_counter
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, cast
 
 from schemary.client.http import CONNECT_TIMEOUT, Host
 from schemary.client.registry import RegistryClient
 from schemary.client.tls import Tls
 from schemary.kafka.settings import KafkaSettings
+from schemary.outgoing.errors import BadProxy, NoReply
+from schemary.outgoing.proxies import proxy_for
+from schemary.outgoing.sockets import connect
 from schemary.runtime.extras import needs_extra
 from schemary.runtime.wording import counted
 
@@ -21,14 +23,15 @@ class Outcome(NamedTuple):
 
 def handshake(url: str, ca: str) -> Outcome:
     """Sends nothing but the handshake."""
-    host, context = Host(url, secure=True), Tls(ca).context()
+    origin, context = Host(url, secure=True).origin._replace(scheme="https"), Tls(ca).context()
     try:
-        with (
-            socket.create_connection((host.name, host.port), CONNECT_TIMEOUT) as plain,
-            context.wrap_socket(plain, server_hostname=host.name) as secure,
-        ):
+        with cast(ssl.SSLSocket, connect(origin, proxy_for(origin), context, CONNECT_TIMEOUT)) as secure:
             until = (secure.getpeercert() or {}).get("notAfter")
-            return Outcome("ok", "Certificate verified", f"It is valid for {host.name} until {until}.")
+            return Outcome("ok", "Certificate verified", f"It is valid for {origin.host} until {until}.")
+    except BadProxy as error:
+        return could_not_run(str(error))
+    except NoReply as error:
+        return could_not_run(f"It did not get past {error}.")
     except ssl.SSLCertVerificationError as error:
         return Outcome(
             "bad",
@@ -39,7 +42,7 @@ def handshake(url: str, ca: str) -> Outcome:
         return could_not_run(f"The host answered, but the handshake failed ({error.reason}). Does it speak TLS there?")
     except OSError as error:
         return Outcome(
-            "warn", "Host did not answer", f"{host.name}, port {host.port}: {error.strerror or 'timed out'}."
+            "warn", "Host did not answer", f"{origin.host}, port {origin.port}: {error.strerror or 'timed out'}."
         )
 
 

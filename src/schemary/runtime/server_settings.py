@@ -3,7 +3,6 @@
 import os
 import tomllib
 from collections.abc import Mapping
-from ipaddress import ip_address
 from pathlib import Path
 from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
@@ -12,6 +11,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from schemary.errors import SchemaryError
+from schemary.runtime.loopback import is_loopback
 
 
 class BadSetting(SchemaryError):
@@ -100,13 +100,6 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     def store_url(self) -> str:
         folder = Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local" / "share")
         return self.store or f"sqlite:///{folder / 'schemary' / 'registry.db'}"
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ip_address(host).is_loopback
-    except ValueError:
-        return host.lower() == "localhost"
 
 
 def is_safe_url(url: str) -> bool:

@@ -3,20 +3,26 @@
 import hmac
 import secrets
 from base64 import urlsafe_b64encode
+from functools import partial
 from hashlib import sha256
-from urllib.parse import quote_plus, urlencode, urlsplit
+from urllib.parse import quote_plus, urlencode
 
 import msgspec
 
-from schemary.client.http import HttpTransport
-from schemary.client.transport import Request
+from schemary.client.errors import Unreachable
 from schemary.console.request import PageRequest
 from schemary.console.urls import url
+from schemary.outgoing.errors import OutgoingError
+from schemary.outgoing.http import Limits, fetch
+from schemary.outgoing.messages import basic
+from schemary.outgoing.retries import RetryPolicy
 from schemary.runtime.server_settings import is_safe_url
 from schemary.web.auth.oidc import BadToken, Identity, Issuer
 from schemary.web.errors import BadRequest, Unauthorized
 
 _SECONDS = 600
+_LIMITS = Limits(connect_seconds=3, read_seconds=10, reply_seconds=40, reply_bytes=1_000_000)
+_RETRY = RetryPolicy(seconds=5)
 
 
 class _Tokens(msgspec.Struct):
@@ -62,7 +68,7 @@ def finish(visit: PageRequest) -> tuple[Identity, str]:
 
 
 def _redeem(visit: PageRequest, verifier: str) -> str:
-    settings, endpoint = visit.settings, urlsplit(_endpoint(visit, "token_endpoint"))
+    settings, endpoint = visit.settings, _endpoint(visit, "token_endpoint")
     form = {
         "grant_type": "authorization_code",
         "code": visit.query.text("code"),
@@ -70,12 +76,16 @@ def _redeem(visit: PageRequest, verifier: str) -> str:
         "redirect_uri": _callback(visit),
         "code_verifier": verifier,
     }
-    user = quote_plus(settings.oidc_client_id) if settings.oidc_client_secret else None
-    origin = f"{endpoint.scheme}://{endpoint.netloc}"
-    transport = HttpTransport([origin], user=user, password=quote_plus(settings.oidc_client_secret), timeout=10)
-    visit.cleanup.callback(transport.close)
     headers = {"content-type": "application/x-www-form-urlencoded", "accept": "application/json"}
-    reply = transport.send(Request("POST", endpoint.geturl().removeprefix(origin), headers, urlencode(form).encode()))
+    if settings.oidc_client_secret:
+        headers["authorization"] = basic(quote_plus(settings.oidc_client_id), quote_plus(settings.oidc_client_secret))
+    try:
+        # A code can be redeemed only once.
+        reply = _RETRY.run(
+            partial(fetch, "POST", endpoint, _LIMITS, headers, urlencode(form).encode()), repeatable=False
+        )
+    except OutgoingError as error:
+        raise Unreachable(f"Cannot reach the identity provider: {str(error).rstrip('.')}.") from error
     try:
         tokens = msgspec.json.decode(reply.body, type=_Tokens)
     except (msgspec.DecodeError, UnicodeDecodeError):

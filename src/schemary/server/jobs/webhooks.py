@@ -3,20 +3,19 @@
 import asyncio
 import base64
 import hmac
-import http.client
 import logging
 import secrets
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, suppress
+from contextlib import suppress
 from functools import partial
-from urllib.parse import urlsplit
 
 import msgspec
 from msgspec.structs import replace
 
-from schemary.client.deadline import response_within
 from schemary.errors import SchemaryError
+from schemary.outgoing.errors import BadProxy, OutgoingError
+from schemary.outgoing.http import Limits, fetch
 from schemary.registry.audit import audit_log
 from schemary.registry.audit.webhooks import MAX_WEBHOOKS, Delivery, Webhook, purpose
 from schemary.registry.engine.audit_entry import AuditEntry
@@ -30,10 +29,11 @@ log = logging.getLogger(__name__)
 SEND_SECONDS = 10
 CLAIM_SECONDS = 30
 MAX_RETRY_SECONDS = 300
-_SKIP_WORTH_NOTING = 1000
+_LIMITS = Limits(SEND_SECONDS, SEND_SECONDS, SEND_SECONDS, reply_bytes=None)
+_CHECKPOINT_AFTER_SKIPPED = 1000
 """Unwanted entries that are read again rather than have a write record that the webhook is past them."""
 
-_ENTRIES_PER_ROUND = 2 * _SKIP_WORTH_NOTING
+_ENTRIES_PER_ROUND = 2 * _CHECKPOINT_AFTER_SKIPPED
 
 
 class WebhookSender:
@@ -65,13 +65,13 @@ class WebhookSender:
             if start is None or start.not_before > time.time() * 1000:
                 return
             due, skipped, end = await self._pending(webhook, start.offset)
-            if not due and skipped < _SKIP_WORTH_NOTING:
+            if not due and skipped < _CHECKPOINT_AFTER_SKIPPED:
                 self._idle_at[webhook] = position
                 return
             claim = replace(start, holder=self._name, not_before=int((time.time() + CLAIM_SECONDS) * 1000))
-            if await self._node.run(SERVER, partial(_swap, start, claim)):
+            if await self._node.run(SERVER, partial(_compare_and_set, start, claim)):
                 outcome = await self._deliver(webhook, claim, due, end)
-                await self._node.retry(SERVER, partial(_swap, claim, outcome))
+                await self._node.retry(SERVER, partial(_compare_and_set, claim, outcome))
 
     async def _pending(self, webhook: Webhook, after: int) -> tuple[list[tuple[int, AuditEntry]], int, int]:
         """The next entries that the webhook wants, how many others lie among them, and the last offset of all."""
@@ -92,7 +92,7 @@ class WebhookSender:
         done = Delivery(webhook.name, claim.offset, failures=claim.failures)
         for offset, entry in due:
             # Stop while there is still time to record the outcome, or another node would send the same entries.
-            if time.time() + 2 * SEND_SECONDS > claim.not_before / 1000 or not self._wanted(webhook):
+            if time.time() + 2 * SEND_SECONDS > claim.not_before / 1000 or not self._is_current(webhook):
                 return done
             if error := await self._send(webhook, offset, entry):
                 log.warning("Delivery to the webhook '%s' failed: %s", webhook.name, error)
@@ -109,17 +109,18 @@ class WebhookSender:
             body = msgspec.json.encode({"id": offset, **msgspec.to_builtins(entry)})
             posting = asyncio.wrap_future(self._threads.submit(_post, url, secret, str(offset), body))
             return await asyncio.wait_for(posting, SEND_SECONDS)
-        except VaultError as failure:
+        except (VaultError, BadProxy) as failure:
             return str(failure)
-        except (OSError, http.client.HTTPException, ValueError) as failure:
-            # By kind alone, since the text can quote the URL.
-            return f"It could not be reached ({type(failure).__name__})."
+        except OutgoingError as failure:
+            return f"It could not be reached ({failure})."
+        except TimeoutError:
+            return "It could not be reached (timed out)."
 
-    def _wanted(self, webhook: Webhook) -> bool:
+    def _is_current(self, webhook: Webhook) -> bool:
         return self._node.replica.state.get(Webhook, webhook.name) == webhook
 
 
-def _swap(expected: Delivery, new: Delivery, tx: Transaction) -> bool:
+def _compare_and_set(expected: Delivery, new: Delivery, tx: Transaction) -> bool:
     if tx.state.get(Delivery, expected.name) != expected:
         return False
     tx.put(new)
@@ -128,17 +129,13 @@ def _swap(expected: Delivery, new: Delivery, tx: Transaction) -> bool:
 
 def _post(url: str, secret: str, id: str, body: bytes) -> str | None:
     """What went wrong, if anything. A redirect counts as a failure, and is never followed."""
-    parts, now = urlsplit(url), str(int(time.time()))
+    now = str(int(time.time()))
     signature = hmac.digest(base64.b64decode(secret.removeprefix("whsec_")), f"{id}.{now}.".encode() + body, "sha256")
     headers = {
-        "Content-Type": "application/json",
+        "content-type": "application/json",
         "webhook-id": id,
         "webhook-timestamp": now,
         "webhook-signature": f"v1,{base64.b64encode(signature).decode()}",
     }
-    kind = http.client.HTTPSConnection if parts.scheme == "https" else http.client.HTTPConnection
-    with closing(kind(parts.netloc, timeout=SEND_SECONDS)) as connection:
-        connection.request("POST", (parts.path or "/") + (parts.query and f"?{parts.query}"), body, headers)
-        with response_within(connection, SEND_SECONDS) as response:
-            status = response.status
+    status = fetch("POST", url, _LIMITS, headers, body).status
     return None if 200 <= status < 300 else f"It answered {status}."

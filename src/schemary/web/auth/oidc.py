@@ -5,10 +5,11 @@ import json
 import logging
 import time
 from typing import Any, NamedTuple
-from urllib.request import urlopen
+from urllib.parse import urljoin
 
 import jwt
 
+from schemary.outgoing.http import Limits, fetch
 from schemary.registry.errors import NotReady
 from schemary.runtime.server_settings import Settings, is_safe_url
 
@@ -17,7 +18,9 @@ log = logging.getLogger(__name__)
 KEY_SECONDS = 60
 """How long keys, and tokens checked with them, are trusted before the issuer is asked again."""
 
+_LIMITS = Limits(connect_seconds=5, read_seconds=5, reply_seconds=20, reply_bytes=1_000_000)
 _FETCH_GAP = 1.0
+_MAX_REDIRECTS = 10
 _CLOCK_SKEW = 5
 _ALGORITHMS = ("RS256", "RS384", "RS512", "PS256", "PS384", "PS512", "ES256", "ES384", "ES512", "EdDSA")
 
@@ -129,8 +132,14 @@ def _download(issuer: str) -> tuple[dict[str, Any], list[jwt.PyJWK]]:
 
 
 def _json(url: str) -> Any:
-    if is_safe_url(url):
-        with urlopen(url, timeout=5) as reply:
-            if is_safe_url(reply.url):
-                return json.loads(reply.read(1_000_000))
-    raise ValueError(f"{url} does not keep to https")
+    """These requests carry no credentials, so they may follow redirects."""
+    for _ in range(1 + _MAX_REDIRECTS):
+        if not is_safe_url(url):
+            raise ValueError(f"{url} does not keep to https")
+        reply = fetch("GET", url, _LIMITS, {})
+        if 200 <= reply.status < 300:
+            return json.loads(reply.body)
+        if not (300 <= reply.status < 400 and "location" in reply.headers):
+            raise ValueError(f"{url} answered HTTP {reply.status}")
+        url = urljoin(url, reply.headers["location"])
+    raise ValueError(f"it redirects more than {_MAX_REDIRECTS} times")

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from ipaddress import ip_address
 from urllib.parse import urlsplit
 
-from schemary.runtime.server_settings import is_loopback
+from schemary.runtime.loopback import is_loopback
 from schemary.web.errors import ForeignRequest
 
 
