@@ -74,7 +74,7 @@ def test_a_record_over_the_topics_limit_is_refused_whole(open_node, topic):
     assert open_node(topic.url).catch_up() == fitting
 
 
-def test_sweeping_leaves_compaction_only_the_state(open_node, topic):
+def test_tombstones_leave_compaction_only_the_state(open_node, topic):
     node = open_node(topic.url)
     for number in range(20):
         node.append({b"counter": b"%d" % number, b"gone": b"secret"})
@@ -86,7 +86,7 @@ def test_sweeping_leaves_compaction_only_the_state(open_node, topic):
     assert topic.messages() == swept
 
 
-def test_a_write_after_the_last_sweep_lets_its_segment_close(open_node, topic):
+def test_a_write_after_the_last_tombstone_lets_its_segment_close(open_node, topic):
     topic.create({"segment.ms": "50"})
     node = open_node(topic.url)
     node.append([(b"a", b"secret"), (b"a", b"2")])

@@ -78,23 +78,18 @@ class Connection:
         return RegistryClient(transport).uploading().because(self._reason)
 
     def kafka(self) -> "KafkaSettings":
-        from schemary.kafka.settings import KafkaSettings
+        from schemary.kafka.settings import KafkaSettings, security_options
 
         options: dict[str, Any] = {}
         if tls := self._tls("tls"):
             options["ssl.ca.location"], options["ssl.certificate.location"] = tls.ca, tls.cert
             options["ssl.key.location"], options["ssl.key.password"] = tls.key, tls.passphrase
-            if not tls.verify:
-                options["enable.ssl.certificate.verification"] = "false"
-                options["ssl.endpoint.identification.algorithm"] = "none"
         if self._token():
             options["sasl.mechanism"] = "OAUTHBEARER"
         elif user := self._text("user"):
             options["sasl.mechanism"] = self._mechanism or MECHANISMS[0]
             options["sasl.username"], options["sasl.password"] = user, self._text("pass")
-        options["security.protocol"] = ("SASL_" if "sasl.mechanism" in options else "") + (
-            "SSL" if tls else "PLAINTEXT"
-        )
+        options |= security_options(sasl="sasl.mechanism" in options, tls=bool(tls), verify=not tls or tls.verify)
         brokers = ",".join(self._list("brokers") or ["127.0.0.1:9092"])
         return KafkaSettings(brokers, {name: str(value) for name, value in options.items() if value})
 

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 from schemary.kafka.clients import TIMEOUT, KafkaFailure
 from schemary.kafka.consuming import Reader
-from schemary.kafka.positions import Place
+from schemary.kafka.positions import PartitionKey
 
 SECONDS = 4
 MAX_BYTES = 64 << 20
@@ -30,14 +30,14 @@ _OVERHEAD = 100
 class Page(NamedTuple):
     messages: list[Any]
     scanned: int
-    rest: dict[Place, int]
+    rest: dict[PartitionKey, int]
     """Where to go on, in the partitions that have more."""
     cut_short: bool
     """Whether a limit ended the scan."""
 
 
 @dataclass
-class _Lane:
+class _PartitionScan:
     """One partition. Its lists are in the order of reading."""
 
     at: int
@@ -54,84 +54,84 @@ class Scan:
         self._reader, self._size, self._wanted, self._backward = reader, size, wanted, backward
         self._scanned = self._bytes = 0
 
-    def page(self, starts: Mapping[Place, int]) -> Page:
+    def page(self, starts: Mapping[PartitionKey, int]) -> Page:
         """Backward, a page begins with the record just before each start."""
         first, end = self._reader.bounds(list(starts))
-        lanes = {
-            place: _Lane(min(max(at, first[place]), end[place]), (first if self._backward else end)[place])
-            for place, at in starts.items()
+        scans = {
+            key: _PartitionScan(min(max(at, first[key]), end[key]), (first if self._backward else end)[key])
+            for key, at in starts.items()
         }
         deadline, window, cut_short = monotonic() + SECONDS, 0, False
-        while (needed := self._needed(lanes)) and not cut_short:
+        while (needed := self._needed(scans)) and not cut_short:
             before = self._bytes
             if window:
                 cut_short = not self._read(needed, window, deadline, MAX_BYTES)
             # The first round is small and outside the limits, so that every page gets somewhere.
             elif not self._read(needed, window := ceil(_FIRST_ROUND / len(needed)), deadline + TIMEOUT, 4 * MAX_BYTES):
                 cut_short = True
-                if not any(lane.reached is not None for lane in needed.values()):
+                if not any(scan.reached is not None for scan in needed.values()):
                     raise KafkaFailure("Kafka did not give the records in time, or they are too large to show.")
             window = ceil(window * min(_GROWTH, _ROUND_BYTES / (self._bytes - before or 1)))
-        messages = self._best(lanes)
+        messages = self._best(scans)
         shown = Counter(message.partition() for message in messages)
         rest = {}
-        for place, lane in lanes.items():
-            if left := lane.found[shown[place[1]] :]:
-                rest[place] = left[0].offset() + self._backward
-            elif lane.at != lane.last:
-                rest[place] = lane.at
+        for key, scan in scans.items():
+            if left := scan.found[shown[key[1]] :]:
+                rest[key] = left[0].offset() + self._backward
+            elif scan.at != scan.last:
+                rest[key] = scan.at
         return Page(messages, self._scanned, rest, cut_short and bool(needed))
 
     def _rank(self, message: Any) -> int:
         milliseconds: int = message.timestamp()[1]
         return -milliseconds if self._backward else milliseconds
 
-    def _best(self, lanes: Mapping[Place, _Lane]) -> list[Any]:
+    def _best(self, scans: Mapping[PartitionKey, _PartitionScan]) -> list[Any]:
         """By time, except that each partition keeps its own order."""
-        return list(islice(heapq.merge(*(lane.found for lane in lanes.values()), key=self._rank), self._size))
+        return list(islice(heapq.merge(*(scan.found for scan in scans.values()), key=self._rank), self._size))
 
-    def _needed(self, lanes: Mapping[Place, _Lane]) -> dict[Place, _Lane]:
-        best = self._best(lanes)
+    def _needed(self, scans: Mapping[PartitionKey, _PartitionScan]) -> dict[PartitionKey, _PartitionScan]:
+        best = self._best(scans)
         shown = Counter(message.partition() for message in best)
         cutoff = self._rank(best[-1]) if len(best) == self._size else None
         return {
-            place: lane
-            for place, lane in lanes.items()
-            if lane.at != lane.last
-            and len(lane.found) == shown[place[1]] < self._size
-            and (cutoff is None or lane.reached is None or lane.reached < cutoff)
+            key: scan
+            for key, scan in scans.items()
+            if scan.at != scan.last
+            and len(scan.found) == shown[key[1]] < self._size
+            and (cutoff is None or scan.reached is None or scan.reached < cutoff)
         }
 
-    def _read(self, lanes: Mapping[Place, _Lane], window: int, deadline: float, max_bytes: int) -> bool:
-        """One more window of each lane. False if a limit came first, and then unfinished windows do not count."""
+    def _read(self, scans: Mapping[PartitionKey, _PartitionScan], window: int, deadline: float, max_bytes: int) -> bool:
+        """One more window of each partition. False if a limit came first, and then unfinished windows do not count."""
         ends = {
-            place: max(lane.at - window, lane.last) if self._backward else min(lane.at + window, lane.last)
-            for place, lane in lanes.items()
+            key: max(scan.at - window, scan.last) if self._backward else min(scan.at + window, scan.last)
+            for key, scan in scans.items()
         }
-        starts = {place: lane.at for place, lane in lanes.items()}
+        starts = {key: scan.at for key, scan in scans.items()}
         self._reader.assign(*((ends, starts) if self._backward else (starts, ends)))
-        arrived: dict[Place, list[Any]] = {place: [] for place in lanes}
+        arrived: dict[PartitionKey, list[Any]] = {key: [] for key in scans}
         while arrived and monotonic() < deadline and self._bytes < max_bytes:
             for message in self._reader.batch():
                 self._bytes += len(message) + len(message.key() or b"") + _OVERHEAD
                 arrived[message.topic(), message.partition()].append(message)
-            for place in [place for place in arrived if place not in (self._reader.stops or ())]:
-                if not self._take(lanes[place], arrived.pop(place), ends[place], deadline):
+            for key in [key for key in arrived if key not in (self._reader.stops or ())]:
+                if not self._take(scans[key], arrived.pop(key), ends[key], deadline):
                     return False
         return not arrived
 
-    def _take(self, lane: _Lane, messages: list[Any], end: int, deadline: float) -> bool:
+    def _take(self, scan: _PartitionScan, messages: list[Any], end: int, deadline: float) -> bool:
         ordered = messages[::-1] if self._backward else messages
         for at in range(0, len(ordered), _AT_ONCE):
             some = ordered[at : at + _AT_ONCE]
             for message, wanted in zip(some, self._wanted(some), strict=True):
-                if len(lane.found) == self._size:
+                if len(scan.found) == self._size:
                     return True
                 self._scanned += 1
-                lane.at, lane.reached = message.offset() + (not self._backward), self._rank(message)
+                scan.at, scan.reached = message.offset() + (not self._backward), self._rank(message)
                 if wanted:
-                    lane.found.append(message)
+                    scan.found.append(message)
             if monotonic() > deadline:
                 return False
-        lane.at = end
+        scan.at = end
         return True

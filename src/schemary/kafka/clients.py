@@ -1,5 +1,6 @@
-"""Opening a Kafka client, and saying why that failed. Needs the `kafka` extra."""
+"""Opening a Kafka client, and saying why a call failed. Every client is opened here. Needs the `kafka` extra."""
 
+import logging
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, Generic, TypeVar
@@ -14,19 +15,43 @@ C = TypeVar("C", AdminClient, Consumer, Producer)
 TIMEOUT = 15.0
 PRODUCING = {"partitioner": "murmur2_random", "topic.metadata.propagation.max.ms": 3000}
 """A key goes to the partition that Java's producer would pick, and a missing topic is soon an error."""
-_SILENT = "no answer; does it need TLS, or a user and password?"
-_HOPELESS = (KafkaError._AUTHENTICATION, KafkaError._SSL)
+
+REPLAYING = {
+    # librdkafka wants a group's name, though none is joined and nothing is committed.
+    "group.id": "schemary",
+    "enable.auto.commit": False,
+    "enable.auto.offset.store": False,
+    "allow.auto.create.topics": False,
+    "auto.offset.reset": "error",
+    "enable.partition.eof": True,
+    "isolation.level": "read_uncommitted",
+    "check.crcs": True,
+}
+"""For a consumer that reads a registry's topic to its end, and must never skip a record unnoticed."""
+
+# Failures reach the caller as errors, so librdkafka need not print them too.
+_QUIET = {"log_level": 0, "logger": logging.Logger("librdkafka", logging.CRITICAL + 1)}
+_NO_ANSWER = "no answer; does it need TLS, or a user and password?"
+_WITHOUT_CAUSE = (KafkaError._TRANSPORT, KafkaError._TIMED_OUT)
+_PERMANENT = (KafkaError._AUTHENTICATION, KafkaError._SSL)
+_DECORATION = re.compile(r"^\S+:\d+/\w+: |(Broker|Local): | \(after \d+ms.*")
+"""What librdkafka puts around a reason: the broker's name and number, who found the error, and the socket's state."""
 
 
 class KafkaFailure(SchemaryError):
     pass
 
 
+def reason(error: KafkaError) -> str:
+    return _DECORATION.sub("", error.str())
+
+
 def describe(error: KafkaException | KafkaError) -> str:
+    """The error's name, and its reason."""
     cause = error.args[0] if isinstance(error, KafkaException) else error
     if not isinstance(cause, KafkaError):
         return str(cause)
-    return f"{cause.name().lstrip('_')}: {re.sub('(Broker|Local): ', '', cause.str())}"
+    return f"{cause.name().lstrip('_')}: {reason(cause)}"
 
 
 def matching(known: Collection[str], names: Sequence[str], *, regex: bool) -> list[str]:
@@ -42,21 +67,53 @@ def matching(known: Collection[str], names: Sequence[str], *, regex: bool) -> li
     return [topic for topic in known if any(pattern.search(topic) for pattern in patterns)]
 
 
-class Kafka(Generic[C]):
-    """A client that has reached the cluster. librdkafka itself would retry in silence for minutes."""
+class Cluster:
+    """Opens the clients of one cluster, and keeps what they report of their connections when they are polled."""
+
+    def __init__(self, config: Mapping[str, Any]) -> None:
+        self.brokers: str = config["bootstrap.servers"]
+        self.all_down = False
+        self.last_error: KafkaError | None = None
+        self._config = config
+
+    def open(self, kind: Callable[[dict[str, Any]], C], settings: Mapping[str, Any] | None = None) -> C:
+        """Does not wait for a connection. Raises `KafkaException` if the settings cannot be used."""
+        return kind({**self._config, **(settings or {}), **_QUIET, "error_cb": self._on_error})
+
+    def cause(self, failure: KafkaException) -> KafkaError:
+        """A call that times out says only that. The reason came earlier, through the callback, and is given once."""
+        error: KafkaError = failure.args[0]
+        earlier, self.last_error = self.last_error, None
+        return earlier if earlier and error.code() in _WITHOUT_CAUSE else error
+
+    def _on_error(self, error: KafkaError) -> None:
+        if error.code() == KafkaError._ALL_BROKERS_DOWN:
+            self.all_down = True
+        else:
+            self.last_error = error
+
+
+class ConnectedClient(Cluster, Generic[C]):
+    """One client that has reached the cluster, for someone who is waiting. librdkafka would retry for minutes."""
 
     def __init__(self, kind: Callable[[dict[str, Any]], C], config: Mapping[str, Any]) -> None:
-        self._brokers = config["bootstrap.servers"]
-        self._trouble: KafkaError | None = None
-        self.all_down = False
+        super().__init__(config)
         try:
-            self.client: C = kind({**config, "log_level": 0, "error_cb": self._keep})
+            self.client: C = self.open(kind)
         except KafkaException as error:
             raise KafkaFailure(f"Kafka's settings cannot be used: {describe(error)}") from None
-        self.topics = self._reach()
+        self.topics = self._connect()
         """Each topic's metadata, by name."""
 
-    def _reach(self) -> dict[str, Any]:
+    def reconnect(self) -> None:
+        """After `all_down`: wait for the cluster to come back, or raise."""
+        try:
+            self.client.list_topics(timeout=2 * TIMEOUT)
+        except KafkaException:
+            raise KafkaFailure(f"Kafka at {self.brokers} has been down for {2 * TIMEOUT:.0f} seconds.") from None
+        self.all_down = False
+
+    def _connect(self) -> dict[str, Any]:
         for timeout in (0.3, 1.0, 3.0, 6.0):
             try:
                 topics: dict[str, Any] = self.client.list_topics(timeout=timeout).topics
@@ -66,24 +123,12 @@ class Kafka(Generic[C]):
                 self.all_down = False
                 return topics
             # The first refusal may come from one address of several, such as localhost's IPv6 one.
-            if (self.all_down and timeout >= 1) or (self._trouble and self._trouble.code() in _HOPELESS):
+            if (self.all_down and timeout >= 1) or (self.last_error and self.last_error.code() in _PERMANENT):
                 break
-        raise self._unreachable()
+        cause = reason(self.last_error) if self.last_error else _NO_ANSWER
+        raise KafkaFailure(f"Cannot reach Kafka at {self.brokers} ({cause}).")
 
-    def await_return(self) -> None:
-        """After `all_down`: wait for the cluster to come back, or raise."""
-        try:
-            self.client.list_topics(timeout=2 * TIMEOUT)
-        except KafkaException:
-            raise KafkaFailure(f"Kafka at {self._brokers} has been down for {2 * TIMEOUT:.0f} seconds.") from None
-        self.all_down = False
 
-    def _unreachable(self) -> KafkaFailure:
-        cause = re.sub(r"^\S+/\w+: | \(after \d+ms.*", "", self._trouble.str()) if self._trouble else _SILENT
-        return KafkaFailure(f"Cannot reach Kafka at {self._brokers} ({cause}).")
-
-    def _keep(self, error: KafkaError) -> None:
-        if error.code() == KafkaError._ALL_BROKERS_DOWN:
-            self.all_down = True
-        else:
-            self._trouble = error
+def start_mock_cluster() -> Producer:
+    """librdkafka's own, on loopback. It lives as long as this producer."""
+    return Cluster({"bootstrap.servers": "", "test.mock.num.brokers": 1}).open(Producer, PRODUCING)

@@ -5,8 +5,8 @@ from typing import Any
 
 from confluent_kafka import OFFSET_BEGINNING, OFFSET_END, Consumer, KafkaError, TopicPartition
 
-from schemary.kafka.clients import TIMEOUT, Kafka, KafkaFailure, describe
-from schemary.kafka.positions import Place, Position
+from schemary.kafka.clients import TIMEOUT, ConnectedClient, KafkaFailure, describe
+from schemary.kafka.positions import PartitionKey, Position
 
 _BATCH = 1000
 
@@ -23,41 +23,41 @@ class Reader:
             "auto.offset.reset": "earliest",
             "fetch.queue.backoff.ms": 10,
         }
-        self.kafka = Kafka(Consumer, {**config, **own})
+        self.kafka = ConnectedClient(Consumer, {**config, **own})
         self._consumer, self._group = self.kafka.client, group
-        self.stops: dict[Place, int] | None = None
+        self.stops: dict[PartitionKey, int] | None = None
         """For the partitions that have not reached theirs yet."""
 
     @property
     def finished(self) -> bool:
         return self.stops == {}
 
-    def places(self, topics: Sequence[str], partitions: Sequence[int] = ()) -> list[Place]:
+    def partitions(self, topics: Sequence[str], numbers: Sequence[int] = ()) -> list[PartitionKey]:
         """These partitions of topics that exist, or all of them."""
         if not topics:
             raise KafkaFailure("No topic matches.")
-        places = [(topic, number) for topic in topics for number in sorted(self.kafka.topics[topic].partitions)]
-        if absent := set(partitions) - {number for _, number in places}:
+        keys = [(topic, number) for topic in topics for number in sorted(self.kafka.topics[topic].partitions)]
+        if absent := set(numbers) - {number for _, number in keys}:
             raise KafkaFailure(f"There is no partition {min(absent)} in {', '.join(topics)}.")
-        return [place for place in places if not partitions or place[1] in partitions]
+        return [key for key in keys if not numbers or key[1] in numbers]
 
-    def bounds(self, places: Sequence[Place]) -> tuple[dict[Place, int], dict[Place, int]]:
+    def bounds(self, keys: Sequence[PartitionKey]) -> tuple[dict[PartitionKey, int], dict[PartitionKey, int]]:
         """The first offsets, and those that the next records will get."""
-        return self._ask(places, OFFSET_BEGINNING), self._ask(places, OFFSET_END)
+        return self._list_offsets(keys, OFFSET_BEGINNING), self._list_offsets(keys, OFFSET_END)
 
-    def offsets(self, places: Sequence[Place], position: Position) -> dict[Place, int]:
-        first, end = self.bounds(places)
+    def offsets(self, keys: Sequence[PartitionKey], position: Position) -> dict[PartitionKey, int]:
+        first, end = self.bounds(keys)
         if position.base == "time":
-            found = self._ask(places, position.number)
-            return {place: offset if offset >= 0 else end[place] for place, offset in found.items()}
+            found = self._list_offsets(keys, position.number)
+            return {key: offset if offset >= 0 else end[key] for key, offset in found.items()}
         base = {"start": first, "end": end}.get(position.base, {})
-        return {place: min(max(base.get(place, 0) + position.number, first[place]), end[place]) for place in places}
+        return {key: min(max(base.get(key, 0) + position.number, first[key]), end[key]) for key in keys}
 
-    def assign(self, starts: Mapping[Place, int], stops: Mapping[Place, int] | None) -> None:
+    def assign(self, starts: Mapping[PartitionKey, int], stops: Mapping[PartitionKey, int] | None) -> None:
         """Read from these offsets, and up to but not including those. It may be called again."""
         if stops is not None:
-            self.stops = {place: stop for place, stop in stops.items() if stop > starts[place]}
-        wanted = [TopicPartition(*place, starts[place]) for place in (starts if self.stops is None else self.stops)]
+            self.stops = {key: stop for key, stop in stops.items() if stop > starts[key]}
+        wanted = [TopicPartition(*key, starts[key]) for key in (starts if self.stops is None else self.stops)]
         self._consumer.assign(wanted)
 
     def batch(self, most: int = _BATCH) -> list[Any]:
@@ -67,8 +67,8 @@ class Reader:
         others = self._consumer.consume(min(_BATCH, most - 1), 0) if most > 1 else []
         return list(filter(self._wanted, [first, *others]))
 
-    def _ask(self, places: Sequence[Place], timestamp: int) -> dict[Place, int]:
-        asked = [TopicPartition(*place, timestamp) for place in places]
+    def _list_offsets(self, keys: Sequence[PartitionKey], timestamp: int) -> dict[PartitionKey, int]:
+        asked = [TopicPartition(*key, timestamp) for key in keys]
         found = self._consumer.offsets_for_times(asked, timeout=TIMEOUT) if asked else []
         for partition in found:
             if partition.error:
@@ -83,12 +83,12 @@ class Reader:
             raise KafkaFailure(describe(error))
         if self.stops is None:
             return True
-        place = message.topic(), message.partition()
-        if (stop := self.stops.get(place)) is None:
+        key = message.topic(), message.partition()
+        if (stop := self.stops.get(key)) is None:
             return False
         # The last offsets before the stop may be transaction markers, or compacted away.
         if error is not None or message.offset() >= stop - 1:
-            del self.stops[place]
+            del self.stops[key]
             # Not paused, since librdkafka can take a second to notice that a partition is resumed.
-            self._consumer.incremental_unassign([TopicPartition(*place)])
+            self._consumer.incremental_unassign([TopicPartition(*key)])
         return error is None and message.offset() < stop

@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple
 
-Place = tuple[str, int]
+PartitionKey = tuple[str, int]
 """A topic and a partition."""
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from confluent_kafka import KafkaException, Producer
 
-from schemary.kafka.clients import PRODUCING, TIMEOUT, Kafka, KafkaFailure, describe, matching
+from schemary.kafka.clients import PRODUCING, TIMEOUT, ConnectedClient, KafkaFailure, describe, matching
 
 
 def produce_one(
@@ -18,7 +18,7 @@ def produce_one(
 ) -> tuple[int, int]:
     """The partition and the offset that it got. The topic has to exist."""
     own = {"enable.idempotence": True, "linger.ms": 0, "message.timeout.ms": int(TIMEOUT * 1000)}
-    kafka = Kafka(Producer, {**config, **PRODUCING, **own})
+    kafka = ConnectedClient(Producer, {**config, **PRODUCING, **own})
     matching(kafka.topics, [topic], regex=False)
     if partition is not None and partition not in kafka.topics[topic].partitions:
         raise KafkaFailure(f"There is no partition {partition} in {topic}.")

@@ -51,6 +51,14 @@ class KafkaSettings:
         return {**implied, **self.options}
 
 
+def security_options(*, sasl: bool, tls: bool, verify: bool) -> dict[str, str]:
+    """librdkafka's words for whether to use SASL and TLS, and whether to verify the brokers' certificates."""
+    options = {"security.protocol": ("SASL_" if sasl else "") + ("SSL" if tls else "PLAINTEXT")}
+    if not verify:
+        options |= {"enable.ssl.certificate.verification": "false", "ssl.endpoint.identification.algorithm": "none"}
+    return options
+
+
 def parse_kafka_url(url: str, *, default_topic: str = "_schemas") -> tuple[KafkaSettings, str]:
     """The settings and the topic of `kafka://[USER:PASSWORD@]HOST:PORT[,...][/TOPIC][?name=value&...]`."""
     match = _URL.fullmatch(url)

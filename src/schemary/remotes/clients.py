@@ -8,7 +8,7 @@ from schemary.client.http import Host, HttpTransport
 from schemary.client.registry import RegistryClient
 from schemary.client.tls import Tls
 from schemary.client.transport import Transport
-from schemary.kafka.settings import KafkaSettings
+from schemary.kafka.settings import KafkaSettings, security_options
 from schemary.outgoing.messages import Reply, Request, basic
 from schemary.outgoing.retries import RetryPolicy
 from schemary.registry.errors import Conflict
@@ -82,7 +82,7 @@ def kafka_settings(connection: Connection, vault: Vault) -> KafkaSettings:
     secrets = _opened(connection.name, "cluster", endpoint, vault)
     sasl = endpoint.auth not in ("none", "certificate")
     options = {
-        "security.protocol": ("SASL_" if sasl else "") + ("SSL" if endpoint.tls else "PLAINTEXT"),
+        **security_options(sasl=sasl, tls=endpoint.tls, verify=endpoint.verify),
         "sasl.mechanisms": endpoint.auth if sasl else "",
         "sasl.username": endpoint.user,
         "sasl.password": secrets.get("password", ""),
@@ -91,8 +91,6 @@ def kafka_settings(connection: Connection, vault: Vault) -> KafkaSettings:
         "ssl.key.pem": secrets.get("key", ""),
         "ssl.key.password": secrets.get("passphrase", ""),
     }
-    if not endpoint.verify:
-        options |= {"enable.ssl.certificate.verification": "false", "ssl.endpoint.identification.algorithm": "none"}
     return KafkaSettings(endpoint.address, {name: value for name, value in options.items() if value})
 
 

@@ -60,10 +60,10 @@ def try_cluster(settings: KafkaSettings) -> Outcome:
     with needs_extra("kafka"):
         from confluent_kafka import Producer
 
-        from schemary.kafka.clients import Kafka
+        from schemary.kafka.clients import ConnectedClient
 
     began = perf_counter()
-    topics = Kafka(Producer, settings.config()).topics
+    topics = ConnectedClient(Producer, settings.config()).topics
     return Outcome("ok", "The cluster answered", f"Round trip {_since(began)}. It has {counted(len(topics), 'topic')}.")
 
 

@@ -16,7 +16,7 @@ from schemary.cli.connection import Connection
 from schemary.client.errors import ClientError, NotFound
 from schemary.client.topics import TopicsClient
 from schemary.errors import SchemaryError
-from schemary.kafka.clients import TIMEOUT, Kafka, describe
+from schemary.kafka.clients import TIMEOUT, ConnectedClient, describe
 from schemary.model.topics import checked, is_ours
 
 OK = "OK"
@@ -27,19 +27,19 @@ class TopicAdmin:
 
     def __init__(self, settings: Connection, topics: Sequence[str], changes: Mapping[str, str | None]) -> None:
         """`changes` has None for a key to remove. Whatever can be checked before a change is checked here."""
-        self._ours = checked({key: value for key, value in changes.items() if is_ours(key)})
-        if self._ours:
+        self._registry_changes = checked({key: value for key, value in changes.items() if is_ours(key)})
+        if self._registry_changes:
             self._registry = TopicsClient(settings.registry())
             try:
                 self._registry.settings(topics[0])
             except NotFound:
                 # Another product's registry keeps no such keys, but its brokers may.
-                self._ours = {}
-        self._theirs = {key: value for key, value in changes.items() if key not in self._ours}
-        self._kafka = Kafka(AdminClient, settings.kafka_config())
+                self._registry_changes = {}
+        self._kafka_changes = {key: value for key, value in changes.items() if key not in self._registry_changes}
+        self._kafka = ConnectedClient(AdminClient, settings.kafka_config())
 
     def create(self, topic: str, partitions: int, replicas: int, *, if_not_exists: bool, dry: bool) -> str:
-        config = {key: value for key, value in self._theirs.items() if value is not None}
+        config = {key: value for key, value in self._kafka_changes.items() if value is not None}
         new = NewTopic(topic, partitions, replicas, config=config)
         try:
             self._kafka.client.create_topics([new], validate_only=dry, request_timeout=TIMEOUT)[topic].result()
@@ -57,7 +57,7 @@ class TopicAdmin:
         operations = [
             *(
                 (AlterConfigOpType.DELETE if v is None else AlterConfigOpType.SET, k, v)
-                for k, v in self._theirs.items()
+                for k, v in self._kafka_changes.items()
             ),
             *((AlterConfigOpType.APPEND, key, value) for key, value in append.items()),
             *((AlterConfigOpType.SUBTRACT, key, value) for key, value in subtract.items()),
@@ -77,8 +77,8 @@ class TopicAdmin:
 
     def _store(self, topic: str, done: str, *, replace: bool) -> str:
         try:
-            if self._ours:
-                self._registry.change(topic, self._ours, replace=replace)
+            if self._registry_changes:
+                self._registry.change(topic, self._registry_changes, replace=replace)
         except ClientError as error:
             return f"{done}; the validation keys were not stored: {error}"
         return OK

@@ -117,10 +117,10 @@ def list_topics(topics: tuple[str, ...], regex: bool, internal: bool) -> None:
     with needs_extra("kafka"):
         from confluent_kafka.admin import AdminClient
 
-        from schemary.kafka.clients import Kafka, matching
+        from schemary.kafka.clients import ConnectedClient, matching
 
     settings = connection()
-    known = Kafka(AdminClient, settings.kafka_config()).topics
+    known = ConnectedClient(AdminClient, settings.kafka_config()).topics
     names = matching(known, topics, regex=regex) if topics else [n for n in known if internal or n[:2] != "__"]
     stored = TopicsClient(settings.registry()).topics() if chosen_format() == "wide" else []
     validation = {entry.topic: [f"{key}={value}" for key, value in entry.settings.items()] for entry in stored}

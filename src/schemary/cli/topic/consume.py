@@ -85,11 +85,11 @@ class Consumption:
 
     def _begin(self) -> None:
         topics, regex, partitions, _, start, stop, _ = self._selection
-        places = self._reader.places(matching(self._kafka.topics, topics, regex=regex), partitions)
+        keys = self._reader.partitions(matching(self._kafka.topics, topics, regex=regex), partitions)
         if self._selection.group:
-            self._consumer.subscribe(sorted({topic for topic, _ in places}), on_assign=self._assigned)
+            self._consumer.subscribe(sorted({topic for topic, _ in keys}), on_assign=self._assigned)
             return
-        self._reader.assign(self._reader.offsets(places, start), stop and self._reader.offsets(places, stop))
+        self._reader.assign(self._reader.offsets(keys, start), stop and self._reader.offsets(keys, stop))
 
     def _assigned(self, consumer: Consumer, partitions: list[TopicPartition]) -> None:
         """A partition that the group has not read yet starts at `--offset`."""
@@ -108,7 +108,7 @@ class Consumption:
         while left and not self._reader.finished and not self._interrupted:
             if not (messages := self._reader.batch(left)):
                 if self._kafka.all_down:
-                    self._kafka.await_return()
+                    self._kafka.reconnect()
                 continue
             texts = []
             for message in messages:

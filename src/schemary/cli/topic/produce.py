@@ -15,14 +15,14 @@ from schemary.cli.topic.printing import Printer
 from schemary.cli.topic.record_input import BadInput, Fields, RecordReader, Stream
 from schemary.errors import SchemaryError
 from schemary.formats.errors import InvalidValue
-from schemary.kafka.clients import PRODUCING, Kafka, KafkaFailure, describe
+from schemary.kafka.clients import PRODUCING, ConnectedClient, KafkaFailure, describe
 from schemary.model.topics import TOPIC_NAME_STRATEGY, Part
 from schemary.records.encoding import Encoder
 from schemary.records.framing import SchemaId
 from schemary.records.schemas import Schemas
 
 # These fail one record or batch. Any other failure would meet every later record too.
-_OWN_FAULT = (KafkaError.INVALID_RECORD, KafkaError.INVALID_MSG, KafkaError.MSG_SIZE_TOO_LARGE)
+_RECORD_ERRORS = (KafkaError.INVALID_RECORD, KafkaError.INVALID_MSG, KafkaError.MSG_SIZE_TOO_LARGE)
 
 
 class SchemaChoice(NamedTuple):
@@ -58,7 +58,7 @@ class Production:
     def run(self, config: Mapping[str, Any], printer: Printer | None) -> None:
         self._printer = printer
         config = {**config, "delivery.report.only.error": printer is None}
-        self._producer = Kafka(Producer, {**self._settings.kafka_config(), **PRODUCING, **config}).client
+        self._producer = ConnectedClient(Producer, {**self._settings.kafka_config(), **PRODUCING, **config}).client
         try:
             for number, fields in self._reader.records(Stream(read=self._read)):
                 try:
@@ -143,7 +143,7 @@ class Production:
             self._out.write(self._printer(message, message.key(), message.value()))
 
     def _refused(self, number: int, topic: str, error: KafkaError) -> None:
-        if error.code() in _OWN_FAULT:
+        if error.code() in _RECORD_ERRORS:
             self._fail(number, describe(error))
         elif not self._fatal:
             self._fatal = f"{self._reader.unit} {number}, for topic {topic}: {describe(error)}"

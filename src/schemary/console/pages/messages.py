@@ -17,7 +17,7 @@ from schemary.console.rendering.paging import PAGE
 from schemary.console.rendering.record_views import Viewer
 from schemary.console.request import PageRequest
 from schemary.console.routing import Pages
-from schemary.kafka.positions import Place, Position
+from schemary.kafka.positions import PartitionKey, Position
 from schemary.registry.errors import NotFound
 from schemary.runtime.extras import needs_extra
 from schemary.runtime.workers import Busy
@@ -59,7 +59,7 @@ def browse(request: PageRequest) -> Response:
     with _reading(request, topic) as reader:
         from schemary.kafka.browsing import Scan
 
-        every, places = reader.places([topic]), reader.places([topic], [] if partition is None else [partition])
+        every, places = reader.partitions([topic]), reader.partitions([topic], [] if partition is None else [partition])
         scan = Scan(reader, PAGE, viewer.finder(query.text("q")), backward=start.base == "end")
         page = scan.page(_cursor(query, places) or reader.offsets(places, start))
     return request.render(
@@ -84,7 +84,7 @@ def record(request: PageRequest) -> Response:
     with _reading(request, topic) as reader:
         from schemary.kafka.browsing import Scan
 
-        starts = dict.fromkeys(reader.places([topic], [partition]), offset)
+        starts = dict.fromkeys(reader.partitions([topic], [partition]), offset)
         found = Scan(reader, 1, viewer.finder(""), backward=False).page(starts).messages
     if not found or found[0].offset() != offset:
         raise NotFound(f"Partition {partition} of {topic} has no record at offset {offset}.")
@@ -123,7 +123,7 @@ def _counts(reader: "Reader", names: list[str]) -> dict[str, int]:
 
     counts = dict.fromkeys(names, 0)
     try:
-        first, end = reader.bounds(reader.places(names))
+        first, end = reader.bounds(reader.partitions(names))
     except (KafkaFailure, KafkaException):
         return {}
     for place, offset in end.items():
@@ -148,6 +148,6 @@ def _start(query: Fields) -> Position:
     raise BadRequest(f"Browsing starts from one of {', '.join(STARTS)}.")
 
 
-def _cursor(query: Fields, places: list[Place]) -> dict[Place, int]:
+def _cursor(query: Fields, places: list[PartitionKey]) -> dict[PartitionKey, int]:
     given = {int(partition): int(offset) for partition, offset in _CURSOR.findall(query.text("at"))}
     return {place: given[place[1]] for place in places if place[1] in given}

@@ -7,9 +7,7 @@ from datetime import UTC, datetime
 from random import Random
 from typing import Any
 
-from confluent_kafka import Producer
-
-from schemary.kafka.clients import PRODUCING, TIMEOUT
+from schemary.kafka.clients import TIMEOUT, start_mock_cluster
 from schemary.records.encoding import Encoder
 from schemary.records.schemas import RecordSchema
 
@@ -25,8 +23,7 @@ Record = tuple[str, bytes | None, bytes]
 @contextmanager
 def running(schemas: Mapping[str, Sequence[RecordSchema]]) -> Iterator[str]:
     """Gives the broker's address. `schemas` has each version of each of `SUBJECTS`."""
-    # The cluster lives as long as the client that started it.
-    producer = Producer({"test.mock.num.brokers": 1, "log_level": 0, **PRODUCING})
+    producer = start_mock_cluster()
     encoders = {
         subject: [Encoder(schema, "value", message=next(iter(schema.messages), None)) for schema in versions]
         for subject, versions in schemas.items()

@@ -2,7 +2,7 @@
 
 A key is MAGIC, the format, the kind, the commit's nonce, the offset named, and then the record's own key. The nonce
 keeps compaction from replacing a winner with a loser. A value is the previous commit's nonce, then the record's value.
-A null value never erases a record: it sweeps away a message that is already dead, so its offset does not matter.
+A null value never erases a record: it lets compaction drop a dead message, so its own offset does not matter.
 """
 
 import struct
@@ -20,9 +20,9 @@ LINK = struct.Struct(">q")
 PUT = ord("P")
 ERASE = ord("E")
 JOURNAL = ord("J")
-BLANK = ord("B")
+EMPTY = ord("B")
 """Ends a commit that has no records."""
-STAMP = ord("S")
+SIGNATURE = ord("S")
 """Stays at offset 0, and says whose topic this is."""
 FENCE = ord("F")
 """Takes up an offset, so that nothing still in flight can land on it."""
@@ -32,8 +32,8 @@ def header(kind: int, nonce: int, offset: int) -> bytes:
     return HEADER.pack(MAGIC, FORMAT, kind, nonce, offset)
 
 
-def stamp() -> Message:
-    return header(STAMP, new_nonce(), 0), LINK.pack(0)
+def signature() -> Message:
+    return header(SIGNATURE, new_nonce(), 0), LINK.pack(0)
 
 
 def fence() -> Message:
@@ -46,6 +46,6 @@ def commit(
     parts = [(JOURNAL, b"", entry) for entry in journal]
     parts += [(ERASE, key, b"") if value is None else (PUT, key, value) for key, value in records]
     if not records:
-        parts.append((BLANK, b"", b""))
+        parts.append((EMPTY, b"", b""))
     link = LINK.pack(after.nonce)
     return [(header(kind, nonce, named) + key, link + value) for named, (kind, key, value) in enumerate(parts, offset)]

@@ -1,15 +1,14 @@
 """Blocking calls to the brokers about one partition. Clients are made when needed, and dropped after any failure."""
 
-import logging
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
-from typing import Any
 
 from confluent_kafka import Consumer, KafkaError, KafkaException, Producer, TopicPartition
 from confluent_kafka import Message as Fetched
 from confluent_kafka.admin import AdminClient, ConfigResource, NewTopic  # type: ignore[attr-defined]
 
+from schemary.kafka.clients import REPLAYING, Cluster, reason
 from schemary.kafka.settings import KafkaSettings
 from schemary.store.errors import StoreError, TooLarge, Unavailable, Unusable
 from schemary.store.kafka.messages import Message
@@ -25,19 +24,9 @@ _EVERY_CLIENT = {
     "reconnect.backoff.max.ms": 1000,
     "socket.keepalive.enable": True,
     "socket.nagle.disable": True,
-    # Failures reach the caller as errors, so librdkafka need not print them too.
-    "log_level": 0,
-    "logger": logging.Logger("librdkafka", logging.CRITICAL + 1),
 }
 _CONSUMER = {
-    # librdkafka wants a group's name, though the store joins none and commits nothing.
-    "group.id": "schemary",
-    "enable.auto.commit": False,
-    "enable.auto.offset.store": False,
-    "auto.offset.reset": "error",
-    "enable.partition.eof": True,
-    "isolation.level": "read_uncommitted",
-    "check.crcs": True,
+    **REPLAYING,
     "fetch.error.backoff.ms": 50,
     "fetch.queue.backoff.ms": 5,
     "queued.max.messages.kbytes": 8192,
@@ -74,12 +63,11 @@ class Partition:
         self.mid_batch = False
         """The last fetch stopped at its limit, which may be inside a commit."""
         self._name = topic
-        self._config = {**_EVERY_CLIENT, **settings.config(), "error_cb": self._note}
-        self._trouble: KafkaError | None = None
+        self._cluster = Cluster({**_EVERY_CLIENT, **settings.config()})
         self._producer: Producer | None = None
         self._follower: Consumer | None = None
         # Its own connection, since a broker answers in order and the follower's fetch is always waiting.
-        self._asker: Consumer | None = None
+        self._watermark_reader: Consumer | None = None
 
     @property
     def following(self) -> bool:
@@ -91,9 +79,9 @@ class Partition:
 
     def close(self) -> None:
         self._drop_producer()
-        for consumer in filter(None, (self._follower, self._asker)):
+        for consumer in filter(None, (self._follower, self._watermark_reader)):
             consumer.close()
-        self._follower = self._asker = None
+        self._follower = self._watermark_reader = None
 
     def was_written_to(self) -> bool:
         with self._translated(starting=True), closing(self), self._admin() as admin:
@@ -110,10 +98,10 @@ class Partition:
     def end(self) -> int:
         """The offset after the last message that is safely replicated."""
         with self._translated():
-            if self._asker is None:
-                self._asker = Consumer({**self._config, **_CONSUMER})
-            self._asker.poll(0)
-            offsets = self._asker.get_watermark_offsets(TopicPartition(self._name, 0), ANSWER_SECONDS)
+            if self._watermark_reader is None:
+                self._watermark_reader = self._cluster.open(Consumer, _CONSUMER)
+            self._watermark_reader.poll(0)
+            offsets = self._watermark_reader.get_watermark_offsets(TopicPartition(self._name, 0), ANSWER_SECONDS)
             if not offsets or offsets[1] < 0:
                 raise KafkaException(KafkaError(KafkaError._TIMED_OUT))
             return offsets[1]
@@ -145,19 +133,19 @@ class Partition:
                     if offset >= offsets[-1] or message.error():
                         return found
 
-    def warm(self) -> Producer:
+    def open_producer(self) -> Producer:
         """A new producer takes a moment to get its ID, which the first write should not have to wait for."""
         with self._translated():
             if self._producer is None:
                 limit = min(max(self.topic.message_bytes, 1000), 10**9)
                 sizes = {"message.max.bytes": limit, "batch.size": limit - _BATCH_OVERHEAD}
-                self._producer = Producer({**self._config, **_PRODUCER, **sizes})
+                self._producer = self._cluster.open(Producer, {**_PRODUCER, **sizes})
                 self._producer.list_topics(self._name, ANSWER_SECONDS)
             return self._producer
 
     def produce(self, messages: Sequence[Message]) -> int:
         """Returns the offset after the last message. On failure, any prefix of the messages may land."""
-        producer = self.warm()
+        producer = self.open_producer()
         reports: list[tuple[KafkaError | None, Fetched]] = []
         with self._translated():
             produce, name, ends = producer.produce, self._name, {0, len(messages) - 1}
@@ -178,15 +166,15 @@ class Partition:
 
     @contextmanager
     def _admin(self) -> Iterator[AdminClient]:
-        admin = AdminClient(self._config)
+        admin = self._cluster.open(AdminClient)
         try:
             yield admin
         finally:
-            # Only a poll delivers the reason for a failure to `_note`.
+            # Only a poll delivers the reason for a failure.
             admin.poll(0)
 
     def _consumer_at(self, offset: int) -> Consumer:
-        consumer = Consumer({**self._config, **_CONSUMER})
+        consumer = self._cluster.open(Consumer, _CONSUMER)
         consumer.assign([TopicPartition(self._name, 0, offset)])
         return consumer
 
@@ -230,25 +218,17 @@ class Partition:
                 if code not in (KafkaError.POLICY_VIOLATION, KafkaError.INVALID_CONFIG) or settings is choices[-1]:
                     raise
 
-    def _note(self, error: KafkaError) -> None:
-        if error.code() != KafkaError._ALL_BROKERS_DOWN:
-            self._trouble = error
-
     @contextmanager
     def _translated(self, *, starting: bool = False) -> Iterator[None]:
         try:
             yield
         except KafkaException as failure:
-            error: Any = failure.args[0]
-            # A call that times out says only that. The reason came earlier, through the callback.
-            if self._trouble and error.code() in (KafkaError._TRANSPORT, KafkaError._TIMED_OUT):
-                error = self._trouble
-            self._trouble, self.failed_at = None, time.monotonic()
+            error, self.failed_at = self._cluster.cause(failure), time.monotonic()
             self.close()
             kind: type[StoreError] = Unusable if starting and error.code() in _NOT_ALLOWED else Unavailable
             if error.code() == KafkaError.MSG_SIZE_TOO_LARGE:
                 kind = TooLarge
-            raise kind(f"Cannot use {self.location}: {error.str().rstrip('.')}.") from None
+            raise kind(f"Cannot use {self.location}: {reason(error).rstrip('.')}.") from None
 
 
 def _fetch(consumer: Consumer, seconds: float) -> list[Fetched]:

@@ -1,4 +1,4 @@
-"""The store's operations as blocking steps, which one thread takes in turn."""
+"""The store's operations as blocking steps, which one thread runs in order."""
 
 import logging
 import time
@@ -11,7 +11,7 @@ from confluent_kafka import Message as Fetched
 
 from schemary.store.errors import Conflict, PositionLost, StoreError, TooLarge, Unavailable
 from schemary.store.kafka import messages
-from schemary.store.kafka.ledger import Ledger
+from schemary.store.kafka.index import TopicIndex
 from schemary.store.kafka.partition import Partition
 from schemary.store.kafka.topic import check_topic
 from schemary.store.log import START, Entry, Position, Record
@@ -19,17 +19,17 @@ from schemary.store.storage import new_nonce
 
 log = logging.getLogger(__name__)
 
-_TRUST_SECONDS = 5.0
-"""After this long out of touch, the topic may have been replaced, so the last message seen is looked at again."""
+_STALE_SECONDS = 5.0
+"""After this long without contact, the topic may have been replaced, so the last message seen is checked again."""
 
-_SWEEP_KEYS = 20_000
+_TOMBSTONES_PER_BATCH = 20_000
 
 
 @dataclass
-class Reading:
+class PendingRead:
     """One call of `read`, between its steps."""
 
-    ledger: Ledger
+    index: TopicIndex
     cursor: int
     end: int
     reached: Position | None = None
@@ -38,7 +38,7 @@ class Reading:
 class Session:
     def __init__(self, partition: Partition) -> None:
         self._partition = partition
-        self._start_ledger()
+        self._start_index()
 
     def open(self) -> None:
         self._begin(create=True)
@@ -47,130 +47,130 @@ class Session:
             log.warning(
                 "%s has min.insync.replicas=1, so losing one broker can lose schemas.", self._partition.location
             )
-        self._partition.warm()
+        self._partition.open_producer()
 
-    def begin_read(self, after: Position) -> tuple[Reading, list[Record]]:
-        if after == START and self._ledger.cursor_at(START) is None:
+    def begin_read(self, after: Position) -> tuple[PendingRead, list[Record]]:
+        if after == START and self._index.cursor_at(START) is None:
             self._begin(create=False)
-        cursor = self._ledger.cursor_at(after)
+        cursor = self._index.cursor_at(after)
         if cursor is None:
-            raise self._ledger.cannot_continue()
-        reading = Reading(self._ledger, cursor, self._confirmed_end())
+            raise self._index.cannot_continue()
+        reading = PendingRead(self._index, cursor, self._confirmed_end())
         return reading, self.continue_read(reading)
 
-    def continue_read(self, reading: Reading) -> list[Record]:
-        ledger = reading.ledger
-        while not ledger.lost and ledger.end < reading.end and ledger.cursor == reading.cursor:
-            self._take(wait=True)
-        while not ledger.lost and ledger.end > reading.end and self._partition.mid_batch:
-            self._take(wait=False)
-        records = ledger.records_from(reading.cursor)
-        reading.cursor = ledger.cursor
-        if ledger.end >= reading.end:
+    def continue_read(self, reading: PendingRead) -> list[Record]:
+        index = reading.index
+        while not index.lost and index.end < reading.end and index.cursor == reading.cursor:
+            self._poll(wait=True)
+        while not index.lost and index.end > reading.end and self._partition.mid_batch:
+            self._poll(wait=False)
+        records = index.records_from(reading.cursor)
+        reading.cursor = index.cursor
+        if index.end >= reading.end:
             self._finish_replay()
-            reading.reached = ledger.hand_out(ledger.position, ledger.cursor)
+            reading.reached = index.remember(index.position, index.cursor)
         return records
 
     def has_grown(self, after: Position) -> bool:
-        if self._partition.following and not self._ledger.lost:
+        if self._partition.following and not self._index.lost:
             try:
-                self._take(wait=False)
+                self._poll(wait=False)
             except StoreError:
                 return True
-        return self._ledger.lost or self._ledger.position != after
+        return self._index.lost or self._index.position != after
 
     def append(self, after: Position, records: Sequence[Record], journal: Sequence[bytes]) -> Position:
-        ledger = self._ledger
+        index = self._index
         while True:
             try:
-                if ledger.replaying or ledger.position != after or ledger.lost or self._out_of_touch():
+                if index.replaying or index.position != after or index.lost or self._is_stale():
                     self._catch_up()
-                self._take(wait=False)
+                self._poll(wait=False)
             except PositionLost as error:
                 raise Conflict(str(error)) from error
-            if ledger.position != after:
+            if index.position != after:
                 raise Conflict("Another writer came first.")
-            ledger.watched, ledger.landed, cursor, offset = new_nonce(), 0, ledger.cursor, ledger.end
-            commit = messages.commit(after, records, journal, nonce=ledger.watched, offset=offset)
+            index.pending_nonce, index.landed, cursor, offset = new_nonce(), 0, index.cursor, index.end
+            commit = messages.commit(after, records, journal, nonce=index.pending_nonce, offset=offset)
             self._check_sizes(commit)
             self._send(commit)
-            if ledger.landed == len(commit):
-                return ledger.hand_out(Position(offset + len(commit), ledger.watched), cursor + len(records))
-            if ledger.landed:
+            if index.landed == len(commit):
+                return index.remember(Position(offset + len(commit), index.pending_nonce), cursor + len(records))
+            if index.landed:
                 raise Unavailable(f"Only the first part of a large write reached {self._partition.location}.")
-            # If only sweeps and losers came first, the decision still holds.
+            # If only tombstones and losers came first, the decision still holds.
 
     def journal(self, *, after: int, before: int | None, limit: int, newest: bool) -> list[Entry]:
         self._catch_up_or_wait()
-        offsets = self._ledger.journal.select(after=after, before=before, limit=limit, newest=newest)
+        offsets = self._index.journal.select(after=after, before=before, limit=limit, newest=newest)
         values = self._partition.values_at(offsets) if offsets else {}
         return [Entry(offset, values[offset][messages.LINK.size :]) for offset in sorted(values, reverse=newest)]
 
-    def sweep(self, *, journal_seconds: float) -> bool:
-        """True if there is more to sweep."""
+    def write_tombstones(self, *, journal_seconds: float) -> bool:
+        """For dead messages and expired journal entries. True if there are more."""
         self._catch_up_or_wait()
-        ledger, now = self._ledger, time.time() * 1000
-        dead = chain(ledger.dead_keys(), ledger.journal.keys_until(now - journal_seconds * 1000))
-        sweeps: list[messages.Message] = [(key, None) for key in islice(dead, _SWEEP_KEYS)]
-        due = ledger.swept_at + self._partition.topic.segment_milliseconds
-        if not sweeps and ledger.swept_at and ledger.fenced_at <= due < now - 1:
+        index, now = self._index, time.time() * 1000
+        dead = chain(index.dead_keys(), index.journal.keys_until(now - journal_seconds * 1000))
+        tombstones: list[messages.Message] = [(key, None) for key in islice(dead, _TOMBSTONES_PER_BATCH)]
+        due = index.tombstoned_at + self._partition.topic.segment_milliseconds
+        if not tombstones and index.tombstoned_at and index.fenced_at <= due < now - 1:
             # Kafka compacts only closed segments, and closes one only when a write arrives.
-            sweeps = [messages.fence()]
-        if sweeps:
-            self._partition.produce(sweeps)
-        return len(sweeps) == _SWEEP_KEYS
+            tombstones = [messages.fence()]
+        if tombstones:
+            self._partition.produce(tombstones)
+        return len(tombstones) == _TOMBSTONES_PER_BATCH
 
-    def _start_ledger(self) -> None:
-        self._ledger = Ledger(self._partition.location)
-        self._began = self._heard = time.time()
+    def _start_index(self) -> None:
+        self._index = TopicIndex(self._partition.location)
+        self._replay_began = self._confirmed_at = time.time()
 
     def _begin(self, *, create: bool) -> None:
-        """Start a new ledger on a topic that is ours and safe."""
+        """Start a new index on a topic that is ours and safe."""
         partition = self._partition
-        self._ledger.lost = True
+        self._index.lost = True
         partition.close()
         partition.describe(create=create)
         if partition.end() == 0:
             check_topic(partition.topic, partition.location)
-            partition.produce([messages.stamp()])
-        self._start_ledger()
+            partition.produce([messages.signature()])
+        self._start_index()
         try:
             # Whose topic it is comes first: another product's must not be changed to suit us.
-            while self._ledger.end == 0:
-                self._take(wait=True)
+            while self._index.end == 0:
+                self._poll(wait=True)
             check_topic(partition.topic, partition.location)
         except StoreError:
-            self._ledger.lost = True
+            self._index.lost = True
             raise
 
-    def _out_of_touch(self) -> bool:
-        return not self._partition.following or abs(time.time() - self._heard) > _TRUST_SECONDS
+    def _is_stale(self) -> bool:
+        return not self._partition.following or abs(time.time() - self._confirmed_at) > _STALE_SECONDS
 
     def _confirmed_end(self) -> int:
         end = self._partition.end()
-        if end < self._ledger.end:
-            raise self._ledger.lose("was restored to an earlier point")
-        if self._out_of_touch():
+        if end < self._index.end:
+            raise self._index.lose("was restored to an earlier point")
+        if self._is_stale():
             self._resume()
-        self._heard = time.time()
+        self._confirmed_at = time.time()
         return end
 
     def _resume(self) -> None:
-        seen = self._ledger.last_message
+        seen = self._index.last_message
         self._partition.follow(seen[0] if seen else 0)
         if seen:
             while not (fetched := self._partition.fetch(wait=True)):
                 pass
             if fetched[0].error() or (fetched[0].offset(), fetched[0].key()) != seen:
-                raise self._ledger.lose("has changed where this node last read it")
-            self._enter(fetched[1:])
+                raise self._index.lose("has changed where this node last read it")
+            self._apply(fetched[1:])
 
     def _catch_up(self, end: int | None = None) -> None:
-        if self._ledger.lost:
-            raise self._ledger.cannot_continue()
+        if self._index.lost:
+            raise self._index.cannot_continue()
         end = self._confirmed_end() if end is None else end
-        while self._ledger.end < end:
-            self._take(wait=True)
+        while self._index.end < end:
+            self._poll(wait=True)
         self._finish_replay()
 
     def _catch_up_or_wait(self) -> None:
@@ -180,27 +180,30 @@ class Session:
             raise Unavailable(str(error)) from error
 
     def _finish_replay(self) -> None:
-        if self._ledger.replaying and (time.time() - self._began) * 1000 > self._partition.topic.tombstone_milliseconds:
-            raise self._ledger.lose("took longer to read than it keeps deletes")
-        self._ledger.finish_replay()
+        if (
+            self._index.replaying
+            and (time.time() - self._replay_began) * 1000 > self._partition.topic.tombstone_milliseconds
+        ):
+            raise self._index.lose("took longer to read than it keeps deletes")
+        self._index.finish_replay()
 
-    def _take(self, *, wait: bool) -> None:
+    def _poll(self, *, wait: bool) -> None:
         if not self._partition.following:
             self._resume()
         else:
-            self._enter(self._partition.fetch(wait=wait))
+            self._apply(self._partition.fetch(wait=wait))
 
-    def _enter(self, fetched: Sequence[Fetched]) -> None:
-        ledger = self._ledger
+    def _apply(self, fetched: Sequence[Fetched]) -> None:
+        index = self._index
         try:
             for message in fetched:
                 offset = message.offset() or 0
                 if (error := message.error()) is None:
-                    ledger.take(offset, message)
+                    index.apply(offset, message)
                 elif error.code() == KafkaError._PARTITION_EOF:
-                    ledger.reach(offset)
+                    index.reach(offset)
                 else:
-                    raise ledger.out_of_range()
+                    raise index.out_of_range()
         except StoreError:
             # The rest of the batch is gone, so the next attempt must fetch it again and meet the same cause.
             self._partition.close()
@@ -219,14 +222,14 @@ class Session:
         try:
             try:
                 end = self._partition.produce(commit)
-                if end - len(commit) < self._ledger.end:
-                    raise self._ledger.lose("was restored to an earlier point")
+                if end - len(commit) < self._index.end:
+                    raise self._index.lose("was restored to an earlier point")
                 self._catch_up(end)
-                self._heard = time.time()
+                self._confirmed_at = time.time()
             except (Unavailable, TooLarge) as failure:
                 self._partition.produce([messages.fence()])
                 self._catch_up()
-                if not self._ledger.landed:
+                if not self._index.landed:
                     raise failure
         except PositionLost as error:
             raise Unavailable(str(error)) from error

@@ -53,7 +53,7 @@ class KafkaStore(ThreadedStore):
         return await self._run(partial(self._session.journal, after=after, before=before, limit=limit, newest=newest))
 
     async def maintain(self, *, journal_seconds: float) -> None:
-        while await self._run(partial(self._session.sweep, journal_seconds=journal_seconds)):
+        while await self._run(partial(self._session.write_tombstones, journal_seconds=journal_seconds)):
             pass
 
     def _open(self) -> None:
@@ -65,10 +65,10 @@ class KafkaStore(ThreadedStore):
     async def _run(self, work: Callable[[], T]) -> T:
         asked = time.monotonic()
 
-        def take_turn() -> T:
+        def run_unless_down() -> T:
             # With the brokers away, each step in the queue would otherwise add its own timeout to the next one's.
             if self._partition.failed_at > asked + ANSWER_SECONDS / 2:
                 raise Unavailable(f"{self.location} does not answer.")
             return work()
 
-        return await super()._run(take_turn)
+        return await super()._run(run_unless_down)

@@ -6,44 +6,35 @@ from typing import Any
 from confluent_kafka import Consumer, KafkaError, KafkaException, TopicPartition
 
 from schemary.client.errors import Unreachable
+from schemary.kafka.clients import REPLAYING, Cluster, reason
 from schemary.transfer.migration.snapshot import Key, MigrationError, Snapshot
 from schemary.transfer.migration.topic_log import TopicLog
 
 _ANSWER_SECONDS = 10.0
-_READING = {
-    "group.id": "schemary",
-    "enable.auto.commit": False,
-    "allow.auto.create.topics": False,
-    "auto.offset.reset": "error",
-    "enable.partition.eof": True,
-    "isolation.level": "read_uncommitted",
-    "check.crcs": True,
-    "fetch.wait.max.ms": 100,
-    "log_level": 0,
-}
+_READING = {**REPLAYING, "fetch.wait.max.ms": 100}
 
 
 class TopicSource:
     def __init__(self, config: Mapping[str, Any], topic: str) -> None:
-        self.name = f"kafka://{config['bootstrap.servers']}/{topic}"
-        self._config, self._topic = {**config, **_READING, "error_cb": self._note}, topic
-        self._trouble: KafkaError | None = None
+        self._cluster, self._topic = Cluster(config), topic
+        self.name = f"kafka://{self._cluster.brokers}/{topic}"
         self._last: tuple[int, Snapshot] | None = None
         self._consumer: Consumer | None = None
 
     def read(self) -> Snapshot:
         """From the start whenever the topic has grown, since tombstones may have expired since the last time."""
         try:
-            self._consumer = consumer = Consumer(self._config) if self._consumer is None else self._consumer
-            start, end = self._bounds(consumer)
+            if self._consumer is None:
+                self._consumer = self._cluster.open(Consumer, _READING)
+            start, end = self._bounds(self._consumer)
             if self._last is None or self._last[0] != end:
-                self._last = end, self._replay(consumer, start, end)
+                self._last = end, self._replay(self._consumer, start, end)
         except KafkaException as failure:
             if self._consumer is not None:
                 self._consumer.poll(0)
-            error, self._trouble = self._trouble or failure.args[0], None
+            error = self._cluster.cause(failure)
             self.close()
-            raise Unreachable(f"Cannot read {self.name}: {error.str().rstrip('.')}.") from None
+            raise Unreachable(f"Cannot read {self.name}: {reason(error).rstrip('.')}.") from None
         return self._last[1]
 
     def lacks(self, key: Key) -> bool:
@@ -79,8 +70,3 @@ class TopicSource:
                 raise KafkaException(error)
         consumer.unassign()
         return log.snapshot()
-
-    def _note(self, error: KafkaError) -> None:
-        """A call that times out says only that. The reason comes here."""
-        if error.code() != KafkaError._ALL_BROKERS_DOWN:
-            self._trouble = error

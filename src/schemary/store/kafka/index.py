@@ -1,7 +1,7 @@
 """What one pass over the topic has shown: which messages count, and which are dead. No I/O.
 
 A replay meets the gaps that compaction left. Once it has reached the end, a gap means that compaction overtook this
-node and may have taken deletes with it, so the ledger is lost and a new one must replay.
+node and may have taken deletes with it, so the index is lost and a new one must replay.
 """
 
 from array import array
@@ -11,7 +11,7 @@ from collections.abc import Iterable
 from confluent_kafka import Message
 
 from schemary.store.errors import PositionLost, StoreError, Unusable
-from schemary.store.kafka.messages import ERASE, FENCE, HEADER, JOURNAL, LINK, MAGIC, PUT, STAMP, header
+from schemary.store.kafka.messages import ERASE, FENCE, HEADER, JOURNAL, LINK, MAGIC, PUT, SIGNATURE, header
 from schemary.store.log import START, Position, Record
 from schemary.store.storage import FORMAT, check_format
 
@@ -33,9 +33,9 @@ class JournalIndex:
 
     def drop(self, offset: int, nonce: int) -> None:
         """Entries expire oldest first, so all before this one are gone too."""
-        index = bisect_left(self._offsets, offset, self._first)
-        if index < len(self._offsets) and (self._offsets[index], self._nonces[index]) == (offset, nonce):
-            self._first = index + 1
+        at = bisect_left(self._offsets, offset, self._first)
+        if at < len(self._offsets) and (self._offsets[at], self._nonces[at]) == (offset, nonce):
+            self._first = at + 1
         if self._first * 2 > len(self._offsets):
             del self._offsets[: self._first], self._nonces[: self._first], self._times[: self._first]
             self._first = 0
@@ -53,27 +53,27 @@ class JournalIndex:
             yield header(JOURNAL, self._nonces[index], self._offsets[index])
 
 
-class Ledger:
+class TopicIndex:
     def __init__(self, location: str) -> None:
         self._location = location
         self.replaying = True
         self.lost = False
         self._why_lost = "no longer holds this node's position"
         self.end = 0
-        """The offset that the next message will get, as far as this ledger knows."""
+        """The offset that the next message will get, as far as this index knows."""
         self.position = START
         """Just past the last message that counts."""
         self.last_message: tuple[int, bytes | None] | None = None
         self.journal = JournalIndex()
-        self.swept_at = self.fenced_at = 0
-        """When the last sweep and the last fence were written, in milliseconds."""
-        self.watched = self.landed = 0
+        self.tombstoned_at = self.fenced_at = 0
+        """When the last tombstone and the last fence were written, in milliseconds."""
+        self.pending_nonce = self.landed = 0
         """The nonce of this node's commit in flight, and how many of its messages count."""
         self._live: dict[bytes, bytes] = {}
         self._dead: dict[bytes, None] = {}
         self._last_counted = b""
         self._early = 0
-        # Records wait here for their reader. A cursor counts them from the ledger's beginning.
+        # Records wait here for their reader. A cursor counts them from the index's beginning.
         self._tail: list[Record] = []
         self._tail_start = 0
         self._cursors = {START: 0}
@@ -85,7 +85,7 @@ class Ledger:
     def cursor_at(self, position: Position) -> int | None:
         return None if self.lost else self._cursors.get(position)
 
-    def hand_out(self, position: Position, cursor: int) -> Position:
+    def remember(self, position: Position, cursor: int) -> Position:
         self._cursors[position] = cursor
         if len(self._cursors) > _KEPT_RECORDS:
             del self._cursors[next(iter(self._cursors))]
@@ -110,13 +110,13 @@ class Ledger:
         return PositionLost(f"{self._location} {self._why_lost}.")
 
     def out_of_range(self) -> StoreError:
-        return self.lose(self._why_lost) if self.end else self._foreign()
+        return self.lose(self._why_lost) if self.end else self._not_ours()
 
     def reach(self, offset: int) -> None:
         """Nothing more lies before this offset."""
         if offset > self.end:
             if self.end == 0:
-                raise self._foreign()
+                raise self._not_ours()
             if not self.replaying:
                 raise self.lose("was compacted past this node's position")
             self.end = offset
@@ -129,7 +129,7 @@ class Ledger:
             )
         self.replaying = False
 
-    def take(self, offset: int, message: Message) -> None:
+    def apply(self, offset: int, message: Message) -> None:
         if offset != self.end:
             self.reach(offset)
         key, value = message.key(), message.value()
@@ -137,20 +137,20 @@ class Ledger:
             _, version, kind, nonce, named = HEADER.unpack_from(key)
             if version != FORMAT:
                 check_format(version, self._location)
-            if offset == 0 and kind != STAMP:
-                raise self._foreign()
+            if offset == 0 and kind != SIGNATURE:
+                raise self._not_ours()
             if value is None:
-                self._sweep(key, kind, nonce, named, message.timestamp()[1])
+                self._apply_tombstone(key, kind, nonce, named, message.timestamp()[1])
             elif named != offset:
                 self._dead[key] = None
                 # A loser lands late. Only a copy of a compacted topic has many messages that are early.
                 self._early += named > offset
-            elif kind != STAMP:
+            elif kind != SIGNATURE:
                 self._count(key, value, kind, nonce, offset)
                 if kind == JOURNAL:
                     self.journal.add(offset, nonce, message.timestamp()[1])
         elif offset == 0:
-            raise self._foreign()
+            raise self._not_ours()
         self.end = offset + 1
         self.last_message = offset, key
 
@@ -159,7 +159,7 @@ class Ledger:
             raise self.lose("has a different history from the one that this node read")
         self.position = Position(offset + 1, nonce)
         self._last_counted = key
-        if nonce == self.watched:
+        if nonce == self.pending_nonce:
             self.landed += 1
         if kind == JOURNAL:
             return
@@ -173,11 +173,11 @@ class Ledger:
         else:
             self._dead[key] = None
 
-    def _sweep(self, key: bytes, kind: int, nonce: int, named: int, milliseconds: int) -> None:
+    def _apply_tombstone(self, key: bytes, kind: int, nonce: int, named: int, milliseconds: int) -> None:
         if kind == FENCE:
             self.fenced_at = milliseconds
             return
-        self.swept_at = milliseconds
+        self.tombstoned_at = milliseconds
         self._dead.pop(key, None)
         name = key[HEADER.size :]
         if kind == JOURNAL:
@@ -195,7 +195,7 @@ class Ledger:
             self._tail_start += spare
             self._cursors = {position: at for position, at in self._cursors.items() if at >= self._tail_start}
 
-    def _foreign(self) -> Unusable:
+    def _not_ours(self) -> Unusable:
         return Unusable(
             f"{self._location} does not begin with Schemary's mark, so another product wrote it, or its first records "
             "were deleted. Give the store another topic, such as _schemary, then copy another registry's schemas "
