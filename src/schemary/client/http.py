@@ -92,7 +92,8 @@ class HttpTransport:
         failures: list[str] = []
         unavailable: Reply | None = None
         first = self._preferred
-        for index in [*range(first, len(self.hosts)), *range(first)]:
+        for step in range(len(self.hosts)):
+            index = (first + step) % len(self.hosts)
             host = self.hosts[index]
             try:
                 reply = self._pools[index].send(self._addressed_to(host, request))
