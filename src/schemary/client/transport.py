@@ -4,8 +4,6 @@ from typing import Protocol
 
 from schemary.outgoing.messages import Reply, Request
 
-__all__ = ["Reply", "Request", "Transport"]
-
 
 class Transport(Protocol):
     """Called from several threads at once."""

@@ -19,6 +19,7 @@ from schemary.console.forms.fields import Fields
 from schemary.console.rendering.templating import TEMPLATES
 from schemary.console.urls import url
 from schemary.kafka.settings import KafkaSettings
+from schemary.outgoing.retries import RetryPolicy
 from schemary.registry.engine.caller import Caller
 from schemary.registry.engine.transaction import Transaction
 from schemary.registry.monitoring import connections
@@ -79,7 +80,7 @@ class PageRequest:
         """The connection's registry. Raises if it has none."""
         if self.connection.own_registry:
             return self.local_client
-        client = clients.registry_client(self.connection, self.services.vault)
+        client = clients.registry_client(self.connection, self.services.vault, retry=RetryPolicy(seconds=5))
         return self._for_changes(self.cleanup.enter_context(client))
 
     def kafka(self) -> KafkaSettings:

@@ -2,7 +2,7 @@
 
 import asyncio
 
-from schemary.client.transport import Reply, Request
+from schemary.outgoing.messages import Reply, Request
 from schemary.registry.engine.caller import Caller
 from schemary.web.app import App
 
