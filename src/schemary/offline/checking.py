@@ -16,7 +16,7 @@ from schemary.formats.schema import Schema
 from schemary.formats.source import Source
 from schemary.formats.table import schema_class
 from schemary.model.inheritance import DEFAULT_LEVEL
-from schemary.offline.files import blaming
+from schemary.offline.files import errors_in
 from schemary.offline.loader import Loader
 from schemary.runtime import isolation
 
@@ -52,7 +52,7 @@ def read(loader: Loader, path: Path, text: str | None = None, *, validate: bool 
     """Load and parse a schema, so that any fault in it is reported against the file that has it."""
     source = loader.load(path) if text is None else loader.load_text(text, path)
     for part in _references_first(source, set()):
-        with blaming(loader.labels[part.key]):
+        with errors_in(loader.labels[part.key]):
             if _quick_to_parse(part):
                 _parse(part, validate)
             else:

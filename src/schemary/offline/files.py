@@ -26,7 +26,8 @@ class BadFile(SchemaryError):
 
 
 @contextmanager
-def blaming(file: str) -> Iterator[None]:
+def errors_in(file: str) -> Iterator[None]:
+    """Report an invalid schema against this file."""
     try:
         yield
     except InvalidSchema as error:

@@ -9,7 +9,7 @@ from schemary.formats.limits import MAX_REFERENCE_DEPTH
 from schemary.formats.source import Source
 from schemary.formats.table import schema_class
 from schemary.offline.detection import format_of, recognize
-from schemary.offline.files import Tree, blaming, require_text
+from schemary.offline.files import Tree, errors_in, require_text
 from schemary.offline.resolver import Import, Resolver, first_missing
 
 Chain = tuple[Path, ...]
@@ -37,7 +37,7 @@ class Loader:
 
     def _build(self, format: str, text: str, chain: Chain) -> Source:
         label = self.tree.label(chain[-1])
-        with blaming(label):
+        with errors_in(label):
             imports = schema_class(format).imports(text)
             references = {}
             for name in imports:

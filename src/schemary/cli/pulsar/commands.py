@@ -104,9 +104,9 @@ def check_connect(topic: TopicName, filename: str | None, consumer: bool, in_use
 
 def _payload(filename: str) -> Payload:
     from schemary.formats.text import jsontext
-    from schemary.offline.files import BadFile, Tree, blaming, require_text
+    from schemary.offline.files import BadFile, Tree, errors_in, require_text
 
-    with blaming(filename):
+    with errors_in(filename):
         data = jsontext.loads(require_text(Tree().text(Path(filename)), filename))
     if isinstance(data, dict) and isinstance(data.get("schema"), dict | list):
         data["schema"] = jsontext.dumps(data["schema"])

@@ -76,18 +76,18 @@ def migrate(
     if math.isnan(interval):
         raise click.BadParameter("it is not a number", param_hint="--interval")
     with ExitStack() as stack:
-        giver, taker = _source(source, stack), _remote(apicurio.API_PATH.sub("", target), "to", stack)
-        if isinstance(giver, bytes):
+        origin, destination = _source(source, stack), _remote(apicurio.API_PATH.sub("", target), "to", stack)
+        if isinstance(origin, bytes):
             if follow or exclude:
                 raise SchemaryError("Apicurio's export is imported whole, so --follow and --exclude do not apply.")
             from schemary.dialects.apicurio.unpacking import snapshot_of
 
-            _show(apicurio.migrate(giver, ApicurioClient(taker.client), snapshot_of, dry_run=dry_run))
+            _show(apicurio.migrate(origin, ApicurioClient(destination.client), snapshot_of, dry_run=dry_run))
             return
-        _check_addresses(giver, taker)
+        _check_addresses(origin, destination)
         excluded = set(map(scope_named, exclude))
-        migration = Migration(giver, taker, progress, exclude=excluded)
-        losses = left_behind(giver.client, lambda name: name not in excluded) if isinstance(giver, Remote) else []
+        migration = Migration(origin, destination, progress, exclude=excluded)
+        losses = left_behind(origin.client, lambda name: name not in excluded) if isinstance(origin, Remote) else []
         if follow and not dry_run:
             for text in losses:
                 _say(text)

@@ -9,7 +9,7 @@ from schemary.errors import SchemaryError
 from schemary.formats.table import RECORD_FORMATS, schema_class
 from schemary.model.names import checked_subject
 from schemary.offline.detection import format_of, schema_format
-from schemary.offline.files import BadFile, Tree, blaming, require_text
+from schemary.offline.files import BadFile, Tree, errors_in, require_text
 from schemary.offline.resolver import Import, first_missing
 from schemary.offline.subjects import subject_for
 from schemary.transfer.git.imports import LatestFile, Providers
@@ -75,7 +75,7 @@ class Folder:
                     target = numbered.get((subject, reference.version))
                     desired.references.append(DesiredReference(reference.name, subject, reference.version, target))
                 if not desired.as_pulled:
-                    with blaming(str(desired.path)):
+                    with errors_in(str(desired.path)):
                         self._add_imports(desired, providers)
                 order.add(desired, *filter(None, [desired.earlier, *(each.target for each in desired.references)]))
         try:

@@ -14,7 +14,7 @@ from schemary.formats.text import yamltext
 from schemary.model import names
 from schemary.model.contracts import Metadata, Reference, RuleSet
 from schemary.model.secrets import without_secrets
-from schemary.offline.files import BadFile, Tree, blaming, require_text
+from schemary.offline.files import BadFile, Tree, errors_in, require_text
 
 MANIFEST = "schemary.yaml"
 MAX_MANIFEST_BYTES = 256 << 20
@@ -82,7 +82,7 @@ def read_manifest(folder: Path) -> Manifest | None:
         return None
     text = require_text(Tree().text(path, limit=MAX_MANIFEST_BYTES), path)
     try:
-        with blaming(str(path)):
+        with errors_in(str(path)):
             manifest = msgspec.convert(yamltext.loads(text), Manifest)
         for scope, config in manifest.configs():
             checked = _checked(scope, config)

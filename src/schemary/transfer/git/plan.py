@@ -21,7 +21,7 @@ from schemary.formats.source import Source
 from schemary.model.contracts import Metadata, Reference, merged_metadata, property_of
 from schemary.model.secrets import without_secrets
 from schemary.offline.checking import verdict
-from schemary.offline.files import BadFile, blaming
+from schemary.offline.files import BadFile, errors_in
 from schemary.transfer.git.folder import DesiredReference, DesiredVersion, Folder
 from schemary.transfer.git.history import History, References
 from schemary.transfer.git.layout import file_text
@@ -40,7 +40,7 @@ def plan(remote: Remote, path: Path, *, prune: bool = False) -> Plan:
     settings = Settings(remote, folder, prune=prune)
     planner = _VersionPlanner(remote, folder, settings, registered)
     for desired in folder.in_order(registered):
-        with _blaming(desired):
+        with _errors_in(desired):
             planner.add(desired)
 
     early, late = settings.steps(replayed={step.subject for step in planner.steps if step.replayed})
@@ -209,9 +209,9 @@ def _same_compatibility_group(history: History, metadata: Metadata | None, confi
 
 
 @contextmanager
-def _blaming(desired: DesiredVersion) -> Iterator[None]:
+def _errors_in(desired: DesiredVersion) -> Iterator[None]:
     try:
-        with blaming(str(desired.path)):
+        with errors_in(str(desired.path)):
             yield
     except NotFound as error:
         reason = f"has a reference that neither the folder nor the registry holds: {error}"

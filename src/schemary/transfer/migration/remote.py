@@ -94,7 +94,7 @@ class Remote:
         else:
             self._read_highest_ids(snapshot)
             self._read_settings(snapshot, sorted({*snapshot.scopes, *scopes, *self._aliases()}))
-        self._last = snapshot.settled()
+        self._last = snapshot.without_defaults()
         return self._last
 
     def lacks(self, key: Key) -> bool:

@@ -78,14 +78,14 @@ class Migration:
         self._seen: set[Key] = set()
 
     def dry_run(self, *, follow: bool, finish: bool) -> Outcome:
-        now = self._look(self._read(), erasing=follow or (finish and self._target.importing()))
+        now = self._compare(self._read(), erasing=follow or (finish and self._target.importing()))
         changes = Changes(modes=len(_mode_changes(now))).add(now.plan)
         return _outcome(now, changes, verified=False)
 
     def run(self, *, finish: bool) -> Outcome:
         """Copy, compare, and open the target. Only the end of a followed migration erases anything."""
         erasing, changes = finish and self._target.importing(), Changes()
-        now = self._look(self._read(), erasing=erasing)
+        now = self._compare(self._read(), erasing=erasing)
         changes.modes = len(_mode_changes(now))
         if now.plan:
             try:
@@ -103,8 +103,8 @@ class Migration:
 
     def follow(self, seconds: float, copied: Callable[[Changes], None], say: Callable[[str], None]) -> None:
         """Return once another process has finished the migration."""
-        now = self._look(self._read(), erasing=True)
-        self._writer.close(now.source, now.target, now.source.scopes)
+        now = self._compare(self._read(), erasing=True)
+        self._writer.enter_import_mode(now.source, now.target, now.source.scopes)
         self._writer.carry_out(now.plan, now.source, now.target)
         for note in now.source.notes:
             say(note)
@@ -133,7 +133,7 @@ class Migration:
         source = self._read()
         if source == last.source:
             return last
-        now = self._look(source, erasing=True)
+        now = self._compare(source, erasing=True)
         if now.plan and self._target.importing():
             self._write(now)
             copied(Changes().add(now.plan))
@@ -143,7 +143,7 @@ class Migration:
         for _ in range(_ROUNDS):
             self._write(now)
             changes.add(now.plan)
-            last, now = now, self._look(self._read(), erasing=erasing, written=now.source)
+            last, now = now, self._compare(self._read(), erasing=erasing, written=now.source)
             if not now.plan:
                 return now
             if now.source == last.source and now.plan == last.plan:
@@ -151,7 +151,7 @@ class Migration:
         raise MigrationError("The source keeps changing. Use --follow, stop its writers, and then use --finish.")
 
     def _write(self, now: _Round) -> None:
-        self._writer.close(now.source, now.target, now.plan.subjects | now.plan.configs.keys())
+        self._writer.enter_import_mode(now.source, now.target, now.plan.subjects | now.plan.configs.keys())
         self._writer.carry_out(now.plan, now.source, now.target)
 
     def _read(self) -> Snapshot:
@@ -165,7 +165,7 @@ class Migration:
         scopes = source.scopes | set(map(names.qualify, source.highest_ids))
         return self._target.snapshot(scopes=scopes, copied_from=self._source.name)
 
-    def _look(self, source: Snapshot, *, erasing: bool, written: Snapshot | None = None) -> _Round:
+    def _compare(self, source: Snapshot, *, erasing: bool, written: Snapshot | None = None) -> _Round:
         """`written` is the source as it was copied a moment ago, if it was."""
         if written is None or source.versions != written.versions:
             require_none("These versions cannot be copied. Mend them, or leave them out with --exclude", faults(source))

@@ -107,7 +107,7 @@ class Snapshot:
         """Without its GUID, which no API lets a client choose."""
         self.associations[association.resource_id, association.association_type] = replace(association, guid="")
 
-    def settled(self) -> "Snapshot":
+    def without_defaults(self) -> "Snapshot":
         """A copy without the root scopes' settings that only repeat what would apply anyway."""
         other = self.without(())
         config, mode = {"compatibility": DEFAULT_LEVEL}, DEFAULT_MODE

@@ -87,7 +87,7 @@ class TopicLog:
             raise self._shifted()
         if not self._applied:
             raise MigrationError(f"{self._name} holds no record of a schema registry.")
-        snapshot = self._state.settled()
+        snapshot = self._state.without_defaults()
         for association in self._associations.values():
             snapshot.associate(association)
         return snapshot

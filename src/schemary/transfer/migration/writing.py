@@ -29,7 +29,7 @@ class Writer:
     def __init__(self, target: Remote, source_name: str, progress: Progress) -> None:
         self._target, self._client, self._source_name, self._progress = target, target.client, source_name, progress
 
-    def close(self, source: Snapshot, held: Snapshot, subjects: Collection[str]) -> None:
+    def enter_import_mode(self, source: Snapshot, held: Snapshot, subjects: Collection[str]) -> None:
         """Put the source's contexts in IMPORT mode, and those of `subjects` that have a mode of their own."""
         scopes = {*ROOT_SCOPES, *map(names.qualify, {*source.contexts, *source.highest_ids})}
         scopes.update(subject for subject in subjects if subject in held.modes)
