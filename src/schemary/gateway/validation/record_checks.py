@@ -7,6 +7,7 @@ with the same ID costs one dictionary lookup, plus the validation of its payload
 import asyncio
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 from time import monotonic
 from typing import Any, NamedTuple
 
@@ -33,7 +34,8 @@ class Fault(NamedTuple):
     """An index in the batch."""
 
 
-class _AcceptedId(NamedTuple):
+@dataclass(slots=True)
+class _AcceptedId:
     """Stands for every record of the batch that has the same ID headers and the same prefix."""
 
     id: SchemaId
@@ -46,8 +48,8 @@ class BatchCheck:
         self._catalog, self._validation = catalog, validation
         self._since = arrival - _WARN_STALENESS if validation.warns_only else arrival
         self._header_names = header_names(validation.part)
-        self._accepted: dict[tuple[Headers, bytes], _AcceptedId] = {}
-        """By ID headers and prefix."""
+        self._accepted: dict[bytes | tuple[Headers, bytes], _AcceptedId] = {}
+        """By prefix, with the ID headers if the record has any headers. A tuple for all would cost a tenth more."""
         self._prefix_size = 0
         """That of the ID accepted last. A record with another size misses in `_accepted`, and is read in full."""
         self._yield_at = monotonic() + _YIELD_SECONDS
@@ -65,15 +67,15 @@ class BatchCheck:
         return fault
 
     async def _next_fault(self, unread: Iterator[tuple[int, Any]]) -> Fault | None:
-        of_keys = self._validation.part == "key"
+        of_keys, accepted_ids = self._validation.part == "key", self._accepted
         for index, record in unread:
             if monotonic() > self._yield_at:
                 await self._let_other_connections_run()
             data = record.key if of_keys else record.value
             if data is None:
                 continue
-            headers = self._id_headers(record.headers) if record.headers else ()
-            accepted = self._accepted.get((headers, data[: self._prefix_size]))
+            headers, prefix = record.headers, data[: self._prefix_size]
+            accepted = accepted_ids.get((self._id_headers(headers), prefix) if headers else prefix)
             if accepted is None:
                 outcome = await self._check_id(data, headers)
                 if isinstance(outcome, Fault):
@@ -98,13 +100,14 @@ class BatchCheck:
         if len(self._accepted) == _MAX_ACCEPTED_IDS:
             self._accepted.clear()
         self._prefix_size = accepted.prefix_size
-        self._accepted[headers, data[: accepted.prefix_size]] = accepted
+        prefix = data[: accepted.prefix_size]
+        self._accepted[(self._id_headers(headers), prefix) if headers else prefix] = accepted
         return accepted
 
     async def _check_id(self, data: bytes, headers: Headers) -> _AcceptedId | Fault:
         part, prefix = self._validation.part, self._validation.settings.id_prefix
         try:
-            frame = read_frame(data, headers, part, apicurio=prefix.apicurio)
+            frame = read_frame(data, self._id_headers(headers), part, apicurio=prefix.apicurio)
         except BadFrame as error:
             return Fault("framing", str(error))
         width = len(data) - len(frame.payload) - 1
