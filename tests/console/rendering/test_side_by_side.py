@@ -1,7 +1,8 @@
 import json
 import random
 
-from schemary.console.rendering.highlighting import highlighted, laid_out, snug_json
+from schemary.console.rendering.highlighting import highlighted
+from schemary.console.rendering.json_layout import laid_out, snug_json
 from schemary.console.rendering.side_by_side import drawn, matched
 
 

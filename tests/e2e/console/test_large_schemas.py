@@ -6,7 +6,7 @@ import re
 
 import pytest
 
-from schemary.console.rendering.highlighting import laid_out
+from schemary.console.rendering.json_layout import laid_out
 from tests.support.server import record
 from tests.support.stub import Stub
 

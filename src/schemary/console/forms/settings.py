@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from schemary.console.backends.interface import Backend, EffectiveSettings
-from schemary.console.rendering.highlighting import pretty_json
+from schemary.console.rendering.json_layout import pretty_json
 from schemary.console.request import PageRequest
 from schemary.model import names
 from schemary.model.contracts import Metadata, RuleSet

@@ -13,7 +13,7 @@ from schemary.client.topics import TopicsClient
 from schemary.console.backends import parsing
 from schemary.console.backends.remote_audit import audited
 from schemary.console.forms.fields import Fields
-from schemary.console.rendering.highlighting import laid_out
+from schemary.console.rendering.json_layout import laid_out
 from schemary.console.rendering.record_views import id_prefixes
 from schemary.console.request import PageRequest
 from schemary.console.routing import Pages

@@ -13,7 +13,8 @@ from schemary.console.backends.interface import VersionSummary
 from schemary.console.backends.parsing import changed_fields, page_of_fields
 from schemary.console.backends.selection import backend_of
 from schemary.console.forms import settings as setting_forms
-from schemary.console.rendering.highlighting import MOST_COLOURED, laid_out, language_of
+from schemary.console.rendering.highlighting import MOST_COLOURED, language_of
+from schemary.console.rendering.json_layout import laid_out
 from schemary.console.rendering.paging import PAGE, Paging
 from schemary.console.rendering.side_by_side import drawn, matched
 from schemary.console.request import PageRequest

@@ -12,7 +12,7 @@ from schemary.console.backends.parsing import name_of
 from schemary.console.backends.selection import backend_of, backend_to_change
 from schemary.console.backends.verdicts import source_of, verdict_on
 from schemary.console.pages.subject import SUBJECT, Opened
-from schemary.console.rendering.highlighting import laid_out
+from schemary.console.rendering.json_layout import laid_out
 from schemary.console.request import PageRequest
 from schemary.console.routing import Pages
 from schemary.errors import SchemaryError

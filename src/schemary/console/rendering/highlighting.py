@@ -1,56 +1,44 @@
-"""Schemas and records as coloured lines. The patterns never backtrack far, so cost follows size."""
+"""Schemas and records in colour, by Pygments.
+
+Its lexers are regular expressions, some of which take quadratic time on text such as a run of unclosed comments. So
+they get the text in short chunks, and a page has a budget of processor time, past which the rest is left plain.
+"""
 
 import html
 import re
-from itertools import accumulate
-from typing import Any
+from collections.abc import Iterator
+from functools import cache
+from itertools import groupby
+from time import thread_time
 
-import msgspec
 from markupsafe import Markup
+from pygments.lexer import Lexer
+from pygments.lexers import get_lexer_by_name
+from pygments.token import Comment, Keyword, Name, Number, String, _TokenType
 
-_STRING = r'"(?:[^"\\\n]|\\.)*+"?'
-_NUMBER = r"(?P<number>(?<![\w.-])-?\d[\w.+-]*+)"
 MOST_COLOURED = 500_000
 """Characters. Beyond them a browser spends seconds on the colours."""
 
-_MOST_LAID_OUT = 4_000_000
-"""Characters, and also levels of indentation summed over the lines: indenting multiplies a text by its depth."""
+_SECONDS_A_PAGE = 0.5
+_CHUNK = re.compile(r".{1,4000}\Z|.{0,4000}\n|.{4000}", re.DOTALL)
+"""Whole lines, unless one line is longer than a chunk."""
 
-_STRINGS = re.compile(_STRING.encode())
-_DEEPER = dict(zip(b"[{,}]", (1, 1, 0, -1, -1), strict=True))
-_NO_BREAK = bytes(byte for byte in range(256) if byte not in _DEEPER)
-_SNUG_WIDTH = 44
-_PLAIN_LIST = re.compile(r"\[\n((?: ++[^\]\n].*+(?<![\[{])\n)++) *+\]")
-_WORDS = {
-    "protobuf": "syntax edition package import option message enum oneof map repeated optional required reserved "
-    "service rpc returns stream extend extensions true false",
-    "graphql": "type input enum interface union scalar schema directive extend implements on true false null",
-}
-_SCALARS = (
-    "double float u?int32 u?int64 sint32 sint64 s?fixed32 s?fixed64 bool string bytes Int Float String Boolean ID"
-)
-
-
-def _words(kind: str, words: str) -> str:
-    return rf"(?P<{kind}>\b(?:{words.replace(' ', '|')})\b)"
-
-
-def _code(language: str, comment: str) -> str:
-    words = _words("word", _WORDS[language]), _words("key", _SCALARS)
-    return "|".join((f"(?P<comment>{comment})", f"(?P<string>{_STRING})", *words, _NUMBER))
-
-
-_PATTERNS = {
-    "json": rf"(?P<key>{_STRING}(?=\s*+:))|(?P<string>{_STRING})|{_NUMBER}|{_words('word', 'true false null')}",
-    "protobuf": _code("protobuf", r"//.*|/\*.*|^\s*+\*.*"),
-    "graphql": _code("graphql", "#.*"),
-    "xml": rf"(?P<comment><!--.*)|(?P<word></?[\w:.?-]++|/?>)|(?P<key>(?<=\s)[\w:.-]++(?==))|(?P<string>{_STRING})",
-    "yaml": rf"(?P<comment>(?<!\S)#.*)|(?P<key>^[\s-]*+[^\s:#]++(?=:(?:\s|$)))|(?P<string>{_STRING})|{_NUMBER}",
+# The first that a token belongs to.
+_CSS_CLASSES = {
+    Comment: "t-comment",
+    String: "t-string",
+    Number: "t-number",
+    Keyword.Type: "t-key",
+    Name.Tag: "t-key",
+    Name.Builtin: "t-key",
+    Keyword: "t-word",
+    Name.Attribute: "t-word",
 }
 
 
 def language_of(format: str, text: str) -> str:
-    if format.lower() in _WORDS:
+    """By Pygments' name for it."""
+    if format in ("PROTOBUF", "GRAPHQL"):
         return format.lower()
     return {"{": "json", "[": "json", '"': "json", "<": "xml"}.get(text.lstrip("\ufeff \t\r\n")[:1], "yaml")
 
@@ -60,66 +48,54 @@ def as_content(text: str) -> Markup:
     return Markup(_escaped(text))
 
 
+class Highlighter:
+    """Colours the texts of one page, which share its budget of time. The language `text` is only escaped."""
+
+    def __init__(self, language: str) -> None:
+        self._language = language
+        self._seconds_left = _SECONDS_A_PAGE
+
+    def __call__(self, text: str) -> Markup:
+        if len(text) > MOST_COLOURED or self._language == "text":
+            return as_content(text)
+        # The JSON lexer is written by hand, and takes linear time.
+        chunks = [text] if self._language == "json" else _CHUNK.findall(text)
+        return Markup("".join(map(self._chunk, chunks)))
+
+    def _chunk(self, text: str) -> str:
+        if self._seconds_left <= 0:
+            return _escaped(text)
+        lexer, began = _lexer(self._language), thread_time()
+        coloured = "".join(_spans(lexer, text))
+        self._seconds_left -= thread_time() - began
+        return coloured
+
+
 def highlighted(text: str, language: str = "json") -> Markup:
-    if len(text) > MOST_COLOURED or language == "text":
-        return as_content(text)
-    return Markup("\n".join([_coloured(line, language) for line in text.split("\n")]))
+    return Highlighter(language)(text)
 
 
-def _coloured(line: str, language: str) -> str:
-    parts, end = [], 0
-    for token in re.finditer(_PATTERNS[language], line):
-        before = _escaped(line[end : token.start()])
-        parts.append(f'{before}<span class="t-{token.lastgroup}">{_escaped(token[0])}</span>')
-        end = token.end()
-    return "".join(parts) + _escaped(line[end:])
+def _spans(lexer: Lexer, text: str) -> Iterator[str]:
+    """The lexer picks only the colours. What is shown is cut from the text itself, so none of it is lost or changed."""
+    start = 0
+    # Lexers expect every line to end.
+    for css_class, tokens in groupby(lexer.get_tokens_unprocessed(text + "\n"), lambda token: _css_class(token[1])):
+        end = start + sum([len(token[2]) for token in tokens])
+        escaped = _escaped(text[start:end])
+        yield f'<span class="{css_class}">{escaped}</span>' if css_class and escaped else escaped
+        start = end
+    yield _escaped(text[start:])
+
+
+@cache
+def _lexer(language: str) -> Lexer:
+    return get_lexer_by_name(language)
+
+
+@cache
+def _css_class(token: _TokenType) -> str | None:
+    return next((name for kind, name in _CSS_CLASSES.items() if token in kind), None)
 
 
 def _escaped(text: str) -> str:
     return html.escape(text, quote=False)
-
-
-def pretty_json(value: Any) -> str:
-    return _indented(msgspec.json.encode(value, enc_hook=str))
-
-
-def snug_json(value: Any, indent: str = "") -> str:
-    """In few lines, for an example that should be seen whole: what fits on one line stays on it."""
-    line = msgspec.json.format(msgspec.json.encode(value), indent=0).decode()
-    if len(line) <= _SNUG_WIDTH or len(indent) > _SNUG_WIDTH or not isinstance(value, dict | list):
-        return line
-    inner = indent + "  "
-    pairs = (
-        [(f"{snug_json(key)}: ", item) for key, item in value.items()]
-        if isinstance(value, dict)
-        else [("", item) for item in value]
-    )
-    return (
-        f"{line[0]}\n"
-        + ",\n".join(inner + key + snug_json(item, inner) for key, item in pairs)
-        + f"\n{indent}{line[-1]}"
-    )
-
-
-def laid_out(text: str) -> str:
-    """Registries keep JSON on one line. Any other text is left as its author wrote it."""
-    try:
-        return text if "\n" in text.strip() else _indented(text.encode())
-    except (msgspec.DecodeError, RecursionError):
-        return text
-
-
-def _indented(json: bytes) -> str:
-    """A short list of plain values, such as a union, stays on one line."""
-
-    def joined(found: re.Match[str]) -> str:
-        line = "[" + " ".join(item.strip() for item in found[1].split("\n")).strip() + "]"
-        return line if len(line) <= 70 else found[0]
-
-    if len(json) > _MOST_LAID_OUT or _levels(json) > _MOST_LAID_OUT:
-        return json.decode()
-    return _PLAIN_LIST.sub(joined, msgspec.json.format(json, indent=2).decode())
-
-
-def _levels(json: bytes) -> int:
-    return sum(accumulate(_DEEPER[byte] for byte in _STRINGS.sub(b"", json).translate(None, _NO_BREAK)))

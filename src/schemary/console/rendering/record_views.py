@@ -14,7 +14,7 @@ from schemary.client.errors import ClientError, Refused
 from schemary.client.registry import RegistryClient
 from schemary.client.topics import TopicsClient
 from schemary.console.backends import parsing
-from schemary.console.rendering.highlighting import laid_out
+from schemary.console.rendering.json_layout import laid_out
 from schemary.console.request import PageRequest
 from schemary.errors import SchemaryError
 from schemary.model.topics import PARTS, TOPIC_NAME_STRATEGY, IdPrefix, Part, part_settings

@@ -1,13 +1,13 @@
 """Two texts in two columns, with the fewest lines marked as changed."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cache, partial
+from functools import cache
 from itertools import groupby, starmap, zip_longest
 from typing import NamedTuple
 
 from markupsafe import Markup
 
-from schemary.console.rendering.highlighting import highlighted
+from schemary.console.rendering.highlighting import Highlighter
 
 _CONTEXT = 4
 _WINDOW = 10_000
@@ -59,7 +59,7 @@ def matched(old: Sequence[str], new: Sequence[str], *, json: bool, whole: bool) 
 
 
 def drawn(matches: Iterable[Match], old: Sequence[str], new: Sequence[str], language: str) -> list[DiffRow]:
-    colour = cache(partial(highlighted, language=language))
+    colour = cache(Highlighter(language))
 
     def row(i: int | None, j: int | None, changed: bool, skipped: int) -> DiffRow:
         if changed and i is not None and j is not None:

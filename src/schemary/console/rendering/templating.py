@@ -7,7 +7,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from schemary.console.rendering.assets import asset_url
-from schemary.console.rendering.highlighting import as_content, highlighted, pretty_json, snug_json
+from schemary.console.rendering.highlighting import Highlighter, as_content, highlighted
+from schemary.console.rendering.json_layout import pretty_json, snug_json
 from schemary.console.urls import url
 from schemary.runtime.wording import counted
 
@@ -45,7 +46,7 @@ TEMPLATES = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-TEMPLATES.globals |= {"url": url, "asset": asset_url, "icon": _icon}
+TEMPLATES.globals |= {"url": url, "asset": asset_url, "icon": _icon, "Highlighter": Highlighter}
 TEMPLATES.filters |= {
     "ago": lambda milliseconds: _moment(milliseconds, relative=True),
     "as_content": as_content,
