@@ -19,7 +19,7 @@ from schemary.web.auth.origins import Origins
 from schemary.web.errors import HttpError, Unauthorized, Unexpected
 from schemary.web.limits.bodies import BodyReader, Receive
 from schemary.web.limits.memory_budget import MemoryBudget
-from schemary.web.limits.slow_readers import LARGE_REPLY, paced
+from schemary.web.limits.slow_readers import LARGE_REPLY, in_chunks
 from schemary.web.metrics import BUCKETS, REFUSALS
 from schemary.web.replies import NO_CONTENT, Reply
 from schemary.web.request import Request, Services
@@ -85,7 +85,7 @@ class App:
                         del reply
                         await self._replies.enter(size)
                         reply = await self._answer(endpoint, request, None, receive)
-                    reply = paced(reply, self._replies)
+                    reply = in_chunks(reply, self._replies)
         except Exception as error:
             api = endpoint.api if endpoint else self.router.api_for(scope["raw_path"])
             reply, mounted = _refusal(api, error, scope["client"][0]), None

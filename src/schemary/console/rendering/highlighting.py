@@ -23,7 +23,7 @@ _SECONDS_A_PAGE = 0.5
 _CHUNK = re.compile(r".{1,4000}\Z|.{0,4000}\n|.{4000}", re.DOTALL)
 """Whole lines, unless one line is longer than a chunk."""
 
-# The first that a token belongs to.
+# A token gets the class of the first entry that is its kind, or a parent of its kind.
 _CSS_CLASSES = {
     Comment: "t-comment",
     String: "t-string",
@@ -94,7 +94,7 @@ def _lexer(language: str) -> Lexer:
 
 @cache
 def _css_class(token: _TokenType) -> str | None:
-    return next((name for kind, name in _CSS_CLASSES.items() if token in kind), None)
+    return next((name for kind, name in _CSS_CLASSES.items() if kind in token.split()), None)
 
 
 def _escaped(text: str) -> str:

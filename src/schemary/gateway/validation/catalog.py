@@ -44,7 +44,7 @@ class Catalog:
         entry = self._known.get(id)
         if entry and entry.recheck_at < (now := monotonic()):
             entry.recheck_at = now + _RECHECK_SECONDS
-            self._limiter.start(id, partial(self._look_up, id), paced=False)
+            self._limiter.start(id, partial(self._look_up, id), rate_limited=False)
         return entry
 
     async def confirmed(self, id: SchemaId, since: float, *, wait: bool) -> Entry:

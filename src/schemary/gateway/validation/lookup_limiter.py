@@ -55,19 +55,21 @@ class LookupLimiter:
         if error := task.result():
             raise Undecided(str(error))
 
-    def start(self, key: Hashable, lookup: Lookup, *, paced: bool = True) -> asyncio.Task[SchemaryError | None]:
+    def start(self, key: Hashable, lookup: Lookup, *, rate_limited: bool = True) -> asyncio.Task[SchemaryError | None]:
         if key not in self._in_flight:
             self._last_start, delay = monotonic(), 0.0
-            if paced:
+            if rate_limited:
                 self._next_slot = max(self._next_slot, self._last_start - _BURST_SECONDS) + 1 / _MISSES_PER_SECOND
                 delay = self._next_slot - self._last_start
-            self._in_flight[key] = asyncio.create_task(self._attempt(key, lookup, delay, paced=paced))
+            self._in_flight[key] = asyncio.create_task(self._attempt(key, lookup, delay, rate_limited=rate_limited))
         return self._in_flight[key]
 
-    async def _attempt(self, key: Hashable, lookup: Lookup, delay: float, *, paced: bool) -> SchemaryError | None:
+    async def _attempt(
+        self, key: Hashable, lookup: Lookup, delay: float, *, rate_limited: bool
+    ) -> SchemaryError | None:
         try:
             await asyncio.sleep(delay)
-            if await lookup() and paced:
+            if await lookup() and rate_limited:
                 self._next_slot -= 1 / _MISSES_PER_SECOND
         except SchemaryError as error:
             self._outage = error if isinstance(error, Unreachable | Unavailable | BadReply) else None

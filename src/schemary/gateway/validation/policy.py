@@ -72,4 +72,4 @@ class Policy:
     async def follow(self) -> None:
         while True:
             await asyncio.sleep(_POLL_SECONDS)
-            await self._limiter.start("policy", self.load, paced=False)
+            await self._limiter.start("policy", self.load, rate_limited=False)

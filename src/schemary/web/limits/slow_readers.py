@@ -15,7 +15,7 @@ _PIECE = 128 << 10
 _DESCRIPTORS = "/proc/self/fd"
 
 
-def paced(reply: Reply, budget: MemoryBudget) -> Reply:
+def in_chunks(reply: Reply, budget: MemoryBudget) -> Reply:
     """The reply in pieces, so that its request counts in the budget until the client has taken nearly all of it."""
     budget.hold(len(reply.body))
 
