@@ -141,12 +141,12 @@ def _worker(settings: Settings) -> Any:
     from schemary.server.wiring import build
 
     collect_less_often()
-    _let_threads_finish_their_turns()
+    _use_batch_scheduling()
     threading.Thread(target=_end_with_parent, daemon=True).start()
     return build(settings)
 
 
-def _let_threads_finish_their_turns() -> None:
+def _use_batch_scheduling() -> None:
     """Granian's thread and ours wake each other for every request, and on one core each would preempt the other."""
     if sys.platform == "linux" and os.sched_getscheduler(0) == os.SCHED_OTHER:
         with suppress(OSError):

@@ -1,4 +1,4 @@
-"""Going through a long list on the event loop without holding up other requests."""
+"""Iterating over a long list on the event loop without holding up other requests."""
 
 import asyncio
 from collections.abc import Callable, Iterable, Sequence
