@@ -13,6 +13,7 @@ from collections import Counter
 import avro.errors
 import fastavro
 import pytest
+from fastavro.read import SchemaResolutionError
 from fastavro.utils import generate_many
 from hypothesis import given
 
@@ -74,6 +75,13 @@ def test_explaining_changes_no_finding_and_each_example_is_valid_for_the_writer_
     assert seen["examples"] > 500
 
 
+def read_with_aliases(data, writer, reader):
+    apache_read(data, writer, reader)
+    if '"aliases"' in reader.text:
+        # Apache's Python library ignores aliases, so it skips a renamed field unread.
+        fastavro.schemaless_reader(io.BytesIO(data), for_fastavro(writer), for_fastavro(reader))
+
+
 def check_example(finding, writer, reader):
     if finding.example is None:
         assert "without end" in finding.no_example or "branch" in finding.no_example
@@ -82,8 +90,8 @@ def check_example(finding, writer, reader):
     assert writer.codec().encode(finding.example.json) == data
     apache_read(data, writer)
     if finding.example.outcome == "fails":
-        with pytest.raises(avro.errors.AvroException):
-            apache_read(data, writer, reader)
+        with pytest.raises((avro.errors.AvroException, SchemaResolutionError)):
+            read_with_aliases(data, writer, reader)
     else:
         assert finding.kind.startswith(("DECIMAL", "TIME"))
 

@@ -1,4 +1,5 @@
 import itertools
+import re
 
 import pytest
 from hypothesis import given
@@ -96,34 +97,43 @@ def test_a_new_uniqueness_rule_breaks_existing_documents():
     assert not candidate.compare(parse(ORDER), "forward").findings
 
 
-def random_content(rng, names, *, may_count=True):
-    # With one counted repeat inside another, libxml2 accepts documents that it should not, so it could not judge.
-    twice = 'maxOccurs="2"'
-    bounds = rng.choice(["", "", 'minOccurs="0"', 'minOccurs="0" maxOccurs="unbounded"', *[twice] * may_count])
+BOUNDS = {"": "", 'minOccurs="0"': "?", 'maxOccurs="2"': "{1,2}", 'minOccurs="0" maxOccurs="unbounded"': "*"}
+ALL = (
+    '<xs:all><xs:element name="a"/><xs:element name="b"/><xs:element name="c" minOccurs="0"/></xs:all>',
+    "ab|ba|abc|acb|bac|bca|cab|cba",
+)
+
+
+def random_content(rng, names):
+    """A content model, and a regular expression for the same lists of children."""
+    bounds = rng.choice(["", *BOUNDS])
     if len(names) == 1:
-        return f'<xs:element name="{names[0]}" {bounds}/>'
+        return f'<xs:element name="{names}" {bounds}/>', names + BOUNDS[bounds]
     cut, kind = rng.randrange(1, len(names)), rng.choice(["sequence", "choice"])
-    parts = [random_content(rng, part, may_count=may_count and bounds != twice) for part in (names[:cut], names[cut:])]
-    return f"<xs:{kind} {bounds}>{''.join(parts)}</xs:{kind}>"
+    models, patterns = zip(random_content(rng, names[:cut]), random_content(rng, names[cut:]), strict=True)
+    pattern = ("|" if kind == "choice" else "").join(patterns)
+    return f"<xs:{kind} {bounds}>{''.join(models)}</xs:{kind}>", f"(?:{pattern}){BOUNDS[bounds]}"
+
+
+def words(longest):
+    return ("".join(word) for length in range(longest + 1) for word in itertools.product("abc", repeat=length))
 
 
 @examples(2)
 @given(RANDOMS)
-def test_content_models_are_judged_as_a_validator_would(rng):
-    words = [word for length in range(5) for word in itertools.product("abc", repeat=length)]
-    documents = [etree.fromstring(f"<r>{''.join(f'<{name}/>' for name in word)}</r>") for word in words]
-    contents = [random_content(rng, rng.choice(["abc", "abc", "ab", "bac"])) for _ in range(28)]
-    contents.append('<xs:all><xs:element name="a"/><xs:element name="b"/><xs:element name="c" minOccurs="0"/></xs:all>')
+def test_content_models_are_judged_as_their_regular_expressions_would(rng):
+    """libxml2 cannot be the judge: where a group has a counted repeat, it accepts documents that it should not."""
     schemas = []
-    for content in contents:
-        text = wrap(f'<xs:element name="r"><xs:complexType>{content}</xs:complexType></xs:element>')
-        validator = etree.XMLSchema(etree.fromstring(text))
-        schemas.append((parse(text), {index for index, each in enumerate(documents) if validator.validate(each)}))
-    for (reader, taken), (writer, written) in itertools.permutations(schemas, 2):
-        if findings := reader.compare(writer, "backward", explain=written <= taken).findings:
-            assert not written <= taken or any(each.example for each in findings), (reader.text, writer.text)
-        else:
-            assert written <= taken, (reader.text, writer.text)
+    for model, pattern in [ALL, *(random_content(rng, rng.choice(["abc", "abc", "ab", "bac"])) for _ in range(28))]:
+        text = wrap(f'<xs:element name="r"><xs:complexType>{model}</xs:complexType></xs:element>')
+        matches = re.compile(pattern).fullmatch
+        schemas.append((parse(text), matches, set(filter(matches, words(4)))))
+    for (reader, reads, taken), (writer, writes, written) in itertools.permutations(schemas, 2):
+        findings = reader.compare(writer, "backward", explain=written <= taken).findings
+        if not written <= taken:
+            assert findings, (reader.text, writer.text)
+        elif findings and not any(each.example for each in findings):
+            assert any(writes(word) and not reads(word) for word in words(11)), (reader.text, writer.text)
 
 
 def test_includes_and_imports_come_from_references():
