@@ -80,7 +80,7 @@ def versions(artifact_id: str, group: str) -> None:
 @click.argument("artifact_id")
 @group_option
 @click.option("--version", help="A version's label, or branch=NAME. By default, the latest.")
-@click.option("--dereference", is_flag=True, help="Write in what it refers to.")
+@click.option("--dereference", is_flag=True, help="Inline the referenced schemas.")
 @format_option(Shown)
 @registry_options()
 def get(artifact_id: str, group: str, version: str | None, dereference: bool) -> None:
@@ -96,7 +96,7 @@ def get(artifact_id: str, group: str, version: str | None, dereference: bool) ->
 @click.argument("artifact_id")
 @click.argument("file", type=click.Path(path_type=Path))
 @group_option
-@click.option("--type", "type_", help="By default, told from the file's extension and content.")
+@click.option("--type", "type_", help="By default, detected from the file's extension and content.")
 @click.option("--version", help="The new version's label. By default, the next number.")
 @click.option("--name", help="A name to show.")
 @click.option("--description", help="A description to show.")

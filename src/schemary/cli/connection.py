@@ -182,10 +182,10 @@ def connection_options(command: F, *, password_flag: bool = True) -> F:
             if password_flag or key != "pass"
         ),
         shared_option(
-            "-X", "--config-opt", multiple=True, metavar="KEY=VALUE", is_eager=True, help="Override a key; see -X help."
+            "-X", "--config-opt", multiple=True, metavar="KEY=VALUE", is_eager=True, help="Override a connection setting; see -X help."
         ),
         shared_option("--profile", metavar="NAME", help="Use this profile instead of the current one."),
-        shared_option("--config", type=click.Path(path_type=Path), help="The file of profiles; rpk.yaml will do."),
+        shared_option("--config", type=click.Path(path_type=Path), help="The profiles file, which can be an rpk.yaml."),
         shared_option("-v", "--verbose", is_flag=True, hidden=True),
         shared_option("--ignore-profile", is_flag=True, help="Use no profile: only flags and the environment."),
     )
@@ -193,12 +193,12 @@ def connection_options(command: F, *, password_flag: bool = True) -> F:
 
 
 def context_options(command: F) -> F:
-    command = shared_option("--skip-context-check", is_flag=True, help="No effect; accepted for rpk's sake.")(command)
+    command = shared_option("--skip-context-check", is_flag=True, help="No effect; accepted for compatibility with rpk.")(command)
     return shared_option("--schema-context", metavar=".NAME", help="The context that subjects are in.")(command)
 
 
 def reason_option(command: F) -> F:
-    return shared_option("--reason", metavar="TEXT", help="Why, for the audit trail.")(command)
+    return shared_option("--reason", metavar="TEXT", help="The reason to record in the audit log.")(command)
 
 
 def registry_options(*, changes: bool = False) -> Callable[[F], F]:

@@ -49,7 +49,7 @@ def _setting_options(command: Callable[..., None]) -> Callable[..., None]:
 def serve(config: Path | None, **given: Any) -> None:
     """Run a registry.
 
-    Each flag is also a variable, such as SCHEMARY_LOG_FORMAT, and a key in the TOML file, such as log_format.
+    Each flag is also an environment variable, such as SCHEMARY_LOG_FORMAT, and a TOML key, such as log_format.
     """
     from granian import Granian
     from granian.constants import HTTPModes, Interfaces, Loops, RuntimeModes

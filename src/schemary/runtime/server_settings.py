@@ -32,56 +32,56 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
             "By default, schemary/registry.db in the user's data folder."
         ),
     ] = ""
-    workers: Annotated[int, _about("Processes that serve requests. Each holds the whole state.", ge=1)] = 1
+    workers: Annotated[int, _about("Server processes. Each holds the whole registry in memory.", ge=1)] = 1
     demo: Annotated[
-        bool, _about("Start with sample data, in a store that is thrown away on stopping. Ignores --store.")
+        bool, _about("Start with sample data, in a temporary store. Ignores --store.")
     ] = False
     auth: Annotated[
         tuple[Literal["basic", "oidc"], ...],
-        _about("Turn on sign-in and access rules: basic (users and API tokens), oidc, or basic,oidc."),
+        _about("Turn on authentication and ACLs: basic (users and API tokens), oidc, or basic,oidc."),
     ] = ()
     reset_admin_password: Annotated[
-        bool, _about("At start, make admin a superuser with the password in SCHEMARY_ADMIN_PASSWORD again.")
+        bool, _about("At start, reset admin to a superuser with the password in SCHEMARY_ADMIN_PASSWORD.")
     ] = False
     oidc_issuer: Annotated[str, _about("The issuer's URL, exactly as its tokens give it.")] = ""
     oidc_audience: Annotated[str, _about("The audience that a token has to name.")] = ""
     oidc_principal_claim: Annotated[str, _about("The claim that names the user.")] = "sub"
-    oidc_roles_claim: Annotated[str, _about("The claim that lists roles. Dots lead into objects.")] = "groups"
+    oidc_roles_claim: Annotated[str, _about("The claim that lists roles. Use dots for a nested one.")] = "groups"
     oidc_superuser_role: Annotated[str, _about("The role in that claim that makes a superuser.")] = ""
     oidc_client_id: Annotated[str, _about("The console's client ID at the issuer. Turns on single sign-on there.")] = ""
     oidc_client_secret: Annotated[
         str, _about("That client's secret, if it has one. Give it as a variable or in the file.")
     ] = ""
     oidc_scopes: Annotated[str, _about("The scopes that the console asks the issuer for.")] = "openid profile email"
-    session_hours: Annotated[float, _about("How long a sign-in to the console lasts.", gt=0, le=8760)] = 12
+    session_hours: Annotated[float, _about("How long a console session lasts.", gt=0, le=8760)] = 12
     tls_cert: Annotated[str, _about("A PEM file of the server's certificate chain. Turns on TLS.")] = ""
     tls_key: Annotated[str, _about("A PEM file of its private key.")] = ""
     tls_client_ca: Annotated[str, _about("A PEM file of the CAs that must have signed each client's certificate.")] = ""
     secret_key_file: Annotated[
         str,
         _about(
-            "A file with the key that seals stored secrets, the same on every node. "
+            "A file with the key that encrypts stored secrets, the same on every node. "
             "With SQLite, by default one is made beside the store."
         ),
     ] = ""
-    allow_anonymous: Annotated[bool, _about("Listen beyond loopback with no sign-in.")] = False
+    allow_anonymous: Annotated[bool, _about("Allow a non-loopback --host without authentication.")] = False
     allowed_hosts: Annotated[
         tuple[str, ...],
-        _about("Host names to answer to, besides localhost and bare addresses. Beyond loopback, any unless given."),
+        _about("Host headers to accept, besides localhost and IP addresses. Default: any, unless on loopback."),
     ] = ()
     public_url: Annotated[str, _about("The URL at which browsers reach the registry, if there is a proxy.")] = ""
     max_body_megabytes: Annotated[int, _about("The largest request body.", ge=1)] = 16
-    body_seconds: Annotated[float, _about("The time that a request's body may take to arrive.", gt=0)] = 30
+    body_seconds: Annotated[float, _about("The timeout for receiving a request's body.", gt=0)] = 30
     analysis_seconds: Annotated[
-        float, _about("The time that parsing or comparing schemas may take.", gt=0, le=3600)
+        float, _about("The timeout for parsing or comparing schemas.", gt=0, le=3600)
     ] = 10
-    audit_days: Annotated[float, _about("How long audit entries are kept.", gt=0)] = 365
+    audit_days: Annotated[float, _about("The retention of the audit log.", gt=0)] = 365
     alert_seconds: Annotated[float, _about("How often registries that have alert rules are measured.", ge=0.1)] = 30
     maintenance_seconds: Annotated[
-        float, _about("How often old audit entries are dropped and erased text is cleared from the store.", gt=0)
+        float, _about("How often old audit log entries and permanently deleted schemas are purged.", gt=0)
     ] = 60
-    log_format: Annotated[Literal["plain", "json"], _about("The form of log lines, which go to stderr.")] = "plain"
-    log_level: Annotated[Literal["debug", "info", "warning", "error"], _about("The least that is logged.")] = "info"
+    log_format: Annotated[Literal["plain", "json"], _about("The format of log lines, which go to stderr.")] = "plain"
+    log_level: Annotated[Literal["debug", "info", "warning", "error"], _about("The lowest level to log.")] = "info"
     log_requests: Annotated[bool, _about("Log each request, without its query or body.")] = False
 
     def __post_init__(self) -> None:

@@ -69,7 +69,7 @@ def _complain(error: SchemaryError, format: str) -> None:
 )
 @click.option("--against", metavar="GIT_REF", help="Check files, or folders, against their versions in this commit.")
 @click.option("--format", type=click.Choice(report.FORMATS), default="text", show_default=True)
-@click.option("--lenient", is_flag=True, help="JSON Schema: let optional properties come and go (policy LENIENT).")
+@click.option("--lenient", is_flag=True, help="JSON Schema: allow adding and removing optional properties (LENIENT).")
 @_type
 @_include
 def check(

@@ -264,7 +264,7 @@ class Deleted(Struct):
 @schema.command(example="schemary registry schema delete orders-value --schema-version 3")
 @click.argument("subject")
 @version_option("The version to delete.", required=True)
-@click.option("--permanent", is_flag=True, help="Erase it for good, whether or not it is soft-deleted yet.")
+@click.option("--permanent", is_flag=True, help="Delete it permanently, whether or not it is soft-deleted yet.")
 @force_option
 @format_option(Deleted)
 @registry_options(changes=True)
