@@ -182,7 +182,12 @@ def connection_options(command: F, *, password_flag: bool = True) -> F:
             if password_flag or key != "pass"
         ),
         shared_option(
-            "-X", "--config-opt", multiple=True, metavar="KEY=VALUE", is_eager=True, help="Override a connection setting; see -X help."
+            "-X",
+            "--config-opt",
+            multiple=True,
+            metavar="KEY=VALUE",
+            is_eager=True,
+            help="Override a connection setting; see -X help.",
         ),
         shared_option("--profile", metavar="NAME", help="Use this profile instead of the current one."),
         shared_option("--config", type=click.Path(path_type=Path), help="The profiles file, which can be an rpk.yaml."),
@@ -193,7 +198,9 @@ def connection_options(command: F, *, password_flag: bool = True) -> F:
 
 
 def context_options(command: F) -> F:
-    command = shared_option("--skip-context-check", is_flag=True, help="No effect; accepted for compatibility with rpk.")(command)
+    command = shared_option(
+        "--skip-context-check", is_flag=True, help="No effect; accepted for compatibility with rpk."
+    )(command)
     return shared_option("--schema-context", metavar=".NAME", help="The context that subjects are in.")(command)
 
 

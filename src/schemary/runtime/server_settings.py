@@ -33,9 +33,7 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         ),
     ] = ""
     workers: Annotated[int, _about("Server processes. Each holds the whole registry in memory.", ge=1)] = 1
-    demo: Annotated[
-        bool, _about("Start with sample data, in a temporary store. Ignores --store.")
-    ] = False
+    demo: Annotated[bool, _about("Start with sample data, in a temporary store. Ignores --store.")] = False
     auth: Annotated[
         tuple[Literal["basic", "oidc"], ...],
         _about("Turn on authentication and ACLs: basic (users and API tokens), oidc, or basic,oidc."),
@@ -72,9 +70,7 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     public_url: Annotated[str, _about("The URL at which browsers reach the registry, if there is a proxy.")] = ""
     max_body_megabytes: Annotated[int, _about("The largest request body.", ge=1)] = 16
     body_seconds: Annotated[float, _about("The timeout for receiving a request's body.", gt=0)] = 30
-    analysis_seconds: Annotated[
-        float, _about("The timeout for parsing or comparing schemas.", gt=0, le=3600)
-    ] = 10
+    analysis_seconds: Annotated[float, _about("The timeout for parsing or comparing schemas.", gt=0, le=3600)] = 10
     audit_days: Annotated[float, _about("The retention of the audit log.", gt=0)] = 365
     alert_seconds: Annotated[float, _about("How often registries that have alert rules are measured.", ge=0.1)] = 30
     maintenance_seconds: Annotated[
