@@ -7,7 +7,7 @@ from schemary.api.confluent import Body, ErrorBody, SchemaReply, SchemaRequest
 Lifecycle = Literal["STRONG", "WEAK"]
 
 
-class AssociationWish(Body):
+class AssociationEntry(Body):
     subject: str | None = None
     association_type: str | None = None
     lifecycle: Lifecycle | None = None
@@ -27,7 +27,7 @@ class ResourceBody(Body):
 
 
 class AssociationRequest(ResourceBody):
-    associations: list[AssociationWish] = []
+    associations: list[AssociationEntry] = []
 
 
 class AssociationQuery(ResourceBody):

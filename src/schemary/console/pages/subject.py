@@ -25,10 +25,10 @@ from schemary.formats.table import FORMATS
 from schemary.model import names
 from schemary.model.contracts import Metadata
 from schemary.model.secrets import masked
+from schemary.registry.engine.caller import Action
 from schemary.registry.errors import SubjectNotFound, VersionNotFound
-from schemary.registry.security.acls import Action
 from schemary.registry.subjects import analysis
-from schemary.registry.topics import topics
+from schemary.registry.topics import sightings
 from schemary.runtime.workers import TooCostly
 
 pages = Pages()
@@ -180,9 +180,7 @@ def usage(request: PageRequest) -> Response:
     # A gateway sees IDs of the default context only.
     if request.connection.own_registry and names.context_of(subject.name) == names.DEFAULT_CONTEXT:
         versions = {summary.id: summary.number for summary in subject.version_summaries if summary.id}
-        seen = request.decide(
-            lambda tx: [(n, one) for id, n in versions.items() for one in topics.sightings(tx, id=id)]
-        )
+        seen = request.decide(lambda tx: [(n, one) for id, n in versions.items() for one in sightings.find(tx, id=id)])
     return subject.render("usage", seen=sorted(seen, key=lambda pair: -pair[1].last_seen))
 
 

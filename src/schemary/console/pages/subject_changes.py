@@ -18,8 +18,7 @@ from schemary.console.routing import Pages
 from schemary.errors import SchemaryError
 from schemary.formats.table import FORMATS, RECORD_FORMATS
 from schemary.model import names
-from schemary.model.contracts import Metadata, Reference
-from schemary.model.data_contracts import without_version
+from schemary.model.contracts import Metadata, Reference, without_version
 from schemary.model.secrets import masked, unmasked
 from schemary.model.topics import STRATEGIES
 from schemary.registry.subjects import analysis

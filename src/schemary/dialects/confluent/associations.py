@@ -7,12 +7,12 @@ import msgspec
 
 from schemary.api import confluent
 from schemary.api.associations import (
+    AssociationEntry,
     AssociationInfo,
     AssociationQuery,
     AssociationReply,
     AssociationRequest,
     AssociationResult,
-    AssociationWish,
     BatchGet,
     BatchMutate,
     BatchReply,
@@ -188,7 +188,7 @@ def _mutate(tx: Transaction, request: Request, body: AssociationRequest, operati
 
 
 def _apply(
-    tx: Transaction, context: str, resource: Resource, entry: AssociationWish, operation: str | None
+    tx: Transaction, context: str, resource: Resource, entry: AssociationEntry, operation: str | None
 ) -> tuple[Association, Version | None] | None:
     kind = entry.association_type or "value"
     if operation is None:

@@ -6,8 +6,7 @@ from collections.abc import Iterable
 
 from prometheus_client import Counter
 
-from schemary.registry.engine.caller import Action, ResourceType
-from schemary.registry.engine.caller import Caller as Caller
+from schemary.registry.engine.caller import Action, Caller, ResourceType
 from schemary.registry.engine.schema_rows import Setting
 from schemary.registry.engine.state import State
 from schemary.registry.errors import Forbidden

@@ -9,9 +9,7 @@ from typing import Any, Literal, get_args
 
 from schemary.model import names
 from schemary.model.names import DEFAULT_CONTEXT, absolute
-from schemary.registry.engine.caller import Action as Action
-from schemary.registry.engine.caller import AdminArea as AdminArea
-from schemary.registry.engine.caller import ResourceType
+from schemary.registry.engine.caller import Action, AdminArea, ResourceType
 from schemary.registry.engine.indexes import Index
 from schemary.registry.engine.rows import Row
 from schemary.registry.engine.state import State

@@ -12,8 +12,7 @@ from schemary.errors import SchemaryError
 from schemary.formats.limits import MAX_REFERENCE_DEPTH
 from schemary.formats.table import RECORD_FORMATS
 from schemary.model import inheritance, names
-from schemary.model.contracts import MAX_NUMBER, Reference
-from schemary.model.data_contracts import checked_rules, property_of
+from schemary.model.contracts import MAX_NUMBER, Reference, checked_rules, property_of
 from schemary.registry.engine.schema_rows import LATEST
 from schemary.transfer.migration.snapshot import Config, Entry, Id, Key, MigrationError, Snapshot, same_schema
 

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import msgspec
 
-from schemary.api.associations import AssociationRequest, AssociationWish
+from schemary.api.associations import AssociationEntry, AssociationRequest
 from schemary.api.confluent import Association, SchemaReply, SchemaRequest
 from schemary.api.transfer import VersionImport
 from schemary.client.caller import Query, path
@@ -121,8 +121,10 @@ class Writer:
             self._client.purge_version(*entry.key, force=True)
 
     def _associate(self, row: Association) -> None:
-        wish = AssociationWish(row.subject, row.association_type, row.lifecycle, row.frozen)
-        body = AssociationRequest(row.resource_name, row.resource_namespace, row.resource_id, row.resource_type, [wish])
+        entry = AssociationEntry(row.subject, row.association_type, row.lifecycle, row.frozen)
+        body = AssociationRequest(
+            row.resource_name, row.resource_namespace, row.resource_id, row.resource_type, [entry]
+        )
         with _about(f"the association of '{row.subject}'"):
             self._client.send("POST", "/associations", body=body, repeatable=True)
 
