@@ -16,12 +16,14 @@ if TYPE_CHECKING:
 
 # Each command's module, in which it is the attribute of its name, and its line in the root's help.
 COMMANDS = {
+    "alert": ("monitoring.alert", "Manage alert rules, and list incidents."),
     "apply": ("transfer.git", "Make the changes that plan shows."),
     "artifact": ("artifact", "Manage artifacts of every type, through Apicurio's API."),
     "audit": ("security.audit", "Show the audit log."),
     "backup": ("transfer.backup", "Back up a whole registry to a file."),
     "check": ("offline.commands", "Check a schema against earlier versions, with no server."),
     "cluster": ("security.cluster", "Read and change live settings."),
+    "connection": ("monitoring.connection", "Manage connections to other registries and Kafka clusters."),
     "diff": ("offline.commands", "Show what changed between two schemas."),
     "gateway": ("gateway", "Run a Kafka proxy that refuses bad records."),
     "generate": ("generate", "Set up shell completion."),
@@ -33,6 +35,7 @@ COMMANDS = {
     "registry": ("registry.commands", "Manage schemas, subjects, levels and modes (alias: sr)."),
     "restore": ("transfer.backup", "Restore a backup into an empty registry."),
     "sample": ("offline.commands", "Print a valid record of a schema."),
+    "search": ("search", "Find subjects by name, schema ID or field."),
     "security": ("security.commands", "Manage ACLs, roles, users and tokens."),
     "serve": ("serve", "Run a registry."),
     "topic": ("topic.commands", "Create topics, and produce and consume through schemas."),

@@ -34,7 +34,6 @@ from schemary.registry.engine.transaction import Transaction
 from schemary.registry.monitoring.connections import named, visible
 from schemary.registry.security import sessions
 from schemary.runtime.server_settings import Settings
-from schemary.server.jobs.alerts import Monitor
 from schemary.web.app import App, Scope, Send
 from schemary.web.errors import BodyTooLarge, ForeignRequest, Unexpected, status_of
 from schemary.web.limits.bodies import BodyReader, Receive
@@ -56,8 +55,8 @@ _HEADERS = {
 
 
 class Console:
-    def __init__(self, app: App, settings: Settings, bodies: BodyReader, monitor: Monitor) -> None:
-        self._app, self._settings, self._bodies, self._monitor = app, settings, bodies, monitor
+    def __init__(self, app: App, settings: Settings, bodies: BodyReader) -> None:
+        self._app, self._settings, self._bodies = app, settings, bodies
         self._threads, self._page_quota = ThreadPoolExecutor(THREADS, "console"), PageQuota()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -67,7 +66,7 @@ class Console:
         await response(scope, receive, send)
 
     async def _page(self, scope: Scope, receive: Receive) -> Response:
-        request = PageRequest(self._app, self._settings, self._monitor, scope)
+        request = PageRequest(self._app, self._settings, scope)
         try:
             response = await self._answer(request, scope, receive)
         except Redirect as moved:

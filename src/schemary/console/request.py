@@ -19,14 +19,14 @@ from schemary.console.forms.fields import Fields
 from schemary.console.rendering.templating import TEMPLATES
 from schemary.console.urls import url
 from schemary.kafka.settings import KafkaSettings
+from schemary.model.connections import LOCAL, Grant
 from schemary.outgoing.retries import RetryPolicy
 from schemary.registry.engine.caller import Caller
 from schemary.registry.engine.transaction import Transaction
 from schemary.registry.monitoring import connections
-from schemary.registry.monitoring.connections import LOCAL, Connection, Grant, Granted
+from schemary.registry.monitoring.connections import Connection, Granted
 from schemary.remotes import clients
 from schemary.runtime.server_settings import Settings
-from schemary.server.jobs.alerts import Monitor
 from schemary.web.app import App, Scope
 
 T = TypeVar("T")
@@ -36,8 +36,8 @@ Args = TypeVarTuple("Args")
 class PageRequest:
     """Its methods block, and are for the page's thread. The state may be touched only inside `decide`."""
 
-    def __init__(self, app: App, settings: Settings, monitor: Monitor, scope: Scope) -> None:
-        self.app, self.services, self.settings, self.monitor = app, app.services, settings, monitor
+    def __init__(self, app: App, settings: Settings, scope: Scope) -> None:
+        self.app, self.services, self.settings = app, app.services, settings
         self.headers = Headers(scope=scope)
         self.host: str = scope["client"][0]
         self.path: str = scope["raw_path"].decode("latin-1")

@@ -9,21 +9,19 @@ from schemary.client.registry import RegistryClient
 from schemary.client.tls import Tls
 from schemary.client.transport import Transport
 from schemary.kafka.settings import KafkaSettings, security_options
+from schemary.model.connections import HEADER, Part
 from schemary.outgoing.messages import Reply, Request, basic
 from schemary.outgoing.retries import RetryPolicy
 from schemary.registry.errors import Conflict
-from schemary.registry.monitoring.connections import Connection, Endpoint, Part
+from schemary.registry.monitoring.connections import Connection, Endpoint
 from schemary.runtime.vault import Vault
-
-HEADER = "header "
-"""What the kind of a custom header's secret begins with."""
 
 _MAX_REPLY = 64 << 20
 _SHORTEST_MASKED = 8
 """A shorter value, such as a header's `1`, could be any part of a reply."""
 
 
-class _Discreet:
+class _MaskingTransport:
     """Some registries and proxies quote what they were sent in an error, and errors are shown and logged."""
 
     def __init__(self, transport: Transport, secrets: Iterable[str]) -> None:
@@ -73,7 +71,7 @@ def registry_client(
         retry=retry,
     )
     pair = basic(endpoint.user, secrets.get("password", "")).removeprefix("Basic ")
-    return RegistryClient(_Discreet(transport, [*secrets.values(), pair]))
+    return RegistryClient(_MaskingTransport(transport, [*secrets.values(), pair]))
 
 
 def kafka_settings(connection: Connection, vault: Vault) -> KafkaSettings:

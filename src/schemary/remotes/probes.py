@@ -1,62 +1,88 @@
-"""Trying a connection: the TLS handshake alone, a registry, or a Kafka cluster."""
+"""Testing a connection: the TLS handshake alone, a registry, or a Kafka cluster."""
 
 import ssl
 from time import perf_counter
-from typing import Literal, NamedTuple, cast
+from typing import cast
 
+from schemary.api.connections import ConnectionTestResult
 from schemary.client.http import CONNECT_TIMEOUT, Host
-from schemary.client.registry import RegistryClient
 from schemary.client.tls import Tls
+from schemary.errors import SchemaryError
 from schemary.kafka.settings import KafkaSettings
+from schemary.model.connections import Part
 from schemary.outgoing.errors import BadProxy, NoReply
 from schemary.outgoing.proxies import proxy_for
 from schemary.outgoing.sockets import connect
+from schemary.registry.monitoring.connections import Connection
+from schemary.remotes.clients import kafka_settings, registry_client
+from schemary.remotes.drafts import certificates, registry_url
 from schemary.runtime.extras import needs_extra
+from schemary.runtime.vault import Vault
 from schemary.runtime.wording import counted
 
 
-class Outcome(NamedTuple):
-    tone: Literal["ok", "warn", "bad", "info"]
-    title: str
-    detail: str
+def test_part(connection: Connection, part: Part, vault: Vault) -> ConnectionTestResult:
+    """Another registry, or a cluster. Blocks."""
+    try:
+        if part == "cluster":
+            return _test_cluster(kafka_settings(connection, vault))
+        with registry_client(connection, vault) as client:
+            began = perf_counter()
+            return registry_answered(began, client.level(inherited=True))
+    except SchemaryError as error:
+        return failed(error)
 
 
-def handshake(url: str, ca: str) -> Outcome:
+def test_tls(url: str, ca: str) -> ConnectionTestResult:
+    """Blocks."""
+    try:
+        return _handshake(registry_url(url), certificates(ca, "CA certificate"))
+    except SchemaryError as error:
+        return could_not_run(str(error))
+
+
+def failed(error: SchemaryError) -> ConnectionTestResult:
+    return ConnectionTestResult("failed", "The test failed", str(error))
+
+
+def _handshake(url: str, ca: str) -> ConnectionTestResult:
     """Sends nothing but the handshake."""
     origin, context = Host(url, secure=True).origin._replace(scheme="https"), Tls(ca).context()
     try:
         with cast(ssl.SSLSocket, connect(origin, proxy_for(origin), context, CONNECT_TIMEOUT)) as secure:
             until = (secure.getpeercert() or {}).get("notAfter")
-            return Outcome("ok", "Certificate verified", f"It is valid for {origin.host} until {until}.")
+            return ConnectionTestResult(
+                "passed", "Certificate verified", f"It is valid for {origin.host} until {until}."
+            )
     except BadProxy as error:
         return could_not_run(str(error))
     except NoReply as error:
         return could_not_run(f"It did not get past {error}.")
     except ssl.SSLCertVerificationError as error:
-        return Outcome(
-            "bad",
+        return ConnectionTestResult(
+            "failed",
             "Certificate does not verify",
             f"{error.verify_message.rstrip('.')}. Upload its CA certificate below.",
         )
     except ssl.SSLError as error:
         return could_not_run(f"The host answered, but the handshake failed ({error.reason}). Does it speak TLS there?")
     except OSError as error:
-        return Outcome(
-            "warn", "Host did not answer", f"{origin.host}, port {origin.port}: {error.strerror or 'timed out'}."
+        return ConnectionTestResult(
+            "no_answer", "Host did not answer", f"{origin.host}, port {origin.port}: {error.strerror or 'timed out'}."
         )
 
 
-def could_not_run(why: str) -> Outcome:
-    return Outcome("info", "Check could not run", why)
+def could_not_run(why: str) -> ConnectionTestResult:
+    return ConnectionTestResult("not_run", "Check could not run", why)
 
 
-def try_registry(client: RegistryClient) -> Outcome:
-    began = perf_counter()
-    level = client.level(inherited=True)
-    return Outcome("ok", "The registry answered", f"Round trip {_since(began)}. Global level {level or 'not given'}.")
+def registry_answered(began: float, level: str | None) -> ConnectionTestResult:
+    return ConnectionTestResult(
+        "passed", "The registry answered", f"Round trip {_since(began)}. Global level {level or 'not given'}."
+    )
 
 
-def try_cluster(settings: KafkaSettings) -> Outcome:
+def _test_cluster(settings: KafkaSettings) -> ConnectionTestResult:
     with needs_extra("kafka"):
         from confluent_kafka import Producer
 
@@ -64,7 +90,9 @@ def try_cluster(settings: KafkaSettings) -> Outcome:
 
     began = perf_counter()
     topics = ConnectedClient(Producer, settings.config()).topics
-    return Outcome("ok", "The cluster answered", f"Round trip {_since(began)}. It has {counted(len(topics), 'topic')}.")
+    return ConnectionTestResult(
+        "passed", "The cluster answered", f"Round trip {_since(began)}. It has {counted(len(topics), 'topic')}."
+    )
 
 
 def _since(began: float) -> str:

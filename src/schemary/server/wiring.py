@@ -49,9 +49,11 @@ def build(settings: Settings) -> App:
     store = store_at(settings.store_url)
     node = Node(store, Workers(settings.analysis_seconds), WIRING)
     tls = bool(settings.tls_cert) or (settings.public_url or "").lower().startswith("https:")
-    services = Services(node, Authenticator(node, settings), _vault(settings, store), tls)
+    services = Services(node, Authenticator(node, settings), _vault(settings, store), watches={}, tls=tls)
     bodies = BodyReader(settings.max_body_megabytes * 2**20, settings.body_seconds)
-    monitor = Monitor(node, services.vault, seconds=settings.alert_seconds, public_url=settings.public_url)
+    monitor = Monitor(
+        node, services.vault, services.watches, seconds=settings.alert_seconds, public_url=settings.public_url
+    )
     jobs: list[Job] = [
         node.replica.follow,
         partial(node.maintain, every=settings.maintenance_seconds, audit_seconds=settings.audit_days * 86400),
@@ -80,7 +82,7 @@ def build(settings: Settings) -> App:
         # Imported for its first visitor, since it is a fifth of an idle server's memory and start-up.
         from schemary.console.app import Console
 
-        return Console(app, settings, bodies, monitor)
+        return Console(app, settings, bodies)
 
     app.mounts[b"ui"] = lambda scope, receive, send: console()(scope, receive, send)
     return app

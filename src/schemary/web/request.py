@@ -11,6 +11,7 @@ from schemary.model import names
 from schemary.registry.engine.caller import Caller
 from schemary.registry.engine.node import Node
 from schemary.registry.engine.transaction import Transaction
+from schemary.registry.monitoring.watches import Watches
 from schemary.runtime.vault import Vault
 from schemary.web.auth.authenticator import Authenticator
 from schemary.web.errors import BadRequest, WrongShape
@@ -25,6 +26,8 @@ class Services(NamedTuple):
     node: Node
     authenticator: Authenticator
     vault: Vault
+    watches: Watches
+    """What this process has measured for each alert rule."""
     tls: bool = False
     """Whether clients reach the registry by HTTPS."""
 

@@ -61,7 +61,7 @@ def test_a_rule_on_a_registry_behind_tls_is_made_changed_and_deleted(browse, ser
     second.client.send("POST", f"/subjects/{name}/versions", body={"schema": record("R")})
     browser = browse(server.url)
     browser.open(f"/alerts?connection={name}")
-    browser.click("New rule")
+    browser.click("New alert rule")
     browser.fill({"Name": MARKUP, "Measure": "subject_count", "Threshold": 0, "Checks": 1})
     browser.check_accessibility()
     browser.submit("Create")
@@ -74,7 +74,7 @@ def test_a_rule_on_a_registry_behind_tls_is_made_changed_and_deleted(browse, ser
     browser.open(f"/alerts?connection={name}")
     assert "response time is above 60,000 ms" in browser.text
     browser.click("Delete")
-    browser.submit("Delete rule")
+    browser.submit("Delete alert rule")
     assert MARKUP not in browser.text
     wait_for(server, name, ("incident.open", MARKUP), ("incident.close", MARKUP))
 

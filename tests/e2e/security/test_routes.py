@@ -52,6 +52,7 @@ def furnish(server, path):
         "branchId": "branch",
         "name": "schemaCompatibilityStrategy" if "/brokers/" in path else "other",
         "principalId": "other",
+        "connection": "local",
         "value": "BACKWARD",
     }
     if values["groupId"] == name:
@@ -98,6 +99,11 @@ def bodies(name):
         "Payload": {"type": "AVRO", "schema": text},
         "ConnectRequest": {"role": "consumer"},
         "SettingsChange": {"settings": {}},
+        "NewConnection": {"name": "own", "own_registry": True},
+        "ConnectionTest": {"name": name, "settings": {"own_registry": True}},
+        "TlsTest": {"name": name, "url": "not a URL"},
+        "NewAlertRule": {"connection": "local", "name": name, "metric": "reachable"},
+        "AlertCondition": {"metric": "reachable"},
         "NewPassword": {"password": "another"},
         "VersionImport": {"source": "s", "versions": [{"subject": name, "version": 9, "id": 999_999, "schema": text}]},
     }

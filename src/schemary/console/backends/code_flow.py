@@ -30,15 +30,15 @@ class _Tokens(msgspec.Struct):
     error: str = "it gave no ID token"
 
 
-def start(visit: PageRequest, destination: str) -> str:
+def start(request: PageRequest, destination: str) -> str:
     """The issuer's page, to send the browser to."""
-    endpoint, verifier = _endpoint(visit, "authorization_endpoint"), secrets.token_urlsafe(48)
-    visit.set_cookie("flow", f"{verifier} {destination}", seconds=_SECONDS)
+    endpoint, verifier = _endpoint(request, "authorization_endpoint"), secrets.token_urlsafe(48)
+    request.set_cookie("flow", f"{verifier} {destination}", seconds=_SECONDS)
     query = {
         "response_type": "code",
-        "client_id": visit.settings.oidc_client_id,
-        "redirect_uri": _callback(visit),
-        "scope": visit.settings.oidc_scopes,
+        "client_id": request.settings.oidc_client_id,
+        "redirect_uri": _callback(request),
+        "scope": request.settings.oidc_scopes,
         "state": _digest(f"state {verifier}"),
         "nonce": _digest(f"nonce {verifier}"),
         "code_challenge": _digest(verifier),
@@ -47,19 +47,19 @@ def start(visit: PageRequest, destination: str) -> str:
     return endpoint + ("&" if "?" in endpoint else "?") + urlencode(query)
 
 
-def finish(visit: PageRequest) -> tuple[Identity, str]:
+def finish(request: PageRequest) -> tuple[Identity, str]:
     """Who signed in, and where they were going."""
-    verifier, _, destination = visit.cookie("flow").partition(" ")
-    visit.set_cookie("flow", "", seconds=0)
+    verifier, _, destination = request.cookie("flow").partition(" ")
+    request.set_cookie("flow", "", seconds=0)
     if not (
-        verifier and hmac.compare_digest(visit.query.text("state").encode(), _digest(f"state {verifier}").encode())
+        verifier and hmac.compare_digest(request.query.text("state").encode(), _digest(f"state {verifier}").encode())
     ):
         raise Unauthorized("This sign-in was not started in this browser, or took too long. Start again.")
-    if refusal := visit.query.text("error_description") or visit.query.text("error"):
+    if refusal := request.query.text("error_description") or request.query.text("error"):
         raise Unauthorized(f"The identity provider refused: {refusal}")
-    token = _redeem(visit, verifier)
+    token = _redeem(request, verifier)
     try:
-        identity = visit.wait(_issuer(visit).identify(token, visit.settings.oidc_client_id))
+        identity = request.wait(_issuer(request).identify(token, request.settings.oidc_client_id))
     except BadToken as error:
         raise Unauthorized(f"The identity provider's token is refused: {error}") from None
     if identity.claims.get("nonce") != _digest(f"nonce {verifier}"):
@@ -67,13 +67,13 @@ def finish(visit: PageRequest) -> tuple[Identity, str]:
     return identity, destination
 
 
-def _redeem(visit: PageRequest, verifier: str) -> str:
-    settings, endpoint = visit.settings, _endpoint(visit, "token_endpoint")
+def _redeem(request: PageRequest, verifier: str) -> str:
+    settings, endpoint = request.settings, _endpoint(request, "token_endpoint")
     form = {
         "grant_type": "authorization_code",
-        "code": visit.query.text("code"),
+        "code": request.query.text("code"),
         "client_id": settings.oidc_client_id,
-        "redirect_uri": _callback(visit),
+        "redirect_uri": _callback(request),
         "code_verifier": verifier,
     }
     headers = {"content-type": "application/x-www-form-urlencoded", "accept": "application/json"}
@@ -95,21 +95,21 @@ def _redeem(visit: PageRequest, verifier: str) -> str:
     return tokens.id_token
 
 
-def _issuer(visit: PageRequest) -> Issuer:
-    if (issuer := visit.services.authenticator.issuer) and visit.settings.oidc_client_id:
+def _issuer(request: PageRequest) -> Issuer:
+    if (issuer := request.services.authenticator.issuer) and request.settings.oidc_client_id:
         return issuer
     raise BadRequest("Single sign-on needs the server to be started with --auth oidc and --oidc-client-id.")
 
 
-def _endpoint(visit: PageRequest, name: str) -> str:
-    endpoint = str(visit.wait(_issuer(visit).discovery()).get(name, ""))
+def _endpoint(request: PageRequest, name: str) -> str:
+    endpoint = str(request.wait(_issuer(request).discovery()).get(name, ""))
     if not is_safe_url(endpoint):
         raise BadRequest(f"The identity provider lists no https {name}.")
     return endpoint
 
 
-def _callback(visit: PageRequest) -> str:
-    return visit.origin + url("sign-in", "callback")
+def _callback(request: PageRequest) -> str:
+    return request.origin + url("sign-in", "callback")
 
 
 def _digest(text: str) -> str:

@@ -4,58 +4,9 @@ from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from typing import Any, NamedTuple, Protocol
 
-from msgspec import Struct
-
 from schemary.api.confluent import SubjectVersion
-from schemary.console.rendering.paging import Paging
-from schemary.model import names
+from schemary.api.search import SearchQuery, SearchResults
 from schemary.registry.engine.caller import Action
-
-
-def is_internal(subject: str) -> bool:
-    return names.split(subject)[1].startswith("_")
-
-
-class Search(NamedTuple):
-    text: str = ""
-    context: str = ""
-    group: str = ""
-    internal: bool = False
-    """Whether to show the names that begin with an underscore."""
-    deleted: bool = False
-    page: int | None = None
-
-    def admits(self, name: str) -> bool:
-        return (self.internal or not is_internal(name)) and self.context in ("", names.context_of(name))
-
-    @property
-    def id(self) -> int | None:
-        return int(self.text) if self.text.isascii() and self.text.isdigit() and len(self.text) < 11 else None
-
-
-class SubjectSummary(Struct, gc=False):
-    """A row of the list. What a registry would not tell is None."""
-
-    name: str
-    deleted: bool = False
-    format: str | None = None
-    id: int | None = None
-    version: int | None = None
-    count: int | None = None
-    group: str = names.DEFAULT_GROUP
-    changed_at: int | None = None
-    found_by: str = ""
-    """The ID or the field that matched, if the name did not."""
-
-
-class Results(NamedTuple):
-    rows: Sequence[SubjectSummary]
-    paging: Paging
-    subjects: int
-    deleted: int | None
-    """None if they were not fetched."""
-    contexts: Sequence[str]
-    groups: list[str] = []
 
 
 class VersionSummary(NamedTuple):
@@ -88,7 +39,7 @@ class EffectiveSettings(NamedTuple):
 class Backend(Protocol):
     """Scopes are spelt as in `model.names`."""
 
-    def search(self, search: Search) -> Results: ...
+    def search(self, query: SearchQuery) -> SearchResults: ...
 
     def version_summaries(self, subject: str) -> list[VersionSummary]:
         """Oldest first, soft-deleted ones included. Perhaps with nothing but their numbers."""

@@ -1,4 +1,4 @@
-"""This registry's backend. A directory's entries never change, so a page's thread can search them."""
+"""The backend for this registry, which tells more of itself than Confluent's API can."""
 
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
@@ -7,75 +7,24 @@ from typing import Any
 from msgspec.structs import asdict
 
 from schemary.api.confluent import SubjectVersion
-from schemary.console.backends.field_names import finder, read_ahead
-from schemary.console.backends.interface import (
-    EffectiveSettings,
-    EffectiveValue,
-    Results,
-    Search,
-    SubjectSummary,
-    VersionSummary,
-    is_internal,
-)
-from schemary.console.rendering.paging import Paging
+from schemary.api.search import SearchQuery, SearchResults
+from schemary.client.search import SearchClient
+from schemary.console.backends.interface import EffectiveSettings, EffectiveValue, VersionSummary
 from schemary.console.request import PageRequest
 from schemary.model import names
 from schemary.model.inheritance import DEFAULT_MODE
-from schemary.registry.apicurio import directory
-from schemary.registry.apicurio.directory import Entry
 from schemary.registry.engine.caller import Action
 from schemary.registry.engine.schema_rows import Config, Mode, Policy, Scoped, Version
 from schemary.registry.engine.transaction import Transaction
 from schemary.registry.subjects import configuring, inheritance, queries, references
-from schemary.runtime.yielding import yielding
 
 
 class LocalBackend:
     def __init__(self, request: PageRequest) -> None:
         self._request, self._decide = request, request.decide
 
-    def search(self, search: Search) -> Results:
-        known = self._request.wait(directory.under(self._request.services.node.replica.state, names.ANY_CONTEXT))
-        every = self._allowed("describe", [entry for entry in known if entry.latest])
-        live = [entry for entry in every if entry.latest and entry.latest.state != "DISABLED"]
-        found = every if search.deleted else live
-        if not search.internal:
-            found = [entry for entry in found if "_" not in entry.subject or not is_internal(entry.subject)]
-        if search.group or search.context:
-            found = [e for e in found if search.group in ("", e.group) and search.context in ("", e.context)]
-        self._request.cleanup.callback(read_ahead, (entry.content for entry in known if entry.content))
-        found, found_by = self._matching(found, search) if search.text else (found, {})
-        paging = Paging.of(len(found), search.page)
-        return Results(
-            [_summary(entry, found_by.get(entry.subject, "")) for entry in found[paging.rows]],
-            paging,
-            len(live),
-            len(every) - len(live),
-            sorted({entry.context for entry in every}),
-            sorted({entry.group for entry in every}),
-        )
-
-    def _matching(self, entries: list[Entry], search: Search) -> tuple[list[Entry], dict[str, str]]:
-        """Those with the ID, then those with the name, then those with the field. And by subject, what matched."""
-        id, text = search.id, search.text.lower()
-        field_in = finder(text)
-        by_id, by_name, by_field, found_by = [], [], [], {}
-        for entry in entries:
-            if id and (numbers := [version.number for version in entry.versions if version.id == id]):
-                by_id.append(entry)
-                found_by[entry.subject] = f"ID {id} is version {numbers[0]}"
-            elif text in entry.subject.lower():
-                by_name.append(entry)
-            elif entry.content and (field := field_in(entry.content)):
-                by_field.append(entry)
-                found_by[entry.subject] = f"field {field}"
-        return by_id + by_name + self._allowed("read", by_field), found_by
-
-    def _allowed(self, action: Action, entries: list[Entry]) -> list[Entry]:
-        if self._request.caller.unrestricted:
-            return entries
-        tx = Transaction(self._request.services.node.replica.state, self._request.caller)
-        return self._request.wait(yielding(entries, lambda some: [e for e in some if tx.may(action, e.subject)]))
+    def search(self, query: SearchQuery) -> SearchResults:
+        return SearchClient(self._request.local_client).search(query)
 
     def version_summaries(self, subject: str) -> list[VersionSummary]:
         return [
@@ -110,23 +59,6 @@ class LocalBackend:
 
     def recorded(self, action: str, scope: str, change: dict[str, Any]) -> AbstractContextManager[None]:
         return nullcontext()
-
-
-def _summary(entry: Entry, found_by: str) -> SubjectSummary:
-    live = queries.live(entry.versions)
-    counted = live or entry.versions
-    latest, format = counted[-1], entry.content.format if entry.content else None
-    return SubjectSummary(
-        entry.subject,
-        not live,
-        format,
-        latest.id,
-        latest.number,
-        len(counted),
-        entry.group,
-        latest.created_at,
-        found_by,
-    )
 
 
 def _effective_settings(tx: Transaction, scope: str) -> EffectiveSettings | None:

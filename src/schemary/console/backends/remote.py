@@ -9,17 +9,10 @@ from msgspec import UNSET
 from msgspec.structs import asdict
 
 from schemary.api.confluent import ConfigBody, SubjectVersion
+from schemary.api.search import SearchQuery, SearchResults, SubjectSummary, is_internal
 from schemary.client.errors import Denied, NotFound, Refused, Unavailable
-from schemary.console.backends.interface import (
-    EffectiveSettings,
-    EffectiveValue,
-    Results,
-    Search,
-    SubjectSummary,
-    VersionSummary,
-)
+from schemary.console.backends.interface import EffectiveSettings, EffectiveValue, VersionSummary
 from schemary.console.backends.remote_audit import audited
-from schemary.console.rendering.paging import Paging
 from schemary.console.request import PageRequest
 from schemary.model import inheritance, names
 from schemary.registry.engine.caller import Action
@@ -36,33 +29,36 @@ class RemoteBackend:
         self._request, self._client = request, request.registry
         self._threads = request.cleanup.enter_context(ThreadPoolExecutor(_AT_ONCE))
 
-    def search(self, search: Search) -> Results:
+    def search(self, query: SearchQuery) -> SearchResults:
         client = self._client
-        with_deleted = self._threads.submit(client.subjects, deleted=True) if search.deleted else None
+        with_deleted = self._threads.submit(client.subjects, deleted=True) if query.deleted else None
         live = set(client.subjects())
         every = live.union(with_deleted.result()) if with_deleted else live
-        text, holders = search.text.lower(), self._holders(search)
-        found = sorted(name for name in every if (name in holders or text in name.lower()) and search.admits(name))
-        found.sort(key=lambda name: name not in holders)
-        paging = Paging.of(len(found), search.page)
-        rows = [SubjectSummary(name, name not in live, found_by=holders.get(name, "")) for name in found[paging.rows]]
-        deleted = len(every) - len(live) if search.deleted else None
-        contexts = sorted({names.context_of(name) for name in every})
-        return Results(self._each(self._filled, rows), paging, len(live), deleted, contexts)
+        text, by_id = query.q.lower(), self._versions_with_id(query)
+        found = [name for name in every if (name in by_id or text in name.lower()) and _passes_filters(name, query)]
+        found.sort(key=lambda name: (name not in by_id, name))
+        rows = [SubjectSummary(name, name not in live, matched_version=by_id.get(name)) for name in found[query.page]]
+        return SearchResults(
+            subjects=self._each(self._filled, rows),
+            total=len(found),
+            live_count=len(live),
+            deleted_count=len(every) - len(live) if query.deleted else None,
+            contexts=sorted({names.context_of(name) for name in every}),
+        )
 
-    def _holders(self, search: Search) -> dict[str, str]:
-        if search.id:
+    def _versions_with_id(self, query: SearchQuery) -> dict[str, int]:
+        if query.schema_id:
             with suppress(Refused):
-                scope = names.qualify(search.context or names.DEFAULT_CONTEXT)
-                found = self._client.id_versions(search.id, subject=scope, deleted=search.deleted)
-                return {holder.subject: f"ID {search.id} is version {holder.version}" for holder in found}
+                scope = names.qualify(query.context or names.DEFAULT_CONTEXT)
+                found = self._client.id_versions(query.schema_id, subject=scope, deleted=query.deleted)
+                return {holder.subject: holder.version for holder in found}
         return {}
 
     def _filled(self, row: SubjectSummary) -> SubjectSummary:
         with suppress(Refused):
-            if numbers := self._client.versions(row.name, deleted=row.deleted):
-                row.count, row.version = len(numbers), max(numbers)
-                latest = self._client.version(row.name, row.version, deleted=row.deleted)
+            if numbers := self._client.versions(row.subject, deleted=row.deleted):
+                row.version_count, row.version = len(numbers), max(numbers)
+                latest = self._client.version(row.subject, row.version, deleted=row.deleted)
                 row.format, row.id, row.changed_at = latest.schema_type or "AVRO", latest.id, latest.ts
         return row
 
@@ -118,6 +114,10 @@ class RemoteBackend:
 
     def _each(self, ask: Callable[[T], U], items: Iterable[T]) -> list[U]:
         return list(self._threads.map(ask, items))
+
+
+def _passes_filters(subject: str, query: SearchQuery) -> bool:
+    return (query.internal or not is_internal(subject)) and query.context in ("", names.context_of(subject))
 
 
 def _if_any(ask: Callable[..., T], *arguments: Any, **options: Any) -> T | None:

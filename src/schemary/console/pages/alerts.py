@@ -1,109 +1,97 @@
 """Alert rules with their recent values, and incidents."""
 
 from collections import defaultdict
-from typing import NamedTuple
 
 from starlette.responses import Response
 
-from schemary.console.rendering.charts import Chart, chart
+from schemary.api.alerts import AlertCondition
+from schemary.client.alerts import AlertsClient
+from schemary.client.security import SecurityClient
+from schemary.console.forms.fields import Fields
+from schemary.console.rendering.charts import chart
 from schemary.console.request import PageRequest
 from schemary.console.routing import Pages
 from schemary.console.urls import url
-from schemary.registry.audit import webhooks
-from schemary.registry.engine.transaction import Transaction
-from schemary.registry.monitoring import alerts, connections
-from schemary.registry.monitoring.alerts import FIXED_CONDITIONS, METRICS, AlertRule, Comparison, Incident
-from schemary.server.jobs.alerts import KEPT_VALUES, Watch
+from schemary.model.alerts import FIXED_CONDITIONS, METRICS, AlertState
 from schemary.web.errors import BadRequest
 
 pages = Pages()
 
 SHOWN_INCIDENTS = 50
-
-
-class Status(NamedTuple):
-    rule: AlertRule
-    label: str
-    tone: str
-    value: str
-    trouble: str
-    chart: Chart
-
-
-class Overview(NamedTuple):
-    statuses: dict[str, list[Status]]
-    """By connection."""
-    incidents: list[Incident]
-    webhooks: list[str] | None
-    """Those that are sent incidents, if the user may know."""
+_BADGES: dict[AlertState, tuple[str, str]] = {
+    "firing": ("Firing", "bad"),
+    "pending": ("Pending", "warn"),
+    "ok": ("OK", "ok"),
+    "not_measured": ("Not measured", ""),
+    "waiting": ("Waiting", ""),
+}
 
 
 @pages.get("/alerts")
 def overview(request: PageRequest) -> Response:
-    only = request.query.text("connection")
-
-    def look(tx: Transaction) -> Overview:
-        statuses, incidents = defaultdict(list), []
-        for rule in alerts.rules(tx):
-            if only in ("", rule.connection):
-                incidents += (history := alerts.incidents(tx.state, rule))
-                watch = request.monitor.watches.get(rule) or Watch(rule)
-                statuses[rule.connection].append(_status(watch, firing=bool(history) and not history[0].closed_at))
-        incidents.sort(key=lambda incident: (incident.closed_at is not None, -incident.opened_at))
-        told = [
-            hook.name
-            for hook, _ in webhooks.listed(tx)
-            if "incident.open".startswith(hook.actions or "") and not hook.subject_prefix
-        ]
-        return Overview(dict(statuses), incidents, told if tx.may_admin("describe", "webhooks") else None)
-
-    found = request.decide(look)
-    names = [name for name in dict.fromkeys([*request.connections, *found.statuses]) if only in ("", name)]
+    client, only = AlertsClient(request.local_client), request.query.text("connection")
+    alert_rules = defaultdict(list)
+    managed = {name for name, granted in request.connections.items() if "manage" in granted.grants}
+    for rule in client.alert_rules(only):
+        alert_rules[rule.connection].append(rule)
+        # Its connection may have been removed since.
+        if rule.may_change:
+            managed.add(rule.connection)
+    names = [name for name in dict.fromkeys([*request.connections, *alert_rules]) if only in ("", name)]
     return request.render(
         "alerts.html",
         names=names,
-        managed=request.decide(lambda tx: [name for name in names if connections.may(tx, "manage", name)]),
+        managed=[name for name in names if name in managed],
         only=only,
+        alert_rules=dict(alert_rules),
+        incidents=client.incidents(only),
+        webhooks=_webhooks_for_incidents(request),
         metrics=METRICS,
+        badges=_BADGES,
+        chart_of=chart,
         shown_incidents=SHOWN_INCIDENTS,
-        **found._asdict(),
     )
 
 
 @pages.post("/alerts/{connection}/starters")
 def add_starters(request: PageRequest) -> Response:
-    request.decide(lambda tx: alerts.add_starters(tx, request.params["connection"]))
+    AlertsClient(request.local_client).add_starters(request.params["connection"])
     return request.redirect(url("alerts"), "The starter rules are added.")
 
 
 @pages.post("/alerts/save")
 def save(request: PageRequest) -> Response:
-    form, metric = request.form, request.form.text("metric")
-    comparison: Comparison = "below" if form.text("comparison") == "below" else "above"
-    try:
-        condition = FIXED_CONDITIONS.get(metric) or (comparison, float(form.required("threshold", "A threshold")))
-    except ValueError:
-        raise BadRequest("The threshold has to be a number.") from None
-    checks = 1 if (given := form.integer("checks")) is None else given
-    rule = AlertRule(form.text("connection"), form.required("name", "A name"), metric, *condition, checks)
-    request.decide(lambda tx: alerts.save(tx, rule, new=not form.flag("existing")))
-    return request.redirect(url("alerts"), f"The rule {rule.name} is saved.")
+    client, form = AlertsClient(request.local_client), request.form
+    name = form.required("name", "A name")
+    send = client.update if form.flag("existing") else client.create
+    send(form.text("connection"), name, _condition(form))
+    return request.redirect(url("alerts"), f"The alert rule {name} is saved.")
 
 
 @pages.post("/alerts/delete")
 def delete(request: PageRequest) -> Response:
-    request.decide(lambda tx: alerts.remove(tx, request.form.text("connection"), request.form.exact("name")))
-    return request.redirect(url("alerts"), "The rule is deleted.")
+    AlertsClient(request.local_client).delete(request.form.text("connection"), request.form.exact("name"))
+    return request.redirect(url("alerts"), "The alert rule is deleted.")
 
 
-def _status(watch: Watch, *, firing: bool) -> Status:
-    rule, value = watch.rule, watch.values[-1] if watch.values else None
-    if firing:
-        label, tone = "Firing", "bad"
-    elif value is None:
-        label, tone = "Not measured" if watch.values else "Waiting", ""
-    else:
-        label, tone = ("Pending", "warn") if watch.breached else ("OK", "ok")
-    words = "" if value is None else METRICS[rule.metric].words(value)
-    trouble = watch.trouble if value is None or (rule.metric == "reachable" and not value) else ""
-    return Status(rule, label, tone, words, trouble, chart(rule, list(watch.values), KEPT_VALUES))
+def _condition(form: Fields) -> AlertCondition:
+    checks = form.integer("checks")
+    condition = AlertCondition(form.text("metric"), checks=1 if checks is None else checks)
+    if condition.metric not in FIXED_CONDITIONS:
+        condition.comparison = "below" if form.text("comparison") == "below" else "above"
+        try:
+            condition.threshold = float(form.required("threshold", "A threshold"))
+        except ValueError:
+            raise BadRequest("The threshold has to be a number.") from None
+    return condition
+
+
+def _webhooks_for_incidents(request: PageRequest) -> list[str] | None:
+    """None if the user may not know. That is asked first, since each refusal is logged and this page refreshes."""
+    if not request.decide(lambda tx: tx.may_admin("describe", "webhooks")):
+        return None
+    return [
+        hook.name
+        for hook in SecurityClient(request.local_client).webhooks()
+        if "incident.open".startswith(tuple(hook.actions) or "") and not hook.subject_prefix
+    ]

@@ -2,149 +2,131 @@
 
 from starlette.responses import Response
 
-from schemary.console.forms import connections as connection_forms
+from schemary.api.connections import ConnectionBody, ConnectionTest, ConnectionTestResult, EndpointBody, TlsTest
+from schemary.client.connections import ConnectionsClient
+from schemary.client.errors import Refused
+from schemary.console.forms.connections import settings_from
 from schemary.console.request import PageRequest
 from schemary.console.routing import Pages
 from schemary.console.urls import url
-from schemary.errors import SchemaryError
+from schemary.model.connections import AUTHS, Part
 from schemary.registry.errors import Forbidden
-from schemary.registry.monitoring import connections
-from schemary.registry.monitoring.connections import Connection, Endpoint, Environment, Part
-from schemary.remotes import clients, probes
-from schemary.remotes.probes import Outcome
-from schemary.web.errors import BadRequest
 
 pages = Pages()
 
 ONE = "/connections/{connection}"
 NEW = "/new-connection"
+_TONES = {"passed": "ok", "failed": "bad", "no_answer": "warn", "not_run": "info"}
 
 
 @pages.get("/connections")
 def overview(request: PageRequest) -> Response:
-    may_add, may_arrange = request.decide(lambda tx: (connections.may_add(tx), tx.may_admin("alter", "settings")))
+    listed, environments = _client(request).connections(), _client(request).environments()
     return request.render(
-        "connections/list.html", environments=_environments(request), may_add=may_add, may_arrange=may_arrange
+        "connections/list.html",
+        connections=listed.connections,
+        may_add=listed.may_create,
+        environments=environments.environments,
+        may_change_environments=environments.may_change,
     )
 
 
 @pages.get(ONE)
 def one(request: PageRequest) -> Response:
-    return request.render("connections/one.html", connection=request.connection, auths=connection_forms.AUTHS)
+    connection = _client(request).connection(request.params["connection"])
+    return request.render("connections/one.html", connection=connection, auths=AUTHS)
 
 
 @pages.get(NEW)
 @pages.get(f"{ONE}/edit")
 def edit(request: PageRequest) -> Response:
-    if not (saved := _saved(request)) and not request.decide(connections.may_add):
+    saved = _saved(request)
+    if not (saved or _client(request).connections().may_create):
         raise Forbidden("Adding a connection needs the grant to manage connections.")
+    environments = _client(request).environments().environments
     return request.render(
-        "connections/form.html",
-        saved=saved,
-        blank=Endpoint(""),
-        environments=_environments(request),
-        auths=connection_forms.AUTHS,
+        "connections/form.html", saved=saved, blank=EndpointBody(""), environments=environments, auths=AUTHS
     )
 
 
 @pages.post(NEW)
 @pages.post(f"{ONE}/edit")
 def save(request: PageRequest) -> Response:
-    saved, connection = _saved(request), _draft(request).connection
-    if saved and saved.registry and not connection.registry:
+    client, saved, settings = _client(request), _saved(request), settings_from(request.form)
+    if saved and saved.registry and not settings.registry:
         request.form.required("reason", "To remove the registry, a reason")
-    request.decide(lambda tx: connections.save(tx, connection, replacing=saved))
+    send = client.update if saved else client.create
+    connection = send(_name(request), settings)
     return request.redirect(url("connections", connection.name), "The connection is saved.")
 
 
 @pages.post(f"{NEW}/test")
 @pages.post(f"{ONE}/edit/test")
-def test_change(request: PageRequest) -> Response:
-    part = _part(request)
-    draft = _draft(request, only=part)
-    if part in draft.mixed:
-        raise BadRequest("One secret is retyped and another is still stored. Retype them all to test, or save first.")
-    return _tested(request, draft.connection, part)
+def test_unsaved(request: PageRequest) -> Response:
+    editing = "connection" in request.params
+    test = ConnectionTest(_name(request), settings_from(request.form), _part(request), stored_secrets=editing)
+    return _show(request, _client(request).test_unsaved(test))
 
 
 @pages.post(f"{ONE}/test")
 def test_saved(request: PageRequest) -> Response:
-    return _tested(request, request.connection, _part(request))
+    return _show(request, _client(request).test_saved(request.params["connection"], _part(request)))
 
 
 @pages.post(f"{NEW}/handshake")
 @pages.post(f"{ONE}/edit/handshake")
-def handshake(request: PageRequest) -> Response:
-    name, address = request.params.get("connection") or request.form.text("name"), request.form.text("registry_address")
+def test_tls(request: PageRequest) -> Response:
+    form = request.form
+    address = form.text("registry_address")
     if not address.lower().startswith("https://"):
         return Response("")
+    test = TlsTest(request.params.get("connection") or form.text("name"), address, form.text("registry_ca"))
     try:
-        request.decide(lambda tx: connections.require(tx, "manage", name))
-        ca = connection_forms.certificates(request.form.text("registry_ca"), "CA certificate")
-        outcome = probes.handshake(connection_forms.registry_url(address), ca)
-    except SchemaryError as error:
-        outcome = probes.could_not_run(str(error))
-    return request.render("connections/outcome.html", outcome=outcome)
+        result = _client(request).test_tls(test)
+    except Refused as error:
+        result = ConnectionTestResult("not_run", "Check could not run", str(error))
+    return _show(request, result)
 
 
 @pages.post(f"{ONE}/remove")
 def remove(request: PageRequest) -> Response:
     request.form.required("reason", "A reason")
-    request.decide(lambda tx: connections.remove(tx, request.connection.name))
-    return request.redirect(url("connections"), f"The connection {request.connection.name} is removed.")
+    _client(request).delete(request.params["connection"])
+    return request.redirect(url("connections"), f"The connection {request.params['connection']} is removed.")
 
 
 @pages.post("/environments")
 def save_environment(request: PageRequest) -> Response:
-    environment = Environment(request.form.required("name", "A name"), request.form.flag("insecure_tls"))
-    request.decide(lambda tx: connections.save_environment(tx, environment))
-    return request.redirect(url("connections"), f"The environment {environment.name} is saved.")
+    name = request.form.required("name", "A name")
+    _client(request).set_environment(name, insecure_tls=request.form.flag("insecure_tls"))
+    return request.redirect(url("connections"), f"The environment {name} is saved.")
 
 
 @pages.post("/environments/{name}/remove")
 def remove_environment(request: PageRequest) -> Response:
-    request.decide(lambda tx: connections.remove_environment(tx, request.params["name"]))
+    _client(request).delete_environment(request.params["name"])
     return request.redirect(url("connections"), "The environment is removed.")
 
 
-def _environments(request: PageRequest) -> list[Environment]:
-    return request.decide(lambda tx: list(connections.environments(tx.state).values()))
+def _client(request: PageRequest) -> ConnectionsClient:
+    return ConnectionsClient(request.local_client)
 
 
-def _saved(request: PageRequest) -> Connection | None:
+def _name(request: PageRequest) -> str:
+    return request.params.get("connection") or request.form.required("name", "A name")
+
+
+def _saved(request: PageRequest) -> ConnectionBody | None:
     """The connection that is being edited, unless the form is for a new one."""
     if "connection" not in request.params:
         return None
     request.require("manage")
-    return request.connection
-
-
-def _draft(request: PageRequest, *, only: Part | None = None) -> connection_forms.Draft:
-    saved, vault = _saved(request), request.services.vault
-    name = saved.name if saved else request.form.required("name", "A name")
-    request.decide(lambda tx: connections.require(tx, "manage", name))
-    draft = connection_forms.draft(request.form, name, saved, vault, only=only)
-    request.decide(lambda tx: connections.check(tx, draft.connection))
-    clients.check_usable(draft.connection, vault)
-    return draft
+    return _client(request).connection(request.params["connection"])
 
 
 def _part(request: PageRequest) -> Part:
     return "cluster" if request.form.text("part") == "cluster" else "registry"
 
 
-def _tested(request: PageRequest, connection: Connection, part: Part) -> Response:
-    vault = request.services.vault
-    try:
-        if part == "cluster":
-            outcome = probes.try_cluster(clients.kafka_settings(connection, vault))
-        else:
-            with (
-                request.local_client
-                if connection.own_registry
-                else clients.registry_client(connection, vault) as client
-            ):
-                outcome = probes.try_registry(client)
-    except SchemaryError as error:
-        outcome = Outcome("bad", "The test failed", str(error))
-    return request.render("connections/outcome.html", outcome=outcome)
+def _show(request: PageRequest, result: ConnectionTestResult) -> Response:
+    return request.render("connections/test_result.html", result=result, tone=_TONES[result.outcome])

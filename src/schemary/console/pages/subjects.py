@@ -1,14 +1,18 @@
 """The list of a registry's subjects."""
 
+from msgspec.structs import replace
 from starlette.responses import Response
 
-from schemary.console.backends.interface import Search
+from schemary.api.search import SearchQuery
 from schemary.console.backends.selection import backend_of
+from schemary.console.rendering.paging import PAGE, Paging
 from schemary.console.request import PageRequest
 from schemary.console.routing import Pages
 from schemary.console.urls import url
 
 pages = Pages()
+
+_LAST_PAGE = 10**9
 
 
 @pages.get("/")
@@ -24,18 +28,25 @@ def start(request: PageRequest) -> Response:
 @pages.get("/c/{connection}/subjects")
 def subjects(request: PageRequest) -> Response:
     query, backend = request.query, backend_of(request)
-    search = Search(
-        query.text("q"),
-        query.text("context"),
-        query.text("group"),
-        query.flag("internal"),
-        query.flag("deleted"),
-        query.integer("page"),
+    page = min(max(query.integer("page") or 1, 1), _LAST_PAGE)
+    search = SearchQuery(
+        q=query.text("q"),
+        context=query.text("context"),
+        group=query.text("group"),
+        internal=query.flag("internal"),
+        deleted=query.flag("deleted"),
+        offset=(page - 1) * PAGE,
+        limit=PAGE,
     )
+    results = backend.search(search)
+    paging = Paging.of(results.total, page)
+    if paging.page != page:
+        results = backend.search(replace(search, offset=paging.rows.start))
     return request.render(
         "subjects/list.html",
         search=search,
-        results=backend.search(search),
+        results=results,
+        paging=paging,
         effective_settings=backend.effective_settings(""),
         # A user who may not write to every subject may still write to some.
         cannot_add="" if request.connection.own_registry else backend.why_not("write", None),

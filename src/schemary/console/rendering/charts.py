@@ -1,9 +1,9 @@
-"""A rule's recent values as small bars, the newest at the right."""
+"""An alert rule's recent values as small bars, the newest at the right."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
-from schemary.registry.monitoring.alerts import METRICS, AlertRule
+from schemary.api.alerts import AlertRuleBody
+from schemary.model.alerts import KEPT_VALUES, METRICS, breaches
 
 HEIGHT = 24
 
@@ -20,16 +20,20 @@ class Chart(NamedTuple):
     summary: str
 
 
-def chart(rule: AlertRule, values: Sequence[float | None], slots: int) -> Chart:
+def chart(rule: AlertRuleBody) -> Chart:
+    values = rule.recent_values
     metric, known = METRICS[rule.metric], [value for value in values if value is not None]
     top = max(known, default=0) or 1
+
+    def is_breach(value: float) -> bool:
+        return breaches(value, rule.comparison, rule.threshold)
 
     def bar(value: float | None) -> Bar:
         if value is None:
             return Bar(2, "", "")
         height = HEIGHT * 0.6 if metric.states else max(2, round(HEIGHT * value / top, 1))
-        return Bar(height, "bad" if rule.is_breached_by(value) else "ok", metric.words(value))
+        return Bar(height, "bad" if is_breach(value) else "ok", metric.words(value))
 
-    bars = [bar(value) for value in [*[None] * slots, *values][-slots:]]
-    summary = f"{sum(map(rule.is_breached_by, known))} of the last {len(known)} values met the condition"
+    bars = [bar(value) for value in [*[None] * KEPT_VALUES, *values][-KEPT_VALUES:]]
+    summary = f"{sum(map(is_breach, known))} of the last {len(known)} values met the condition"
     return Chart(bars, summary)

@@ -1,7 +1,20 @@
 """Every route under `/api/v1`, and Redpanda's additions. Errors have Confluent's shape, so one client reads all."""
 
 from schemary.dialects.confluent.errors import render_error
-from schemary.dialects.native import acls, audit, cluster, inheritance, topics, transfer, unportable, users, webhooks
+from schemary.dialects.native import (
+    acls,
+    alerts,
+    audit,
+    cluster,
+    connections,
+    inheritance,
+    search,
+    topics,
+    transfer,
+    unportable,
+    users,
+    webhooks,
+)
 from schemary.web.routes import Api
 
 NATIVE = Api(
@@ -9,7 +22,20 @@ NATIVE = Api(
     ["/api/v1"],
     [
         route
-        for module in (acls, cluster, topics, audit, inheritance, transfer, unportable, users, webhooks)
+        for module in (
+            acls,
+            cluster,
+            topics,
+            audit,
+            inheritance,
+            transfer,
+            unportable,
+            users,
+            webhooks,
+            search,
+            connections,
+            alerts,
+        )
         for route in module.routes
     ],
     render_error,

@@ -1,10 +1,11 @@
 """Alert rules, and the incidents that they open. Measurements are not stored: each node takes its own."""
 
 import math
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from schemary.model.alerts import FIXED_CONDITIONS, METRICS, Comparison, breaches
 from schemary.model.errors import Invalid
 from schemary.registry.engine.indexes import Index
 from schemary.registry.engine.rows import Row
@@ -20,29 +21,6 @@ MAX_CHECKS = 100
 KEPT_INCIDENTS = 20
 """For each rule. The audit trail has the older ones."""
 DISAGREEMENT_MILLISECONDS = 600_000
-
-
-class Metric(NamedTuple):
-    label: str
-    unit: str = ""
-    states: tuple[str, str] | None = None
-    """What 0 and 1 are called, if those are its only values."""
-
-    def words(self, value: float) -> str:
-        if self.states:
-            return self.states[bool(value)]
-        return f"{value:,.1f}".removesuffix(".0") + (self.unit and f" {self.unit}")
-
-
-METRICS = {
-    "reachable": Metric("Reachable", states=("unreachable", "reachable")),
-    "response_time": Metric("Response time", "ms"),
-    "read_only": Metric("Read-only", states=("writable", "read-only")),
-    "subject_count": Metric("Subject count"),
-}
-Comparison = Literal["above", "below"]
-FIXED_CONDITIONS: dict[str, tuple[Comparison, float]] = {"reachable": ("below", 1), "read_only": ("above", 0)}
-"""A metric with two values has only one condition worth an alert."""
 
 
 class AlertRule(Row, frozen=True):
@@ -68,7 +46,7 @@ class AlertRule(Row, frozen=True):
         return f"{metric.label} is {self.comparison} {metric.words(self.threshold)}"
 
     def is_breached_by(self, value: float) -> bool:
-        return value > self.threshold if self.comparison == "above" else value < self.threshold
+        return breaches(value, self.comparison, self.threshold)
 
 
 class Incident(Row, frozen=True):
@@ -85,7 +63,7 @@ class Incident(Row, frozen=True):
         return f"{self.opened_at}/{self.rule.key}"
 
 
-class Verdict(NamedTuple):
+class Evaluation(NamedTuple):
     """What one node has found, at each of its checks from `since` to `at`."""
 
     rule: AlertRule
@@ -105,7 +83,7 @@ def starters(connection: str) -> list[AlertRule]:
     ]
 
 
-def rules(tx: Transaction) -> list[AlertRule]:
+def visible(tx: Transaction) -> list[AlertRule]:
     """Those that the caller may see."""
     known = connections.every(tx.state)
 
@@ -123,31 +101,36 @@ def incidents(state: State, rule: AlertRule) -> list[Incident]:
     return sorted(state.find(_BY_RULE, rule.key), key=lambda incident: -incident.opened_at)
 
 
+def is_firing(state: State, rule: AlertRule) -> bool:
+    return any(incident.closed_at is None for incident in state.find(_BY_RULE, rule.key))
+
+
 def save(tx: Transaction, rule: AlertRule, *, new: bool) -> None:
     connections.named(tx, rule.connection, "manage")
     checked_name("rule", rule.name)
     if rule.metric not in METRICS:
-        raise Invalid(f"A rule measures one of {', '.join(METRICS)}")
+        raise Invalid(f"An alert rule measures one of {', '.join(METRICS)}")
     if not (math.isfinite(rule.threshold) and 0 <= rule.threshold <= 10**12 and 1 <= rule.checks <= MAX_CHECKS):
-        raise Invalid(f"A rule needs a threshold from 0 to 10^12, and 1 to {MAX_CHECKS} checks in a row")
+        raise Invalid(f"An alert rule needs a threshold from 0 to 10^12, and 1 to {MAX_CHECKS} checks in a row")
     old = tx.state.get(AlertRule, rule.key) if new else _named(tx, rule.connection, rule.name)
     if new and old:
-        raise Conflict(f"The connection '{rule.connection}' already has a rule '{rule.name}'")
+        raise Conflict(f"The connection '{rule.connection}' already has an alert rule '{rule.name}'")
     if new and sum(other.connection == rule.connection for other in tx.state.rows(AlertRule).values()) >= MAX_RULES:
-        raise Conflict(f"The connection has {MAX_RULES} rules, which is the limit")
+        raise Conflict(f"The connection has {MAX_RULES} alert rules, which is the limit")
     if rule != old:
         tx.put(rule)
         tx.audit("alert.create" if new else "alert.update", target=_target(rule), before=old, after=rule)
         _close(tx, rule, tx.now, "The rule was changed.")
 
 
-def add_starters(tx: Transaction, connection: str) -> None:
-    """Those whose metric has no rule yet."""
+def add_starters(tx: Transaction, connection: str) -> list[AlertRule]:
+    """Adds and returns those whose metric has no alert rule yet."""
     connections.named(tx, connection, "manage")
     watched = {rule.metric for rule in tx.state.rows(AlertRule).values() if rule.connection == connection}
-    for rule in starters(connection):
-        if rule.metric not in watched:
-            save(tx, rule, new=True)
+    added = [rule for rule in starters(connection) if rule.metric not in watched]
+    for rule in added:
+        save(tx, rule, new=True)
+    return added
 
 
 def remove(tx: Transaction, connection: str, name: str) -> None:
@@ -159,28 +142,28 @@ def remove(tx: Transaction, connection: str, name: str) -> None:
     tx.audit("alert.delete", target=_target(rule), before=rule)
 
 
-def judge(tx: Transaction, verdict: Verdict, link: str) -> None:
+def record_evaluation(tx: Transaction, evaluation: Evaluation, link: str) -> None:
     """Open or close the rule's incident, unless another node already has.
 
-    A verdict that began before the last change is not news: its node is behind, or sees the network differently.
+    An evaluation that began before the last change is not news: its node is behind, or sees the network differently.
     It counts only after a long wait, so two nodes that disagree do not open and close an incident at every check.
     """
-    rule = verdict.rule
+    rule = evaluation.rule
     history = incidents(tx.state, rule)
-    is_open = bool(history) and history[0].closed_at is None
+    is_open = is_firing(tx.state, rule)
     changed_at = (history[0].closed_at or history[0].opened_at) if history else 0
-    is_news = verdict.since > changed_at
-    if tx.state.get(AlertRule, rule.key) != rule or verdict.breached == is_open:
+    is_news = evaluation.since > changed_at
+    if tx.state.get(AlertRule, rule.key) != rule or evaluation.breached == is_open:
         return
-    if not is_news and verdict.at - changed_at < DISAGREEMENT_MILLISECONDS:
+    if not is_news and evaluation.at - changed_at < DISAGREEMENT_MILLISECONDS:
         return
-    at = verdict.since if is_news else verdict.at
-    if not verdict.breached:
-        _close(tx, rule, at, verdict.detail, link)
+    at = evaluation.since if is_news else evaluation.at
+    if not evaluation.breached:
+        _close(tx, rule, at, evaluation.detail, link)
         return
     for old in history[KEPT_INCIDENTS - 1 :]:
         tx.erase(old)
-    _record(tx, Incident(rule, at, verdict.detail), verdict.detail, link)
+    _record(tx, Incident(rule, at, evaluation.detail), evaluation.detail, link)
 
 
 def _close(tx: Transaction, rule: AlertRule, at: int, detail: str, link: str | None = None) -> None:
@@ -208,7 +191,7 @@ def _record(tx: Transaction, incident: Incident, detail: str, link: str | None) 
 def _named(tx: Transaction, connection: str, name: str) -> AlertRule:
     if (rule := tx.state.get(AlertRule, f"{connection}/{name}")) and rule.connection == connection:
         return rule
-    raise NotFound(f"The connection '{connection}' has no rule '{name}'")
+    raise NotFound(f"The connection '{connection}' has no alert rule '{name}'")
 
 
 def _target(rule: AlertRule) -> str:

@@ -1,11 +1,12 @@
 """Connections to Kafka clusters and other registries, and the environments that they are in."""
 
 import re
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from schemary.model.connections import LOCAL, PARTS, PRODUCTION, Grant, Part
 from schemary.model.errors import Invalid
 from schemary.registry.engine.caller import Action
 from schemary.registry.engine.rows import Row
@@ -16,17 +17,8 @@ from schemary.registry.security import access
 from schemary.registry.security.acls import BY_PRINCIPAL
 from schemary.registry.security.roles import principals_of
 
-LOCAL = "local"
-"""The connection to this registry, which is always there."""
-
-PRODUCTION = "production"
-"""The environment that is always there."""
-
 MAX_CONNECTIONS = 200
 
-Part = Literal["registry", "cluster"]
-PARTS: tuple[Part, ...] = ("registry", "cluster")
-Grant = Literal["view", "manage", "read", "produce"]
 ACTIONS: dict[Grant, Action] = {"view": "describe", "manage": "alter", "read": "read", "produce": "write"}
 
 _NAME = re.compile(r"[A-Za-z0-9][\w.-]{0,62}", re.ASCII)
@@ -96,16 +88,20 @@ def environments(state: State) -> dict[str, Environment]:
 
 
 def may(tx: Transaction, grant: Grant, name: str) -> bool:
-    # The rules on subjects already decide what anyone sees of this registry.
+    # The ACLs on subjects already decide what anyone sees of this registry.
     return (grant, name) == ("view", LOCAL) or access.has_grant(tx.state, tx.caller, ACTIONS[grant], "CONNECTION", name)
+
+
+def grants_on(tx: Transaction, name: str) -> list[Grant]:
+    return [grant for grant in ACTIONS if may(tx, grant, name)]
 
 
 def may_add(tx: Transaction) -> bool:
     """Whether there is any name under which the caller might manage a connection."""
     principals = principals_of(tx.state, f"User:{tx.caller.principal}", tx.caller.groups)
-    rules = (acl for principal in principals for acl in tx.state.find(BY_PRINCIPAL, principal))
+    acls = (acl for principal in principals for acl in tx.state.find(BY_PRINCIPAL, principal))
     return tx.caller.unrestricted or any(
-        acl.resource_type == "CONNECTION" and acl.permission == "ALLOW" and acl.concerns("alter") for acl in rules
+        acl.resource_type == "CONNECTION" and acl.permission == "ALLOW" and acl.concerns("alter") for acl in acls
     )
 
 
@@ -124,7 +120,7 @@ def named(tx: Transaction, name: str, grant: Grant = "view") -> Connection:
 
 def visible(tx: Transaction) -> dict[str, Granted]:
     return {
-        name: Granted(connection, frozenset(grant for grant in ACTIONS if may(tx, grant, name)))
+        name: Granted(connection, frozenset(grants_on(tx, name)))
         for name, connection in every(tx.state).items()
         if may(tx, "view", name)
     }

@@ -11,6 +11,7 @@ import msgspec
 from msgspec import Struct
 
 from schemary.api.confluent import SchemaReply
+from schemary.model.connections import LOCAL
 from schemary.model.contracts import Metadata, Reference
 from schemary.records.schemas import RecordSchema
 from schemary.registry.engine.caller import Caller
@@ -18,7 +19,7 @@ from schemary.registry.engine.node import Node
 from schemary.registry.engine.schema_rows import LATEST
 from schemary.registry.engine.transaction import Transaction
 from schemary.registry.monitoring import alerts, connections
-from schemary.registry.monitoring.connections import LOCAL, Connection, Endpoint
+from schemary.registry.monitoring.connections import Connection, Endpoint
 from schemary.registry.security import acls, roles
 from schemary.registry.subjects import configuring, deleting, queries
 from schemary.registry.subjects.proposals import Proposal

@@ -1,7 +1,6 @@
 """One measurement of a registry: this one, or another."""
 
 import time
-from typing import NamedTuple
 
 from schemary.client.errors import BadReply, ClientError, Unavailable, Unreachable
 from schemary.errors import SchemaryError
@@ -9,6 +8,7 @@ from schemary.registry.engine.node import SERVER, Node
 from schemary.registry.engine.schema_rows import LATEST
 from schemary.registry.engine.transaction import Transaction
 from schemary.registry.monitoring.connections import Connection
+from schemary.registry.monitoring.watches import Measurement
 from schemary.registry.subjects.inheritance import mode_for
 from schemary.registry.subjects.queries import pick
 from schemary.remotes.clients import registry_client
@@ -18,14 +18,7 @@ SECONDS = 5
 _READ_ONLY = ("READONLY", "READONLY_OVERRIDE", "IMPORT")
 
 
-class Reading(NamedTuple):
-    values: dict[str, float]
-    """By metric."""
-    trouble: str = ""
-    """Why a metric is missing, or why `reachable` is 0."""
-
-
-async def probe_own(node: Node, *, count: bool) -> Reading:
+async def probe_own(node: Node, *, count: bool) -> Measurement:
     """This registry is unreachable when its store is, since it then refuses nearly every request."""
 
     def look(tx: Transaction) -> tuple[str, int]:
@@ -37,33 +30,33 @@ async def probe_own(node: Node, *, count: bool) -> Reading:
         await node.replica.confirm(SECONDS)
         mode, subjects = await node.run(SERVER, look)
     except SchemaryError as error:
-        return Reading({"reachable": 0}, str(error))
-    return Reading(_answered(began) | {"read_only": mode in _READ_ONLY, "subject_count": subjects})
+        return Measurement({"reachable": 0}, str(error))
+    return Measurement(_answered(began) | {"read_only": mode in _READ_ONLY, "subject_count": subjects})
 
 
-def probe_remote(connection: Connection, vault: Vault, *, count: bool) -> Reading:
+def probe_remote(connection: Connection, vault: Vault, *, count: bool) -> Measurement:
     """Blocks. Subjects are listed only if they are to be counted."""
     try:
         client = registry_client(connection, vault, timeout=SECONDS)
     except SchemaryError as error:
-        return Reading({}, str(error))
+        return Measurement({}, str(error))
     with client:
-        began, trouble = time.perf_counter(), ""
+        began, problem = time.perf_counter(), ""
         try:
             read_only = client.mode() in _READ_ONLY
         except (Unreachable, Unavailable, BadReply) as error:
-            return Reading({"reachable": 0}, str(error)[:500])
+            return Measurement({"reachable": 0}, str(error)[:500])
         except ClientError as error:
             # A refusal is still an answer.
-            values, trouble = _answered(began), str(error)
+            values, problem = _answered(began), str(error)
         else:
             values = _answered(began) | {"read_only": read_only}
         try:
             if count:
                 values["subject_count"] = len(client.subjects())
         except ClientError as error:
-            trouble = str(error)
-    return Reading(values, trouble[:500])
+            problem = str(error)
+    return Measurement(values, problem[:500])
 
 
 def _answered(began: float) -> dict[str, float]:

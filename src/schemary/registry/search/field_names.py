@@ -1,4 +1,4 @@
-"""Field names for the search box, picked out of a schema's text: parsing every schema would take far longer."""
+"""Field names for searches, picked out of a schema's text: parsing every schema would take far longer."""
 
 import re
 import time

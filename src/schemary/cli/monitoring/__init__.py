@@ -1,0 +1,1 @@
+"""The commands for connections to other systems, and for alerts on them."""

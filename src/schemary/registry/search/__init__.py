@@ -1,0 +1,1 @@
+"""Searching subjects by name, schema ID and field."""
