@@ -48,17 +48,28 @@ def test_a_secret_is_sent_to_its_registry_kept_by_an_update_and_never_shown(admi
     shown = admin("connection", "create", name, "--registry", remote.url, *secret, "--reason", "Why", *JSON).out
     shown += admin("connection", "update", name, "--registry", f"{remote.url}/prefix", *JSON).out
     assert "Global level FULL" in admin("connection", "test", name).out
-    assert remote.requests[-1].headers["authorization"] == "Bearer hush-hush"
+    assert remote.requests[-1]["headers"]["Authorization"] == "Bearer hush-hush"
     assert admin("connection", "describe", name).table[0]["SECRETS"] == "[token]"
     audit = secured.admin.get("/api/v1/audit?action=connection.&limit=2")["entries"]
-    assert [(e["action"], e.get("reason")) for e in audit] == [("connection.update", None), ("connection.create", "Why")]
+    assert [(e["action"], e.get("reason")) for e in audit] == [
+        ("connection.update", None),
+        ("connection.create", "Why"),
+    ]
     assert "hush" not in shown + str(audit)
     with Stub(lambda _: {}) as other:
         for command in ("test", "update"):
-            assert "token again" in admin("connection", command, name, "--registry", f"http://{other.address}", code=1).err
+            assert (
+                "token again" in admin("connection", command, name, "--registry", f"http://{other.address}", code=1).err
+            )
         assert not other.requests
     admin("connection", "delete", name)
     admin("connection", "describe", name, code=1)
+
+
+def test_an_update_says_which_secrets_a_new_address_cleared(admin, remote, second, name):
+    admin("connection", "create", name, "--registry", remote.url, "--registry-header", "X-Key=-", input="hush\n")
+    assert admin("connection", "update", name, "--registry", f"{remote.url}/prefix").err == ""
+    assert "header X-Key" in admin("connection", "update", name, "--registry", second.url).err
 
 
 def test_a_test_that_fails_exits_1_and_saves_nothing(admin, name):

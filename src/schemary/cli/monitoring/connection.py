@@ -11,7 +11,7 @@ from schemary.cli.connection import connection_options, reason_option
 from schemary.cli.groups import Group
 from schemary.cli.monitoring.clients import connections_client
 from schemary.cli.monitoring.connection_flags import any_given, settings_from, settings_options
-from schemary.cli.output import format_option, print_data, print_result, print_rows, print_table, printable
+from schemary.cli.output import format_option, note, print_data, print_result, print_rows, print_table, printable
 from schemary.client.errors import NotFound
 from schemary.model.connections import PARTS, Part
 
@@ -67,7 +67,12 @@ def create(name: str, **flags: Any) -> None:
 def update(name: str, **flags: Any) -> None:
     """Change a connection. What is not given is kept, but a new address needs its secrets again."""
     client = connections_client()
-    updated = client.update(name, settings_from(flags, client.connection(name)))
+    saved = client.connection(name)
+    updated = client.update(name, settings_from(flags, saved))
+    for part in PARTS:
+        before, after = saved.part(part), updated.part(part)
+        if before and after and (cleared := sorted(set(before.secrets) - set(after.secrets))):
+            note(printable(f"These secrets of the {part} are no longer stored: {', '.join(cleared)}."))
     _print(updated, [updated])
 
 
