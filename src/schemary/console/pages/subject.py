@@ -21,13 +21,13 @@ from schemary.console.request import PageRequest
 from schemary.console.routing import Pages, Redirect
 from schemary.formats.diff import Change
 from schemary.formats.errors import FormatError
+from schemary.formats.source import is_costly
 from schemary.formats.table import FORMATS
 from schemary.model import names
 from schemary.model.contracts import Metadata
 from schemary.model.secrets import masked
 from schemary.registry.engine.caller import Action
 from schemary.registry.errors import SubjectNotFound, VersionNotFound
-from schemary.registry.subjects import analysis
 from schemary.registry.topics import sightings
 from schemary.runtime.workers import TooCostly
 
@@ -140,7 +140,7 @@ def _changed_fields(request: PageRequest, old: SchemaReply, new: SchemaReply) ->
     """A summary above the lines, where it is quick to make."""
     with suppress(FormatError, Refused, TooCostly):
         before, after = request.registry.source(old), request.registry.source(new)
-        if not (analysis.is_costly(before) or analysis.is_costly(after)):
+        if not is_costly(before, after):
             return request.decide(lambda tx: tx.compute("diff", changed_fields, before, after, costly=False))
     return []
 
@@ -152,7 +152,7 @@ def structure(request: PageRequest) -> Response:
         source = request.registry.source(subject.schema)
         job, costly = (
             (page_of_fields, source, request.query.integer("page"), _FIELDS_A_PAGE),
-            analysis.is_costly(source),
+            is_costly(source),
         )
         fields, paging = request.decide(lambda tx: tx.compute("fields", *job, costly=costly))
     except (FormatError, Refused, TooCostly) as error:

@@ -16,12 +16,12 @@ from schemary.console.rendering.json_layout import laid_out
 from schemary.console.request import PageRequest
 from schemary.console.routing import Pages
 from schemary.errors import SchemaryError
+from schemary.formats.source import is_costly
 from schemary.formats.table import FORMATS, RECORD_FORMATS
 from schemary.model import names
 from schemary.model.contracts import Metadata, Reference, without_version
 from schemary.model.secrets import masked, unmasked
 from schemary.model.topics import STRATEGIES
-from schemary.registry.subjects import analysis
 from schemary.web.errors import BadRequest
 from schemary.web.request import as_integer
 
@@ -161,7 +161,7 @@ def _subject(request: PageRequest) -> str:
 
 def _parsed_name(request: PageRequest, context: str, candidate: SchemaRequest) -> str | None:
     source = source_of(request, context, candidate)
-    return request.decide(lambda tx: tx.compute(source.key, name_of, source, costly=analysis.is_costly(source)))
+    return request.decide(lambda tx: tx.compute(source.key, name_of, source, costly=is_costly(source)))
 
 
 def _require_readable(request: PageRequest, subject: str, candidate: SchemaRequest) -> None:

@@ -9,8 +9,7 @@ from schemary.formats.errors import InvalidSchema
 from schemary.formats.findings import Comparison
 from schemary.formats.levels import LEVELS, judge, undecided
 from schemary.formats.schema import Schema
-from schemary.formats.source import Source
-from schemary.formats.source import is_costly as is_costly
+from schemary.formats.source import Source, is_costly
 from schemary.registry.engine.transaction import Transaction
 from schemary.runtime.cache import IDLE_SECONDS, SizedCache
 from schemary.runtime.workers import TooCostly
