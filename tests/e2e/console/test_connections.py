@@ -204,3 +204,20 @@ def test_a_connection_that_could_never_work_is_refused_with_the_cause(console, n
     }
     answer = console.visitor.post("/new-connection", **good | fields)
     assert (400 <= answer.status < 500, cause in answer.text) == (True, True), answer.text
+
+
+def test_a_page_retries_a_rate_limit_and_a_connection_test_reports_it(console, name):
+    refusals = []
+
+    def answer(request):
+        if refusals:
+            return refusals.pop(), {"message": "Slow down"}, {"retry-after": 0}
+        return LEVEL | {"mode": "READWRITE"} if request.path.startswith(("/config", "/mode")) else []
+
+    with Stub(answer) as registry:
+        console.visitor.connect(name, registry.url)
+        refusals.append(429)
+        assert console.visitor.get(f"/c/{name}/subjects").status == 200
+        assert not refusals
+        refusals.append(429)
+        assert "Slow down" in console.visitor.ok(f"/connections/{name}/test")

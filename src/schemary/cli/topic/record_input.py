@@ -223,7 +223,7 @@ class RecordReader:
         if self._json:
             stream.skip(BOM_UTF8)
         if not self._by_line:
-            yield from self._unlined(stream)
+            yield from self._by_layout(stream)
             return
         lines = _join_indented(_lines(stream)) if "v" in self._json else _lines(stream)
         for number, line in lines:
@@ -243,7 +243,7 @@ class RecordReader:
             raise BadInput("does not match the format: there is text left over")
         return fields
 
-    def _unlined(self, stream: Stream) -> Iterator[tuple[int, Fields | BadInput]]:
+    def _by_layout(self, stream: Stream) -> Iterator[tuple[int, Fields | BadInput]]:
         number = 0
         while not stream.ended():
             number += 1
