@@ -6,7 +6,6 @@ from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
-from schemary.client import caller
 from schemary.client.errors import BadReply, BadSettings, Denied, NotFound, Unavailable, Unreachable
 from schemary.client.http import HttpTransport
 from schemary.client.registry import RegistryClient
@@ -160,7 +159,7 @@ def test_listings_are_whole_whether_the_registry_pages_or_not(count, page):
 
 @pytest.mark.parametrize("over", [0, 1])
 def test_a_listing_that_goes_on_past_the_limit_is_refused(over, monkeypatch):
-    monkeypatch.setattr(caller, "_LONGEST_LISTING", 300)
+    monkeypatch.setattr("schemary.client.base._LONGEST_LISTING", 300)
 
     def answer(request):
         offset = int(parse_qs(urlsplit(request.path).query).get("offset", [0])[0])

@@ -3,14 +3,14 @@
 from msgspec.structs import asdict
 
 from schemary.api.alerts import AlertCondition, AlertRuleBody, IncidentBody, NewAlertRule
-from schemary.client.caller import Caller, path
+from schemary.client.base import ApiClient, path
 
 _RULES = "/api/v1/alert-rules"
 
 
 class AlertsClient:
-    def __init__(self, caller: Caller) -> None:
-        self._call, self._send = caller.call, caller.send
+    def __init__(self, api: ApiClient) -> None:
+        self._call, self._send = api.call, api.send
 
     def alert_rules(self, connection: str | None = None) -> list[AlertRuleBody]:
         """With their states and current values."""

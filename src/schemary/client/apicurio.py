@@ -14,7 +14,7 @@ from schemary.api.apicurio import (
     VersionMetaData,
     VersionSearchResults,
 )
-from schemary.client.caller import Caller, path
+from schemary.client.base import ApiClient, path
 from schemary.client.errors import NotFound
 from schemary.model.names import DEFAULT_CONTEXT
 
@@ -25,15 +25,15 @@ _PAGE = 500
 
 
 class ApicurioClient:
-    def __init__(self, caller: Caller, context: str | None = None) -> None:
+    def __init__(self, api: ApiClient, context: str | None = None) -> None:
         """Only Schemary has contexts."""
-        self._caller = caller
+        self._api = api
         self._root = "" if context in (None, DEFAULT_CONTEXT) else path("contexts", context or "")
 
     def artifacts(self, *, group: str | None = None, type: str | None = None) -> Iterator[ArtifactMetaData]:
         offset, query = 0, {"groupId": group, "artifactType": type, "orderby": "groupId", "limit": _PAGE}
         while True:
-            found = self._caller.call(
+            found = self._api.call(
                 "GET", self._at("search", "artifacts"), ArtifactSearchResults, query={**query, "offset": offset}
             )
             yield from found.artifacts
@@ -42,40 +42,40 @@ class ApicurioClient:
 
     def versions(self, group: str, artifact: str) -> list[VersionMetaData]:
         target = self._at("groups", group, "artifacts", artifact, "versions")
-        return self._caller.call("GET", target, VersionSearchResults, query={"limit": 2**31 - 1}).versions
+        return self._api.call("GET", target, VersionSearchResults, query={"limit": 2**31 - 1}).versions
 
     def version(self, group: str, artifact: str, version: str = LATEST) -> VersionMetaData:
-        return self._caller.call(
+        return self._api.call(
             "GET", self._at("groups", group, "artifacts", artifact, "versions", version), VersionMetaData
         )
 
     def content(self, group: str, artifact: str, version: str = LATEST, *, dereference: bool = False) -> bytes:
         target = self._at("groups", group, "artifacts", artifact, "versions", version, "content")
-        return self._caller.send("GET", target, query={"references": dereference and "DEREFERENCE"}).body
+        return self._api.send("GET", target, query={"references": dereference and "DEREFERENCE"}).body
 
     def create(
         self, group: str, artifact: CreateArtifact, *, if_exists: IfExists = "FAIL", dry_run: bool = False
     ) -> CreateArtifactResponse:
         target, query = self._at("groups", group, "artifacts"), {"ifExists": if_exists, "dryRun": dry_run}
-        return self._caller.call("POST", target, CreateArtifactResponse, query=query, body=artifact)
+        return self._api.call("POST", target, CreateArtifactResponse, query=query, body=artifact)
 
     def delete(self, group: str, artifact: str, version: str | None = None, *, force: bool = False) -> None:
         target = self._at("groups", group, "artifacts", artifact, *(("versions", version) if version else ()))
-        self._caller.send("DELETE", target, query={"force": force})
+        self._api.send("DELETE", target, query={"force": force})
 
     def export_zip(self) -> bytes:
         """Through v3, or through v2 from a registry that is older."""
         try:
-            return self._caller.send("GET", self._at("admin", "export"), headers={"accept": ZIP}).body
+            return self._api.send("GET", self._at("admin", "export"), headers={"accept": ZIP}).body
         except NotFound:
-            return self._caller.send("GET", f"{self._root}{V2}/admin/export", headers={"accept": ZIP}).body
+            return self._api.send("GET", f"{self._root}{V2}/admin/export", headers={"accept": ZIP}).body
 
     def import_zip(self, archive: bytes, *, keep_ids: bool = True, require_empty: bool = True) -> None:
         """Schemary imports all of it or nothing."""
         keep = str(keep_ids).lower()
         headers = {"content-type": ZIP, "x-registry-preserve-globalid": keep, "x-registry-preserve-contentid": keep}
         query = {"requireEmptyRegistry": str(require_empty).lower()}
-        self._caller.send("POST", self._at("admin", "import"), query=query, body=archive, headers=headers)
+        self._api.send("POST", self._at("admin", "import"), query=query, body=archive, headers=headers)
 
     def _at(self, *segments: str) -> str:
         return self._root + V3 + path(*segments)

@@ -14,15 +14,15 @@ from schemary.api.connections import (
     NewConnection,
     TlsTest,
 )
-from schemary.client.caller import Caller, path
+from schemary.client.base import ApiClient, path
 from schemary.model.connections import Part
 
 _ROOT = "/api/v1"
 
 
 class ConnectionsClient:
-    def __init__(self, caller: Caller) -> None:
-        self._call, self._send = caller.call, caller.send
+    def __init__(self, api: ApiClient) -> None:
+        self._call, self._send = api.call, api.send
 
     def connections(self) -> ConnectionList:
         return self._call("GET", f"{_ROOT}/connections", ConnectionList)

@@ -14,7 +14,7 @@ from schemary.api.confluent import (
     SubjectVersion,
     Verdict,
 )
-from schemary.client.caller import Caller, path
+from schemary.client.base import ApiClient, path
 from schemary.client.errors import BadReply, NotFound, Refused, refusal
 from schemary.formats.limits import MAX_REFERENCE_DEPTH
 from schemary.formats.source import Source
@@ -26,7 +26,7 @@ Version = int | Literal["latest"]
 Fetched = dict[tuple[str, int], Source]
 
 
-class RegistryClient(Caller):
+class RegistryClient(ApiClient):
     """Safe to share between threads. Nothing is cached, and listings are always whole."""
 
     def subjects(self, *, prefix: str | None = None, deleted: bool = False) -> list[str]:

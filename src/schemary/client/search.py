@@ -3,12 +3,12 @@
 from msgspec.structs import asdict
 
 from schemary.api.search import SearchQuery, SearchResults
-from schemary.client.caller import Caller
+from schemary.client.base import ApiClient
 
 
 class SearchClient:
-    def __init__(self, caller: Caller) -> None:
-        self._caller = caller
+    def __init__(self, api: ApiClient) -> None:
+        self._api = api
 
     def search(self, query: SearchQuery) -> SearchResults:
-        return self._caller.call("GET", "/api/v1/search", SearchResults, query=asdict(query))
+        return self._api.call("GET", "/api/v1/search", SearchResults, query=asdict(query))

@@ -21,14 +21,14 @@ from schemary.api.security import (
     UserBody,
     WebhookBody,
 )
-from schemary.client.caller import Caller, Query, path
+from schemary.client.base import ApiClient, Query, path
 
 _ACLS = "/security/acls"
 
 
 class SecurityClient:
-    def __init__(self, caller: Caller) -> None:
-        self._call, self._send = caller.call, caller.send
+    def __init__(self, api: ApiClient) -> None:
+        self._call, self._send = api.call, api.send
 
     def acls(self, wanted: AclFilter | None = None) -> list[AclBody]:
         return self._call("GET", _ACLS, list[AclBody], query=asdict(wanted or AclFilter()))

@@ -3,38 +3,38 @@
 from collections.abc import Iterable, Mapping
 
 from schemary.api.topics import GatewayUpdate, SettingsChange, Sighting, SightingReport, TopicSettings
-from schemary.client.caller import Caller, path
+from schemary.client.base import ApiClient, path
 
 
 class TopicsClient:
-    def __init__(self, caller: Caller) -> None:
-        self._caller = caller
+    def __init__(self, api: ApiClient) -> None:
+        self._api = api
 
     def topics(self) -> list[TopicSettings]:
         """The topics that have a setting."""
-        return self._caller.call("GET", "/api/v1/topics", list[TopicSettings])
+        return self._api.call("GET", "/api/v1/topics", list[TopicSettings])
 
     def settings(self, topic: str) -> dict[str, str]:
         """Empty for a topic with none. The registry does not know which topics exist."""
-        return self._caller.call("GET", _topic(topic), TopicSettings).settings
+        return self._api.call("GET", _topic(topic), TopicSettings).settings
 
     def change(self, topic: str, settings: Mapping[str, str | None], *, replace: bool = False) -> dict[str, str]:
         """Set keys, remove those given as None, and return the result. `replace` removes all the others too."""
         body = SettingsChange(dict(settings), replace)
-        return self._caller.call("PATCH", _topic(topic), TopicSettings, body=body, repeatable=True).settings
+        return self._api.call("PATCH", _topic(topic), TopicSettings, body=body, repeatable=True).settings
 
     def forget(self, topic: str) -> None:
         """Drop the settings and sightings of a topic that was deleted."""
-        self._caller.send("DELETE", _topic(topic), repeatable=True)
+        self._api.send("DELETE", _topic(topic), repeatable=True)
 
     def sightings(self, *, topic: str | None = None, id: int | None = None) -> list[Sighting]:
-        return self._caller.call("GET", "/api/v1/sightings", list[Sighting], query={"topic": topic, "id": id})
+        return self._api.call("GET", "/api/v1/sightings", list[Sighting], query={"topic": topic, "id": id})
 
     def report(self, seen: Iterable[tuple[str, int]]) -> None:
-        self._caller.send("POST", "/api/v1/sightings", body=SightingReport(list(seen)), repeatable=True)
+        self._api.send("POST", "/api/v1/sightings", body=SightingReport(list(seen)), repeatable=True)
 
     def gateway_update(self, revision: str | None) -> GatewayUpdate:
-        return self._caller.call("GET", "/api/v1/gateway", GatewayUpdate, query={"revision": revision})
+        return self._api.call("GET", "/api/v1/gateway", GatewayUpdate, query={"revision": revision})
 
 
 def _topic(topic: str) -> str:

@@ -1,21 +1,21 @@
 """Backups and migration, in Schemary's own API."""
 
 from schemary.api.transfer import Inventory, RestorePart, RestoreProgress, VersionImport
-from schemary.client.caller import Caller
+from schemary.client.base import ApiClient
 
 
 class TransferClient:
-    def __init__(self, caller: Caller) -> None:
-        self._caller = caller
+    def __init__(self, api: ApiClient) -> None:
+        self._api = api
 
     def backup(self) -> bytes:
-        return self._caller.send("GET", "/api/v1/backup").body
+        return self._api.send("GET", "/api/v1/backup").body
 
     def restore(self, part: RestorePart, *, dry_run: bool = False) -> RestoreProgress:
-        return self._caller.call("POST", "/api/v1/restore", RestoreProgress, query={"dryRun": dry_run}, body=part)
+        return self._api.call("POST", "/api/v1/restore", RestoreProgress, query={"dryRun": dry_run}, body=part)
 
     def inventory(self, source: str | None = None) -> Inventory:
-        return self._caller.call("GET", "/api/v1/migration", Inventory, query={"source": source})
+        return self._api.call("GET", "/api/v1/migration", Inventory, query={"source": source})
 
     def import_versions(self, body: VersionImport) -> None:
-        self._caller.send("POST", "/api/v1/migration", body=body, repeatable=True)
+        self._api.send("POST", "/api/v1/migration", body=body, repeatable=True)

@@ -8,7 +8,7 @@ from time import monotonic
 from msgspec import Struct
 
 from schemary.api.confluent import ContextId, SchemaReply
-from schemary.client.caller import path
+from schemary.client.base import path
 from schemary.client.errors import BadReply, ClientError, Denied, NotFound, Unavailable, Unreachable
 from schemary.client.registry import RegistryClient, Version
 from schemary.errors import SchemaryError

@@ -14,7 +14,7 @@ from typing import Any
 from kafka.protocol import admin
 
 from schemary.api.topics import GatewayView
-from schemary.client.caller import Caller
+from schemary.client.base import ApiClient
 from schemary.client.errors import ClientError
 from schemary.client.topics import TopicsClient
 from schemary.gateway.proxy.offload import offload
@@ -37,7 +37,7 @@ Changes = dict[str, str | None]
 class TopicConfigs:
     """The admin requests of one connection."""
 
-    def __init__(self, policy: Policy, sightings: Sightings, registry: Caller | None, peer: str) -> None:
+    def __init__(self, policy: Policy, sightings: Sightings, registry: ApiClient | None, peer: str) -> None:
         """`registry` is None if the settings come from a file."""
         self._policy, self._sightings, self._registry, self._peer = policy, sightings, registry, peer
 

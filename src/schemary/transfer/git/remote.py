@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from schemary.api.confluent import SchemaReply
 from schemary.api.inheritance import Inheritance
-from schemary.client.caller import path
+from schemary.client.base import path
 from schemary.client.errors import BadReply, NotFound, Refused, Unavailable
 from schemary.client.registry import RegistryClient
 from schemary.model import names

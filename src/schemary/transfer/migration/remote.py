@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from schemary.api.confluent import SchemaReply
 from schemary.api.transfer import Inventory
-from schemary.client.caller import Query, path
+from schemary.client.base import Query, path
 from schemary.client.errors import BadReply, Denied, NotFound, Refused, Unavailable, refusal
 from schemary.client.registry import RegistryClient
 from schemary.client.transfer import TransferClient

@@ -9,7 +9,7 @@ import msgspec
 from schemary.api.associations import AssociationEntry, AssociationRequest
 from schemary.api.confluent import Association, SchemaReply, SchemaRequest
 from schemary.api.transfer import VersionImport
-from schemary.client.caller import Query, path
+from schemary.client.base import Query, path
 from schemary.client.errors import NotFound
 from schemary.model import names
 from schemary.model.inheritance import DEFAULT_LEVEL, DEFAULT_MODE

@@ -28,7 +28,7 @@ def path(*segments: str | int) -> str:
     return "".join("/" + quote(str(segment), safe=":", errors="surrogateescape") for segment in segments)
 
 
-class Caller:
+class ApiClient:
     def __init__(self, transport: Transport) -> None:
         self.transport = transport
         self._headers = {"accept": f"{MEDIA_TYPE}, application/json, */*", "user-agent": "schemary"}
