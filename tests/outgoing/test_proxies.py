@@ -11,7 +11,7 @@ from schemary.client.registry import RegistryClient
 from schemary.client.tls import Tls
 from schemary.outgoing.messages import Origin
 from schemary.outgoing.proxies import proxy_for
-from schemary.remotes.probes import handshake
+from schemary.remotes import probes
 from schemary.testing import free_port
 from tests.support.certificates import Authority
 from tests.support.proxy import Proxy, remote
@@ -61,8 +61,8 @@ def test_the_certificate_behind_a_tunnel_is_checked(ca, tls, monkeypatch):
             client(remote(stub.url)).subjects()
         with pytest.raises(Unreachable, match="Hostname mismatch"):
             client(stub.url.replace("127.0.0.1", "other.test"), tls=Tls(ca.cert)).subjects()
-        assert handshake(remote(stub.url), ca.cert.read_text()).tone == "ok"
-        assert handshake(remote(stub.url), "").tone == "bad"
+        assert probes.test_tls(remote(stub.url), ca.cert.read_text()).outcome == "passed"
+        assert probes.test_tls(remote(stub.url), "").title == "Certificate does not verify"
     assert stub.requests == []
 
 
