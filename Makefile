@@ -10,7 +10,7 @@ test: .venv/.dev
 	$(BIN)/pytest -n auto
 
 test-fast: .venv/.dev
-	$(BIN)/pytest -n auto --ignore tests/e2e -m "not service"
+	$(BIN)/pytest -n auto --dist worksteal --ignore tests/e2e -m "not service"
 
 # Needs Maven and a JDK, 17 or later.
 interop: .venv/.dev

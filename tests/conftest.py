@@ -1,3 +1,4 @@
+import gc
 from pathlib import Path
 
 pytest_plugins = [
@@ -22,3 +23,8 @@ def pytest_ignore_collect(collection_path, config):
     if collection_path == Path(__file__).with_name("interop") and not config.getoption("interop"):
         return True
     return None
+
+
+def pytest_collection_finish():
+    # The imported modules and collected tests live to the end, so the garbage collector need not walk them again.
+    gc.freeze()

@@ -1,9 +1,12 @@
 import json
-import random
+
+from hypothesis import given
+from hypothesis import strategies as st
 
 from schemary.console.rendering.highlighting import highlighted
 from schemary.console.rendering.json_layout import laid_out, snug_json
 from schemary.console.rendering.side_by_side import drawn, matched
+from tests.support.properties import RANDOMS, examples
 
 
 def side_by_side(old, new, *, whole):
@@ -19,14 +22,16 @@ def longest_common(old, new):
     return row[-1]
 
 
-def test_both_texts_are_shown_whole_with_the_fewest_lines_marked():
-    rng = random.Random(9)
-    for _ in range(300):
-        old, new = (rng.choices("abcd", k=rng.randrange(25)) for _ in range(2))
-        rows = side_by_side(old, new, whole=True)
-        assert [row.old.html.striptags() for row in rows if row.old] == old
-        assert [row.new.html.striptags() for row in rows if row.new] == new
-        assert sum(not row.changed for row in rows) == longest_common(old, new)
+LINES = st.text("abcd", max_size=25).map(list)
+
+
+@examples(300)
+@given(LINES, LINES)
+def test_both_texts_are_shown_whole_with_the_fewest_lines_marked(old, new):
+    rows = side_by_side(old, new, whole=True)
+    assert [row.old.html.striptags() for row in rows if row.old] == old
+    assert [row.new.html.striptags() for row in rows if row.new] == new
+    assert sum(not row.changed for row in rows) == longest_common(old, new)
 
 
 def test_texts_longer_than_one_window_stay_aligned():
@@ -36,9 +41,9 @@ def test_texts_longer_than_one_window_stay_aligned():
     assert [row.new.html for row in rows if row.changed and row.new] == ["new"]
 
 
-def test_laying_out_and_colouring_json_changes_none_of_it():
-    rng = random.Random(9)
-
+@examples(300)
+@given(RANDOMS)
+def test_laying_out_and_colouring_json_changes_none_of_it(rng):
     def value(depth):
         kind = rng.randrange(3 if depth else 1)
         items = [value(depth - 1) for _ in range(rng.randrange(4))] if kind else []
@@ -48,6 +53,6 @@ def test_laying_out_and_colouring_json_changes_none_of_it():
             {str(item): item for item in items},
         )[kind]
 
-    for document in (value(4) for _ in range(300)):
-        assert json.loads(highlighted(laid_out(json.dumps(document))).striptags()) == document
-        assert json.loads(snug_json(document)) == document
+    document = value(4)
+    assert json.loads(highlighted(laid_out(json.dumps(document))).striptags()) == document
+    assert json.loads(snug_json(document)) == document
