@@ -14,7 +14,7 @@ log = logging.getLogger(__name__)
 
 @contextmanager
 def audited(request: PageRequest, action: str, target: str, change: dict[str, Any]) -> Iterator[None]:
-    """The request is entered first, so nothing changes while the trail is down. The body may add to `change`."""
+    """The request is entered first, so nothing changes while the audit log is down. The body may add to `change`."""
     family = action.partition(".")[0]
     request.decide(lambda tx: tx.audit(f"{family}.request", target=target, after={"action": action, **change}))
     try:
@@ -31,4 +31,4 @@ def _conclude(request: PageRequest, action: str, target: str, change: dict[str, 
     try:
         request.decide(lambda tx: tx.audit(action, target=target, after=change))
     except SchemaryError as error:
-        log.warning("The audit trail has the request but not its outcome, %s on %r: %s", action, target, error)
+        log.warning("The audit log has the request but not its outcome, %s on %r: %s", action, target, error)

@@ -1,4 +1,4 @@
-"""The audit trail: filtered, in pages, and as a file."""
+"""The audit log: filtered, in pages, and as a file."""
 
 from urllib.parse import urlencode
 

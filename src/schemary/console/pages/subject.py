@@ -40,7 +40,7 @@ _LINES_A_PIECE = 500
 _ROWS_A_PAGE, _FIELDS_A_PAGE, _REFERRERS_A_PAGE = 10_000, 2000, 200
 
 
-class Opened:
+class OpenedSubject:
     """What every tab shows of a subject, at the version that the query names."""
 
     def __init__(self, request: PageRequest) -> None:
@@ -85,7 +85,7 @@ class Opened:
 
 @pages.get(SUBJECT)
 def schema(request: PageRequest) -> Response:
-    subject = Opened(request)
+    subject = OpenedSubject(request)
     text = laid_out(subject.schema.schema or "")
     metadata = masked(subject.schema.metadata or Metadata())
     language = _language(subject.format, text)
@@ -110,7 +110,7 @@ def _lines(text: str) -> list[str]:
 
 @pages.get(f"{SUBJECT}/download")
 def download(request: PageRequest) -> Response:
-    subject = Opened(request)
+    subject = OpenedSubject(request)
     text = laid_out(subject.schema.schema or "")
     extensions = FORMATS[subject.format].extensions if subject.format in FORMATS else ()
     stem = "".join(letter if letter.isascii() and letter.isalnum() else "-" for letter in subject.name).strip("-")
@@ -120,7 +120,7 @@ def download(request: PageRequest) -> Response:
 
 @pages.get(f"{SUBJECT}/compare")
 def compare(request: PageRequest) -> Response:
-    subject = Opened(request)
+    subject = OpenedSubject(request)
     earlier = [summary for summary in subject.version_summaries if summary.number < subject.shown.number]
     base = subject.summary(request.query.integer("from") or (earlier or subject.version_summaries)[-1].number)
     old, new = subject.fetch(base), subject.schema
@@ -147,7 +147,7 @@ def _changed_fields(request: PageRequest, old: SchemaReply, new: SchemaReply) ->
 
 @pages.get(f"{SUBJECT}/structure")
 def structure(request: PageRequest) -> Response:
-    subject = Opened(request)
+    subject = OpenedSubject(request)
     try:
         source = request.registry.source(subject.schema)
         job, costly = (
@@ -162,7 +162,7 @@ def structure(request: PageRequest) -> Response:
 
 @pages.get(f"{SUBJECT}/references")
 def references(request: PageRequest) -> Response:
-    subject = Opened(request)
+    subject = OpenedSubject(request)
     context = names.context_of(subject.name)
     targets = [(names.within(context, ref.subject), ref.version, ref.name) for ref in subject.schema.references]
     found, unfetched = subject.backend.referrers(subject.name, subject.shown.number)
@@ -175,7 +175,7 @@ def references(request: PageRequest) -> Response:
 
 @pages.get(f"{SUBJECT}/usage")
 def usage(request: PageRequest) -> Response:
-    subject = Opened(request)
+    subject = OpenedSubject(request)
     seen = []
     # A gateway sees IDs of the default context only.
     if request.connection.own_registry and names.context_of(subject.name) == names.DEFAULT_CONTEXT:
@@ -186,7 +186,7 @@ def usage(request: PageRequest) -> Response:
 
 @pages.get(f"{SUBJECT}/history")
 def history(request: PageRequest) -> Response:
-    subject, before = Opened(request), request.query.integer("before")
+    subject, before = OpenedSubject(request), request.query.integer("before")
     older = [summary for summary in reversed(subject.version_summaries) if before is None or summary.number < before]
     events = []
     if request.connection.own_registry:
@@ -198,7 +198,7 @@ def history(request: PageRequest) -> Response:
 
 @pages.get(f"{SUBJECT}/settings")
 def settings(request: PageRequest) -> Response:
-    subject = Opened(request)
+    subject = OpenedSubject(request)
     return subject.render(
         "settings", **setting_forms.shown(request, subject.backend, subject.name, subject.effective_settings)
     )

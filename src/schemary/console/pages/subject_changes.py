@@ -11,7 +11,7 @@ from schemary.console.backends.interface import Backend
 from schemary.console.backends.parsing import name_of
 from schemary.console.backends.selection import backend_of, backend_to_change
 from schemary.console.backends.verdicts import source_of, verdict_on
-from schemary.console.pages.subject import SUBJECT, Opened
+from schemary.console.pages.subject import SUBJECT, OpenedSubject
 from schemary.console.rendering.json_layout import laid_out
 from schemary.console.request import PageRequest
 from schemary.console.routing import Pages
@@ -67,7 +67,7 @@ def create(request: PageRequest) -> Response:
 
 @pages.get(f"{SUBJECT}/update")
 def update_form(request: PageRequest) -> Response:
-    subject = Opened(request)
+    subject = OpenedSubject(request)
     metadata = masked(without_version(subject.schema.metadata))
     rows = [(key, value, key in (metadata.sensitive or ())) for key, value in (metadata.properties or {}).items()]
     return subject.render("update", text=laid_out(subject.schema.schema or ""), properties=rows)
@@ -75,14 +75,14 @@ def update_form(request: PageRequest) -> Response:
 
 @pages.post(f"{SUBJECT}/check")
 def check(request: PageRequest) -> Response:
-    subject = Opened(request)
+    subject = OpenedSubject(request)
     _require_readable(request, subject.name, candidate := _candidate(request, subject))
     return _judged(request, subject.backend, subject.name, candidate, refusal="")
 
 
 @pages.post(f"{SUBJECT}/update")
 def update(request: PageRequest) -> Response:
-    backend, subject = backend_to_change(request), Opened(request)
+    backend, subject = backend_to_change(request), OpenedSubject(request)
     return _register(
         request, backend, subject.name, _candidate(request, subject), known=[one.number for one in subject.live]
     )
@@ -90,7 +90,7 @@ def update(request: PageRequest) -> Response:
 
 @pages.post(f"{SUBJECT}/delete")
 def delete(request: PageRequest) -> Response:
-    backend, subject, form = backend_to_change(request), Opened(request).name, request.form
+    backend, subject, form = backend_to_change(request), OpenedSubject(request).name, request.form
     form.required("reason", "A reason")
     number, permanent, force = form.integer("version"), form.flag("permanent"), form.flag("force")
     change: dict[str, Any] = {"permanent": permanent}
@@ -170,7 +170,7 @@ def _require_readable(request: PageRequest, subject: str, candidate: SchemaReque
         _parsed_name(request, names.context_of(subject), candidate)
 
 
-def _candidate(request: PageRequest, base: Opened | None) -> SchemaRequest:
+def _candidate(request: PageRequest, base: OpenedSubject | None) -> SchemaRequest:
     """`base` is the version that the form was filled from."""
     form = request.form
     form.required("schema", "A schema")

@@ -1,10 +1,11 @@
 """A search: the subjects that the caller may see, narrowed by the filters, and then matched against the text.
 
-ACLs are checked on the event loop, in slices. Matching runs in a thread, which is safe because a directory's entries
+ACLs are checked on the event loop, in slices. The rest runs in a thread, which is safe because a directory's entries
 never change.
 """
 
 import asyncio
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
@@ -35,26 +36,32 @@ async def search(tx: Transaction, query: SearchQuery) -> SearchResults:
     """Matches by schema ID come first, then those by name, then those by field, which need `read`."""
     loop = asyncio.get_running_loop()
     known = await directory.under(tx.state, names.ANY_CONTEXT)
-    visible = await _allowed(tx, "describe", [entry for entry in known if entry.latest])
-    live = [entry for entry in visible if entry.latest and entry.latest.state != "DISABLED"]
-    found = _filtered(visible if query.deleted else live, query)
-    fields: dict[str, str] = {}
-    if query.q:
-        by_id, by_name, by_field, fields = await loop.run_in_executor(_threads, _matches, found, query)
-        found = by_id + by_name + await _allowed(tx, "read", by_field)
+    visible = await _allowed(tx, "describe", known)
+    results, matches = await loop.run_in_executor(_threads, _scan, visible, query)
+    found = [*matches.by_id, *matches.by_name, *await _allowed(tx, "read", matches.by_field)]
+    results.total = len(found)
+    results.subjects = [_summary(e, query.schema_id, matches.fields.get(e.subject)) for e in found[query.page]]
     contents = (entry.content for entry in known if entry.content)
     loop.call_later(_READ_AHEAD_DELAY_SECONDS, field_names.read_ahead, contents)
-    return SearchResults(
-        subjects=[_summary(entry, query.schema_id, fields.get(entry.subject)) for entry in found[query.page]],
-        total=len(found),
-        live_count=len(live),
-        deleted_count=len(visible) - len(live),
-        contexts=sorted({entry.context for entry in visible}),
-        groups=sorted({entry.group for entry in visible}),
-    )
+    return results
 
 
-async def _allowed(tx: Transaction, action: Action, entries: list[Entry]) -> list[Entry]:
+def _scan(visible: Sequence[Entry], query: SearchQuery) -> tuple[SearchResults, _Matches]:
+    """The results with their counts but no page yet, and the matches to fill it from."""
+    live, every, contexts, groups = [], [], set(), set()
+    for entry in visible:
+        # An artifact without a version is not a subject yet.
+        if entry.latest:
+            every.append(entry)
+            contexts.add(entry.context)
+            groups.add(entry.group)
+            if entry.latest.state != "DISABLED":
+                live.append(entry)
+    results = SearchResults([], 0, len(live), len(every) - len(live), sorted(contexts), sorted(groups))
+    return results, _matches(_filtered(every if query.deleted else live, query), query)
+
+
+async def _allowed(tx: Transaction, action: Action, entries: Sequence[Entry]) -> Sequence[Entry]:
     if tx.caller.unrestricted:
         return entries
     return await yielding(entries, lambda some: [entry for entry in some if tx.may(action, entry.subject)])
@@ -71,6 +78,8 @@ def _filtered(entries: list[Entry], query: SearchQuery) -> list[Entry]:
 
 
 def _matches(entries: list[Entry], query: SearchQuery) -> _Matches:
+    if not query.q:
+        return _Matches([], entries, [], {})
     id, text = query.schema_id, query.q.lower()
     field_in = field_names.finder(text)
     matches = _Matches([], [], [], {})
