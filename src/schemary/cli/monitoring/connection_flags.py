@@ -1,5 +1,6 @@
 """The flags that describe a connection. Secrets come from files, since other users can read a command line."""
 
+import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -22,13 +23,13 @@ _FILES = {
 
 
 class _FileText(click.ParamType[str]):
-    """A file's text without its last line break. `-` is stdin."""
+    """A file's text without the line breaks and blank lines at its end. Spaces may be part of a password."""
 
     name = "file"
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> str:
         file = click.File(encoding="utf-8-sig").convert(value, param, ctx)
-        text: str = file.read().removesuffix("\n")
+        text = re.sub(r"\n\s*\Z", "", file.read())
         if not text:
             self.fail(f"{value} is empty", param, ctx)
         return text
