@@ -9,6 +9,11 @@ def pointer(*keys: Key) -> str:
     return "".join(["/" + str(key).replace("~", "~0").replace("/", "~1") for key in keys])
 
 
+def steps(path: str) -> list[str]:
+    """The keys that `pointer` was given, as text."""
+    return [token.replace("~1", "/").replace("~0", "~") for token in path.split("/")[1:]]
+
+
 def follow(data: Any, path: str) -> list[tuple[Key, Any]] | None:
     """Each key on the way with the value under it, or None if the pointer leads nowhere."""
     first, *tokens = path.split("/")
