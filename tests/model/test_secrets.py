@@ -1,6 +1,7 @@
 import msgspec
 import pytest
 
+from schemary.model import secrets
 from schemary.model.contracts import Metadata, Rule, RuleSet
 from schemary.model.secrets import MASK, for_audit, masked, unmasked, without_secrets
 
@@ -29,3 +30,19 @@ def test_an_audit_entry_names_properties_and_rules_without_their_values():
         "default_metadata": {"properties": ["key", "owner"], "sensitive": ["key"]},
         "default_rule_set": ["encrypt"],
     }
+
+
+SECRET = """secret secret.access.key client.secret token.id private.key approle.secret.id ssl.keystore.password
+    sasl.jaas.config basic.auth.user.info rule.executors._default_.param.secret API_KEY sessionToken"""
+PUBLIC = """encrypt.kek.name encrypt.kms.key.id access.key.id client.id private.key.id token.uri role.arn dlq.topic
+    ssl.keystore.location tokenizer secretary"""
+
+
+@pytest.mark.parametrize("name", SECRET.split() + PUBLIC.split())
+def test_a_rules_secret_parameters_are_known_by_name(name):
+    rules = RuleSet(encoding_rules=[Rule("r", params={name: "value"})])
+    is_secret = name in SECRET.split()
+    assert secrets.holds_secrets(rules) == secrets.holds_secrets(Metadata(properties={name: "value"})) == is_secret
+    assert ("value" not in repr(secrets.rules_without_secrets(rules))) == is_secret
+    assert ("value" not in repr(secrets.masked_rules(rules))) == is_secret
+    assert secrets.unmasked_rules(secrets.masked_rules(rules), rules) == rules

@@ -1,20 +1,59 @@
 """Redacting and restoring the secrets of a data contract: sensitive metadata, and the parameters of its rules.
 
-| Going to             | Function          | What is left of a secret                        |
-| A page or a form     | `masked`          | Its key, and a mask that `unmasked` undoes      |
-| A Git repository     | `without_secrets` | Its key, in the list of sensitive ones          |
-| The audit log        | `for_audit`       | Its key. No value is kept, sensitive or not.    |
+| Going to         | Function                                   | What is left of a secret                     |
+| A page or a form | `masked`, `masked_rules`                   | Its key, and a mask that `unmasked` undoes   |
+| A Git repository | `without_secrets`, `rules_without_secrets` | For metadata its key, and for a rule nothing |
+| The audit log    | `for_audit`                                | Its key. No value is kept, sensitive or not. |
+| The store        | `holds_secrets`                            | All of it, encrypted                         |
 """
 
-from collections.abc import Mapping
+import re
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import msgspec
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
-from schemary.model.contracts import Metadata, RuleSet, rules_in
+from schemary.model.contracts import Metadata, Rule, RuleSet, rules_in
 
 MASK = "••••••••"
+
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+# Confluent's KMS drivers take secret, secret.access.key, client.secret, approle.secret.id, token.id, private.key and
+# ssl.keystore.password. Its dead-letter action takes a Kafka producer's settings. Custom executors name theirs alike.
+_SECRET_WORDS = {"secret", "secrets", "password", "passwd", "pwd", "passphrase", "apikey"}
+_SECRET_ENDINGS = (
+    ".token",
+    ".token.id",
+    ".private.key",
+    ".api.key",
+    ".access.key",
+    ".keystore.key",
+    ".key.pem",
+    ".credential",
+    ".credentials",
+    ".authorization",
+    ".jaas.config",
+    ".user.info",
+)
+
+
+def is_secret_parameter(name: str) -> bool:
+    """Whether a rule's parameter is a secret. `client.secret`, `CLIENT_SECRET` and `clientSecret` count alike."""
+    words = [word.lower() for word in _WORD.findall(name)]
+    return not _SECRET_WORDS.isdisjoint(words) or ".".join(["", *words]).endswith(_SECRET_ENDINGS)
+
+
+def secret_parameters(rule: Rule) -> dict[str, str]:
+    return {name: value for name, value in (rule.params or {}).items() if is_secret_parameter(name)}
+
+
+def holds_secrets(part: Metadata | RuleSet) -> bool:
+    if isinstance(part, RuleSet):
+        return any(secret_parameters(rule) for rule in rules_in(part))
+    # An executor looks among the metadata's properties for a parameter that its rule lacks.
+    sensitive = set(part.sensitive or ())
+    return any(key in sensitive or is_secret_parameter(key) for key in part.properties or ())
 
 
 def masked(metadata: Metadata) -> Metadata:
@@ -40,9 +79,40 @@ def without_secrets(metadata: Metadata | None) -> Metadata | None:
     return replace(metadata, properties=properties or None)
 
 
+def masked_rules(rule_set: RuleSet) -> RuleSet:
+    return _with_parameters(rule_set, lambda rule: (rule.params or {}) | dict.fromkeys(secret_parameters(rule), MASK))
+
+
+def unmasked_rules(rule_set: RuleSet, stored: RuleSet | None) -> RuleSet:
+    """With the stored value for each mask: that of the same parameter, in the rule of the same name."""
+    known = {rule.name: secret_parameters(rule) for rule in rules_in(stored)}
+
+    def restored(rule: Rule) -> dict[str, str]:
+        values = known.get(rule.name, {})
+        return {name: values.get(name, MASK) if text == MASK else text for name, text in (rule.params or {}).items()}
+
+    return _with_parameters(rule_set, restored)
+
+
+def rules_without_secrets(rule_set: RuleSet | None) -> RuleSet | None:
+    def public(rule: Rule) -> dict[str, str]:
+        return {name: value for name, value in (rule.params or {}).items() if not is_secret_parameter(name)}
+
+    return rule_set and _with_parameters(rule_set, public)
+
+
 def for_audit(settings: Mapping[str, Any]) -> dict[str, Any]:
     """Metadata and rules by name alone: any value in them may be a secret, marked as one in these settings or not."""
     return {name: _names_only(value) for name, value in settings.items()}
+
+
+def _with_parameters(rule_set: RuleSet, parameters: Callable[[Rule], dict[str, str]]) -> RuleSet:
+    phases = {
+        phase: [replace(rule, params=parameters(rule) or None) for rule in rules]
+        for phase, rules in asdict(rule_set).items()
+        if isinstance(rules, list)
+    }
+    return replace(rule_set, **phases)
 
 
 def _names_only(value: Any) -> Any:
