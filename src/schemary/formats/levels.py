@@ -65,13 +65,12 @@ def judge(
             _add(result.warnings, comparison.warnings, number)
         if result.findings and not explain:
             break
-    if explain and compared and (latest := history[-1][1]).format == candidate.format:
+    if candidate.numbered and compared and history[-1][1].format == candidate.format:
+        alike = [(number, earlier) for number, earlier in history if earlier.format == candidate.format]
+        reused = candidate.compare_history(alike, LEVELS[level].directions[0], lenient=lenient, explain=explain)
         refused = {finding.path for finding in result.findings}
-        for number, older in reversed(history[:-1]):
-            if older.format == candidate.format and (found := candidate.warnings_from_history(older)):
-                # What the latest version already did is not this candidate's doing.
-                known = refused | {warning.path for warning in latest.warnings_from_history(older)}
-                _add(result.warnings, [warning for warning in found if warning.path not in known], number)
+        result.findings += [finding for finding in reused.findings if finding.path not in refused]
+        result.warnings += [warning for warning in reused.warnings if warning.path not in refused]
     return result
 
 

@@ -5,7 +5,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, Literal, NamedTuple, Protocol, Self
 
 from schemary.formats.errors import Unsupported
-from schemary.formats.findings import Comparison, Direction, Finding
+from schemary.formats.findings import Comparison, Direction
+
+Number = tuple[str, int | None]
+"""A message's or an enum's name, with one of its numbers. None stands for whichever numbers it reserves."""
 
 
 class Field(NamedTuple):
@@ -48,6 +51,8 @@ class Schema(ABC):
 
     format: ClassVar[str]
     comparable: ClassVar[bool] = True
+    numbered: ClassVar[bool] = False
+    """Whether records name fields by number, so that a number can never be given a second meaning."""
     foreign_references: ClassVar[tuple[str, ...]] = ()
     """The other formats that its references may have."""
 
@@ -96,8 +101,19 @@ class Schema(ABC):
         """Every finding for this candidate against one earlier version. `explain` adds examples and warnings."""
         raise Unsupported(f"{self.format} schemas cannot be compared, so no compatibility rule can apply to them")
 
-    def warnings_from_history(self, older: Self) -> list[Finding]:
-        """Hazards against a version that the level does not compare, such as a reused field number."""
+    def compare_history(
+        self, history: Sequence[tuple[int, Self]], direction: Direction, *, lenient: bool = False, explain: bool = False
+    ) -> Comparison:
+        """If `numbered`: findings, with their versions, for numbers that were used or reserved for something else.
+
+        `history` ends with the latest version. It may omit those that dropped none of the `numbers_added`.
+        """
+        return Comparison()
+
+    def numbers_added(self, earlier: Self) -> list[Number]:
+        return []
+
+    def numbers_dropped(self, later: Self | None) -> list[Number]:
         return []
 
     def top_level_fields(self) -> set[str]:

@@ -18,7 +18,7 @@ from schemary.formats.protobuf.syntax.parser import parse
 from schemary.formats.protobuf.syntax.printer import Printer, WithoutExtensions
 from schemary.formats.protobuf.syntax.scanner import BLANK
 from schemary.formats.protobuf.syntax.tree import File
-from schemary.formats.schema import Codec, Field, Schema, Tagging
+from schemary.formats.schema import Codec, Field, Number, Schema, Tagging
 
 if TYPE_CHECKING:
     from schemary.formats.protobuf.records.runtime import Runtime
@@ -48,6 +48,7 @@ def _read(text: str) -> File:
 
 class ProtobufSchema(Schema):
     format = "PROTOBUF"
+    numbered = True
 
     def __init__(self, file: File) -> None:
         self.file = file
@@ -131,9 +132,26 @@ class ProtobufSchema(Schema):
         findings = writer._explained(diff.refused + hazards, reader, wording)
         return Comparison(findings[: len(diff.refused)], findings[len(diff.refused) :])
 
-    def warnings_from_history(self, older: Self) -> list[Finding]:
-        wording = Wording(older.file, self.file, "backward")
-        return older._explained(reused_numbers(older.file, self.file), self, wording)
+    def compare_history(
+        self, history: Sequence[tuple[int, Self]], direction: Direction, *, lenient: bool = False, explain: bool = False
+    ) -> Comparison:
+        result, added = Comparison(), set(self.numbers_added(history[-1][1]) if explain else ())
+        for version, older in reversed(history[:-1]) if added else ():
+            changes = reused_numbers(older.file, self.file)
+            changes = [c for c in changes if c.reader and c.read and (c.reader.local_name, c.read.number) in added]
+            for warning in older._explained(changes, self, Wording(older.file, self.file, "backward")):
+                warning.version = version
+                result.warnings.append(warning)
+            added -= set(older.numbers_dropped(None))
+        return result
+
+    def numbers_added(self, earlier: Self) -> list[Number]:
+        return self.numbers_dropped(earlier)
+
+    def numbers_dropped(self, later: Self | None) -> list[Number]:
+        kept = set(later.numbers_dropped(None) if later else ())
+        own = [(message.local_name, number) for message in self.file.all_messages() for number in message.by_number]
+        return [number for number in own if number not in kept]
 
     def _explained(self, changes: list[Change], reader: Self, wording: Wording) -> list[Finding]:
         """Findings with examples that this schema writes."""

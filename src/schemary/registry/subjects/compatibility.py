@@ -14,6 +14,7 @@ from schemary.registry.subjects import analysis
 from schemary.registry.subjects.hooks import Admission
 from schemary.registry.subjects.inheritance import ALWAYS_INCOMPATIBLE, common_level
 from schemary.registry.subjects.references import reached, source_of
+from schemary.registry.subjects.retired import former_users
 
 
 def check_reserved_fields(tx: Transaction, new: Admission) -> Comparison | None:
@@ -31,7 +32,9 @@ def check_always_incompatible(tx: Transaction, new: Admission) -> Comparison | N
 
 def check_level(tx: Transaction, new: Admission) -> Comparison | None:
     state, level = tx.state, common_level(new.level)
-    needed = new.peers if new.explain and level != "NONE" else baselines(new.peers, level)
+    needed = baselines(new.peers, level)
+    if len(needed) == 1:
+        needed = [*former_users(tx, new), *needed]
     history = [(version.number, source_of(state, state.content(version))) for version in needed]
     if not history and not new.validate:
         return None
