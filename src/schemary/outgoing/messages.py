@@ -64,4 +64,4 @@ class Origin(NamedTuple):
 
 def basic(user: str, password: str) -> str:
     """An Authorization header's value."""
-    return "Basic " + b64encode(f"{user}:{password}".encode(errors="surrogateescape")).decode()
+    return "Basic " + b64encode(f"{user}:{password}".encode()).decode()
