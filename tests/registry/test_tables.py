@@ -4,8 +4,10 @@ import pkgutil
 from importlib import import_module
 
 import pytest
+from msgspec import Raw
 
 import schemary.registry
+from schemary.api.transfer import Item, RestorePart
 from schemary.registry.admin import backups
 from schemary.registry.engine.node import SERVER
 from schemary.registry.engine.rows import Attachment, Row
@@ -36,8 +38,9 @@ def backup_of(registry):
     return registry.wait(collect())
 
 
-def restore(registry, items):
-    registry.wait(backups.restore(registry.node, SERVER, "digest", items, start=0, total=len(items)))
+def restore(registry, items, skip_ids=None):
+    part = RestorePart("digest", len(items), 0, [Item(table, Raw(value)) for table, value in items], skip_ids)
+    registry.wait(backups.restore(registry.node, SERVER, part))
 
 
 def test_every_type_of_row_is_listed():
@@ -64,8 +67,10 @@ def test_a_backup_restores_all_but_the_write_lease(registry):
     expected = rows_of(registry.state)
     registry.run(lambda tx: tx.put(Lease()))
     with Registry() as empty:
-        restore(empty, backup_of(registry))
-        assert rows_of(empty.state) == expected
+        restore(empty, backup_of(registry), skip_ids=0)
+        restored = rows_of(empty.state)
+        assert restored.pop("epoch")
+        assert restored == expected
 
 
 def test_a_registry_is_empty_with_a_role_but_not_with_a_setting_of_a_subject(registry):

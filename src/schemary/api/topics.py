@@ -58,3 +58,5 @@ class GatewayUpdate(Struct, rename="camel", omit_defaults=True):
     """No schema of the default context has a higher ID."""
     view: GatewayView | None = None
     """Left out if the caller already has this revision."""
+    epoch: str = ""
+    """Changes when the registry may have lost writes, so that what it said before no longer counts."""

@@ -1,8 +1,11 @@
 """The bodies of the routes that migration and restoring use, under `/api/v1`."""
 
-from msgspec import Raw, Struct
+from typing import Annotated
+
+from msgspec import Meta, Raw, Struct
 
 from schemary.api.confluent import ConfigBody, SchemaReply
+from schemary.model.contracts import MAX_NUMBER
 
 
 class ReservedId(Struct, array_like=True):
@@ -48,9 +51,16 @@ class RestorePart(Struct):
     start: int
     """How many of the backup's items come before these."""
     items: list[Item]
+    skip_ids: Annotated[int, Meta(ge=0, le=MAX_NUMBER)] | None = None
+    """How many IDs each context leaves unused, for those that were given out after the backup."""
 
 
 class RestoreProgress(Struct):
     done: int
     kept: list[str]
     """The rows that the registry already had in another form, and still has, as `table/key`."""
+
+
+class EpochReply(Struct):
+    epoch: str
+    """Changes when the registry may have lost writes. Empty until it first does."""

@@ -65,7 +65,7 @@ class Connection:
         """The reverse of `subject`."""
         return names.relative_to(self.context, subject) if self.covers(subject) else subject
 
-    def registry(self) -> RegistryClient:
+    def registry(self, retry: RetryPolicy | None = None) -> RegistryClient:
         """Its changes carry `--reason`, and its registrations count as uploads."""
         transport = HttpTransport(
             self._list("registry.hosts") or ["127.0.0.1"],
@@ -73,7 +73,7 @@ class Connection:
             password=self._text("pass"),
             token=self._token(),
             tls=self._tls("registry.tls"),
-            retry=RetryPolicy(RETRY_SECONDS, _announce_retry),
+            retry=retry or RetryPolicy(RETRY_SECONDS, _announce_retry),
         )
         return RegistryClient(transport).uploading().because(self._reason)
 

@@ -67,7 +67,7 @@ class ApiClient:
         """As `send`, with the reply's JSON decoded as `returns`."""
         reply = self.send(method, path, query=query, body=body, headers=headers, repeatable=repeatable)
         try:
-            return msgspec.json.decode(reply.body, type=returns)
+            return _decoded(reply.body, returns)
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
             raise BadReply(f"The reply to {method} {path} is not what a schema registry sends: {error}.") from error
 
@@ -117,6 +117,20 @@ class ApiClient:
         other = copy(self)
         other._headers = {**self._headers, name.lower(): value}
         return other
+
+
+def _decoded(body: bytes, returns: type[T]) -> T:
+    try:
+        return msgspec.json.decode(body, type=returns)
+    except msgspec.ValidationError:
+        # Karapace writes null where others leave a field out, as in `"references": null`.
+        return msgspec.json.decode(msgspec.json.encode(_without_nulls(msgspec.json.decode(body))), type=returns)
+
+
+def _without_nulls(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _without_nulls(field) for name, field in value.items() if field is not None}
+    return [_without_nulls(item) for item in value] if isinstance(value, list) else value
 
 
 def _query_text(query: Query) -> str:

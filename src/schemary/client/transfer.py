@@ -1,6 +1,6 @@
 """Backups and migration, in Schemary's own API."""
 
-from schemary.api.transfer import Inventory, RestorePart, RestoreProgress, VersionImport
+from schemary.api.transfer import EpochReply, Inventory, RestorePart, RestoreProgress, VersionImport
 from schemary.client.base import ApiClient
 
 
@@ -13,6 +13,9 @@ class TransferClient:
 
     def restore(self, part: RestorePart, *, dry_run: bool = False) -> RestoreProgress:
         return self._api.call("POST", "/api/v1/restore", RestoreProgress, query={"dryRun": dry_run}, body=part)
+
+    def epoch(self) -> str:
+        return self._api.call("GET", "/api/v1/epoch", EpochReply).epoch
 
     def inventory(self, source: str | None = None) -> Inventory:
         return self._api.call("GET", "/api/v1/migration", Inventory, query={"source": source})

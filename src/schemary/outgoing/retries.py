@@ -18,11 +18,12 @@ class RetryPolicy(NamedTuple):
     """The most that one request waits, over all its retries."""
     announce: Callable[[int, float], None] | None = None
     """Is given the status and the seconds before each wait."""
+    retries: int = MAX_RETRIES
 
     def run(self, send: Callable[[], Reply], *, repeatable: bool) -> Reply:
         """The last reply. If the server asks for a longer wait than is left, there is no wait at all."""
         reply, left = send(), self.seconds
-        for retries in range(MAX_RETRIES):
+        for retries in range(self.retries):
             delay = _delay(reply, retries, repeatable=repeatable)
             if delay is None or delay > left:
                 break

@@ -4,6 +4,7 @@ from typing import NamedTuple, get_args
 
 from schemary.model.errors import Invalid
 from schemary.model.topics import ValidationMode
+from schemary.registry.engine.freeze import FREEZE
 from schemary.registry.engine.schema_rows import Setting
 from schemary.registry.engine.state import State
 from schemary.registry.engine.transaction import Transaction
@@ -21,6 +22,7 @@ class Choice(NamedTuple):
 SETTINGS = {
     "apicurio_v2_date_format": Choice(("iso", "legacy")),
     "enable_schema_id_validation": Choice(get_args(ValidationMode)),
+    FREEZE: Choice((False, True)),
     "schema_registry_enable_authorization": Choice((True, False)),
     "schema_registry_enable_qualified_subjects": Choice(
         (True,), "Schemary always reads :.context:subject as a subject in a context."

@@ -8,6 +8,7 @@ from schemary.registry.engine.schema_rows import (
     Content,
     Context,
     Counters,
+    Epoch,
     Group,
     Mode,
     Placement,
@@ -37,7 +38,6 @@ TABLES = Tables(
         Version: Backup.DATA,
         RetiredId: Backup.DATA,
         RetiredGlobalId: Backup.DATA,
-        Counters: Backup.DATA,
         Context: Backup.DATA,
         Group: Backup.DATA,
         Placement: Backup.DATA,
@@ -63,6 +63,9 @@ TABLES = Tables(
         Environment: Backup.DATA,
         AlertRule: Backup.DATA,
         Incident: Backup.DATA,
+        # A node writes these when it finds its store emptied, and a restore has to be possible then.
+        Counters: Backup.SETUP,
+        Epoch: Backup.SETUP,
         # Security and live settings
         User: Backup.SETUP,
         Token: Backup.SETUP,
@@ -75,3 +78,6 @@ TABLES = Tables(
         Restoring: Backup.NEVER,
     }
 )
+
+TELEMETRY = (Sighting,)
+"""What the registry is told about the world. A freeze lets it in, and a migration only adds to it."""

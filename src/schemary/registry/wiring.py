@@ -6,7 +6,7 @@ from schemary.registry.pulsar import declarations, policies
 from schemary.registry.security import access
 from schemary.registry.subjects import admission, associations, compatibility, deleting
 from schemary.registry.subjects.hooks import Check, Guard, Hooks
-from schemary.registry.tables import TABLES
+from schemary.registry.tables import TABLES, TELEMETRY
 from schemary.registry.topics import sightings
 
 ADMISSION_CHECKS = (
@@ -36,4 +36,4 @@ HOOKS = Hooks(
     reserved_labels=(catalog.draft_labels,),
 )
 
-WIRING = Wiring(TABLES, access, HOOKS)
+WIRING = Wiring(TABLES, access, HOOKS, TELEMETRY)

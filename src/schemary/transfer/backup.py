@@ -1,6 +1,7 @@
 """Writing a backup file, and restoring one."""
 
 import os
+import time
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,6 +18,7 @@ from schemary.api.transfer import Item, RestorePart, RestoreProgress
 from schemary.client.errors import Unreachable
 from schemary.errors import SchemaryError
 from schemary.registry.admin.backups import AUDIT, decoded
+from schemary.registry.engine.epochs import SKIPPED_IDS
 from schemary.transfer.batches import batches
 from schemary.transfer.progress import Progress
 
@@ -37,6 +39,8 @@ class Summary(Struct):
     """By table."""
     kept: list[str] = []
     """The rows that a restore left as the registry had them."""
+    skipped_ids: int = 0
+    """How many IDs a restore left unused in each context."""
 
 
 def write(registry: Registry, path: Path, *, replace: bool) -> Summary:
@@ -82,8 +86,12 @@ class Backup:
             raise invalid
         self.summary = _summary(self._reader, tables)
 
-    def restore(self, registry: Registry, progress: Progress, *, dry_run: bool) -> None:
+    def restore(self, registry: Registry, progress: Progress, *, dry_run: bool, skip_ids: int | None = None) -> None:
         """Goes on from where an earlier restore of this file stopped."""
+        if skip_ids is None:
+            # One more for each second, so that a second restore of this file skips what the first one gave out.
+            skip_ids = SKIPPED_IDS + max(0, int(time.time() - self.summary.created_at / 1000))
+        self.summary.skipped_ids = skip_ids
         digest, total = self.summary.sha256, self._reader.trailer.items
         done = registry.restore(RestorePart(digest, total, 0, []), dry_run=True).done
         try:
@@ -103,7 +111,7 @@ class Backup:
             for _, items in groupby(islice(self._reader, done, None), lambda item: item.table == AUDIT):
                 for batch in batches(items, lambda item: len(item.value) + len(item.table) + 8):
                     try:
-                        self.summary.kept += registry.restore(RestorePart(digest, total, done, batch)).kept
+                        self.summary.kept += registry.restore(RestorePart(digest, total, done, batch, skip_ids)).kept
                     except SchemaryError as error:
                         raise SchemaryError(
                             f"{error}\nThe restore stopped after {done:,} of {total:,} items. Run it again to go on."

@@ -44,9 +44,7 @@ class Direct:
         if dry_run:
             started = self._run(self._node.run(SERVER, lambda tx: backups.progress(tx, part.digest)))
             return RestoreProgress(started.done, [])
-        items = [(item.table, bytes(item.value)) for item in part.items]
-        work = backups.restore(self._node, SERVER, part.digest, items, start=part.start, total=part.total)
-        return RestoreProgress(*self._run(work))
+        return self._run(backups.restore(self._node, SERVER, part))
 
     def _load(self) -> None:
         try:

@@ -14,6 +14,7 @@ from schemary.errors import SchemaryError
 from schemary.registry.engine.caller import Caller
 from schemary.registry.engine.transaction import NeedsQueue, NeedsWorker, Transaction
 from schemary.registry.errors import Forbidden, NotFound
+from schemary.runtime.workers import Busy
 from schemary.web.auth.authenticator import TOKEN_PREFIX
 from schemary.web.auth.origins import Origins
 from schemary.web.errors import HttpError, Unauthorized, Unexpected
@@ -184,6 +185,8 @@ def _refusal(api: Api, error: Exception, host: str) -> Reply:
     elif isinstance(error, Forbidden):
         REFUSALS.inc()
         log.warning("Refused a request from %s: %s", host, error)
+    if isinstance(error, Busy):
+        return api.render_error(error).with_headers({"Retry-After": "1"})
     return api.render_error(error).with_headers(error.headers if isinstance(error, HttpError) else None)
 
 

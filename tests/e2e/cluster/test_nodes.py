@@ -90,8 +90,14 @@ def test_a_running_node_reloads_after_its_store_is_restored(store_url, request, 
         api = Http(server.url)
         api.register("early", record("Early", "id"))
         restore = restorer(store_url, request, tmp_path)
-        api.register("late", record("Late", "id"))
+        lost = [api.register(name, record("Late", "id"))["id"] for name in ("late", ":.new:late")]
         restore()
         eventually(lambda: api.send("GET", "/subjects").text == '["early"]', "the node to reload")
-        api.register("after", record("After", "id"))
-        assert api.get("/subjects") == ["after", "early"]
+        assert api.get("/api/v1/epoch")["epoch"]
+        [entry] = api.get("/api/v1/audit?action=store.rollback")["entries"]
+        assert {version["subject"] for version in entry["before"]["versions"]} == {"late", ":.new:late"}
+        server.kill()
+        server.start()
+        for name in ("after", ":.new:after"):
+            assert api.register(name, record("After", "id"))["id"] > max(lost)
+        assert set(api.get("/subjects?subjectPrefix=:*:")) == {"after", "early", ":.new:after"}

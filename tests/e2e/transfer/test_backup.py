@@ -11,11 +11,13 @@ import pytest
 from schemary.store.urls import store_at
 from schemary.testing import RegistryProcess
 from tests.support.cli import Cli
+from tests.support.consoles import Visitor
 from tests.support.kafka import new_topic_name
 from tests.support.moving import TO_ADDRESS, answers, fill, listed
 from tests.support.security import ADMIN_PASSWORD, Receiver, Secured, acl, basic, password_of
 from tests.support.server import Http, record
 from tests.support.services import eventually
+from tests.support.stub import Stub
 
 STORES = ("sqlite", "postgres", "kafka")
 
@@ -78,7 +80,7 @@ def test_a_backup_moves_between_every_pair_of_stores(cli, tmp_path, postgres, ka
                 cli("restore", origin, *(("--store", new.store) if kind == origin else at(new)))
                 api = Http(new.url)
                 assert (answers(api, times=True), trail(api)) == expected, (origin, kind)
-                assert api.register("new", record("New"))["id"] == 10
+                assert api.register("new", record("New"))["id"] > 100_009
 
 
 def test_a_backup_is_of_one_moment_while_writes_go_on(cli, tmp_path):
@@ -196,14 +198,14 @@ def test_users_grants_and_sealed_secrets_move_too(cli, tmp_path):
         with Secured("--secret-key-file", str(key)) as new:
             assert "user/admin" in cli("restore", "file", *at(new, "admin")).err
             Http(new.url, basic("reader")).register("after", record("R"))
-            eventually(lambda: len(receiver.events) == 2, "the webhook")
-            assert [event["action"] for event in receiver.events] == ["backup.restore", "version.register"]
+            eventually(lambda: [e for e in receiver.events if e.get("subject") == "after"], "the webhook")
+            assert [event["action"] for event in receiver.events][-2:] == ["backup.restore", "version.register"]
 
 
 def test_the_stored_sample_of_format_version_1_still_restores(cli, tmp_path):
     """The sample is never made again: a release that cannot open it cannot open its users' backups either."""
     sample, store = Path(__file__).with_name("format-1.backup"), f"sqlite:///{tmp_path}/restored.db"
-    cli("restore", sample, "--store", store)
+    cli("restore", sample, "--store", store, "--skip-ids", "0")
     cli("backup", "again", "--store", store)
     # Only a webhook's place in the trail may differ.
     missing = set(lines_of(sample)[1:-1]) - set(lines_of(tmp_path / "again"))
@@ -217,3 +219,84 @@ def test_the_stored_sample_of_format_version_1_still_restores(cli, tmp_path):
         comments = reader.get("/apis/registry/v3/groups/shop/artifacts/api/versions/1.0/comments")
         assert [comment["value"] for comment in comments] == ["Approved"]
         assert reader.get("/admin/v2/schemas/public/default/events/schema")["properties"] == {"owner": "events"}
+
+
+def test_a_restore_gives_no_id_twice_even_in_a_context_that_the_backup_lacks(cli, empty_api):
+    empty_api.register("a", '"int"')
+    cli("backup", "file", *at(empty_api))
+    lost = [empty_api.register(name, '"long"')["id"] for name in ("b", ":.later:b")]
+    with RegistryProcess() as server:
+        assert "skip the next 100," in cli("restore", "file", *at(server)).err
+        api = Http(server.url)
+        assert min(api.register(name, '"string"')["id"] for name in ("c", ":.later:c")) > max(lost) + 90_000
+        assert api.get("/api/v1/epoch") != empty_api.get("/api/v1/epoch")
+        assert (
+            min(v["globalId"] for v in api.get("/apis/registry/v3/search/versions?artifactId=c")["versions"]) > 90_000
+        )
+
+
+def test_a_later_restore_of_one_file_skips_further(cli, tmp_path, saved):
+    header, *lines, _ = lines_of(saved[0])
+    older = json.loads(header) | {"created_at": json.loads(header)["created_at"] - 86_400_000}
+    file = sealed(tmp_path / "file", [json.dumps(older).encode() + b"\n", *lines])
+    summary = cli("restore", file, "--store", f"sqlite:///{tmp_path}/new.db", "--format", "json").json
+    assert summary["skipped_ids"] >= 186_400
+
+
+def test_what_a_webhook_had_not_received_is_sent_after_a_restore(cli, tmp_path):
+    (key := tmp_path / "key").write_text("k" * 40)
+    received, down = [], threading.Event()
+
+    def answer(request):
+        if down.is_set():
+            return 503, {}
+        received.append(json.loads(request.body)["subject"])
+        return {}
+
+    with Stub(answer) as receiver:
+        with RegistryProcess("--secret-key-file", str(key)) as old:
+            api = Http(old.url)
+            api.ok("POST", "/api/v1/webhooks", {"name": "hook", "url": receiver.url, "actions": ["version"]})
+            api.register("sent", '"int"')
+            eventually(lambda: received, "the first delivery")
+            down.set()
+            api.register("waiting", '"int"')
+            eventually(lambda: "503" in api.send("GET", "/api/v1/webhooks").text, "the failure")
+            cli("backup", "file", *at(old))
+        down.clear()
+        with RegistryProcess("--secret-key-file", str(key)) as new:
+            cli("restore", "file", *at(new))
+            eventually(lambda: received == ["sent", "waiting"], "the rest")
+
+
+def test_a_freeze_stops_every_write_and_moves_with_the_backup(cli):
+    writes = [
+        ("POST", "/subjects/:.named:s/versions", {"schema": '"long"'}),
+        ("POST", "/subjects/own-mode/versions", {"schema": '"long"'}),
+        ("DELETE", "/subjects/own-mode", None),
+        ("PUT", "/mode", {"mode": "READWRITE"}),
+        ("PUT", "/api/v1/settings/apicurio_v2_date_format", {"value": "legacy"}),
+        ("PATCH", "/api/v1/topics/t", {"settings": {"redpanda.value.schema.id.validation": "true"}}),
+        ("POST", "/apis/registry/v3/groups", {"groupId": "g"}),
+        ("POST", "/admin/v2/schemas/public/default/t/schema", {"type": "STRING", "schema": "", "properties": {}}),
+    ]
+    with Secured() as old, Secured() as new:
+        old.user("writer", acl("writer", "ALL"), acl("writer", "ALL", "*"))
+        old.admin.register("own-mode", '"int"')
+        old.admin.ok("PUT", "/mode/own-mode", {"mode": "READWRITE"})
+        assert "settings" in cli("cluster", "freeze", *at(old, "writer"), code=1).err
+        cli("cluster", "freeze", "--reason", "Moving", *at(old, "admin"))
+        before = trail(old.admin)
+        assert (before[-1]["target"], before[-1]["reason"]) == ("freeze_writes", "Moving")
+        for method, path, body in writes:
+            assert "frozen" in old.admin.send(method, path, body).text, path
+        assert "frozen" in cli("security", "user", "delete", "writer", *at(old, "admin"), code=1).err
+        assert trail(old.admin) == before
+        assert old.admin.register("own-mode", '"int"')["id"] == 1
+        assert "freeze_writes" in Visitor(old.url, "admin").get("/admin/settings").text
+
+        cli("backup", "file", *at(old, "admin"))
+        cli("restore", "file", "--skip-ids", "0", *at(new, "admin"))
+        assert "frozen" in new.admin.send(*writes[0]).text
+        cli("cluster", "unfreeze", *at(new, "admin"))
+        assert new.admin.register("next", '"long"')["id"] == 2

@@ -124,5 +124,5 @@ def test_a_store_opens_whole(sample, store_url, open_node, request):
 def test_a_backup_restores_whole(sample, begun_by_the_release, sqlite_url, open_node, tmp_path):
     if begun_by_the_release:
         sample.load("half-restored", sqlite_url)
-    Cli(tmp_path)("restore", sample.backup, "--store", sqlite_url)
+    Cli(tmp_path)("restore", sample.backup, "--store", sqlite_url, "--skip-ids", "0")
     assert_whole(sample, sample.facts("sqlite"), sqlite_url, open_node, restored=True)

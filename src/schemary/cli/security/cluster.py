@@ -16,7 +16,23 @@ class Property(Struct):
 
 @click.group(cls=Group, example="schemary cluster config get enable_schema_id_validation")
 def cluster() -> None:
-    """Read and change the registry's live settings."""
+    """Read and change the registry's live settings, and freeze it."""
+
+
+@cluster.command(example="schemary cluster freeze --reason 'Moving to another store'")
+@admin_options(changes=True)
+def freeze() -> None:
+    """Refuse every change, in every context, until unfreeze."""
+    client().change_setting("freeze_writes", "true")
+    click.echo("The registry is frozen. It serves reads, and refuses every change.")
+
+
+@cluster.command(example="schemary cluster unfreeze")
+@admin_options(changes=True)
+def unfreeze() -> None:
+    """Take changes again."""
+    client().change_setting("freeze_writes", "false")
+    click.echo("The registry is no longer frozen.")
 
 
 @cluster.group(example="schemary cluster config list")

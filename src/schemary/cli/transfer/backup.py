@@ -14,6 +14,7 @@ from schemary.cli.terminal import progress
 from schemary.client.errors import NotFound
 from schemary.client.transfer import TransferClient
 from schemary.errors import SchemaryError
+from schemary.model.contracts import MAX_NUMBER
 from schemary.runtime.wording import counted
 from schemary.transfer import backup as backups
 from schemary.transfer.backup import Registry, Summary
@@ -40,14 +41,22 @@ def backup(file: Path, store: str | None, force: bool) -> None:
 @_file
 @_store
 @click.option("--dry-run", is_flag=True, help="Check the file and that the registry is empty, and stop.")
+@click.option(
+    "--skip-ids",
+    type=click.IntRange(0, MAX_NUMBER),
+    metavar="N",
+    help="IDs to leave unused in each context, for those given out since the backup. By default over 100,000.",
+)
 @format_option(Summary)
 @connection_options
-def restore(file: Path, store: str | None, dry_run: bool) -> None:
+def restore(file: Path, store: str | None, dry_run: bool, skip_ids: int | None) -> None:
     """Restore a backup into an empty registry, or resume an interrupted restore."""
     with backups.opened(file) as checked, _registry(store, announce_new=dry_run) as registry:
-        checked.restore(registry, progress, dry_run=dry_run)
+        checked.restore(registry, progress, dry_run=dry_run, skip_ids=skip_ids)
     for row in checked.summary.kept:
         note(f"Kept the registry's own {printable(row)}, which differs from the backup's.")
+    if skipped := checked.summary.skipped_ids:
+        note(f"New schemas skip the next {counted(skipped, 'ID')}, which may have been given out since the backup.")
     print_result(checked.summary, f"{'Would restore' if dry_run else 'Restored'} {_contents(checked.summary)}.")
 
 

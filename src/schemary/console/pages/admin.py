@@ -21,6 +21,7 @@ _ABOUT = {
     "apicurio_v2_date_format": "Whether times in Apicurio's v2 API end in Z or, with legacy, in +0000.",
     "enable_schema_id_validation": "Which of a topic's validation settings gateways heed: "
     "Redpanda's and Confluent's, Redpanda's alone, or none.",
+    "freeze_writes": "With true, every change is refused, in every context and whatever the modes say.",
     "schema_registry_enable_authorization": "With false, everyone who signs in may use every subject, "
     "and what would have been refused is logged.",
 }

@@ -10,9 +10,10 @@ from typing import Any, NamedTuple
 from msgspec.structs import replace
 
 from schemary.api.confluent import SubjectVersion
-from schemary.client.errors import ClientError, Refused
+from schemary.client.errors import ClientError, Denied, NotFound, Refused
 from schemary.client.registry import RegistryClient
 from schemary.client.topics import TopicsClient
+from schemary.client.transfer import TransferClient
 from schemary.console.backends import parsing
 from schemary.console.rendering.json_layout import laid_out
 from schemary.console.request import PageRequest
@@ -62,6 +63,22 @@ class _SchemaCache:
         self.schemas = Schemas(client, retry_after=_RETRY_SECONDS, parse=False)
         self._users: dict[int, list[SubjectVersion]] = {}
         self._silent_until = 0.0
+        self._epoch: str | None = None
+        self._ask_epoch_at = 0.0
+
+    def follow_epoch(self) -> None:
+        """Start again if the registry is a Schemary that has been restored since the last page."""
+        if monotonic() < self._ask_epoch_at:
+            return
+        client = self.schemas.client
+        try:
+            epoch = TransferClient(client).epoch()
+        except ClientError as error:
+            self._ask_epoch_at = self.expires if isinstance(error, NotFound | Denied) else monotonic() + _RETRY_SECONDS
+            return
+        if epoch != self._epoch:
+            self.schemas, self._users = Schemas(client, retry_after=_RETRY_SECONDS, parse=False), {}
+        self._epoch = epoch
 
     def users(self, id: int) -> list[SubjectVersion]:
         if id not in self._users and monotonic() > self._silent_until:
@@ -89,7 +106,9 @@ def _cache(request: PageRequest) -> _SchemaCache | None:
         if connection.name not in _caches or _caches[connection.name].connection != connection:
             client = registry_client(connection, request.services.vault, timeout=_FETCH_SECONDS)
             _caches[connection.name] = _SchemaCache(connection, client)
-        return _caches[connection.name]
+        cache = _caches[connection.name]
+    cache.follow_epoch()
+    return cache
 
 
 def id_prefixes(request: PageRequest, topic: str) -> dict[Part, IdPrefix]:

@@ -6,19 +6,20 @@ from msgspec.structs import replace
 
 from schemary.api.backup_file import packed
 from schemary.api.confluent import SchemaRequest
-from schemary.api.transfer import Inventory, ReservedId, RestorePart, RestoreProgress, VersionImport
+from schemary.api.transfer import EpochReply, Inventory, ReservedId, RestorePart, RestoreProgress, VersionImport
 from schemary.dialects.confluent.requests import proposal_of
 from schemary.dialects.confluent.settings import config_body
 from schemary.formats.table import RECORD_FORMATS
 from schemary.model import names
 from schemary.registry.admin import backups, imports
+from schemary.registry.engine.epochs import epoch_of
 from schemary.registry.engine.schema_rows import Config, Counters, Mode, RetiredId, Version
 from schemary.registry.engine.transaction import Transaction
 from schemary.store.errors import Full
 from schemary.web.errors import WrongShape
 from schemary.web.replies import Reply
 from schemary.web.request import Request
-from schemary.web.routes import Routes, on_admin, on_registry, on_subject
+from schemary.web.routes import SIGNED_IN, Routes, on_admin, on_registry, on_subject
 
 routes = Routes()
 
@@ -45,9 +46,13 @@ async def restore(tx: Transaction, request: Request) -> RestoreProgress:
     done = backups.progress(tx, part.digest).done
     if request.flag("dryRun"):
         return RestoreProgress(done, [])
-    items = [(item.table, bytes(item.value)) for item in part.items]
-    result = await backups.restore(request.node, tx.caller, part.digest, items, start=part.start, total=part.total)
-    return RestoreProgress(*result)
+    return await backups.restore(request.node, tx.caller, part)
+
+
+@routes.add("GET", "/epoch", SIGNED_IN, reply=EpochReply)
+def epoch(tx: Transaction, request: Request) -> EpochReply:
+    """Get a name that changes after a restore or a failover, when cached schemas should be dropped."""
+    return EpochReply(epoch_of(tx.state).name)
 
 
 @routes.add("GET", "/migration", on_registry("read"), query={"source": str}, reply=Inventory)

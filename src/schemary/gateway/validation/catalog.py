@@ -33,8 +33,12 @@ class Entry:
 class Catalog:
     def __init__(self, client: RegistryClient, policy: Policy) -> None:
         self._client, self._policy = client, policy
-        self._schemas = Schemas(client, context=policy.context, retry_after=0)
         self._limiter, self._codec_probe = LookupLimiter(), CodecProbe()
+        self._start_empty()
+        policy.on_new_epoch = self._start_empty
+
+    def _start_empty(self) -> None:
+        self._schemas = Schemas(self._client, context=self._policy.context, retry_after=0)
         # Apart, so that a flood of unknown IDs cannot push out the known ones.
         self._known: SizedCache[SchemaId, Entry] = SizedCache(_BUDGET)
         self._unknown: SizedCache[SchemaId, Entry] = SizedCache(20_000)
@@ -67,8 +71,11 @@ class Catalog:
         return last is not None and id.kind in ("id", "contentId") and int(id.value) > last
 
     async def _look_up(self, id: SchemaId) -> bool:
-        began = monotonic()
+        began, known = monotonic(), self._known
         schema, subjects = await asyncio.to_thread(self._fetch, id)
+        if known is not self._known:
+            # The answer may be from the epoch that has just ended.
+            return True
         entry, before = Entry(schema, subjects, began, began + _RECHECK_SECONDS), self._known.get(id)
         if schema or before:
             size = 2000 + (len(schema.source.text) if schema else 0) + sum(100 + len(name) for name in subjects)

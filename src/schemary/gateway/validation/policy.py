@@ -54,10 +54,16 @@ class Policy:
         self.validations: dict[str, tuple[Validation, ...]] = {}
         self.max_id: int | None = None
         """The highest ID in the default context, if the source knows it."""
+        self.on_new_epoch: Callable[[], None] = lambda: None
+        """Called when the registry may have lost writes."""
+        self._epoch: str | None = None
 
     async def load(self) -> bool:
         began = monotonic()
         update = await asyncio.to_thread(self._fetch, self._revision)
+        if self._epoch not in (None, update.epoch):
+            self.on_new_epoch()
+        self._epoch = update.epoch
         if update.view:
             self.view, self.validations = update.view, validations_by_topic(update.view, self.context)
         changed = bool(update.view) or update.max_id != self.max_id

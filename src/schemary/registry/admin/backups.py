@@ -3,26 +3,31 @@
 A restore takes many commits. From its first to its last the registry holds a `Restoring` row, and serves nothing else.
 """
 
+from collections import Counter
 from collections.abc import AsyncIterator, Iterable, Sequence
 from operator import attrgetter
 
 import msgspec
 from msgspec.structs import replace
 
+from schemary.api.transfer import RestorePart, RestoreProgress
 from schemary.model.errors import Invalid
 from schemary.registry.audit import audit_log
 from schemary.registry.audit.webhooks import Delivery
+from schemary.registry.engine import epochs
 from schemary.registry.engine.audit_entry import AuditEntry
 from schemary.registry.engine.caller import Caller
 from schemary.registry.engine.node import Node
 from schemary.registry.engine.replica import Replica
 from schemary.registry.engine.rows import Backup, Row, to_record
-from schemary.registry.engine.schema_rows import Restoring
+from schemary.registry.engine.schema_rows import Counters, Epoch, Restoring
 from schemary.registry.engine.state import State
 from schemary.registry.engine.transaction import Transaction
 from schemary.registry.errors import Conflict, Forbidden, NotReady
+from schemary.registry.subjects.allocation import raise_counters
 from schemary.registry.tables import TABLES
 from schemary.store.errors import Unusable
+from schemary.store.log import Store
 
 AUDIT = ""
 """Stands for a table's name where the item is an audit entry."""
@@ -48,13 +53,18 @@ def items(replica: Replica) -> AsyncIterator[tuple[str, bytes]]:
     rows = [row for kind in kinds for row in replica.state.rows(kind).values()]
 
     async def generate() -> AsyncIterator[tuple[str, bytes]]:
-        after = -1
+        after, deliveries = -1, [row for row in rows if isinstance(row, Delivery)]
+        undelivered: Counter[str] = Counter()
         while page := await store.journal(after=after, before=end, limit=_JOURNAL_PAGE, newest=False):
             for entry in page:
                 yield AUDIT, entry.value
             after = page[-1].offset
+            for delivery in deliveries:
+                undelivered[delivery.name] += sum(entry.offset > delivery.offset for entry in page)
         for row in rows:
-            yield row.table, to_record((row.table, "", row))[1] or b""
+            # Offsets belong to one store, so a webhook's place is counted from the log's end: -1 is the last entry.
+            saved = Delivery(row.name, -1 - undelivered[row.name]) if isinstance(row, Delivery) else row
+            yield row.table, to_record((row.table, "", saved))[1] or b""
 
     return generate()
 
@@ -89,49 +99,57 @@ def progress(tx: Transaction, digest: str) -> Restoring:
     return Restoring(digest)
 
 
-async def restore(
-    node: Node, caller: Caller, digest: str, part: Iterable[tuple[str, bytes]], *, start: int, total: int
-) -> tuple[int, list[str]]:
-    """Add the items from `start` on, skipping those added before. Returns how many are done, and the rows kept.
-
-    The audit entries have to come in earlier parts than the rows.
-    """
-    added = [decoded(*item) for item in part]
-    hooked = any(isinstance(item, Delivery) for item in added)
-    audit_end = await audit_log.last_offset(node.replica.store) if hooked else -1
-    return await node.run(caller, lambda tx: _restore(tx, digest, added, start, total, audit_end))
+async def restore(node: Node, caller: Caller, part: RestorePart) -> RestoreProgress:
+    """Add the part's items, skipping those added before. Audit entries have to come in earlier parts than the rows."""
+    added = [decoded(item.table, bytes(item.value)) for item in part.items]
+    for place, item in enumerate(added):
+        if isinstance(item, Delivery):
+            added[place] = await _placed(item, node.replica.store)
+    return await node.run(caller, lambda tx: _restore(tx, part, added))
 
 
-def _restore(
-    tx: Transaction, digest: str, part: Sequence[Row | AuditEntry], start: int, total: int, audit_end: int
-) -> tuple[int, list[str]]:
+async def _placed(delivery: Delivery, store: Store) -> Delivery:
+    """At its place in the restored audit log. A backup of release 0.2.0 does not say where that is, so: the end."""
+    undelivered = max(-1 - delivery.offset, 0)
+    async for offset, _ in audit_log.entries(store, newest=True):
+        if undelivered == 0:
+            return Delivery(delivery.name, offset)
+        undelivered -= 1
+    return Delivery(delivery.name, -1)
+
+
+def _restore(tx: Transaction, part: RestorePart, added: Sequence[Row | AuditEntry]) -> RestoreProgress:
     tx.mark()
-    before = progress(tx, digest)
-    if not 0 <= start <= before.done or start + len(part) > total:
-        raise Conflict(f"The restore has reached item {before.done} of {total}, so this part does not follow")
+    before, end = progress(tx, part.digest), part.start + len(added)
+    if not 0 <= part.start <= before.done or end > part.total:
+        raise Conflict(f"The restore has reached item {before.done} of {part.total}, so this part does not follow")
     if before.done == 0:
         tx.put(before)
-    kept = _add(tx, part[before.done - start :], audit_end)
-    after = replace(before, done=max(before.done, start + len(part)))
-    if after.done == total:
+    kept = _add(tx, added[before.done - part.start :])
+    after = replace(before, done=max(before.done, end))
+    if after.done == part.total:
+        skip = epochs.SKIPPED_IDS if part.skip_ids is None else part.skip_ids
+        for row in epochs.next_epoch(tx.state, tx.state, skip):
+            tx.put(row)
         tx.erase(before)
-        tx.audit("backup.restore", after={"sha256": digest, "items": total})
+        tx.audit("backup.restore", after={"sha256": part.digest, "items": part.total, "skipped_ids": skip})
     elif after != before:
         tx.put(after)
-    return after.done, kept
+    return RestoreProgress(after.done, kept)
 
 
-def _add(tx: Transaction, part: Iterable[Row | AuditEntry], audit_end: int) -> list[str]:
+def _add(tx: Transaction, part: Iterable[Row | AuditEntry]) -> list[str]:
     kept = []
     for item in part:
         if isinstance(item, AuditEntry):
             tx.entries.append(item)
+        elif isinstance(item, Counters):
+            raise_counters(tx, item.context, id=item.id, global_id=item.global_id)
+        elif isinstance(item, Epoch):
+            tx.put(replace(item, floor=max(item.floor, epochs.epoch_of(tx.state).floor)))
         elif existing := tx.state.get(type(item), item.key):
             if existing != item:
                 kept.append(f"{item.table}/{item.key}")
-        elif isinstance(item, Delivery):
-            # Offsets belong to one store, and the restored audit log is not news to a webhook.
-            tx.put(Delivery(item.name, audit_end))
         else:
             tx.put(item)
     return kept

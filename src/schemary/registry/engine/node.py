@@ -4,11 +4,13 @@ import asyncio
 import logging
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import TypeVar
 
 from schemary.errors import SchemaryError
 from schemary.registry.engine.caller import Caller
 from schemary.registry.engine.commit_queue import CommitQueue
+from schemary.registry.engine.freeze import unless_frozen
 from schemary.registry.engine.replica import Replica
 from schemary.registry.engine.state import Wiring
 from schemary.registry.engine.transaction import NeedsQueue, NeedsWorker, Transaction
@@ -44,7 +46,7 @@ class Node:
         """Like `run`, for a decision that takes long. It runs in a thread, so it cannot `compute` or share a cache."""
         await self.replica.confirm()
         result: T = await self.queue.submit(
-            Transaction(self.replica.state, caller, reason=reason), decide, offload=True
+            Transaction(self.replica.state, caller, reason=reason), _guarded(caller, decide), offload=True
         )
         return result
 
@@ -65,7 +67,7 @@ class Node:
         while True:
             try:
                 if isinstance(need, NeedsQueue):
-                    result: T = await self.queue.submit(transaction, decide)
+                    result: T = await self.queue.submit(transaction, _guarded(transaction.caller, decide))
                     return result
                 if need:
                     transaction.results[need.key] = await self._work(need)
@@ -94,3 +96,8 @@ class Node:
             return await self.workers.run(need.function, *need.arguments)
         except SchemaryError as error:
             return error
+
+
+def _guarded(caller: Caller, decide: Callable[[Transaction], T]) -> Callable[[Transaction], T]:
+    """The server's own work, such as delivering webhooks, goes on during a freeze."""
+    return decide if caller is SERVER else partial(unless_frozen, decide)

@@ -7,10 +7,13 @@ import time
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
-from schemary.registry.engine.rows import Change
+import msgspec
+
+from schemary.registry.engine import epochs
+from schemary.registry.engine.rows import Change, to_record
 from schemary.registry.engine.state import State, Wiring
 from schemary.registry.errors import NotReady
-from schemary.store.errors import PositionLost, StoreError, Unusable
+from schemary.store.errors import Conflict, PositionLost, StoreError, Unusable
 from schemary.store.log import START, Position, Record, Store
 
 log = logging.getLogger(__name__)
@@ -146,6 +149,31 @@ class Replica:
                 return None
 
     async def _load(self) -> None:
+        while True:
+            state, position = await self._replay()
+            went_back = position.offset < self.position.offset or epochs.has_forgotten_ids(state, self.state)
+            # If another node writes first, it may have done the same, or given out an ID.
+            with suppress(Conflict, PositionLost):
+                if went_back:
+                    position = await self._begin_epoch(state, position)
+                break
+        if not self.loaded:
+            gc.freeze()
+        self.state, self.loaded = state, True
+        self.advance((), position)
+
+    async def _begin_epoch(self, state: State, position: Position) -> Position:
+        """Before `state` serves any request. This node may have been behind, so it skips past what it knew."""
+        rows = epochs.next_epoch(state, self.state, epochs.SKIPPED_IDS)
+        changes: list[Change] = [(row.table, row.key, row) for row in rows]
+        entry = epochs.loss_entry(state, self.state)
+        position = await self.store.append(position, list(map(to_record, changes)), [msgspec.json.encode(entry)])
+        for change in changes:
+            state.apply(change)
+        log.warning("The store has gone back. New IDs skip the used ones, and the audit log has what was lost.")
+        return position
+
+    async def _replay(self) -> tuple[State, Position]:
         state = State(self.state.wiring)
         from_record = state.wiring.tables.from_record
 
@@ -160,7 +188,4 @@ class Replica:
             state.prepare()
         finally:
             gc.enable()
-        if not self.loaded:
-            gc.freeze()
-        self.state, self.loaded = state, True
-        self.advance((), position)
+        return state, position

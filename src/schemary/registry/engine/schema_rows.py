@@ -129,6 +129,21 @@ class Counters(Row, frozen=True):
         return self.context
 
 
+class Epoch(Row, frozen=True):
+    """Replaced whenever the registry may have lost writes. One that never did has no such row."""
+
+    table = "epoch"
+
+    name: str
+    """Random. Whoever caches what the registry said drops it when this changes."""
+    floor: int = 0
+    """Where the counters of a new context begin, since that context may have been among what was lost."""
+
+    @property
+    def key(self) -> str:
+        return ""
+
+
 class Context(Row, frozen=True):
     table = "context"
 

@@ -42,6 +42,7 @@ class Wiring(Struct, frozen=True):
     authorizer: Authorizer
     hooks: object
     """Only carried here, for `subjects/hooks.py` to read."""
+    telemetry: tuple[type[Row], ...] = ()
 
 
 class State:

@@ -7,6 +7,7 @@ from msgspec import Struct
 from schemary.formats.pulsar.info import Declared
 from schemary.model import names
 from schemary.model.contracts import MAX_NUMBER
+from schemary.registry.engine.epochs import counters_of
 from schemary.registry.engine.schema_rows import (
     Content,
     Context,
@@ -49,12 +50,12 @@ def next_number(tx: Transaction, subject: str) -> int:
 
 
 def counters(tx: Transaction, context: str) -> Counters:
-    return tx.state.get(Counters, context) or Counters(context)
+    return counters_of(tx.state, context)
 
 
 def raise_counters(tx: Transaction, context: str, *, id: int = 0, global_id: int = 0) -> None:
     old = counters(tx, context)
-    if id > old.id or global_id > old.global_id:
+    if id > old.id or global_id > old.global_id or (old.id and not tx.state.get(Counters, context)):
         tx.put(Counters(context, max(id, old.id), max(global_id, old.global_id)))
 
 

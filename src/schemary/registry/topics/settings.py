@@ -14,6 +14,7 @@ from schemary.api.topics import GatewayUpdate, GatewayView, check_topic_name
 from schemary.model import names
 from schemary.model.topics import ValidationMode, checked, namespace_of
 from schemary.registry import live_settings
+from schemary.registry.engine.epochs import epoch_of
 from schemary.registry.engine.rows import Row
 from schemary.registry.engine.schema_rows import Counters, Placement, Policy, Setting, Version
 from schemary.registry.engine.state import State
@@ -72,7 +73,8 @@ def gateway_update(state: State, known_revision: str | None) -> GatewayUpdate:
     else:
         revision, view = state.derived(_view, *kinds)
     counters = state.get(Counters, names.DEFAULT_CONTEXT)
-    return GatewayUpdate(revision, counters.id if counters else 0, None if revision == known_revision else view)
+    changed = None if revision == known_revision else view
+    return GatewayUpdate(revision, counters.id if counters else 0, changed, epoch=epoch_of(state).name)
 
 
 def _view(state: State, enforced: dict[str, list[str]] | None = None) -> tuple[str, GatewayView]:
