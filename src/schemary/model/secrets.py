@@ -4,7 +4,7 @@
 | A page or a form | `masked`, `masked_rules`                   | Its key, and a mask that `unmasked` undoes   |
 | A Git repository | `without_secrets`, `rules_without_secrets` | For metadata its key, and for a rule nothing |
 | The audit log    | `for_audit`                                | Its key. No value is kept, sensitive or not. |
-| The store        | `holds_secrets`                            | All of it, encrypted                         |
+| The store        | `holds_secrets`, `with_values`             | All of it, encrypted                         |
 """
 
 import re
@@ -54,6 +54,17 @@ def holds_secrets(part: Metadata | RuleSet) -> bool:
     # An executor looks among the metadata's properties for a parameter that its rule lacks.
     sensitive = set(part.sensitive or ())
     return any(key in sensitive or is_secret_parameter(key) for key in part.properties or ())
+
+
+def with_values(part: Metadata | RuleSet, change: Callable[[str, str], str]) -> Metadata | RuleSet:
+    """With `change(key, value)` in place of the value of each property or parameter."""
+
+    def changed(values: Mapping[str, str] | None) -> dict[str, str]:
+        return {key: change(key, value) for key, value in (values or {}).items()}
+
+    if isinstance(part, RuleSet):
+        return _with_parameters(part, lambda rule: changed(rule.params))
+    return replace(part, properties=changed(part.properties) or None)
 
 
 def masked(metadata: Metadata) -> Metadata:

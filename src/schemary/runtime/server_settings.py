@@ -3,6 +3,7 @@
 import os
 import tomllib
 from collections.abc import Mapping
+from ipaddress import ip_network
 from pathlib import Path
 from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
@@ -62,12 +63,19 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
             "With SQLite, by default one is made beside the store."
         ),
     ] = ""
+    secret_key_lost: Annotated[
+        bool, _about("Start although that key is lost. Metadata and rules that it encrypted get empty values.")
+    ] = False
     allow_anonymous: Annotated[bool, _about("Allow a non-loopback --host without authentication.")] = False
     allowed_hosts: Annotated[
         tuple[str, ...],
         _about("Host headers to accept, besides localhost and IP addresses. Default: any, unless on loopback."),
     ] = ()
     public_url: Annotated[str, _about("The URL at which browsers reach the registry, if there is a proxy.")] = ""
+    trusted_proxies: Annotated[
+        tuple[str, ...],
+        _about("The addresses or CIDR ranges of reverse proxies whose X-Forwarded-For header gives the client."),
+    ] = ()
     max_body_megabytes: Annotated[int, _about("The largest request body.", ge=1)] = 16
     body_seconds: Annotated[float, _about("The timeout for receiving a request's body.", gt=0)] = 30
     analysis_seconds: Annotated[float, _about("The timeout for parsing or comparing schemas.", gt=0, le=3600)] = 10
@@ -91,6 +99,11 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
             )
         if bool(self.tls_cert) != bool(self.tls_key) or (self.tls_client_ca and not self.tls_cert):
             raise BadSetting("TLS needs both --tls-cert and --tls-key")
+        for proxy in self.trusted_proxies:
+            try:
+                ip_network(proxy)
+            except ValueError as error:
+                raise BadSetting(f"--trusted-proxies takes IP addresses and CIDR ranges: {error}") from None
 
     @property
     def store_url(self) -> str:

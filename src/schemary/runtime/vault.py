@@ -1,10 +1,9 @@
-"""Secrets that the registry has to use again, such as a webhook's: sealed under a key that is not in the store."""
+"""Secrets that the registry has to use again, such as a webhook's: encrypted with a key that is not in the store."""
 
 import base64
 import os
 import secrets
 from contextlib import suppress
-from functools import cached_property
 from hashlib import sha256
 from pathlib import Path
 from tempfile import NamedTemporaryFile
@@ -24,36 +23,48 @@ class VaultError(SchemaryError):
 
 
 class Vault:
-    def __init__(self, key_file: Path | None, *, create: bool) -> None:
-        """The key is read at first use. `create` makes the file then, if it is missing."""
-        self._file, self._create = key_file, create
+    def __init__(self, key_file: Path | None, *, create: bool, earlier: Path | None = None) -> None:
+        """A key is read at first use. `create` makes the file at the first encryption, if it is missing.
+
+        `earlier` may hold a key that was used before this one. It only decrypts.
+        """
+        self._file, self._create, self._earlier = key_file, create, earlier
+        self._ciphers: dict[Path, AESGCM] = {}
+
+    @property
+    def has_key(self) -> bool:
+        return self._file is not None
 
     def seal(self, secret: str, purpose: str) -> str:
         """It opens only for the same `purpose`, so a sealed value that is moved to another row is useless."""
-        nonce = os.urandom(_NONCE_BYTES)
-        return base64.b64encode(nonce + self._cipher.encrypt(nonce, secret.encode(), purpose.encode())).decode()
-
-    def open(self, sealed: str, purpose: str) -> str:
-        from cryptography.exceptions import InvalidTag
-
-        try:
-            data = base64.b64decode(sealed)
-            return self._cipher.decrypt(data[:_NONCE_BYTES], data[_NONCE_BYTES:], purpose.encode()).decode()
-        except (InvalidTag, ValueError):
-            raise VaultError(
-                "A secret was sealed under another key. Give every node the same --secret-key-file, or enter it again."
-            ) from None
-
-    @cached_property
-    def _cipher(self) -> "AESGCM":
-        from cryptography.hazmat.primitives.ciphers.aead import AESGCM
-
         if self._file is None:
             raise VaultError(
                 "Keeping a secret needs a key that every node has. "
                 "Make one with `openssl rand -base64 32 > FILE`, and start each node with --secret-key-file FILE."
             )
-        return AESGCM(read_key(self._file, create=self._create))
+        nonce, cipher = os.urandom(_NONCE_BYTES), self._cipher(self._file, create=self._create)
+        return base64.b64encode(nonce + cipher.encrypt(nonce, secret.encode(), purpose.encode())).decode()
+
+    def open(self, sealed: str, purpose: str) -> str:
+        from cryptography.exceptions import InvalidTag
+
+        files = [file for file in (self._file, self._earlier) if file and (file in self._ciphers or file.exists())]
+        for file in files:
+            with suppress(InvalidTag, ValueError):
+                data, cipher = base64.b64decode(sealed), self._cipher(file, create=False)
+                return cipher.decrypt(data[:_NONCE_BYTES], data[_NONCE_BYTES:], purpose.encode()).decode()
+        cause = "another key" if files else "a key that this node does not have"
+        raise VaultError(
+            f"A secret was encrypted with {cause}. Give every node that key with --secret-key-file. "
+            "A SQLite store's own key is the file beside it that ends in .key."
+        )
+
+    def _cipher(self, file: Path, *, create: bool) -> "AESGCM":
+        if file not in self._ciphers:
+            from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+
+            self._ciphers[file] = AESGCM(read_key(file, create=create))
+        return self._ciphers[file]
 
 
 def read_key(file: Path, *, create: bool = False) -> bytes:
@@ -76,3 +87,9 @@ def _write_key(file: Path) -> None:
         os.fsync(draft.fileno())
         with suppress(FileExistsError):
             os.link(draft.name, file)
+    # The name has to survive a power cut, as what is encrypted next will.
+    folder = os.open(file.parent, os.O_RDONLY)
+    try:
+        os.fsync(folder)
+    finally:
+        os.close(folder)

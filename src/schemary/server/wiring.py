@@ -11,6 +11,8 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from msgspec.structs import replace
+
 from schemary.dialects.apicurio.api import APICURIO_V2, APICURIO_V3
 from schemary.dialects.apicurio.ccompat import CCOMPAT
 from schemary.dialects.confluent.api import CONFLUENT
@@ -19,13 +21,16 @@ from schemary.dialects.native.api import NATIVE, REDPANDA
 from schemary.dialects.native.operations import operations
 from schemary.dialects.pulsar.api import PULSAR
 from schemary.errors import SchemaryError
+from schemary.registry.engine.encryption import Encryption
 from schemary.registry.engine.node import Node
+from schemary.registry.engine.rows import Tables
 from schemary.registry.wiring import WIRING
 from schemary.runtime.server_settings import Settings
 from schemary.runtime.vault import Vault
 from schemary.runtime.workers import Workers
 from schemary.server.demo.stock import stocked
 from schemary.server.jobs.alerts import Monitor
+from schemary.server.jobs.encryption import encrypt_stored_secrets
 from schemary.server.jobs.webhooks import WebhookSender
 from schemary.store.log import Store
 from schemary.store.sqlite import SqliteStore
@@ -47,9 +52,11 @@ Job = Callable[[], Coroutine[Any, Any, None]]
 
 def build(settings: Settings) -> App:
     store = store_at(settings.store_url)
-    node = Node(store, Workers(settings.analysis_seconds), WIRING)
+    vault = _vault(settings, store)
+    tables = Tables(WIRING.tables.backup, Encryption(vault, key_is_lost=settings.secret_key_lost))
+    node = Node(store, Workers(settings.analysis_seconds), replace(WIRING, tables=tables))
     tls = bool(settings.tls_cert) or (settings.public_url or "").lower().startswith("https:")
-    services = Services(node, Authenticator(node, settings), _vault(settings, store), watches={}, tls=tls)
+    services = Services(node, Authenticator(node, settings), vault, watches={}, tls=tls)
     bodies = BodyReader(settings.max_body_megabytes * 2**20, settings.body_seconds)
     monitor = Monitor(
         node, services.vault, services.watches, seconds=settings.alert_seconds, public_url=settings.public_url
@@ -57,6 +64,7 @@ def build(settings: Settings) -> App:
     jobs: list[Job] = [
         node.replica.follow,
         partial(node.maintain, every=settings.maintenance_seconds, audit_seconds=settings.audit_days * 86400),
+        partial(encrypt_stored_secrets, node, audit_seconds=settings.audit_days * 86400),
         bodies.sweep,
         partial(drop_stalled_clients, settings.port, settings.body_seconds),
         WebhookSender(node, services.vault).run,
@@ -89,10 +97,11 @@ def build(settings: Settings) -> App:
 
 
 def _vault(settings: Settings, store: Store) -> Vault:
+    # A key made on one node of several would encrypt secrets that the others cannot decrypt.
+    beside = Path(f"{store.location}.key") if isinstance(store, SqliteStore) else None
     if settings.secret_key_file:
-        return Vault(Path(settings.secret_key_file), create=False)
-    # A key made on one node of several would seal secrets that the others cannot open.
-    return Vault(Path(f"{store.location}.key") if isinstance(store, SqliteStore) else None, create=True)
+        return Vault(Path(settings.secret_key_file), create=False, earlier=beside)
+    return Vault(beside, create=True)
 
 
 @asynccontextmanager

@@ -14,7 +14,7 @@ from typing import Any
 import msgspec
 
 from schemary.registry.engine.replica import PATIENCE, Replica
-from schemary.registry.engine.rows import Change, to_record
+from schemary.registry.engine.rows import Change
 from schemary.registry.engine.schema_rows import Counters
 from schemary.registry.engine.state import State
 from schemary.registry.engine.transaction import Transaction
@@ -95,6 +95,7 @@ class CommitQueue:
             if not changes and not journal:
                 return
             changes += self._lease.release()
+            to_record = replica.state.wiring.tables.to_record
             try:
                 position = await replica.store.append(base, [to_record(change) for change in changes], journal)
             except (Conflict, PositionLost):

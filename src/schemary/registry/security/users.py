@@ -5,6 +5,7 @@ from msgspec.structs import replace
 from schemary.model.errors import Invalid
 from schemary.registry.engine.indexes import Index
 from schemary.registry.engine.rows import Row
+from schemary.registry.engine.state import State
 from schemary.registry.engine.transaction import Transaction
 from schemary.registry.errors import Conflict, Forbidden, NotFound
 
@@ -136,3 +137,11 @@ def _is_own(tx: Transaction, token: Token) -> bool:
 def _require_rank(tx: Transaction, *, superuser: bool) -> None:
     if superuser and not tx.caller.unrestricted:
         raise Forbidden("Only a superuser can create or change a superuser")
+
+
+def is_namesakes(state: State, row: Row) -> bool:
+    """Whether a row that is being restored is a token of a user whose name this registry has given to its own.
+
+    A backup has its tokens before its users, so a user who is here already did not come from it.
+    """
+    return isinstance(row, Token) and state.get(User, row.user) is not None and state.get(Token, row.id) is None
