@@ -55,7 +55,9 @@ def test_each_table_has_a_name_of_its_own_and_no_stored_name_is_lost():
     assert set(names) >= FORMAT_1
 
 
-@pytest.mark.parametrize("stored", [(b"future/key", b"[1,{}]"), (b"context/.a", b'[2,{"name":".a"}]')])
+@pytest.mark.parametrize(
+    "stored", [(b"future/key", b"[1,{}]"), (b"context/.a", b'[2,{"name":".a"}]'), (b"config/s", b'[3,{"scope":"s"}]')]
+)
 def test_a_record_of_a_newer_release_is_refused(stored):
     with pytest.raises(Unusable, match="newer Schemary"):
         TABLES.from_record(stored)

@@ -54,6 +54,8 @@ class NewUser(Strict):
 
 class NewPassword(Strict):
     password: str
+    current_password: str | None = None
+    """Needed to change one's own."""
 
 
 class UserBody(Struct):

@@ -65,6 +65,10 @@ class Connection:
         """The reverse of `subject`."""
         return names.relative_to(self.context, subject) if self.covers(subject) else subject
 
+    def password_of(self, user: str) -> str | None:
+        """The password to connect with, if it is that user's."""
+        return self._text("pass") if self._text("user") == user else None
+
     def registry(self, retry: RetryPolicy | None = None) -> RegistryClient:
         """Its changes carry `--reason`, and its registrations count as uploads."""
         transport = HttpTransport(

@@ -99,7 +99,7 @@ def _free_address(settings: Settings) -> str:
         if not (is_loopback(str(place[0])) or settings.auth or settings.allow_anonymous):
             raise BadSetting(
                 f"On {settings.host}, anyone who can reach this machine could change the registry. "
-                "Turn on sign-in with --auth basic or, if that is what you want, add --allow-anonymous."
+                "Turn on authentication with --auth basic or, if that is what you want, add --allow-anonymous."
             )
         # Granian shares its port with whoever else does, so a second registry would silently take half the requests.
         socket.create_server(place, family=family).close()

@@ -65,8 +65,8 @@ class SecurityClient:
     def create_user(self, user: NewUser) -> UserBody:
         return self._call("POST", _own("users"), UserBody, body=user)
 
-    def set_password(self, name: str, password: str) -> None:
-        self._send("PUT", _own("users", name, "password"), body=NewPassword(password), repeatable=False)
+    def set_password(self, name: str, password: str, current: str | None = None) -> None:
+        self._send("PUT", _own("users", name, "password"), body=NewPassword(password, current), repeatable=False)
 
     def delete_user(self, name: str) -> None:
         self._send("DELETE", _own("users", name))

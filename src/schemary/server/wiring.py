@@ -39,6 +39,7 @@ from schemary.web import openapi
 from schemary.web.app import App, Asgi
 from schemary.web.auth.authenticator import Authenticator
 from schemary.web.auth.origins import Origins
+from schemary.web.auth.proxies import TrustedProxies
 from schemary.web.limits.bodies import BodyReader
 from schemary.web.limits.slow_readers import drop_stalled_clients
 from schemary.web.metrics import Metrics
@@ -79,6 +80,7 @@ def build(settings: Settings) -> App:
         services,
         [CONFLUENT, APICURIO_V2, APICURIO_V3, CCOMPAT, PULSAR, REDPANDA, NATIVE, own],
         origins=Origins(settings.host, settings.allowed_hosts, settings.public_url),
+        proxies=TrustedProxies(settings.trusted_proxies) if settings.trusted_proxies else None,
         bodies=bodies,
         lifespan=partial(_running, node, jobs, demo=settings.demo),
         log_requests=settings.log_requests,

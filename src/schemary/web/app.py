@@ -17,6 +17,7 @@ from schemary.registry.errors import Forbidden, NotFound
 from schemary.runtime.workers import Busy
 from schemary.web.auth.authenticator import TOKEN_PREFIX
 from schemary.web.auth.origins import Origins
+from schemary.web.auth.proxies import TrustedProxies
 from schemary.web.errors import HttpError, Unauthorized, Unexpected
 from schemary.web.limits.bodies import BodyReader, Receive
 from schemary.web.limits.memory_budget import MemoryBudget
@@ -47,6 +48,7 @@ class App:
         apis: Sequence[Api],
         *,
         origins: Origins,
+        proxies: TrustedProxies | None,
         bodies: BodyReader,
         lifespan: Callable[[], AbstractAsyncContextManager[None]],
         log_requests: bool,
@@ -60,6 +62,7 @@ class App:
         self.mounts: dict[bytes, Asgi] = {}
         """Other ASGI applications, by the first segment of the path. They get only the check of origins."""
         self._origins, self._bodies, self._lifespan, self._log_requests = origins, bodies, lifespan, log_requests
+        self._proxies = proxies
         self._replies = MemoryBudget("replies")
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -69,6 +72,8 @@ class App:
         headers = dict(scope["headers"])
         if scope["client"][0].startswith(_MAPPED):
             scope["client"] = scope["client"][0].removeprefix(_MAPPED), scope["client"][1]
+        if self._proxies:
+            scope["client"] = self._proxies.client_of(scope["client"][0], scope["headers"]), scope["client"][1]
         endpoint = mounted = None
         try:
             try:
@@ -78,7 +83,9 @@ class App:
                     raise
             self._origins.check(headers)
             if endpoint:
-                request = Request(self.services, params, scope["query_string"], headers, scope["client"][0])
+                request = Request(
+                    self.services, params, scope["query_string"], headers, scope["client"][0], int(scope["client"][1])
+                )
                 reply = await self._answer(endpoint, request, None, receive)
                 if (size := len(reply.body)) > LARGE_REPLY:
                     if scope["method"] == "GET" and not self._replies.is_free(size):
@@ -150,7 +157,8 @@ class App:
         if caller is None and route.permission.on == "nothing":
             caller = _NOBODY
         elif caller is None:
-            caller = self.authenticator.recognize(request.headers, request.host) or await request.authenticate()
+            known = self.authenticator.recognize(request.headers, request.host, request.port)
+            caller = known or await request.authenticate()
         formats = None if request.every_format and endpoint.api.widens else endpoint.api.formats
         tx = Transaction(replica.state, caller, formats, request.reason)
         if route.body and receive:

@@ -11,7 +11,7 @@ from schemary.web.router import Endpoint
 
 _NEEDS = {
     "nothing": "Needs no credentials.",
-    "sign-in": "Needs only to be signed in.",
+    "sign-in": "Needs only authentication.",
     "registry": "Needs `{}` on the registry.",
     "admin": "Needs `{}` on the admin resource `{}`.",
     "subject": "Needs `{}` on the subject.",

@@ -33,10 +33,16 @@ class Services(NamedTuple):
 
 
 class Request:
-    __slots__ = ("_decoded", "body", "headers", "host", "params", "query", "services")
+    __slots__ = ("_decoded", "body", "headers", "host", "params", "port", "query", "services")
 
     def __init__(
-        self, services: Services, params: Mapping[str, str], query: bytes, headers: Mapping[bytes, bytes], host: str
+        self,
+        services: Services,
+        params: Mapping[str, str],
+        query: bytes,
+        headers: Mapping[bytes, bytes],
+        host: str,
+        port: int = 0,
     ) -> None:
         self.services = services
         self.params = params
@@ -44,7 +50,7 @@ class Request:
         self.query = (_parse_short if len(query) < 200 else _parse)(query) if query else _NOTHING
         self.headers = headers
         """By lower-case name."""
-        self.host = host
+        self.host, self.port = host, port
         """The client's address."""
         self.body = b""
         """Decompressed. It is read only for routes that declare one."""
@@ -73,7 +79,7 @@ class Request:
 
     async def authenticate(self) -> Caller:
         """Whose the credentials are now, which may have changed since the request began. Raises `Unauthorized`."""
-        return await self.services.authenticator.identify(self.headers, self.host)
+        return await self.services.authenticator.identify(self.headers, self.host, self.port)
 
     async def decide(self, tx: Transaction, decision: Callable[[Transaction], T]) -> T:
         """For a handler that is a coroutine: make a decision as the caller of its transaction."""

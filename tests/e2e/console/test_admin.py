@@ -103,7 +103,7 @@ def test_a_plain_user_has_only_their_own_tokens_and_password(browse, console, na
     assert visitor.post("/admin/tokens", user="admin").status == 403
     assert visitor.post("/admin/acls", **acl(name, "ALL")).status == 403
     browser.click("Change my password")
-    browser.fill({"Password": password_of("new"), "The same": password_of("new")})
+    browser.fill({"Current": password_of(name), "Password": password_of("new"), "The same": password_of("new")})
     browser.submit("Change")
     assert "/ui/sign-in" in browser.page.url
     assert Http(console.url, basic(name, password_of("new"))).get("/api/v1/me")["principal"] == name

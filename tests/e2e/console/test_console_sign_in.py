@@ -30,6 +30,9 @@ class CodeIssuer(Issuer):
         if request.path != "/token":
             return super().answer(request)
         form = dict(parse_qsl(request.body.decode()))
+        if "client_id" in form and "Authorization" in request.headers:
+            # As Okta does.
+            return 401, {"error": "invalid_request"}, {}
         challenge = urlsafe_b64encode(sha256(form["code_verifier"].encode()).digest()).decode().rstrip("=")
         expected = "the-code", self.asked["code_challenge"], basic("console", "client-secret")["Authorization"]
         if (form["code"], challenge, request.headers["Authorization"]) != expected:

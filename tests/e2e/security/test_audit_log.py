@@ -155,7 +155,7 @@ def test_no_secret_reaches_a_log_an_error_a_metric_or_the_trail(tmp_path):
         assert all(answer.status >= 400 for answer in answers)
         answers += [admin.send("GET", path) for path in ("/metrics", "/api/v1/audit/export", "/api/v1/users")]
         seen = server.output() + "".join(answer.text for answer in answers)
-        assert "Sign-in failed for user 'u'" in seen
+        assert "Authentication failed for user 'u'" in seen
         assert 'schemary_sign_in_failures_total{kind="password"} 2' in seen
         assert not [text for text in ("SECRET", ADMIN_PASSWORD, token, hook["secret"], "$argon2") if text in seen]
     stored = b"".join(file.read_bytes() for file in tmp_path.glob("r.db*"))

@@ -31,13 +31,16 @@ def me(server, token):
         ({"exp": None}, "lacks"),
         ({"nbf": time.time() + 3600}, "not valid yet"),
         ({"aud": "another"}, "audience"),
+        ({"aud": None}, "lacks"),
+        ({"aud": None, "client_id": "another"}, "audience"),
+        ({"aud": "another", "client_id": "schemary"}, "audience"),
         ({"iss": "https://another.example"}, "issuer"),
         ({"algorithm": "none", "key": ""}, "not signed"),
         ({"algorithm": "HS256", "key": "a shared secret of at least 32 bytes"}, "not signed"),
         ({"key": rsa.generate_private_key(65537, 2048)}, "signature"),
         ({"key_id": "unknown"}, "does not list"),
     ],
-    ids=range(9),
+    ids=range(12),
 )
 def test_a_flawed_token_is_refused_with_the_reason(server, issuer, flaw, reason):
     answer = me(server, issuer.token("ci", **flaw))
@@ -75,3 +78,19 @@ def test_a_superuser_is_made_by_the_role_and_never_by_the_name(server, issuer):
     namesake = Http(server.url, bearer(issuer.token("admin")))
     assert not namesake.get("/api/v1/me")["superuser"]
     assert namesake.send("POST", "/api/v1/tokens", {}).status == 403
+
+
+@pytest.mark.parametrize("claim", ["Payments root", "CN=x,root", "root "])
+def test_a_roles_claim_that_is_a_string_is_one_role(server, issuer, claim):
+    found = me(server, issuer.token("ci", groups=claim)).json
+    assert (found["superuser"], found["roles"]) == (False, [claim])
+    assert me(server, issuer.token("ci", groups="root")).json["superuser"]
+
+
+def test_scopes_are_separated_by_spaces(issuer):
+    with Secured(*issuer.arguments, "--oidc-roles-claim", "scope", auth="oidc") as server:
+        assert me(server, issuer.token("ci", scope="read write")).json["roles"] == ["read", "write"]
+
+
+def test_an_access_token_without_an_audience_is_judged_by_its_client(server, issuer):
+    assert me(server, issuer.token("ci", aud=None, client_id="schemary", token_use="access")).status == 200

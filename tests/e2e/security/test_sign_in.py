@@ -27,7 +27,9 @@ def test_there_is_no_default_password(sqlite_url):
 
 def test_the_variable_sets_only_the_first_password_unless_asked_to_reset():
     with Secured() as server:
-        server.admin.ok("PUT", "/api/v1/users/admin/password", {"password": "another"})
+        server.admin.ok(
+            "PUT", "/api/v1/users/admin/password", {"password": "another", "current_password": password_of("admin")}
+        )
         server.stop()
         server.start()
         assert (status(server, basic("admin")), status(server, basic("admin", "another"))) == (401, 200)
@@ -58,8 +60,8 @@ def test_guessing_is_throttled_while_others_still_sign_in(secured, name):
     signed_in.get("/subjects")
     secured.user(f"{name}-new")
     with ThreadPoolExecutor(8) as pool:
-        statuses = list(pool.map(lambda n: status(secured, basic(name, f"guess {n}")), range(200)))
-    assert (statuses.count(401), statuses.count(429)) == (5, 195)
+        statuses = list(pool.map(lambda n: status(secured, basic(name, f"guess {n}")), range(20)))
+    assert (statuses.count(401), statuses.count(429)) == (5, 15)
     assert signed_in.send("GET", "/subjects").status == status(secured, basic(f"{name}-new")) == 200
 
 

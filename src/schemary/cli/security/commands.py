@@ -7,6 +7,7 @@ import click
 from msgspec import Struct
 
 from schemary.api.security import AclFilter, NewToken, NewUser, TokenBody, UserBody
+from schemary.cli.connection import connection
 from schemary.cli.groups import Group
 from schemary.cli.options import list_option, parse_seconds
 from schemary.cli.output import format_option, note, print_data, print_result, print_rows, print_table, printable
@@ -160,11 +161,12 @@ def create_user(name: str, password: str | None, superuser: bool) -> None:
 @user.command(example="schemary security user update billing")
 @click.argument("name")
 @click.option("--new-password", "--password", "password", help="If left out, it is asked for or read from stdin.")
+@click.option("--current-password", help="Needed to change your own. By default, the one that you connect with.")
 @click.option("--mechanism", hidden=True, expose_value=False)
 @admin_options(changes=True, password_flag=False)
-def update(name: str, password: str | None) -> None:
-    """Change a user's password."""
-    client().set_password(name, _password(password))
+def update(name: str, password: str | None, current_password: str | None) -> None:
+    """Change a user's password. This revokes its API tokens and ends its console sessions."""
+    client().set_password(name, _password(password), current_password or connection().password_of(name))
     click.echo(f'Updated user "{printable(name)}".')
 
 
@@ -172,7 +174,7 @@ def update(name: str, password: str | None) -> None:
 @click.argument("name")
 @admin_options(changes=True)
 def delete_user(name: str) -> None:
-    """Delete a user and revoke its tokens. Its ACLs stay."""
+    """Delete a user, with its tokens, role memberships and ALLOW ACLs. Its DENY ACLs stay."""
     client().delete_user(name)
     click.echo(f'Deleted user "{printable(name)}".')
 

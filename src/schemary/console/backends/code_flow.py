@@ -72,13 +72,15 @@ def _redeem(request: PageRequest, verifier: str) -> str:
     form = {
         "grant_type": "authorization_code",
         "code": request.query.text("code"),
-        "client_id": settings.oidc_client_id,
         "redirect_uri": _callback(request),
         "code_verifier": verifier,
     }
     headers = {"content-type": "application/x-www-form-urlencoded", "accept": "application/json"}
     if settings.oidc_client_secret:
         headers["authorization"] = basic(quote_plus(settings.oidc_client_id), quote_plus(settings.oidc_client_secret))
+    else:
+        # Never both: Okta takes that for two ways of authenticating, and refuses.
+        form["client_id"] = settings.oidc_client_id
     try:
         # A code can be redeemed only once.
         reply = _RETRY.run(

@@ -9,7 +9,7 @@ from schemary.console.rendering.json_layout import pretty_json
 from schemary.console.request import PageRequest
 from schemary.model import names
 from schemary.model.contracts import Metadata, RuleSet
-from schemary.model.secrets import masked, unmasked
+from schemary.model.secrets import masked, masked_rules, unmasked, unmasked_rules
 from schemary.registry.engine.schema_rows import Policy
 from schemary.web.errors import BadRequest
 
@@ -93,6 +93,8 @@ def _offered(request: PageRequest, scope: str) -> list[str]:
 def _text(value: Any) -> str:
     if value is None or isinstance(value, str):
         return value or ""
+    if isinstance(value, RuleSet):
+        return pretty_json(masked_rules(value))
     return pretty_json(masked(value) if isinstance(value, Metadata) else value)
 
 
@@ -105,4 +107,6 @@ def _value(setting: Setting, text: str, stored: Any) -> Any:
         value: Any = msgspec.json.decode(text, type=setting.kind)
     except (msgspec.DecodeError, RecursionError) as error:
         raise BadRequest(f"{setting.label} is not valid: {error}") from None
+    if isinstance(value, RuleSet):
+        return unmasked_rules(value, stored)
     return unmasked(value, stored) if isinstance(value, Metadata) else value

@@ -52,7 +52,8 @@ def create_user(request: PageRequest) -> Response:
 
 @pages.post("/admin/users/{name}/password")
 def set_password(request: PageRequest) -> Response:
-    SecurityClient(request.local_client).set_password(name := request.params["name"], _password(request))
+    name, current = request.params["name"], request.form.exact("current") or None
+    SecurityClient(request.local_client).set_password(name, _password(request), current)
     return done(request, "" if name == request.caller.principal else "users", f"The password of {name} is changed.")
 
 

@@ -9,6 +9,7 @@ from schemary.console.routing import Pages
 from schemary.console.urls import url
 from schemary.registry.security import sessions
 from schemary.web.auth.authenticator import Session, oidc_caller
+from schemary.web.auth.proxies import Client
 from schemary.web.errors import BadRequest
 
 pages = Pages()
@@ -25,9 +26,8 @@ def by_password(request: PageRequest) -> Response:
     if "basic" not in request.settings.auth:
         raise BadRequest("This registry has no passwords.")
     form = request.form
-    session = request.wait(
-        request.services.authenticator.sign_in(form.text("user"), form.exact("password"), request.host)
-    )
+    client = Client(request.host, forwarded_for=",".join(request.headers.getlist("x-forwarded-for")))
+    session = request.wait(request.services.authenticator.sign_in(form.text("user"), form.exact("password"), client))
     return _begin(request, session, form.text("next"))
 
 

@@ -69,7 +69,7 @@ def may(tx: Transaction, request: Request) -> Ruling:
     if action == "all":
         raise InvalidAcl("Ask about one operation at a time")
     if superuser:
-        return Ruling(allowed=True, reason=f"{principal} is a superuser, or sign-in is off.")
+        return Ruling(allowed=True, reason=f"{principal} is a superuser, or authentication is off.")
     host = acls.spelled("host", request.text("host") or tx.caller.host)
     name = names.canonical(name) if kind == "SUBJECT" else name
     rules = CallerAcls(tx.state, principals_of(tx.state, principal, groups), host)

@@ -24,7 +24,7 @@ from schemary.api.connections import (
 from schemary.errors import SchemaryError
 from schemary.model.connections import PARTS, Part
 from schemary.registry.engine.transaction import Transaction
-from schemary.registry.monitoring import connections
+from schemary.registry.monitoring import connections, lifecycle
 from schemary.registry.monitoring.connections import Connection, Endpoint, Environment
 from schemary.registry.subjects import configuring
 from schemary.remotes import clients, drafts, probes
@@ -73,8 +73,8 @@ async def update_connection(tx: Transaction, request: Request) -> ConnectionBody
 
 @routes.add("DELETE", ONE, SIGNED_IN)
 def delete_connection(tx: Transaction, request: Request) -> None:
-    """Delete a connection and its secrets. Needs `alter` on it."""
-    connections.remove(tx, request.params["name"])
+    """Delete a connection, with its secrets, its alert rules and the ALLOW ACLs on its name. Needs `alter` on it."""
+    lifecycle.remove_connection(tx, request.params["name"])
 
 
 @routes.add("POST", f"{ONE}/test", SIGNED_IN, query={"part": Part}, reply=ConnectionTestResult)
@@ -134,7 +134,7 @@ async def _save(
     tx: Transaction, request: Request, name: str, settings: ConnectionSettings, saved: Connection | None
 ) -> ConnectionBody:
     connection = (await _draft(tx, request, name, settings, saved)).connection
-    await request.decide(tx, lambda tx: connections.save(tx, connection, replacing=saved))
+    await request.decide(tx, lambda tx: lifecycle.save_connection(tx, connection, replacing=saved))
     return _body(tx, connection)
 
 

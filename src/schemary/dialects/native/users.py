@@ -2,11 +2,12 @@
 
 from schemary.api.security import Me, NewPassword, NewToken, NewUser, TokenBody, UserBody
 from schemary.registry.engine.transaction import Transaction
-from schemary.registry.security import users
+from schemary.registry.security import accounts, users
 from schemary.registry.security.acls import ROLE
 from schemary.registry.security.roles import principals_of
 from schemary.registry.security.users import Token, User
 from schemary.web.auth.authenticator import new_token, token_digest
+from schemary.web.auth.proxies import Client
 from schemary.web.request import Request
 from schemary.web.routes import SIGNED_IN, Routes, on_admin
 
@@ -40,17 +41,24 @@ async def create_user(tx: Transaction, request: Request) -> UserBody:
 
 @routes.add("PUT", "/users/{name}/password", SIGNED_IN, body=NewPassword)
 async def set_password(tx: Transaction, request: Request) -> None:
-    """Change a password: one's own, or with `alter` on the admin resource `users` another's."""
-    name = request.params["name"]
+    """Change a password, which revokes the user's tokens and ends its sessions.
+
+    One's own needs `current_password`. Another's needs `alter` on the admin resource `users`.
+    """
+    name, passwords = request.params["name"], request.services.authenticator.passwords
     users.require_control(tx, name)
-    hashed = await request.services.authenticator.passwords.hash(request.json(NewPassword).password)
-    await request.decide(tx, lambda tx: users.set_password(tx, name, hashed))
+    body, user, proven = request.json(NewPassword), tx.state.get(User, name), None
+    if user and body.current_password and accounts.is_own_password(tx, name):
+        client = Client(request.host, forwarded_for=request.header("x-forwarded-for"))
+        proven = user if await passwords.match(name, body.current_password, user.password_hash, client) else None
+    hashed = await passwords.hash(body.password)
+    await request.decide(tx, lambda tx: accounts.set_password(tx, name, hashed, proven=proven))
 
 
 @routes.add("DELETE", "/users/{name}", on_admin("alter", "users"))
 def delete_user(tx: Transaction, request: Request) -> None:
-    """Delete a user and revoke its tokens."""
-    users.delete_user(tx, request.params["name"])
+    """Delete a user, with its tokens, sessions, role memberships and ALLOW ACLs."""
+    accounts.delete_user(tx, request.params["name"])
 
 
 @routes.add("GET", "/tokens", SIGNED_IN, reply=list[TokenBody])

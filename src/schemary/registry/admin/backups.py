@@ -17,13 +17,15 @@ from schemary.registry.audit.webhooks import Delivery
 from schemary.registry.engine import epochs
 from schemary.registry.engine.audit_entry import AuditEntry
 from schemary.registry.engine.caller import Caller
+from schemary.registry.engine.encryption import KeyNeeded
 from schemary.registry.engine.node import Node
 from schemary.registry.engine.replica import Replica
-from schemary.registry.engine.rows import Backup, Row, to_record
+from schemary.registry.engine.rows import Backup, Row, Tables
 from schemary.registry.engine.schema_rows import Counters, Epoch, Restoring
 from schemary.registry.engine.state import State
 from schemary.registry.engine.transaction import Transaction
 from schemary.registry.errors import Conflict, Forbidden, NotReady
+from schemary.registry.security import users
 from schemary.registry.subjects.allocation import raise_counters
 from schemary.registry.tables import TABLES
 from schemary.store.errors import Unusable
@@ -47,7 +49,7 @@ def require_whole(state: State) -> None:
 def items(replica: Replica) -> AsyncIterator[tuple[str, bytes]]:
     """The audit log and then the rows, as they are at this call, whatever is written while they are read."""
     require_whole(replica.state)
-    end, store = replica.position.offset, replica.store
+    end, store, tables = replica.position.offset, replica.store, replica.state.wiring.tables
     # Rows never change, so a list of them is a snapshot.
     kinds = sorted((kind for kind, how in TABLES.backup.items() if how is not Backup.NEVER), key=attrgetter("table"))
     rows = [row for kind in kinds for row in replica.state.rows(kind).values()]
@@ -64,14 +66,16 @@ def items(replica: Replica) -> AsyncIterator[tuple[str, bytes]]:
         for row in rows:
             # Offsets belong to one store, so a webhook's place is counted from the log's end: -1 is the last entry.
             saved = Delivery(row.name, -1 - undelivered[row.name]) if isinstance(row, Delivery) else row
-            yield row.table, to_record((row.table, "", saved))[1] or b""
+            yield row.table, tables.to_record((row.table, "", saved))[1] or b""
 
     return generate()
 
 
-def decoded(name: str, value: bytes) -> Row | AuditEntry:
+def decoded(name: str, value: bytes, tables: Tables = TABLES) -> Row | AuditEntry:
     try:
-        item = _decode_entry(value) if name == AUDIT else TABLES.from_record((name.encode(), value))[2]
+        item = _decode_entry(value) if name == AUDIT else tables.from_record((name.encode(), value))[2]
+    except KeyNeeded as error:
+        raise Conflict(f"{error} Then run the restore again.") from None
     except Unusable:
         raise Invalid(
             f"The backup holds a '{name}' row that a newer Schemary wrote: restore it with that one"
@@ -101,7 +105,7 @@ def progress(tx: Transaction, digest: str) -> Restoring:
 
 async def restore(node: Node, caller: Caller, part: RestorePart) -> RestoreProgress:
     """Add the part's items, skipping those added before. Audit entries have to come in earlier parts than the rows."""
-    added = [decoded(item.table, bytes(item.value)) for item in part.items]
+    added = [decoded(item.table, bytes(item.value), node.replica.state.wiring.tables) for item in part.items]
     for place, item in enumerate(added):
         if isinstance(item, Delivery):
             added[place] = await _placed(item, node.replica.store)
@@ -147,6 +151,8 @@ def _add(tx: Transaction, part: Iterable[Row | AuditEntry]) -> list[str]:
             raise_counters(tx, item.context, id=item.id, global_id=item.global_id)
         elif isinstance(item, Epoch):
             tx.put(replace(item, floor=max(item.floor, epochs.epoch_of(tx.state).floor)))
+        elif users.is_namesakes(tx.state, item):
+            continue
         elif existing := tx.state.get(type(item), item.key):
             if existing != item:
                 kept.append(f"{item.table}/{item.key}")

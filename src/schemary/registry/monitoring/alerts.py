@@ -19,7 +19,7 @@ MAX_RULES = 50
 """For each connection."""
 MAX_CHECKS = 100
 KEPT_INCIDENTS = 20
-"""For each rule. The audit trail has the older ones."""
+"""For each rule. The audit log has the older ones."""
 DISAGREEMENT_MILLISECONDS = 600_000
 
 
@@ -135,7 +135,17 @@ def add_starters(tx: Transaction, connection: str) -> list[AlertRule]:
 
 def remove(tx: Transaction, connection: str, name: str) -> None:
     connections.require(tx, "manage", connection)
-    rule = _named(tx, connection, name)
+    _remove(tx, _named(tx, connection, name))
+
+
+def remove_all(tx: Transaction, connection: str) -> None:
+    """For a caller who has been found to manage the connection."""
+    for rule in list(tx.state.rows(AlertRule).values()):
+        if rule.connection == connection:
+            _remove(tx, rule)
+
+
+def _remove(tx: Transaction, rule: AlertRule) -> None:
     _close(tx, rule, tx.now, "The rule was deleted.")
     for row in (*incidents(tx.state, rule), rule):
         tx.erase(row)

@@ -137,6 +137,11 @@ def delete_acls(tx: Transaction, acls: Iterable[Acl]) -> None:
         tx.audit("acl.delete", target=acl.principal, before=acl)
 
 
+def delete_allows(tx: Transaction, acls: Iterable[Acl]) -> None:
+    """For when what they name is deleted. A DENY stays, since deleting it could open something."""
+    delete_acls(tx, [acl for acl in acls if acl.permission == "ALLOW"])
+
+
 def _candidates(tx: Transaction, exact: Mapping[str, str]) -> Iterable[Acl]:
     """A delete can bring a filter for each ACL, so a filter must not cost a look at them all."""
     if "principal" not in exact:

@@ -7,7 +7,7 @@ from schemary.registry.engine.rows import Row
 from schemary.registry.engine.state import State
 from schemary.registry.engine.transaction import Transaction
 from schemary.registry.errors import Conflict, InvalidAcl, NotFound
-from schemary.registry.security.acls import ANY, BY_PRINCIPAL, ROLE, delete_acls, principal_named
+from schemary.registry.security.acls import ANY, BY_PRINCIPAL, ROLE, Acl, delete_acls, principal_named
 from schemary.registry.security.users import checked_name
 
 
@@ -22,13 +22,13 @@ class Role(Row, frozen=True):
         return self.name
 
 
-_BY_MEMBER = Index(Role, lambda role: role.members)
+BY_MEMBER = Index(Role, lambda role: role.members)
 
 
 def principals_of(state: State, principal: str, groups: Iterable[str]) -> set[str]:
     """Every name under which ACLs reach someone. An identity provider's group is also a role of that name."""
     own = [principal, f"User:{ANY}", *(f"{kind}:{group}" for group in groups for kind in ("Group", ROLE))]
-    return {*own, *(f"{ROLE}:{role.name}" for member in own for role in state.find(_BY_MEMBER, member))}
+    return {*own, *(f"{ROLE}:{role.name}" for member in own for role in state.find(BY_MEMBER, member))}
 
 
 def role_named(tx: Transaction, name: str) -> Role:
@@ -56,9 +56,15 @@ def change_members(tx: Transaction, name: str, add: Iterable[str], remove: Itera
     return new
 
 
+def denials(state: State, name: str) -> list[Acl]:
+    return [acl for acl in state.find(BY_PRINCIPAL, f"{ROLE}:{name}") if acl.permission == "DENY"]
+
+
 def delete_role(tx: Transaction, name: str) -> None:
     """Its ACLs go with it, so that a later role of that name starts with none."""
     role = role_named(tx, name)
+    if denials(tx.state, name):
+        raise Conflict(f"The role '{name}' has DENY ACLs, and deleting it would lift them. Delete those ACLs first.")
+    delete_acls(tx, list(tx.state.find(BY_PRINCIPAL, f"{ROLE}:{name}")))
     tx.erase(role)
     tx.audit("role.delete", target=f"{ROLE}:{name}", before=role.members)
-    delete_acls(tx, list(tx.state.find(BY_PRINCIPAL, f"{ROLE}:{name}")))

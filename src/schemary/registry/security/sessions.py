@@ -52,6 +52,12 @@ def end(tx: Transaction, digest: str) -> None:
         tx.erase(session)
 
 
+def end_all(tx: Transaction, user: str) -> None:
+    for session in list(tx.state.rows(ConsoleSession).values()):
+        if session.principal == user and session.signed_in_by != "oidc":
+            tx.erase(session)
+
+
 def caller_of(state: State, digest: str, host: str, now: float) -> Caller | None:
     session = state.get(ConsoleSession, digest)
     if session is None or session.expires_at <= now * 1000:

@@ -1,7 +1,5 @@
 """Users and their API tokens. Only hashes are stored, and none is ever audited or returned."""
 
-from msgspec.structs import replace
-
 from schemary.model.errors import Invalid
 from schemary.registry.engine.indexes import Index
 from schemary.registry.engine.rows import Row
@@ -61,12 +59,12 @@ def require_control(tx: Transaction, name: str) -> None:
     """Users look after their own password and tokens. A token cannot, or revoking a stolen one would not be enough."""
     if not (tx.caller.principal == name and tx.caller.signed_in_by == "password"):
         tx.require_admin("alter", "users")
-        _require_rank(tx, superuser=user_named(tx, name).superuser)
+        require_rank(tx, superuser=user_named(tx, name).superuser)
 
 
 def create_user(tx: Transaction, name: str, password_hash: str, *, superuser: bool) -> User:
     tx.require_admin("alter", "users")
-    _require_rank(tx, superuser=superuser)
+    require_rank(tx, superuser=superuser)
     if tx.state.get(User, checked_name("user", name)):
         raise Conflict(f"The user '{name}' already exists")
     tx.put(user := User(name, password_hash, tx.now, superuser))
@@ -74,33 +72,8 @@ def create_user(tx: Transaction, name: str, password_hash: str, *, superuser: bo
     return user
 
 
-def set_password(tx: Transaction, name: str, password_hash: str) -> None:
-    require_control(tx, name)
-    tx.put(replace(user_named(tx, name), password_hash=password_hash))
-    tx.audit("user.password", target=f"User:{name}")
-
-
-def delete_user(tx: Transaction, name: str) -> None:
-    tx.require_admin("alter", "users")
-    user = user_named(tx, name)
-    _require_rank(tx, superuser=user.superuser)
-    if user.superuser and sum(other.superuser for other in tx.state.rows(User).values()) == 1:
-        raise Conflict(f"'{name}' is the last superuser, so it cannot be deleted")
-    for token in list(tx.state.find(_BY_USER, name)):
-        tx.erase(token)
-    tx.erase(user)
-    tx.audit("user.delete", target=f"User:{name}", before={"superuser": user.superuser})
-
-
 def has_superuser(tx: Transaction) -> bool:
     return any(user.superuser for user in tx.state.rows(User).values())
-
-
-def set_up_admin(tx: Transaction, password_hash: str, *, reset: bool) -> None:
-    """Several nodes may start at once, so only the first does anything, unless asked to reset."""
-    if reset or not has_superuser(tx):
-        tx.put(User(FIRST_USER, password_hash, tx.now, superuser=True))
-        tx.audit("user.password" if reset else "user.create", target=f"User:{FIRST_USER}", after={"superuser": True})
 
 
 def add_token(tx: Transaction, token: Token) -> None:
@@ -125,8 +98,17 @@ def revoke_token(tx: Transaction, id: str) -> None:
         if token is None:
             raise NotFound("There is no token with that ID")
         require_control(tx, token.user)
+    _revoke(tx, token)
+
+
+def revoke_tokens_of(tx: Transaction, name: str) -> None:
+    for token in list(tx.state.find(_BY_USER, name)):
+        _revoke(tx, token)
+
+
+def _revoke(tx: Transaction, token: Token) -> None:
     tx.erase(token)
-    tx.audit("token.revoke", target=f"User:{token.user}", before={"id": id})
+    tx.audit("token.revoke", target=f"User:{token.user}", before={"id": token.id})
 
 
 def _is_own(tx: Transaction, token: Token) -> bool:
@@ -134,7 +116,7 @@ def _is_own(tx: Transaction, token: Token) -> bool:
     return token.user == tx.caller.principal and tx.caller.signed_in_by in ("password", "token")
 
 
-def _require_rank(tx: Transaction, *, superuser: bool) -> None:
+def require_rank(tx: Transaction, *, superuser: bool) -> None:
     if superuser and not tx.caller.unrestricted:
         raise Forbidden("Only a superuser can create or change a superuser")
 

@@ -15,11 +15,13 @@ from prometheus_client import Counter
 from schemary.registry.engine.caller import Caller
 from schemary.registry.engine.node import SERVER, Node
 from schemary.registry.engine.rows import Row
-from schemary.registry.security import users
+from schemary.registry.security import accounts, users
 from schemary.registry.security.users import Token, User
 from schemary.runtime.cache import SizedCache
 from schemary.runtime.server_settings import BadSetting, Settings
 from schemary.web.auth.passwords import Passwords
+from schemary.web.auth.proxies import FORWARDED_FOR, Client
+from schemary.web.auth.tries import Tries
 from schemary.web.errors import Throttled, Unauthorized
 
 if TYPE_CHECKING:
@@ -37,6 +39,8 @@ class Session(NamedTuple):
     caller: Caller
     rows: tuple[Row, ...] = ()
     expires: float | None = None
+    tries: Tries | None = None
+    """For a password, which unlike a token can be guessed."""
 
 
 class Authenticator:
@@ -50,18 +54,24 @@ class Authenticator:
             self.issuer = oidc.Issuer(settings)
         self._node = node
         self._challenge = 'Basic realm="Schemary", charset="UTF-8"' if "basic" in self.methods else "Bearer"
-        self._sessions: SizedCache[tuple[bytes | None, str], Session] = SizedCache(16_000_000)
+        self._sessions: SizedCache[tuple[bytes | None, str, bytes], Session] = SizedCache(16_000_000)
         self._has_admin = asyncio.Event()
 
-    def recognize(self, headers: Mapping[bytes, bytes], host: str) -> Caller | None:
+    def recognize(self, headers: Mapping[bytes, bytes], host: str, port: int) -> Caller | None:
         """The caller, if it can be told without waiting. This runs for every request."""
         if not self.methods:
             return Caller("anonymous", host, True)
-        session = self._sessions.get((headers.get(b"authorization"), host))
-        return session.caller if session and self.holds(session) else None
+        session = self._sessions.get((headers.get(b"authorization"), host, headers.get(FORWARDED_FOR, b"")))
+        if session and self.holds(session) and (session.tries is None or session.tries.admits(port)):
+            return session.caller
+        return None
 
-    async def identify(self, headers: Mapping[bytes, bytes], host: str) -> Caller:
-        return self.recognize(headers, host) or await self._verify(headers.get(b"authorization", b""), host)
+    async def identify(self, headers: Mapping[bytes, bytes], host: str, port: int) -> Caller:
+        if caller := self.recognize(headers, host, port):
+            return caller
+        header, forwarded_for = headers.get(b"authorization", b""), headers.get(FORWARDED_FOR, b"")
+        session = await self._verify(header, Client(host, port, forwarded_for.decode("latin-1")))
+        return self._sessions.put((header, host, forwarded_for), session, len(header + forwarded_for) + 500).caller
 
     def holds(self, session: Session) -> bool:
         state = self._node.replica.state
@@ -71,8 +81,8 @@ class Authenticator:
                 return False
         return session.expires is None or time.time() < session.expires
 
-    async def _verify(self, header: bytes, host: str) -> Caller:
-        """The caller, for a request that `recognize` could not settle."""
+    async def _verify(self, header: bytes, client: Client) -> Session:
+        host = client.host
         scheme, _, value = header.decode(errors="replace").strip().partition(" ")
         scheme, value = scheme.lower(), value.strip()
         if scheme == "basic" and "basic" in self.methods:
@@ -80,7 +90,7 @@ class Authenticator:
                 name, _, password = base64.b64decode(value).decode().partition(":")
             except ValueError:
                 raise self._failed("password", host, "The Basic credentials are not base64 of UTF-8") from None
-            session = await self.sign_in(name, password, host)
+            session = await self.sign_in(name, password, client)
         elif scheme == "bearer" and value.startswith(TOKEN_PREFIX) and "basic" in self.methods:
             session = self._by_token(value, host)
         elif scheme == "bearer" and self.issuer:
@@ -89,16 +99,17 @@ class Authenticator:
             ways = {"basic": "a user's name and password, an API token", "oidc": "an OIDC bearer token"}
             message = f"This registry needs credentials: {', or '.join(ways[method] for method in self.methods)}"
             raise self._failed("other", host, message) if header else self._unauthorized(message)
-        return self._sessions.put((header, host), session, len(header) + 500).caller
+        return session
 
-    async def sign_in(self, name: str, password: str, host: str) -> Session:
+    async def sign_in(self, name: str, password: str, client: Client) -> Session:
         """An API token also serves as its user's password, for clients that can send only Basic."""
+        host = client.host
         if (session := self._token_session(password, host)) and session.caller.principal == name:
             return session
         await self._has_admin.wait()
         user = self._node.replica.state.get(User, name)
         try:
-            right = await self.passwords.match(name, password, user.password_hash if user else None, host)
+            right = await self.passwords.match(name, password, user.password_hash if user else None, client)
         except Throttled:
             FAILURES.labels("throttled").inc()
             raise
@@ -106,7 +117,8 @@ class Authenticator:
             # What was typed as an unknown name may well be a password.
             who = f"user '{name}'" if user else "an unknown user"
             raise self._failed("password", host, "The user name or password is wrong", who)
-        return Session(Caller(name, host, user.superuser, signed_in_by="password"), (user,))
+        caller = Caller(name, host, user.superuser, signed_in_by="password")
+        return Session(caller, (user,), tries=self.passwords.tries_of(name, client))
 
     async def set_up_admin(self, password: str | None, *, reset: bool) -> None:
         """See that there is a superuser before any password is checked."""
@@ -117,7 +129,7 @@ class Authenticator:
                     "There is no default."
                 )
             password_hash = await self.passwords.hash(password)
-            await self._node.retry(SERVER, lambda tx: users.set_up_admin(tx, password_hash, reset=reset))
+            await self._node.retry(SERVER, lambda tx: accounts.set_up_admin(tx, password_hash, reset=reset))
         self._has_admin.set()
 
     def _by_token(self, text: str, host: str) -> Session:
@@ -148,7 +160,7 @@ class Authenticator:
         self, kind: Literal["password", "token", "oidc", "other"], host: str, message: str, who: str = "someone"
     ) -> Unauthorized:
         FAILURES.labels(kind).inc()
-        log.warning("Sign-in failed for %s at %s: %s", who, host, message)
+        log.warning("Authentication failed for %s at %s: %s", who, host, message)
         return self._unauthorized(message)
 
     def _unauthorized(self, message: str) -> Unauthorized:

@@ -22,6 +22,8 @@ _LIMITS = Limits(connect_seconds=5, read_seconds=5, reply_seconds=20, reply_byte
 _FETCH_GAP = 1.0
 _MAX_REDIRECTS = 10
 _CLOCK_SKEW = 5
+_SCOPE_CLAIMS = ("scope", "scp")
+"""OAuth defines these as names separated by spaces."""
 _ALGORITHMS = ("RS256", "RS384", "RS512", "PS256", "PS384", "PS512", "ES256", "ES384", "ES512", "EdDSA")
 
 
@@ -56,6 +58,9 @@ class Issuer:
             header = jwt.get_unverified_header(token)
             if header.get("alg") not in _ALGORITHMS:
                 raise BadToken("it is not signed with a public-key algorithm")
+            # Cognito's access tokens have no audience, and name their client instead. An ID token always has one.
+            unchecked = jwt.decode(token, options={"verify_signature": False})
+            by_client = audience is None and "aud" not in unchecked and "client_id" in unchecked
             claims: dict[str, Any] = jwt.decode(
                 token,
                 (await self._key(header.get("kid"))).key,
@@ -63,17 +68,22 @@ class Issuer:
                 issuer=settings.oidc_issuer,
                 audience=audience or settings.oidc_audience,
                 leeway=_CLOCK_SKEW,
-                options={"require": ["exp", "iss", "aud"]},
+                options={"require": ["exp", "iss"], "verify_aud": not by_client},
             )
         except (jwt.PyJWTError, TypeError, ValueError) as error:
             raise BadToken(_REASONS.get(type(error), "it is malformed")) from None
+        if by_client and claims["client_id"] != settings.oidc_audience:
+            raise BadToken(_REASONS[jwt.InvalidAudienceError])
         # The leeway is for tokens from a clock that runs ahead, and does not lengthen their lives.
         if float(claims["exp"]) <= time.time():
             raise BadToken(_REASONS[jwt.ExpiredSignatureError])
         name, roles = _claim(claims, settings.oidc_principal_claim), _claim(claims, settings.oidc_roles_claim)
         if not isinstance(name, str) or not name or not name.isprintable():
             raise BadToken(f"it has no name in the claim '{settings.oidc_principal_claim}'")
-        listed = roles if isinstance(roles, list) else roles.replace(",", " ").split() if isinstance(roles, str) else []
+        if isinstance(roles, str) and settings.oidc_roles_claim in _SCOPE_CLAIMS:
+            roles = roles.split(" ")
+        # Some issuers send a lone group as a string. Its name may have spaces and commas, so it is never split.
+        listed = roles if isinstance(roles, list) else [roles]
         groups = tuple(sorted({role for role in listed if isinstance(role, str) and role}))
         return Identity(name, groups, settings.oidc_superuser_role in groups, float(claims["exp"]), claims)
 
