@@ -24,7 +24,7 @@ from schemary.gateway.validation.inspection import Inspector
 from schemary.gateway.validation.policy import validations_by_topic
 from schemary.gateway.validation.sightings import Sightings
 from schemary.records.framing import SchemaId, write_id
-from schemary.records.schemas import RecordSchema
+from schemary.records.record_schema import RecordSchema
 from tests.support.kafka_wire import CODECS, batch, framed, produce_request
 
 _LIMIT = 1 << 20

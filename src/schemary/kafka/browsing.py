@@ -13,7 +13,7 @@ from math import ceil
 from time import monotonic
 from typing import Any, NamedTuple
 
-from schemary.kafka.clients import TIMEOUT, KafkaFailure
+from schemary.kafka.clients import TIMEOUT, KafkaOutage
 from schemary.kafka.consuming import Reader
 from schemary.kafka.positions import PartitionKey
 
@@ -70,7 +70,7 @@ class Scan:
             elif not self._read(needed, window := ceil(_FIRST_ROUND / len(needed)), deadline + TIMEOUT, 4 * MAX_BYTES):
                 cut_short = True
                 if not any(scan.reached is not None for scan in needed.values()):
-                    raise KafkaFailure("Kafka did not give the records in time, or they are too large to show.")
+                    raise KafkaOutage("Kafka did not give the records in time, or they are too large to show.")
             window = ceil(window * min(_GROWTH, _ROUND_BYTES / (self._bytes - before or 1)))
         messages = self._best(scans)
         shown = Counter(message.partition() for message in messages)

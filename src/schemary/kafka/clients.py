@@ -34,12 +34,35 @@ _QUIET = {"log_level": 0, "logger": logging.Logger("librdkafka", logging.CRITICA
 _NO_ANSWER = "no answer; does it need TLS, or a user and password?"
 _WITHOUT_CAUSE = (KafkaError._TRANSPORT, KafkaError._TIMED_OUT)
 _PERMANENT = (KafkaError._AUTHENTICATION, KafkaError._SSL)
+_OUTAGES = (
+    *_WITHOUT_CAUSE,
+    KafkaError._ALL_BROKERS_DOWN,
+    KafkaError._MSG_TIMED_OUT,
+    KafkaError._RESOLVE,
+    KafkaError.BROKER_NOT_AVAILABLE,
+    KafkaError.KAFKA_STORAGE_ERROR,
+    KafkaError.LEADER_NOT_AVAILABLE,
+    KafkaError.NETWORK_EXCEPTION,
+    KafkaError.NOT_ENOUGH_REPLICAS,
+    KafkaError.NOT_LEADER_FOR_PARTITION,
+    KafkaError.REQUEST_TIMED_OUT,
+)
 _DECORATION = re.compile(r"^\S+:\d+/\w+: |(Broker|Local): | \(after \d+ms.*")
 """What librdkafka puts around a reason: the broker's name and number, who found the error, and the socket's state."""
 
 
 class KafkaFailure(SchemaryError):
     pass
+
+
+class KafkaOutage(KafkaFailure):
+    """The cluster did not answer, or cannot serve the request for now."""
+
+
+def failure(error: KafkaException | KafkaError, opening: str = "") -> KafkaFailure:
+    cause = error.args[0] if isinstance(error, KafkaException) else error
+    is_outage = isinstance(cause, KafkaError) and cause.code() in _OUTAGES
+    return (KafkaOutage if is_outage else KafkaFailure)(opening + describe(error))
 
 
 def reason(error: KafkaError) -> str:
@@ -80,9 +103,9 @@ class Cluster:
         """Does not wait for a connection. Raises `KafkaException` if the settings cannot be used."""
         return kind({**self._config, **(settings or {}), **_QUIET, "error_cb": self._on_error})
 
-    def cause(self, failure: KafkaException) -> KafkaError:
+    def cause(self, raised: KafkaException) -> KafkaError:
         """A call that times out says only that. The reason came earlier, through the callback, and is given once."""
-        error: KafkaError = failure.args[0]
+        error: KafkaError = raised.args[0]
         earlier, self.last_error = self.last_error, None
         return earlier if earlier and error.code() in _WITHOUT_CAUSE else error
 
@@ -110,7 +133,7 @@ class ConnectedClient(Cluster, Generic[C]):
         try:
             self.client.list_topics(timeout=2 * TIMEOUT)
         except KafkaException:
-            raise KafkaFailure(f"Kafka at {self.brokers} has been down for {2 * TIMEOUT:.0f} seconds.") from None
+            raise KafkaOutage(f"Kafka at {self.brokers} has been down for {2 * TIMEOUT:.0f} seconds.") from None
         self.all_down = False
 
     def _connect(self) -> dict[str, Any]:
@@ -126,7 +149,7 @@ class ConnectedClient(Cluster, Generic[C]):
             if (self.all_down and timeout >= 1) or (self.last_error and self.last_error.code() in _PERMANENT):
                 break
         cause = reason(self.last_error) if self.last_error else _NO_ANSWER
-        raise KafkaFailure(f"Cannot reach Kafka at {self.brokers} ({cause}).")
+        raise KafkaOutage(f"Cannot reach Kafka at {self.brokers} ({cause}).")
 
 
 def start_mock_cluster() -> Producer:

@@ -5,7 +5,7 @@ from typing import Any
 
 from confluent_kafka import OFFSET_BEGINNING, OFFSET_END, Consumer, KafkaError, TopicPartition
 
-from schemary.kafka.clients import TIMEOUT, ConnectedClient, KafkaFailure, describe
+from schemary.kafka.clients import TIMEOUT, ConnectedClient, KafkaFailure, failure
 from schemary.kafka.positions import PartitionKey, Position
 
 _BATCH = 1000
@@ -72,7 +72,7 @@ class Reader:
         found = self._consumer.offsets_for_times(asked, timeout=TIMEOUT) if asked else []
         for partition in found:
             if partition.error:
-                raise KafkaFailure(f"Cannot read topic {partition.topic}: {describe(partition.error)}")
+                raise failure(partition.error, f"Cannot read topic {partition.topic}: ")
         return {(partition.topic, partition.partition): partition.offset for partition in found}
 
     def _wanted(self, message: Any) -> bool:
@@ -80,7 +80,7 @@ class Reader:
         if error is not None and error.code() != KafkaError._PARTITION_EOF:
             if error.code() == KafkaError.GROUP_AUTHORIZATION_FAILED and not self._group:
                 return False
-            raise KafkaFailure(describe(error))
+            raise failure(error)
         if self.stops is None:
             return True
         key = message.topic(), message.partition()

@@ -5,7 +5,7 @@ from typing import Any
 
 from confluent_kafka import KafkaException, Producer
 
-from schemary.kafka.clients import PRODUCING, TIMEOUT, ConnectedClient, KafkaFailure, describe, matching
+from schemary.kafka.clients import PRODUCING, TIMEOUT, ConnectedClient, KafkaFailure, failure, matching
 
 
 def produce_one(
@@ -30,6 +30,6 @@ def produce_one(
         error, message = reports
         if error is not None:
             raise KafkaException(error)
-    except KafkaException as failure:
-        raise KafkaFailure(f"Kafka did not acknowledge the record. {describe(failure)}") from None
+    except KafkaException as refusal:
+        raise failure(refusal, "Kafka did not acknowledge the record. ") from None
     return message.partition(), message.offset()

@@ -14,6 +14,7 @@ Headers = Sequence[tuple[str, bytes | None]]
 IdKind = Literal["id", "guid"] | ApicurioId
 
 ID_HEADER = {"key": "__key_schema_id", "value": "__value_schema_id"}
+UNREADABLE_HEADERS = [("\ufffd", b"The headers cannot be shown, since the name of one is not UTF-8.")]
 _APICURIO_IDS: tuple[ApicurioId, ...] = ("globalId", "contentId")
 _APICURIO_MESSAGE = {"key": "apicurio.protobuf.type.key", "value": "apicurio.protobuf.type"}
 _MAX_INDEXES = 128
@@ -42,13 +43,13 @@ class Frame(NamedTuple):
 
 
 def headers_of(message: Any) -> Headers:
-    """A confluent-kafka message's headers, or none if a name is not UTF-8, which that library cannot read."""
+    """A confluent-kafka message's headers, or `UNREADABLE_HEADERS`: that library reads only names in UTF-8."""
     try:
         return message.headers() or ()
     except (SystemError, UnicodeDecodeError):
         # It keeps the half-made list, which would crash the next caller.
-        message.set_headers([])
-        return ()
+        message.set_headers(list(UNREADABLE_HEADERS))
+        return UNREADABLE_HEADERS
 
 
 def header_names(part: Part) -> frozenset[str]:

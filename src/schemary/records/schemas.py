@@ -1,9 +1,10 @@
 """The schemas that records name, each fetched once."""
 
-from collections.abc import Mapping
-from functools import cached_property
-from threading import Lock
+from collections.abc import Callable, Hashable
+from contextlib import suppress
+from threading import RLock
 from time import monotonic
+from typing import Any, TypeVar
 
 from msgspec import Struct
 
@@ -12,92 +13,17 @@ from schemary.client.base import path
 from schemary.client.errors import BadReply, ClientError, Denied, NotFound, Unavailable, Unreachable
 from schemary.client.registry import RegistryClient, Version
 from schemary.errors import SchemaryError
-from schemary.formats.errors import InvalidValue
-from schemary.formats.schema import Codec, Schema
 from schemary.formats.source import Source
-from schemary.model.names import DEFAULT_CONTEXT, in_context
-from schemary.records.framing import BadFrame, Frame, SchemaId, read_indexes, read_message_name
+from schemary.model.names import DEFAULT_CONTEXT, context_of, in_context, split
+from schemary.model.topics import TOPIC_NAME_STRATEGY, Part
+from schemary.records.framing import SchemaId
+from schemary.records.record_schema import RecordSchema
 from schemary.runtime.cache import SizedCache
+
+T = TypeVar("T")
 
 _BUDGET = 8_000_000
 """In characters of schema text."""
-
-
-class RecordSchema:
-    """A registered schema, parsed when first used. A `message` is a Protobuf message's full name, or None."""
-
-    def __init__(self, reply: SchemaReply, source: Source, *, numeric_times: bool = False) -> None:
-        self.id, self.guid, self.subject, self.version = reply.id, reply.guid, reply.subject, reply.version
-        self.format, self.source, self._numeric_times = source.format, source, numeric_times
-        self._codecs: dict[str | None, Codec] = {}
-
-    def parse(self) -> None:
-        """Raises `FormatError` now, and leaves nothing of the parsing for the first record."""
-        _ = self._by_indexes, self._by_name
-
-    @cached_property
-    def schema(self) -> Schema:
-        return self.source.parse()
-
-    @cached_property
-    def messages(self) -> Mapping[str, tuple[int, ...]]:
-        return self.schema.messages()
-
-    @cached_property
-    def _by_indexes(self) -> dict[tuple[int, ...], str]:
-        return {indexes: name for name, indexes in self.messages.items()}
-
-    @cached_property
-    def _by_name(self) -> dict[str, str]:
-        short = {name.rpartition(".")[2]: name for name in reversed(list(self.messages))}
-        return short | {name: name for name in self.messages}
-
-    def codec(self, message: str | None = None) -> Codec:
-        if (codec := self._codecs.get(message)) is None:
-            make = self.schema.numeric_codec if self._numeric_times else self.schema.codec
-            codec = self._codecs[message] = make(message)
-        return codec
-
-    def message_named(self, name: str | None) -> str | None:
-        """The full name for a user's choice, which is needed only if there are several top-level messages."""
-        if self.format != "PROTOBUF":
-            if name:
-                raise InvalidValue(f"only Protobuf schemas have messages to choose from, and this is {self.format}")
-            return None
-        if name:
-            found = [full for full in self.messages if full == name.lstrip(".")]
-            found = found or [full for full in self.messages if full.endswith(f".{name}")]
-        else:
-            found = [full for full, indexes in self.messages.items() if len(indexes) == 1]
-        if len(found) != 1:
-            raise InvalidValue(f"name one of the schema's messages: {', '.join(self.messages) or 'it has none'}")
-        return found[0]
-
-    def open(self, frame: Frame) -> tuple[str | None, bytes]:
-        """The message that the frame names, and the bare value."""
-        payload = frame.payload
-        if self.format != "PROTOBUF":
-            return None, payload
-        if frame.indexes is not None:
-            indexes = read_indexes(frame.indexes or b"\0")[0]
-        elif frame.message:
-            # Apicurio's header may hold a Java class name, of which only the last part is the message's.
-            name = frame.message.replace("$", ".")
-            if message := self._by_name.get(name) or self._by_name.get(name.rpartition(".")[2]):
-                return message, payload
-            raise BadFrame(f"the schema has no message {name}")
-        elif payload[:1] != b"\0" and (named := read_message_name(payload)) and named[0] in self._by_name:
-            return self._by_name[named[0]], payload[named[1] :]
-        else:
-            indexes, size = read_indexes(payload)
-            payload = payload[size:]
-        if indexes not in self._by_indexes:
-            raise BadFrame(f"the schema has no message at indexes {list(indexes)}")
-        return self._by_indexes[indexes], payload
-
-    def record_name(self, message: str | None) -> str | None:
-        """What the subject name strategies call it."""
-        return message or self.schema.name
 
 
 class _ApicurioVersion(Struct, rename="camel"):
@@ -126,38 +52,85 @@ class Schemas:
     ) -> None:
         self._numeric_times, self._parse = numeric_times, parse
         self.client, self._context, self._retry_after = client, context, retry_after
-        self._known: SizedCache[SchemaId, RecordSchema] = SizedCache(_BUDGET)
-        self._failed: SizedCache[SchemaId, tuple[float, SchemaryError]] = SizedCache(10_000)
+        self._known: SizedCache[Hashable, Any] = SizedCache(_BUDGET)
+        self._failed: SizedCache[Hashable, tuple[float, SchemaryError]] = SizedCache(10_000)
         self._outage: tuple[float, ClientError] | None = None
-        self._lock = Lock()
+        self._contexts: tuple[float, list[str]] = 0.0, []
+        self._lock = RLock()
 
-    def get(self, id: SchemaId) -> RecordSchema:
+    def get(self, id: SchemaId, context: str | None = None) -> RecordSchema:
         """Raises `ClientError`, or `FormatError` for a schema that cannot be parsed."""
-        if known := self._known.get(id):
+        context = context or self._context or DEFAULT_CONTEXT
+        return self._kept((context, id), lambda: self._fetch(id, context), lambda found: len(found.source.text) + 2000)
+
+    def candidates(self, id: SchemaId, topic: str, part: Part) -> tuple[RecordSchema, ...]:
+        """The schemas that an ID in this topic's records may mean. Each context numbers its own.
+
+        Unless a context was chosen, they are those of the contexts whose subjects are closest to the topic's name.
+        """
+        if self._context or isinstance(id.value, str) or id.kind == "globalId":
+            return (self.get(id),)
+        contexts = self._kept((id, topic, part), lambda: self._homes(int(id.value), topic, part), lambda _: 500)
+        return tuple([self.get(id, context) for context in contexts])
+
+    def contexts(self) -> list[str]:
+        """As they were at most `retry_after` seconds ago."""
+        if self._outage and monotonic() < self._outage[0]:
+            return self._contexts[1]
+        if monotonic() >= self._contexts[0]:
+            try:
+                listed = self.client.contexts()
+            except (Denied, NotFound):
+                listed = []
+            except (Unreachable, Unavailable, BadReply) as error:
+                self._outage = monotonic() + self._retry_after, error
+                raise
+            self._contexts = monotonic() + self._retry_after, sorted({DEFAULT_CONTEXT, *listed})
+        return self._contexts[1]
+
+    def of_subject(self, subject: str, version: Version = "latest") -> RecordSchema:
+        """Asks the registry each time, since a version number can come to mean another schema."""
+        subject = in_context(self._context, subject)
+        reply = self.client.version(subject, version)
+        return self._ready(reply, self.client.source(reply), context_of(subject))
+
+    def _kept(self, key: Hashable, fetch: Callable[[], T], size: Callable[[T], int]) -> T:
+        known: T | None = self._known.get(key)
+        if known:
             return known
         with self._lock:
-            if known := self._known.get(id):
+            if known := self._known.get(key):
                 return known
-            for failure in (self._failed.get(id), self._outage):
+            for failure in (self._failed.get(key), self._outage):
                 if failure and monotonic() < failure[0]:
                     raise failure[1].with_traceback(None)
             try:
-                schema = self._fetch(id)
+                found = fetch()
             except (Unreachable, Unavailable, BadReply) as error:
                 self._outage = monotonic() + self._retry_after, error
                 raise
             except SchemaryError as error:
-                self._failed.put(id, (monotonic() + self._retry_after, error), 1)
+                self._failed.put(key, (monotonic() + self._retry_after, error), 1)
                 raise
-            return self._known.put(id, schema, len(schema.source.text) + 2000)
+            self._known.put(key, found, size(found))
+            return found
 
-    def of_subject(self, subject: str, version: Version = "latest") -> RecordSchema:
-        """Asks the registry each time, since a version number can come to mean another schema."""
-        reply = self.client.version(in_context(self._context, subject), version)
-        return self._ready(reply, self.client.source(reply))
+    def _homes(self, id: int, topic: str, part: Part) -> list[str]:
+        if len(contexts := self.contexts()) == 1:
+            return contexts
+        own, closeness = TOPIC_NAME_STRATEGY.subject(topic, part), {}
+        for context in contexts:
+            with suppress(Denied, NotFound):
+                versions = self.client.id_versions(id, subject=in_context(context), deleted=True)
+                names = [split(version.subject)[1] for version in versions]
+                closeness[context] = own in names, any(name.startswith(f"{topic}-") for name in names)
+        if not closeness:
+            self.get(SchemaId("id", id))  # Says why, unless the registry just does not list an ID's versions.
+            return [DEFAULT_CONTEXT]
+        closest = max(closeness.values())
+        return [context for context in closeness if closeness[context] == closest]
 
-    def _fetch(self, id: SchemaId) -> RecordSchema:
-        context = self._context or DEFAULT_CONTEXT
+    def _fetch(self, id: SchemaId, context: str) -> RecordSchema:
         if isinstance(id.value, str):
             reply = self.client.by_guid(id.value)
             reply.guid = id.value
@@ -174,10 +147,10 @@ class Schemas:
             reply = self.client.by_id(found[0].content_id, subject=in_context(context))
         else:
             reply = self.client.by_id(id.value, subject=in_context(context))
-        return self._ready(reply, self.client.source(reply, context=context))
+        return self._ready(reply, self.client.source(reply, context=context), context)
 
-    def _ready(self, reply: SchemaReply, source: Source) -> RecordSchema:
-        schema = RecordSchema(reply, source, numeric_times=self._numeric_times)
+    def _ready(self, reply: SchemaReply, source: Source, context: str) -> RecordSchema:
+        schema = RecordSchema(reply, source, context=context, numeric_times=self._numeric_times)
         if self._parse:
             schema.parse()
         return schema

@@ -6,13 +6,13 @@ from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-import msgspec
 from confluent_kafka import Consumer, KafkaException, TopicPartition
 
 from schemary.cli.connection import Connection
 from schemary.cli.output import binary_stdout, note, printable
 from schemary.cli.topic.printing import Printer
 from schemary.errors import SchemaryError
+from schemary.formats.text import record_json
 from schemary.kafka.clients import TIMEOUT, KafkaFailure, describe, matching
 from schemary.kafka.consuming import Reader
 from schemary.kafka.positions import Position
@@ -40,15 +40,14 @@ class Decoding:
     ) -> None:
         self._schemas = Schemas(settings.registry(), context=settings.context, numeric_times=not iso_times)
         self._parts, self._apicurio = parts, apicurio
-        self._encode = msgspec.json.Encoder().encode
         self.raw = 0
 
     def __call__(self, message: Any, data: bytes | None, part: Part) -> bytes | None:
         if data is None or part not in self._parts:
             return data
-        decoded = decode(self._schemas, data, headers_of(message), part, apicurio=self._apicurio)
+        decoded = decode(self._schemas, data, headers_of(message), part, topic=message.topic(), apicurio=self._apicurio)
         if decoded.reason is None:
-            return self._encode(decoded.value)
+            return record_json.dumps(decoded.value)
         # Plain keys beside values with schemas are usual, so they are no failure unless keys alone were asked for.
         if not (part == "key" and "value" in self._parts and is_plain_key(data, decoded)):
             self.raw += 1

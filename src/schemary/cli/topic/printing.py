@@ -113,20 +113,31 @@ def _time(milliseconds: int, layout: str) -> bytes:
     return moment.strftime(layout.replace("%L", f"{milliseconds % 1000:03}")).encode()
 
 
-class _Header(msgspec.Struct):
+class _Header(msgspec.Struct, omit_defaults=True):
     key: str
     value: str
+    value_base64: bytes | None = None
 
 
 class _Record(msgspec.Struct, omit_defaults=True, kw_only=True):
     topic: str
     key: str | None = None
+    key_base64: bytes | None = None
     value: str | None = None
+    value_base64: bytes | None = None
     value_size: int | None = None
     headers: list[_Header] | None = None
     timestamp: int
     partition: int
     offset: int
+
+
+def _as_text(data: bytes) -> tuple[str, bytes | None]:
+    """With the bytes too, if the text does not have them all."""
+    try:
+        return data.decode(), None
+    except UnicodeDecodeError:
+        return data.decode(errors="replace"), data
 
 
 def json_printer(*, pretty: bool, meta_only: bool) -> Printer:
@@ -141,13 +152,13 @@ def json_printer(*, pretty: bool, meta_only: bool) -> Printer:
             offset=message.offset(),
         )
         if key:
-            record.key = key.decode(errors="replace")
+            record.key, record.key_base64 = _as_text(key)
         if meta_only:
             record.value_size = len(value or b"")
         elif value is not None:
-            record.value = value.decode(errors="replace")
+            record.value, record.value_base64 = _as_text(value)
         if headers := headers_of(message):
-            record.headers = [_Header(name, (data or b"").decode(errors="replace")) for name, data in headers]
+            record.headers = [_Header(name, *_as_text(data or b"")) for name, data in headers]
         return (msgspec.json.format(encode(record), indent=2) if pretty else encode(record)) + b"\n"
 
     return printer

@@ -19,6 +19,7 @@ from schemary.kafka.clients import PRODUCING, ConnectedClient, KafkaFailure, des
 from schemary.model.topics import TOPIC_NAME_STRATEGY, Part
 from schemary.records.encoding import Encoder
 from schemary.records.framing import SchemaId
+from schemary.records.rules import rules_in_force
 from schemary.records.schemas import Schemas
 
 # These fail one record or batch. Any other failure would meet every later record too.
@@ -126,15 +127,21 @@ class Production:
 
     def _encoders_for(self, topic: str) -> dict[Part, Encoder]:
         if (encoders := self._encoders.get(topic)) is None:
-            encoders = self._encoders[check_topic_name(topic)] = {}
-            for part, choice in self._choices.items():
-                assert self._schemas
-                if choice.id is None:
-                    schema = self._schemas.of_subject(TOPIC_NAME_STRATEGY.subject(topic, part))
-                else:
-                    schema = self._schemas.get(SchemaId("id", choice.id))
-                encoders[part] = Encoder(schema, part, message=choice.message, in_header=choice.in_header)
+            check_topic_name(topic)
+            # Kept only when whole, or the next line would be sent without the encoder that failed.
+            encoders = {part: self._encoder(topic, part, choice) for part, choice in self._choices.items()}
+            self._encoders[topic] = encoders
         return encoders
+
+    def _encoder(self, topic: str, part: Part, choice: SchemaChoice) -> Encoder:
+        assert self._schemas
+        subject = TOPIC_NAME_STRATEGY.subject(topic, part)
+        if choice.id is None:
+            schema = self._schemas.of_subject(subject)
+        else:
+            schema = self._schemas.get(SchemaId("id", choice.id))
+        rules = rules_in_force(self._schemas.client, schema, subject)
+        return Encoder(schema, part, message=choice.message, in_header=choice.in_header, rules=rules)
 
     def _delivered(self, number: int, error: KafkaError | None, message: Any) -> None:
         if error is not None:

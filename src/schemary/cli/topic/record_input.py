@@ -170,7 +170,10 @@ class Layout:
                 if stream.ended():
                     raise BadInput("the input ends in the middle of the headers")
                 header = self._headers[modifier].read(stream)
-                headers.append((header.get("k", b"").decode(errors="replace"), header.get("v")))
+                try:
+                    headers.append((header.get("k", b"").decode(), header.get("v")))
+                except UnicodeDecodeError:
+                    raise BadInput("a header's name is not UTF-8") from None
             return headers
         if letter in "tkv":
             if letter.upper() in fields:

@@ -1,15 +1,14 @@
 """A cluster's topics, and browsing their records. What needs the `kafka` extra is imported as a page is asked for."""
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from datetime import UTC, datetime
-from threading import BoundedSemaphore
 from typing import TYPE_CHECKING
 
 from starlette.responses import Response
 
 from schemary.client.errors import ClientError
+from schemary.console.backends.kafka_access import reading
 from schemary.console.forms.fields import Fields
 from schemary.console.pages import producing
 from schemary.console.rendering.listing import listing
@@ -19,8 +18,6 @@ from schemary.console.request import PageRequest
 from schemary.console.routing import Pages
 from schemary.kafka.positions import PartitionKey, Position
 from schemary.registry.errors import NotFound
-from schemary.runtime.extras import needs_extra
-from schemary.runtime.workers import Busy
 from schemary.web.errors import BadRequest
 
 if TYPE_CHECKING:
@@ -29,16 +26,14 @@ if TYPE_CHECKING:
 pages = Pages(producing.pages)
 
 STARTS = {"newest": "Newest first", "oldest": "Oldest first", "offset": "From an offset", "time": "From a time"}
-_READERS = BoundedSemaphore(8)
 _CURSOR = re.compile(r"([0-9]{1,9})\.([0-9]{1,18})")
-_READING = {"fetch.wait.max.ms": 20, "queued.max.messages.kbytes": 16384}
 
 
 @pages.get("/c/{connection}/topics")
 def topics(request: PageRequest) -> Response:
     if not request.may("produce"):
         request.require("read")
-    with _reading(request) as reader:
+    with reading(request) as reader:
         known = reader.kafka.topics
         shown = listing(
             sorted(name for name in known if request.query.flag("all") or name[0] != "_"), request.query, str
@@ -56,7 +51,7 @@ def browse(request: PageRequest) -> Response:
     request.require("read")
     query, topic = request.query, request.params["topic"]
     start, partition, viewer = _start(query), query.integer("partition"), Viewer(request, topic)
-    with _reading(request, topic) as reader:
+    with reading(request, topic) as reader:
         from schemary.kafka.browsing import Scan
 
         every, places = reader.partitions([topic]), reader.partitions([topic], [] if partition is None else [partition])
@@ -66,10 +61,11 @@ def browse(request: PageRequest) -> Response:
         "messages/browse.html",
         topic=topic,
         starts=STARTS,
+        contexts=viewer.contexts(),
         partitions=[number for _, number in every],
         records=viewer.views(page.messages),
         page=page,
-        choices={name: query.text(name) for name in ("q", "partition", "start", "offset", "time")},
+        choices={name: query.text(name) for name in ("q", "context", "partition", "start", "offset", "time")},
         cursor="_".join(f"{number}.{offset}" for (_, number), offset in page.rest.items()),
     )
 
@@ -81,7 +77,7 @@ def record(request: PageRequest) -> Response:
     if where is None:
         raise BadRequest("A partition and an offset are whole numbers.")
     (partition, offset), viewer = map(int, where.groups()), Viewer(request, topic)
-    with _reading(request, topic) as reader:
+    with reading(request, topic) as reader:
         from schemary.kafka.browsing import Scan
 
         starts = dict.fromkeys(reader.partitions([topic], [partition]), offset)
@@ -89,30 +85,6 @@ def record(request: PageRequest) -> Response:
     if not found or found[0].offset() != offset:
         raise NotFound(f"Partition {partition} of {topic} has no record at offset {offset}.")
     return request.render("messages/record.html", topic=topic, record=viewer.views(found)[0])
-
-
-@contextmanager
-def _reading(request: PageRequest, topic: str | None = None) -> Iterator["Reader"]:
-    with needs_extra("kafka"):
-        from confluent_kafka import KafkaException
-
-        from schemary.kafka.clients import KafkaFailure, describe
-        from schemary.kafka.consuming import Reader
-
-    config = request.kafka().config() | _READING
-    # Each reader holds a thread and a buffer of records.
-    if not _READERS.acquire(timeout=5):
-        raise Busy("Too many topics are being read at once. Try again in a moment.")
-    try:
-        reader = Reader(config, ends=True)
-        request.cleanup.callback(reader.kafka.client.close)
-        if topic and topic not in reader.kafka.topics:
-            raise NotFound(f"There is no topic '{topic}', or the connection's Kafka user may not see it.")
-        yield reader
-    except KafkaException as error:
-        raise KafkaFailure(describe(error)) from None
-    finally:
-        _READERS.release()
 
 
 def _counts(reader: "Reader", names: list[str]) -> dict[str, int]:

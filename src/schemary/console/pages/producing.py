@@ -11,16 +11,21 @@ from schemary.client.errors import Denied, NotFound, Refused
 from schemary.client.registry import RegistryClient, Version
 from schemary.client.topics import TopicsClient
 from schemary.console.backends import parsing
+from schemary.console.backends.kafka_access import calling_kafka, reading
 from schemary.console.backends.remote_audit import audited
 from schemary.console.forms.fields import Fields
 from schemary.console.rendering.json_layout import laid_out
-from schemary.console.rendering.record_views import id_prefixes
+from schemary.console.rendering.record_views import Viewer, id_prefixes
 from schemary.console.request import PageRequest
 from schemary.console.routing import Pages
 from schemary.errors import SchemaryError
 from schemary.formats.errors import InvalidValue
+from schemary.kafka.positions import Position
+from schemary.model.contracts import Rule
 from schemary.model.topics import TOPIC_NAME_STRATEGY, Part, validation_keys_on
-from schemary.records.schemas import RecordSchema, Schemas
+from schemary.records.record_schema import RecordSchema
+from schemary.records.rules import carry_out, rules_in_force
+from schemary.records.schemas import Schemas
 from schemary.registry.errors import Conflict
 from schemary.runtime.extras import needs_extra
 from schemary.web.errors import BadRequest
@@ -31,6 +36,7 @@ PARTS: tuple[Part, ...] = ("key", "value")
 ENCODINGS = {"schema": "JSON, by a schema", "text": "Text", "base64": "Bytes, in base64", "null": "Null"}
 _RAW = ("text", "base64")
 _SUGGESTED = 500
+_RECENT = 10
 
 
 class Draft(NamedTuple):
@@ -49,6 +55,8 @@ class Draft(NamedTuple):
     message: str | None = None
     sample: str = ""
     problem: str = ""
+    mismatch: str = ""
+    """What sets the chosen schema apart from the topic's, if its consumers could not read the record."""
 
 
 @pages.get("/c/{connection}/topics/{topic}/produce")
@@ -75,7 +83,7 @@ def produce(request: PageRequest) -> Response:
         raise BadRequest("Each header needs a name, of printable characters.")
     config, partition = request.kafka().config(), request.form.integer("partition")
     place = {"partition": partition, "key_schema_id": key_id, "value_schema_id": value_id}
-    with audited(request, "record.produce", f"topic {topic} on {request.connection.name}", place):
+    with calling_kafka(), audited(request, "record.produce", f"topic {topic} on {request.connection.name}", place):
         partition, offset = produce_one(config, topic, key, value, headers, partition)
         place.update(partition=partition, offset=offset)
     there = request.link("topics", topic, *([partition, offset] if request.may("read") else ["produce"]))
@@ -104,8 +112,11 @@ def _draft(request: PageRequest, topic: str, part: Part) -> Draft:
         draft = draft._replace(versions=request.registry.versions(draft.subject)[::-1])
         schema = Schemas(request.registry, parse=False).of_subject(draft.subject, _version(query, part))
         messages = request.isolated(parsing.message_names, schema)
-        message = chosen if (chosen := query.text(f"{part}_message")) in messages else next(iter(messages), None)
-        draft = draft._replace(schema=schema, messages=messages, message=message)
+        chosen = query.text(f"{part}_message")
+        message = chosen if chosen in messages else _usual_message(request, topic, part, schema, messages)
+        mismatch = _mismatch(request.registry, subject, schema, part)
+        draft = draft._replace(schema=schema, messages=messages, message=message, mismatch=mismatch)
+        carry_out(_rules(request, topic, part, schema))
         return draft._replace(sample=laid_out(request.isolated(parsing.sample_of, schema, message)))
     except SchemaryError as error:
         return draft._replace(problem=str(error))
@@ -127,9 +138,14 @@ def _encoded(request: PageRequest, topic: str, part: Part) -> tuple[bytes | None
             )
         subject = form.required(f"{part}_subject", f"The {part}'s subject")
         schema = Schemas(request.registry, parse=False).of_subject(subject, _version(form, part))
+        mismatch = _mismatch(request.registry, _binding(request.registry, topic, part)[0], schema, part)
+        if mismatch and not form.flag(f"{part}_anyway"):
+            raise Conflict(f"{mismatch} Nothing was produced.")
+        message, rules = form.text(f"{part}_message") or None, _rules(request, topic, part, schema)
         try:
-            message = form.text(f"{part}_message") or None
-            return request.isolated(parsing.encoded, schema, part, message, text.removeprefix("\ufeff")), schema.id
+            return request.isolated(
+                parsing.encoded, schema, part, message, text.removeprefix("\ufeff"), rules
+            ), schema.id
         except InvalidValue as error:
             raise InvalidValue(f"The {part} does not fit version {schema.version} of {subject}: {error}") from None
     if request.connection.has_registry and (bound := _binding(request.registry, topic, part)[1]):
@@ -138,6 +154,43 @@ def _encoded(request: PageRequest, topic: str, part: Part) -> tuple[bytes | None
         return text.encode() if encoding == "text" else b64decode("".join(text.split()), validate=True), None
     except ValueError:
         raise BadRequest(f"The {part} is not valid base64.") from None
+
+
+def _rules(request: PageRequest, topic: str, part: Part, schema: RecordSchema) -> list[Rule]:
+    subject = _binding(request.registry, topic, part)[0] or TOPIC_NAME_STRATEGY.subject(topic, part)
+    return rules_in_force(request.registry, schema, subject)
+
+
+def _mismatch(registry: RegistryClient, topic_subject: str, schema: RecordSchema, part: Part) -> str:
+    if not topic_subject or topic_subject == schema.subject:
+        return ""
+    with suppress(Refused):
+        if (usual := registry.version(topic_subject).schema_type or "AVRO") != schema.format:
+            return (
+                f"The topic's {part}s are {usual}, by {topic_subject}, and this schema is {schema.format}. "
+                "Its consumers are likely to fail on the record."
+            )
+    return ""
+
+
+def _usual_message(
+    request: PageRequest, topic: str, part: Part, schema: RecordSchema, messages: list[str]
+) -> str | None:
+    """That of the topic's newest record which has one of these, if the user may see it."""
+    if len(messages) < 2:
+        return next(iter(messages), None)
+    if request.may("read"):
+        # The form is of use without it.
+        with suppress(SchemaryError), reading(request, topic) as reader:
+            from schemary.kafka.browsing import Scan
+
+            viewer = Viewer(request, topic)
+            ends = reader.offsets(reader.partitions([topic]), Position("end"))
+            for record in viewer.views(Scan(reader, _RECENT, viewer.finder(""), backward=True).page(ends).messages):
+                decoded = (record.key if part == "key" else record.value).decoded
+                if decoded and decoded.message in messages:
+                    return decoded.message
+    return request.isolated(parsing.likeliest_message, schema, topic)
 
 
 def _version(fields: Fields, part: Part) -> Version:

@@ -142,14 +142,16 @@ on("click", "[data-unfold]", (button) => {
   fold(field, false);
   field.focus();
 });
-on("change", "[data-file-into]", async (input) => {
-  if (!input.files.length) return;
-  const field = document.querySelector(input.dataset.fileInto);
-  const text = await input.files[0].text();
+export function fill(field, text) {
   fold(field, text.length > field.dataset.foldOver);
   field.value = text;
-  input.value = "";
   field.dispatchEvent(new Event("input", { bubbles: true }));
+}
+on("change", "[data-file-into]:not([data-bytes])", async (input) => {
+  if (!input.files.length) return;
+  const text = await input.files[0].text();
+  input.value = "";
+  fill(document.querySelector(input.dataset.fileInto), text);
 });
 on("click", "[data-copy]", async (button) => {
   const label = button.querySelector("span");

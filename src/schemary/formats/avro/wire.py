@@ -4,13 +4,11 @@ from math import isfinite
 from struct import Struct
 
 from schemary.formats.errors import InvalidValue
+from schemary.formats.numbers import shortest_float
 
 FLOATS = {"float": Struct("<f"), "double": Struct("<d")}
-FLOAT_MAX = 3.4028234663852886e38
 NON_FINITE = {"nan": "NaN", "inf": "Infinity", "-inf": "-Infinity"}
 """JSON has no such numbers, so they are written as strings. Keyed by Python's `repr`."""
-
-_pack_float, _unpack_float = FLOATS["float"].pack, FLOATS["float"].unpack
 
 
 def write_long(out: bytearray, number: int) -> None:
@@ -40,17 +38,6 @@ def read_length(data: bytes, position: int) -> tuple[int, int]:
     if not 0 <= length <= len(data) - start:
         raise InvalidValue(f"the length is {length}, but {len(data) - start} bytes remain")
     return start, start + length
-
-
-def shortest_float(number: float) -> float:
-    """A short decimal that stands for the same 32-bit float: 19.99, not 19.989999771118164."""
-    packed = _pack_float(number)
-    exact: float = _unpack_float(packed)[0]
-    for form in ("%.6g", "%.7g", "%.8g", "%.9g"):
-        short = float(form % exact)
-        if abs(short) <= FLOAT_MAX and _pack_float(short) == packed:
-            return short
-    return exact
 
 
 def plain_double(number: float) -> float | str:

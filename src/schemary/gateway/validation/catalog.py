@@ -12,7 +12,8 @@ from schemary.gateway.validation.lookup_limiter import LookupLimiter
 from schemary.gateway.validation.policy import Policy
 from schemary.model.names import DEFAULT_CONTEXT, qualify
 from schemary.records.framing import SchemaId
-from schemary.records.schemas import RecordSchema, Schemas
+from schemary.records.record_schema import RecordSchema
+from schemary.records.schemas import Schemas
 from schemary.runtime.cache import SizedCache
 
 _RECHECK_SECONDS = 30

@@ -18,7 +18,7 @@ from schemary.gateway.validation.policy import Validation
 from schemary.model.names import DEFAULT_CONTEXT, qualify
 from schemary.model.topics import ID_PREFIX, NoSubject
 from schemary.records.framing import BadFrame, Frame, Headers, SchemaId, header_names, read_frame
-from schemary.records.schemas import RecordSchema
+from schemary.records.record_schema import RecordSchema
 
 _YIELD_SECONDS = 0.01
 _MAX_ACCEPTED_IDS = 1000

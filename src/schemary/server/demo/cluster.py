@@ -9,7 +9,7 @@ from typing import Any
 
 from schemary.kafka.clients import TIMEOUT, start_mock_cluster
 from schemary.records.encoding import Encoder
-from schemary.records.schemas import RecordSchema
+from schemary.records.record_schema import RecordSchema
 
 SUBJECTS = ("orders-key", "orders-value", "payments-value", "page-views-value")
 _ORDERS = 240

@@ -13,7 +13,7 @@ from msgspec import Struct
 from schemary.api.confluent import SchemaReply
 from schemary.model.connections import LOCAL
 from schemary.model.contracts import Metadata, Reference
-from schemary.records.schemas import RecordSchema
+from schemary.records.record_schema import RecordSchema
 from schemary.registry.engine.caller import Caller
 from schemary.registry.engine.node import Node
 from schemary.registry.engine.schema_rows import LATEST

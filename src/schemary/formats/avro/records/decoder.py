@@ -7,6 +7,7 @@ In the generated code `b` is the data, `n` its length, `p` the position, `d` the
 holds how many more values may take up no bytes.
 """
 
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -14,7 +15,7 @@ from typing import Any
 
 from schemary.formats.avro import wire
 from schemary.formats.avro.records.encoder import Encoder
-from schemary.formats.avro.records.forms import form_of
+from schemary.formats.avro.records.forms import UUID_PATTERN, Form, form_of
 from schemary.formats.avro.syntax.model import INTEGER_BITS, Container, Enum, Fixed, Record, Type, Union
 from schemary.formats.errors import InvalidValue
 
@@ -49,6 +50,9 @@ class Decoder:
         except (InvalidValue, IndexError, UnicodeDecodeError, RecursionError) as error:
             reason = error.reason if isinstance(error, InvalidValue) else _REASONS.get(type(error), _TOO_DEEP)
             raise InvalidValue(reason, self._path(error)) from None
+        finally:
+            if self.build:
+                self.encoder.unions.forget()
         if self.build:
             value, end = end
         if end != size:
@@ -157,6 +161,8 @@ class _Body:
             self._emit("if 0 <= end != p: bad_block()")
 
     def _value(self, node: Type, target: str) -> None:
+        form = form_of(node) if node.props else None
+        checked = bool(form and form.check)
         if isinstance(node, Record | Container):
             self._call(self._decoder.function(node), target)
         elif isinstance(node, Union):
@@ -168,11 +174,11 @@ class _Body:
             self._emit(f"p += {node.size:d}", "if p > n: raise IndexError")
             self._keep(f"{target} = b[p - {node.size:d}:p].decode('latin-1')")
         elif node.kind == "string":
-            self._sized(target, "decode()")
+            self._sized(target, "decode()" if self._build or not checked else None)
         elif node.kind == "bytes":
             self._sized(target, "decode('latin-1')" if self._build else None)
         elif node.kind in INTEGER_BITS:
-            self._integer(INTEGER_BITS[node.kind], target)
+            self._integer(INTEGER_BITS[node.kind], target, build=self._build or checked)
         elif node.kind in wire.FLOATS:
             layout, plain = wire.FLOATS[node.kind], wire.plain_float if node.kind == "float" else wire.plain_double
             self._emit(f"p += {layout.size}", "if p > n: raise IndexError")
@@ -183,9 +189,23 @@ class _Body:
             self._keep(f"{target} = k == 1")
         else:
             self._emit(f"{target} = None")
+        if form and checked:
+            self._check(node, form, target)
         numeric = self._decoder.numeric_times and node.kind in INTEGER_BITS
-        if self._build and node.props and not numeric and (form := form_of(node)):
+        if self._build and form and not numeric:
             self._emit(f"{target} = {self._constant(form.show)}({target})")
+
+    def _check(self, node: Type, form: Form, target: str) -> None:
+        """Of the logical type. Usual values pass without a call to Python code."""
+        check = self._constant(form.check)
+        if node.kind in INTEGER_BITS:
+            self._emit(f"{check}({target})")
+        elif node.kind == "string":
+            self._emit(f"if not is_uuid(b, q, p): {check}(b[q:p].decode())")
+        elif not isinstance(node, Fixed):
+            self._emit(f"if not 0 < p - q <= {form.harmless:d}: {check}(b[q:p])")
+        elif node.size > form.harmless:
+            self._emit(f"{check}(b[p - {node.size:d}:p])")
 
     def _call(self, function: str, target: str) -> None:
         self._emit(f"{f'{target}, p' if self._build else 'p'} = {function}(b, n, p, d, s)")
@@ -195,8 +215,8 @@ class _Body:
         if method:
             self._emit(f"{target} = b[q:p].{method}")
 
-    def _integer(self, bits: int, target: str) -> None:
-        if self._build:
+    def _integer(self, bits: int, target: str, *, build: bool) -> None:
+        if build:
             self._emit("k = b[p]", f"if k > 127: {target}, p = read_long(b, p, {bits})")
             self._emit(f"else: {target} = (k >> 1) ^ -(k & 1); p += 1")
         else:
@@ -211,7 +231,7 @@ class _Body:
 
     def _union(self, union: Union, target: str) -> None:
         self._index(len(union.branches), "branch")
-        chooser = self._decoder.encoder.chooser(union)
+        chooser = self._decoder.encoder.unions.chooser(union)
         labelled = self._build and not chooser.evident
         if labelled:
             self._emit("branch = k")
@@ -255,6 +275,7 @@ def _refusal(reason: str) -> Function:
 _HELPERS: dict[str, Function] = {
     "read_long": wire.read_long,
     "read_length": wire.read_length,
+    "is_uuid": re.compile(UUID_PATTERN.encode()).fullmatch,
     "block": _block,
     "spend": _spend,
     "too_deep": _refusal(_TOO_DEEP),

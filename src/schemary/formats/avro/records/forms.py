@@ -2,51 +2,69 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta
-from decimal import Decimal
 from typing import Any, NamedTuple
 
+from schemary.formats import numbers
+from schemary.formats.avro.records import decimals
+from schemary.formats.avro.records.mismatch import mismatch
 from schemary.formats.avro.syntax.document import quote
-from schemary.formats.avro.syntax.logical import CLOCKS, Logical, logical
+from schemary.formats.avro.syntax.logical import CLOCKS, logical
 from schemary.formats.avro.syntax.model import Fixed, Type
 from schemary.formats.errors import InvalidValue
 
-MAX_DIGITS = 2000
-"""Printing a longer decimal takes quadratic time, so it stays as bytes."""
+UUID_PATTERN = r"[0-9a-fA-F]{8}-[0-9a-fA-F]{4}-[0-9a-fA-F]{4}-[0-9a-fA-F]{4}-[0-9a-fA-F]{12}"
 
 _EPOCH = datetime(1970, 1, 1)
 _UTC_EPOCH = _EPOCH.replace(tzinfo=UTC)
 _EPOCH_DAY = _EPOCH.toordinal()
 _FRACTION = re.compile(r"[.,]([0-9]+)")
-_NUMBER = re.compile(r"[+-]?(?:[0-9]++(?:\.[0-9]*+)?|\.[0-9]++)(?:[eE][+-]?[0-9]{1,4})?")
+_UUID = re.compile(UUID_PATTERN)
+# `fromisoformat` alone would take 09:30.5 for half a second past, and the offset in 2025-03-14+01:00 for a time.
+_DAY = r"[0-9]{4}-?[0-9]{2}-?[0-9]{2}"
+_TIME = r"[0-9]{2}(:?[0-9]{2}(:?[0-9]{2}([.,][0-9]++)?)?)?"
+_DATE_SHAPE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
+_TIME_SHAPE = re.compile(f"T?{_TIME}")
+_MOMENT_SHAPE = re.compile(rf"{_DAY}([Tt ]{_TIME} ?(Z|[+-][0-9]{{2}}(:?[0-5][0-9]){{0,2}})?)?")
 
 
 class Form(NamedTuple):
     """Between a natural form and the underlying value, which for bytes is a string with one character a byte."""
 
     parse: Callable[[Any], Any]
-    """Passes through what is not in the natural form, so that the underlying form is accepted too."""
+    """A date or a time may also be given as its number."""
     show: Callable[[Any], Any]
-    """Passes through what has no natural form, such as a date after the year 9999."""
+    """Passes through a number that has no natural form, such as a date after the year 9999."""
+    check: Callable[[Any], object] | None = None
+    """Refuses a stored number, string or `bytes` that the logical type does not have, and that readers fail on."""
+    harmless: int = 0
+    """Bytes need no check if there are from one to this many."""
 
 
 def form_of(node: Type) -> Form | None:
+    if node.kind == "bytes" and node.props.get("logicalType") == "big-decimal":
+        return Form(decimals.parse_big, decimals.show_big, decimals.read_big)
     meaning = logical(node)
-    if meaning is None or node.kind == "string" or meaning.scale > MAX_DIGITS:
+    if meaning is None:
         return None
     if meaning.name == "decimal":
-        size = node.size if isinstance(node, Fixed) else 0
-        return _decimal(meaning, size) if size <= MAX_DIGITS else None
+        decimal = decimals.FixedPoint(meaning.precision, meaning.scale, node.size if isinstance(node, Fixed) else 0)
+        return Form(decimal.parse, decimal.show, decimal.check, decimal.harmless)
     if meaning.name == "uuid":
-        return Form(_parse_uuid, _show_uuid)
-    return Form(_parse_date, _show_date) if meaning.name == "date" else _clock(meaning.name)
+        return Form(_uuid, str, _uuid) if node.kind == "string" else Form(_parse_uuid, _show_uuid)
+    if meaning.name == "date":
+        return Form(_parse_date, _show_date)
+    return _clock(meaning.name) if meaning.name in CLOCKS else None
 
 
 def _parse_date(value: Any) -> Any:
-    try:
-        return date.fromisoformat(value).toordinal() - _EPOCH_DAY if isinstance(value, str) else value
-    except ValueError:
-        raise InvalidValue(f'expected a date such as "2025-03-14", got {quote(value)}') from None
+    if not isinstance(value, str):
+        return value
+    with suppress(ValueError):
+        if _DATE_SHAPE.fullmatch(value):
+            return date.fromisoformat(value).toordinal() - _EPOCH_DAY
+    raise mismatch('a date such as "2025-03-14"', value)
 
 
 def _show_date(days: int) -> str | int:
@@ -60,16 +78,23 @@ def _clock(name: str) -> Form:
     digits = CLOCKS[name].digits
     per_second, daily, zone = 10**digits, name.startswith("time-"), "Z" if name.startswith("timestamp") else ""
     like = "09:30:00" if daily else f"2025-03-14T09:30:00{zone}"
+    shape = _TIME_SHAPE if daily else _MOMENT_SHAPE
+
+    def check(count: int) -> None:
+        if not 0 <= count < 86400 * per_second:
+            raise InvalidValue(f"{count} is not a time of day in {CLOCKS[name].unit}")
 
     def parse(value: Any) -> Any:
         if not isinstance(value, str):
+            if daily and (count := numbers.as_whole(value)) is not None:
+                check(count)
             return value
         try:
             moment = datetime.combine(_EPOCH, time.fromisoformat(value)) if daily else datetime.fromisoformat(value)
         except ValueError:
             moment = None
         # Digits alone are more likely a number in quotes than ISO 8601's basic format.
-        if moment is None or value.isdigit() or (moment.tzinfo and not zone):
+        if moment is None or value.isdigit() or not shape.fullmatch(value) or (moment.tzinfo and not zone):
             raise InvalidValue(f'expected a {name} such as "{like}", or a number, got {quote(value)}')
         elapsed = moment - (_UTC_EPOCH if moment.tzinfo else _EPOCH)
         # `datetime` stops at microseconds.
@@ -88,44 +113,17 @@ def _clock(name: str) -> Form:
             return count
         return f"{text}.{str(fraction).zfill(digits)}{zone}" if fraction else text + zone
 
-    return Form(parse, show)
+    return Form(parse, show, check if daily else None)
 
 
-def _decimal(meaning: Logical, size: int) -> Form:
-    """`size` is 0 for bytes."""
-    _, precision, scale = meaning
-
-    def parse(value: Any) -> Any:
-        text = repr(value) if isinstance(value, float) or (type(value) is int and value.bit_length() < 8000) else value
-        if not isinstance(text, str) or not _NUMBER.fullmatch(text) or len(text) > 2 * MAX_DIGITS:
-            # "19,99" and "$20" are valid bytes too, but nobody means them as such.
-            mistyped = isinstance(value, str) and len(value) > 2 and value.isascii() and value.isprintable()
-            if mistyped or not isinstance(value, str):
-                raise InvalidValue(f'expected a decimal such as "19.99", got {quote(value)}')
-            return value
-        numerator, denominator = Decimal(text).as_integer_ratio()
-        unscaled, rest = divmod(numerator * 10**scale, denominator)
-        if rest:
-            raise InvalidValue(f"{quote(value)} has more than {scale} digits after the point")
-        if unscaled and Decimal(unscaled).adjusted() >= precision:
-            raise InvalidValue(f"{quote(value)} has more than {precision - scale} digits before the point")
-        length = size or (unscaled if unscaled >= 0 else ~unscaled).bit_length() // 8 + 1
-        return unscaled.to_bytes(length, signed=True).decode("latin-1")
-
-    def show(raw: str) -> str:
-        unscaled = int.from_bytes(raw.encode("latin-1"), signed=True)
-        if unscaled.bit_length() > 3 * MAX_DIGITS:
-            return raw
-        digits = str(abs(unscaled)).zfill(scale + 1)
-        return ("-" if unscaled < 0 else "") + (f"{digits[:-scale]}.{digits[-scale:]}" if scale else digits)
-
-    return Form(parse, show)
-
-
-def _parse_uuid(value: Any) -> Any:
-    if isinstance(value, str) and re.fullmatch(r"[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}", value):
-        return bytes.fromhex(value.replace("-", "")).decode("latin-1")
+def _uuid(value: Any) -> str:
+    if not (isinstance(value, str) and _UUID.fullmatch(value)):
+        raise mismatch('a UUID such as "3f2b8c1e-7d4a-4e9b-a6c5-1b0d9e8f7a62"', value)
     return value
+
+
+def _parse_uuid(value: Any) -> str:
+    return bytes.fromhex(_uuid(value).replace("-", "")).decode("latin-1")
 
 
 def _show_uuid(raw: str) -> str:

@@ -1,20 +1,23 @@
 """Small, natural values of a type, as plain JSON data."""
 
+from collections.abc import Callable
 from functools import cached_property, lru_cache
 from typing import Any
 
 from schemary.formats import natural
+from schemary.formats.avro.records.decimals import MAX_DIGITS
 from schemary.formats.avro.records.encoder import Encoder
 from schemary.formats.avro.records.forms import form_of
 from schemary.formats.avro.syntax.logical import CLOCKS, Logical, logical
 from schemary.formats.avro.syntax.model import Container, Enum, Fixed, Named, Record, Type, Union, children, reachable
 from schemary.formats.errors import InvalidSchema
 from schemary.formats.limits import MAX_NESTING
+from schemary.formats.numbers import shortest_float
 
 _MAX_VALUES = 200_000
 _OPTIONAL_VALUES = 300
 
-_NATURAL = {
+_NATURAL: dict[str, Callable[[str], Any]] = {
     "string": natural.string,
     "bytes": natural.string,
     "int": natural.integer,
@@ -60,6 +63,8 @@ class Sampler:
         meaning, form = (logical(node), form_of(node)) if node.props else (None, None)
         if meaning and meaning.name == "uuid":
             return natural.UUID
+        if form and node.props["logicalType"] == "big-decimal":
+            return str(natural.number(name))
         if meaning and form:
             return form.show(_instant(meaning) if meaning.name in CLOCKS else form.parse(_amount(meaning, name)))
         if isinstance(node, Fixed):
@@ -85,7 +90,7 @@ class Sampler:
         return [element] if node.kind == "array" else {"main": element}
 
     def branch(self, union: Union, branch: Type, value: Any) -> Any:
-        chooser = self.encoder.chooser(union)
+        chooser = self.encoder.unions.chooser(union)
         return value if chooser.evident else chooser.present(union.indexes[branch], value)
 
     def possible(self, node: Type) -> bool:
@@ -128,7 +133,8 @@ class Sampler:
 
 @lru_cache(4096)
 def _natural(kind: str, name: str) -> Any:
-    return _NATURAL[kind](name)
+    value = _NATURAL[kind](name)
+    return shortest_float(value) if kind == "float" else value
 
 
 def _empty(node: Container) -> Any:
@@ -145,6 +151,8 @@ def _instant(meaning: Logical) -> int:
 
 def _amount(meaning: Logical, name: str) -> str:
     """A natural number, cut to the digits that the decimal has on each side of the point. Never zero."""
+    if meaning.scale > MAX_DIGITS // 2:
+        return f"1e-{meaning.scale}"
     whole, _, fraction = str(abs(natural.number(name))).partition(".")
     amount = f"{whole[: meaning.precision - meaning.scale] or 0}.{fraction[: meaning.scale]}"
     return amount if float(amount) else "1"

@@ -21,9 +21,9 @@ from schemary.formats.avro.syntax.model import (
     Union,
     children,
 )
-from schemary.formats.avro.wire import FLOAT_MAX, shortest_float
 from schemary.formats.errors import InvalidSchema
 from schemary.formats.limits import MAX_NESTING
+from schemary.formats.numbers import FLOAT_MAX, shortest_float
 from schemary.formats.text import jsontext
 
 _KEYWORDS = {*PRIMITIVES, "record", "enum", "array", "map", "union", "fixed"}

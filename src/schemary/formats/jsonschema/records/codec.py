@@ -5,12 +5,10 @@ from functools import cached_property
 from itertools import islice
 from typing import Any
 
-import msgspec
-
 from schemary.formats.errors import InvalidValue
 from schemary.formats.jsonschema.syntax import engine
 from schemary.formats.jsonschema.syntax.nodes import Node
-from schemary.formats.text import jsontext
+from schemary.formats.text import jsontext, record_json
 
 _MAX_REASON = 200
 _MAX_ERRORS, _MAX_EXPLAINED_DEPTH = 20_000, 16
@@ -23,7 +21,7 @@ class JsonCodec:
 
     def encode(self, value: Any) -> bytes:
         try:
-            data = msgspec.json.encode(value)
+            data = record_json.dumps(value)
         except (TypeError, ValueError, RecursionError) as error:
             raise InvalidValue(f"not JSON data: {error}") from None
         self.validate(data)
@@ -31,10 +29,7 @@ class JsonCodec:
 
     def decode(self, data: bytes) -> Any:
         self.validate(data)
-        try:
-            return msgspec.json.decode(data)
-        except (msgspec.DecodeError, ValueError, RecursionError) as error:
-            raise InvalidValue(f"not valid JSON: {error}") from None
+        return record_json.loads(data)
 
     def validate(self, data: bytes) -> None:
         text = bytes(data)

@@ -1,6 +1,5 @@
 """Faults that the runtime overlooks, or reports without saying where."""
 
-import re
 from contextlib import suppress
 from typing import Any
 
@@ -9,7 +8,7 @@ from google.protobuf.descriptor import FieldDescriptor
 from schemary.formats.errors import InvalidValue
 from schemary.formats.limits import MAX_NESTING
 from schemary.formats.protobuf import wire
-from schemary.formats.protobuf.records.runtime import is_map, is_wrapper, value_field
+from schemary.formats.protobuf.syntax.tree import unicode
 
 TOO_DEEP = f"the record is nested more than {MAX_NESTING} deep"
 
@@ -24,8 +23,6 @@ _WIRE_NAMES = ("a varint", "64 bits", "length-delimited data", "a group", "the e
 _MAX_SEARCHED = 20_000
 """Fields looked at to name a fault. The search runs in Python, so it must cost no more than a small record."""
 
-_BASE64 = re.compile(r"[A-Za-z0-9+/_-]*+={0,2}").fullmatch
-
 
 def in_bytes(data: bytes, descriptor: Any) -> InvalidValue:
     """Why bytes that are known to be wrong are wrong."""
@@ -33,55 +30,19 @@ def in_bytes(data: bytes, descriptor: Any) -> InvalidValue:
     return found or InvalidValue(f"the bytes are not a {descriptor.name} record")
 
 
-def json_field(descriptor: Any, name: Any) -> Any:
-    if not (isinstance(name, str) and name.isascii()):
-        return None
-    return descriptor.fields_by_name.get(name) or descriptor.fields_by_camelcase_name.get(name)
+def within(place: str, error: InvalidValue) -> InvalidValue:
+    """The error of a part, as the error of what holds it at `place`: a field's name, or an index in brackets."""
+    if error.reason == TOO_DEEP:
+        return error
+    dot = "." if error.path[:1] not in ("", "[") else ""
+    return InvalidValue(unicode(error.reason), unicode(place) + dot + error.path)
 
 
-def check_json(value: Any, descriptor: Any, path: str = "") -> None:
-    """The JSON parser takes `[]` for a message and `true` for a number, and skips what is not base64."""
-    if descriptor.full_name.startswith("google.protobuf."):
-        if is_wrapper(descriptor):
-            _check_scalar(value, descriptor.fields[0], path)
-        return
-    if not isinstance(value, dict):
-        raise InvalidValue(f"a {descriptor.name} must be a JSON object", path[1:])
-    for name, held in value.items():
-        field = json_field(descriptor, name)
-        if field is None or held is None:
-            continue
-        kind = value_field(field)
-        for place, item in _items(field, held):
-            if kind.message_type:
-                check_json(item, kind.message_type, f"{path}.{name}{place}")
-            else:
-                _check_scalar(item, kind, f"{path}.{name}{place}")
-
-
-def _check_scalar(value: Any, field: Any, path: str) -> None:
-    if isinstance(value, bool) and field.type != _F.TYPE_BOOL:
-        raise InvalidValue("true and false are not numbers", path[1:])
-    if field.type == _F.TYPE_BYTES and not (isinstance(value, str) and _BASE64(value)):
-        raise InvalidValue("bytes must be given in base64", path[1:])
-
-
-def check_text(record: Any, path: str = "") -> None:
-    """Outside proto3 a string may hold any bytes, which the JSON printer would show as Python does."""
-    for field, held in record.ListFields():
-        kind = value_field(field)
-        if kind.message_type or kind.type == _F.TYPE_STRING:
-            for place, item in _items(field, held):
-                if kind.message_type:
-                    check_text(item, f"{path}.{field.name}{place}")
-                elif isinstance(item, bytes):
-                    raise InvalidValue("the string is not UTF-8", f"{path}.{field.name}{place}"[1:])
-
-
-def _items(field: Any, held: Any) -> list[tuple[str, Any]]:
-    if not field.is_repeated:
-        return [("", held)]
-    return [(f"[{key}]", item) for key, item in (held.items() if is_map(field) else enumerate(held))]
+def incomplete(record: Any) -> InvalidValue:
+    """Why the runtime would not serialize it."""
+    if missing := record.FindInitializationErrors():
+        return InvalidValue("this required field is missing", missing[0])
+    return InvalidValue(TOO_DEEP)
 
 
 class _Search:

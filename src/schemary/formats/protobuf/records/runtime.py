@@ -2,8 +2,18 @@
 
 from typing import Any
 
+from google.protobuf import (
+    any_pb2,
+    duration_pb2,
+    empty_pb2,
+    field_mask_pb2,
+    json_format,
+    message_factory,
+    struct_pb2,
+    timestamp_pb2,
+    wrappers_pb2,
+)
 from google.protobuf import descriptor_pb2 as pb
-from google.protobuf import json_format, message_factory
 from google.protobuf.descriptor_pool import DescriptorPool
 from google.protobuf.message import Message as Record
 
@@ -24,6 +34,19 @@ JSON_FAULTS = (
 )
 """What the JSON mapping raises for values that it has no form for."""
 
+ANY, STRUCT, LIST, VALUE = (f"google.protobuf.{name}" for name in ("Any", "Struct", "ListValue", "Value"))
+AS_TEXT = frozenset(f"google.protobuf.{name}" for name in ("Timestamp", "Duration", "FieldMask"))
+PACKED_BYTES = "@bytes"
+"""The key for the contents of an `Any` that cannot be shown as fields. The JSON mapping has none."""
+
+_OWN_FORMS = AS_TEXT | {ANY, STRUCT, LIST, VALUE}
+_SHIPPED = {
+    message.full_name: message
+    for module in (any_pb2, duration_pb2, empty_pb2, field_mask_pb2, struct_pb2, timestamp_pb2, wrappers_pb2)
+    for message in module.DESCRIPTOR.message_types_by_name.values()
+}
+"""An `Any` may hold one of these, although the schema does not import it."""
+
 _ROOT = "<schema>"
 """A file name that no import is likely to have."""
 
@@ -33,7 +56,6 @@ class Runtime:
         effort.unbounded()
         self.pool = DescriptorPool()
         protos = compile_all(file, _ROOT)
-        self.verifies_text = all(proto.syntax == "proto3" for proto in protos)
         try:
             for proto in protos:
                 _check_shapes(proto)
@@ -48,6 +70,16 @@ class Runtime:
         except RecursionError:
             raise InvalidSchema(f"{full_name} starts a longer chain of messages than Protobuf can build") from None
 
+    def packed_record(self, type_url: str) -> Any:
+        """An empty record of the type that an `Any` names, or None if it is unknown."""
+        name = type_url.rpartition("/")[2]
+        if not name.replace(".", "").isidentifier():
+            return None
+        try:
+            return self.record_class(name)()
+        except KeyError:
+            return message_factory.GetMessageClass(_SHIPPED[name])() if name in _SHIPPED else None
+
     def to_json(self, record: Record) -> object:
         """Fields go by the names in the schema, which every parser of the JSON mapping takes too."""
         return json_format.MessageToDict(record, preserving_proto_field_name=True, descriptor_pool=self.pool)
@@ -60,6 +92,12 @@ def is_map(field: Any) -> bool:
 def is_wrapper(message: Any) -> bool:
     """Whether it is one of the well-known messages that hold one scalar, and stand for it in JSON."""
     return bool(message.file.name == "google/protobuf/wrappers.proto" and len(message.fields) == 1)
+
+
+def has_own_form(message: Any) -> bool:
+    """Whether its JSON is something other than an object of its fields."""
+    name = message.full_name
+    return name.startswith("google.protobuf.") and (name in _OWN_FORMS or is_wrapper(message))
 
 
 def value_field(field: Any) -> Any:
