@@ -32,7 +32,7 @@ def test_each_schema_is_asked_for_once_whether_or_not_it_exists(stub):
     schemas = schemas_at(stub)
     values = [decode(schemas, write_id(id) + b"\2a", None, "value").value for id in (1, 3, 404) * 50]
     assert values == ["a", None, None] * 50
-    assert len(stub.requests) == 3
+    assert [request["path"] for request in stub.requests] == ["/contexts", *(f"/schemas/ids/{n}" for n in (1, 3, 404))]
 
 
 @pytest.mark.parametrize(("retry_after", "requests"), [(60, 1), (0, 20)])

@@ -99,7 +99,8 @@ class Schemas:
         if known:
             return known
         with self._lock:
-            if known := self._known.get(key):
+            known = self._known.get(key)
+            if known:
                 return known
             for failure in (self._failed.get(key), self._outage):
                 if failure and monotonic() < failure[0]:

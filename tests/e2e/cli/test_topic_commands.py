@@ -118,6 +118,7 @@ def test_a_header_name_that_is_not_text_does_not_stop_the_consumer(cli, kafka_br
     with closing(KafkaProducer(bootstrap_servers=kafka_brokers, enable_idempotence=False)) as producer:
         producer.send(name, b"value", headers=[(Name("n"), b"x")]).get(30)
     assert cli("topic", "consume", name, "-n", 1, "-f", "%H%h{%k} %v").out.endswith(" value")
+    assert "The headers cannot be shown" in cli("topic", "consume", name, "-n", 1).json["headers"][0]["value"]
 
 
 def test_offsets_and_groups_choose_the_records(cli, name):

@@ -323,3 +323,91 @@ def test_a_list_shows_8000_characters_of_a_value_and_its_own_page_shows_more(con
     send({"value": b"a" * 8000}, {"value": b"b" * 8001})
     assert re.findall(r"The first [\d,]+ of [\d,]+", console.visitor.get(path).text) == ["The first 8,000 of 8,001"]
     assert "b" * 8001 + "</pre>" in console.visitor.get(f"{path}/0/1").text
+
+
+def test_produce_preselects_the_topics_protobuf_message(admin, console, connect, topic, send):
+    text = 'syntax = "proto3"; message Line { int32 n = 1; } message Sale { Line line = 1; } message Void {}'
+    id = console.admin.register(f"{topic.name}-value", text, schemaType="PROTOBUF")["id"]
+    form = f"{connect(registry_kind='own')}/{topic.name}/produce"
+    assert admin.open(form).get_by_label("Value message").input_value() == "Sale"
+    send({"value": b"\0" + id.to_bytes(4) + b"\2\4"})
+    assert admin.open(form).get_by_label("Value message").input_value() == "Void"
+
+
+def test_a_record_in_another_format_than_the_topics_needs_a_confirmation(admin, console, connect, topic, name):
+    console.admin.register(f"{topic.name}-value", record("Order", "city"))
+    console.admin.register(name, '{"type": "object"}', schemaType="JSON")
+    admin.open(f"{connect(registry_kind='own')}/{topic.name}/produce?value_subject={name}")
+    admin.sees("The topic's values are AVRO")
+    admin.fill({"Value content": '{"sum": 98765432109876543.21}', "Partition": 0})
+    admin.click(f"Produce to {topic.name}")
+    admin.sees("Nothing was produced")
+    assert topic.messages() == []
+    admin.fill({"Produce this value anyway": True})
+    admin.submit(f"Produce to {topic.name}")
+    assert '"sum": 98765432109876543.21' in admin.text
+    assert topic.messages()[0][1][5:] == b'{"sum":98765432109876543.21}'
+
+
+def test_the_console_produces_nothing_under_an_encryption_rule(admin, console, connect, topic):
+    rule = {"name": "hide", "kind": "TRANSFORM", "type": "ENCRYPT", "mode": "WRITEREAD"}
+    console.admin.register(f"{topic.name}-value", record("Order", "city"), ruleSet={"domainRules": [rule]})
+    form = f"{connect(registry_kind='own')}/{topic.name}/produce"
+    admin.open(form)
+    admin.sees("the rule hide")
+    fields = {"key_encoding": "null", "value_encoding": "schema", "value_subject": f"{topic.name}-value"}
+    assert console.visitor.post(form, value='{"city": "Lyon"}', **fields).status == 422
+    assert topic.messages() == []
+
+
+@pytest.mark.parametrize("data", [bytes(range(256)), b"a\r\nb\n", "\ufeffcafé\n".encode()])
+def test_a_loaded_file_is_produced_byte_for_byte(admin, connect, topic, data):
+    page = admin.open(f"{connect(registry_kind='none')}/{topic.name}/produce")
+    page.get_by_label("Load a file").set_input_files({"name": "a.bin", "mimeType": "text/plain", "buffer": data})
+    page.wait_for_function("() => document.querySelector('[name=value]').value")
+    admin.fill({"Partition": 0})
+    admin.submit(f"Produce to {topic.name}")
+    assert topic.messages() == [(None, data)]
+
+
+def test_the_text_and_the_subject_outlast_a_switch_to_null(admin, console, connect, topic, name):
+    console.admin.register(name, record("Order", "city"))
+    page = admin.open(f"{connect(registry_kind='own')}/{topic.name}/produce?value_encoding=schema&value_subject={name}")
+    admin.fill({"Value content": '{"city": "typed"}', "Value encoding": "null"})
+    admin.sees("A null value is a tombstone")
+    admin.fill({"Value encoding": "schema"})
+    assert page.get_by_label("Value content", exact=True).input_value() == '{"city": "typed"}'
+    assert page.get_by_label("Value subject").input_value() == name
+
+
+def test_zero_values_are_shown_and_whatever_is_shown_is_found(admin, console, connect, topic, send):
+    text = 'syntax = "proto3"; message O { S status = 1; repeated int32 n = 2; string path = 3; } enum S { NEW = 0; }'
+    id = console.admin.register(f"{topic.name}-value", text, schemaType="PROTOBUF")["id"]
+    send(
+        {"value": b"\0" + id.to_bytes(4) + b"\0\x12\3\1\2\3\x1a\6C:\\dir"},
+        {"value": b"\xde\xad\xbe\xef", "headers": [("trace", b"\xca\xfe")]},
+    )
+    admin.open(f"{connect(registry_kind='own')}/{topic.name}")
+    raw, decoded = rows(admin)
+    assert '"status":"NEW"' in decoded
+    searches = dict.fromkeys(['"status": "NEW"', "[1, 2, 3]", r"C:\dir", r"C:\\dir", '3],  "path'], decoded)
+    for search, found in (searches | dict.fromkeys(["AD BE ef", "trace ca fe"], raw)).items():
+        admin.fill({"Search": search})
+        admin.submit("Show")
+        assert rows(admin) == [found], search
+
+
+def test_a_record_from_a_named_context_is_decoded_with_that_contexts_schema(admin, console, connect, topic, send, name):
+    console.admin.register(name, record("Order", "city"))
+    subject = f":.{name}:{topic.name}-value"
+    send({"value": avro(console.admin.register(subject, record("Order", "staged"))["id"], "Lyon")})
+    admin.open(f"{connect(registry_kind='own')}/{topic.name}")
+    assert f'{{"staged":"Lyon"}} {subject} v1' in rows(admin)[0]
+    admin.fill({"Context": "."})
+    admin.submit("Show")
+    assert "staged" not in rows(admin)[0]
+
+
+def test_a_kafka_outage_is_not_called_a_bad_request(admin, connect):
+    admin.open(connect(registry_kind="none", cluster_address=f"127.0.0.1:{free_port()}"), status=503)
+    assert admin.page.locator("h1").inner_text() == "Service Unavailable"

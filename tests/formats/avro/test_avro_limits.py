@@ -51,14 +51,13 @@ def test_a_default_of_16_mb_is_filled_in():
         encode(2**24 + 1)
 
 
-def test_a_decimal_of_over_1806_digits_decodes_as_its_bytes():
+def test_a_decimal_has_at_most_4000_digits():
     codec = parse(decimal(5000, 0)).codec()
-    assert codec.decode(codec.encode("9" * 1806)) == "9" * 1806
-    for digits in (1807, 4000):
-        data = codec.encode("9" * digits)
-        assert codec.decode(data).encode("latin-1") == data[2:]
-    with pytest.raises(InvalidValue, match="expected a decimal"):
+    assert codec.decode(codec.encode("9" * 4000)) == "9" * 4000
+    with pytest.raises(InvalidValue, match="more than 4,000 digits"):
         codec.encode("9" * 4001)
+    with pytest.raises(InvalidValue, match="more than 4,000 digits"):
+        codec.decode(parse("bytes").codec().encode((10**4000).to_bytes(1700).decode("latin-1")))
 
 
 def test_a_sample_may_hold_200_000_values():

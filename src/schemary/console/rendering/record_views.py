@@ -12,9 +12,10 @@ from typing import Any, NamedTuple
 from msgspec.structs import replace
 
 from schemary.api.confluent import SubjectVersion
-from schemary.client.errors import ClientError, NotFound, Refused
+from schemary.client.errors import ClientError, Denied, NotFound, Refused
 from schemary.client.registry import RegistryClient
 from schemary.client.topics import TopicsClient
+from schemary.client.transfer import TransferClient
 from schemary.console.backends import parsing
 from schemary.console.rendering.json_layout import laid_out
 from schemary.console.request import PageRequest
@@ -26,10 +27,10 @@ from schemary.records.decoding import Decoded, is_plain_key, locate, unreadable
 from schemary.records.framing import Frame, headers_of
 from schemary.records.record_schema import RecordSchema
 from schemary.records.schemas import Schemas
-from schemary.registry.errors import NotFound
 from schemary.registry.monitoring.connections import Connection
 from schemary.remotes.clients import registry_client
 from schemary.runtime.workers import Busy
+from schemary.web.errors import BadRequest
 
 KEEP_SECONDS = 600
 _FETCH_SECONDS = 5
@@ -68,6 +69,21 @@ class _SchemaCache:
         self._schemas: dict[str | None, Schemas] = {}
         self._users: dict[tuple[str, int], list[SubjectVersion]] = {}
         self._silent_until = 0.0
+        self._epoch: str | None = None
+        self._ask_epoch_at = 0.0
+
+    def follow_epoch(self) -> None:
+        """Start again if the registry is a Schemary that has been restored since the last page."""
+        if monotonic() < self._ask_epoch_at:
+            return
+        try:
+            epoch = TransferClient(self._client).epoch()
+        except ClientError as error:
+            self._ask_epoch_at = self.expires if isinstance(error, NotFound | Denied) else monotonic() + _RETRY_SECONDS
+            return
+        if epoch != self._epoch:
+            self._schemas, self._users = {}, {}
+        self._epoch = epoch
 
     def schemas(self, context: str | None) -> Schemas:
         if context not in self._schemas:
@@ -120,7 +136,7 @@ class Viewer:
         self._failures: dict[tuple[RecordSchema, ...], SchemaryError] = {}
         self._context = request.query.text("context") or None
         if self._context and self._context not in self.contexts():
-            raise NotFound(f"There is no context '{self._context}', or the registry does not answer.")
+            raise BadRequest(f"There is no context '{self._context}', or the registry does not answer.")
         self._kinds = {part: prefix.apicurio for part, prefix in id_prefixes(request, topic).items()}
 
     def contexts(self) -> list[str]:

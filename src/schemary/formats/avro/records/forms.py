@@ -14,6 +14,7 @@ from schemary.formats.avro.syntax.logical import CLOCKS, logical
 from schemary.formats.avro.syntax.model import Fixed, Type
 from schemary.formats.errors import InvalidValue
 
+MAX_DIGITS = decimals.MAX_DIGITS
 UUID_PATTERN = r"[0-9a-fA-F]{8}-[0-9a-fA-F]{4}-[0-9a-fA-F]{4}-[0-9a-fA-F]{4}-[0-9a-fA-F]{12}"
 
 _EPOCH = datetime(1970, 1, 1)
