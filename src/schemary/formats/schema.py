@@ -136,10 +136,6 @@ class Schema(ABC):
         """Protobuf only: each message's full name, with the indexes that stand for it in a record's framing."""
         return {}
 
-    def messages_counted_by_protoc(self, indexes: Sequence[int]) -> list[str]:
-        """Protobuf only: those that the indexes may mean, from a client that counts maps and groups too."""
-        return []
-
     def sample(self, message: str | None = None) -> Any:
         """A small, natural, valid record as plain JSON data. `message` defaults to the first."""
         raise Unsupported(f"{self.format} schemas do not describe records")

@@ -2,14 +2,18 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, cast
 
 from schemary.api.confluent import SchemaReply
 from schemary.formats.errors import InvalidValue
+from schemary.formats.protobuf.records.indexes import counted_by_protoc
 from schemary.formats.schema import Codec, Schema
 from schemary.formats.source import Source
 from schemary.model.names import DEFAULT_CONTEXT
 from schemary.records.framing import BadFrame, Frame, read_indexes, read_message_name
+
+if TYPE_CHECKING:
+    from schemary.formats.protobuf.schema import ProtobufSchema
 
 
 class Readings(NamedTuple):
@@ -122,7 +126,8 @@ class RecordSchema:
             payload = payload[size:]
         if (messages := self._readings.get(indexes)) is None:
             declared = [self._by_indexes[indexes]] if indexes in self._by_indexes else []
-            messages = list(dict.fromkeys(declared + self.schema.messages_counted_by_protoc(indexes)[::-1]))
+            others = counted_by_protoc(cast("ProtobufSchema", self.schema).file, self.messages, indexes)
+            messages = list(dict.fromkeys(declared + others[::-1]))
             if not messages:
                 raise BadFrame(f"the schema has no message at indexes {list(indexes)}")
             self._readings[indexes] = messages

@@ -5,14 +5,15 @@ does, also count the message that each map and group implies. The registered tex
 among the declared ones, so an index can be too high by any number up to theirs.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from schemary.formats.protobuf.syntax.tree import File, Message
 
 
-def counted_by_protoc(file: File, indexes: Sequence[int]) -> list[str]:
-    """Full names."""
-    parents: list[File | Message] = [file]
+def counted_by_protoc(file: File, known: Collection[str], indexes: Sequence[int]) -> list[str]:
+    """Full names, from those that the schema has. They are another file's if this one only re-exports it."""
+    first = next(iter(known), "")
+    parents: list[File | Message] = [each for each in (file, *file.dependencies.values()) if first in each.types][:1]
     found: list[Message] = []
     for index in indexes:
         found = [
