@@ -10,11 +10,11 @@ from msgspec import Struct
 
 from schemary.api.confluent import ContextId, SchemaReply
 from schemary.client.base import path
-from schemary.client.errors import BadReply, ClientError, Denied, NotFound, Unavailable, Unreachable
+from schemary.client.errors import BadReply, ClientError, Denied, NotFound, Refused, Unavailable, Unreachable
 from schemary.client.registry import RegistryClient, Version
 from schemary.errors import SchemaryError
 from schemary.formats.source import Source
-from schemary.model.names import DEFAULT_CONTEXT, context_of, in_context, split
+from schemary.model.names import DEFAULT_CONTEXT, context_of, in_context, is_context_name, split
 from schemary.model.topics import TOPIC_NAME_STRATEGY, Part
 from schemary.records.framing import SchemaId
 from schemary.records.record_schema import RecordSchema
@@ -80,12 +80,14 @@ class Schemas:
         if monotonic() >= self._contexts[0]:
             try:
                 listed = self.client.contexts()
-            except (Denied, NotFound):
-                listed = []
             except (Unreachable, Unavailable, BadReply) as error:
                 self._outage = monotonic() + self._retry_after, error
                 raise
-            self._contexts = monotonic() + self._retry_after, sorted({DEFAULT_CONTEXT, *listed})
+            except Refused:
+                listed = []
+            # Apicurio, which has no contexts, lists `:.:`.
+            named = filter(is_context_name, listed)
+            self._contexts = monotonic() + self._retry_after, sorted({DEFAULT_CONTEXT, *named})
         return self._contexts[1]
 
     def of_subject(self, subject: str, version: Version = "latest") -> RecordSchema:

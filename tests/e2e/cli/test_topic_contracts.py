@@ -94,7 +94,7 @@ def test_a_record_is_decoded_in_the_context_of_its_topics_subject(cli, empty_api
 def test_a_nested_message_after_a_map_or_a_group_is_read_whoever_counted(cli, empty_api, topic, before):
     nested = "message A { optional string a = 1; } message B { optional int32 b = 1; }"
     text = f'syntax = "proto2"; message Outer {{ {before} {nested} }}'
-    empty_api.register(f"{topic.name}-value", text, schemaType="PROTOBUF")
+    id = empty_api.register("as-text", text, schemaType="PROTOBUF")["id"]
     registry, context = (
         SchemaRegistryClient({"url": empty_api.url}),
         SerializationContext(topic.name, MessageField.VALUE),
@@ -102,11 +102,12 @@ def test_a_nested_message_after_a_map_or_a_group_is_read_whoever_counted(cli, em
     values = {"Outer.A": {"a": "x"}, "Outer.B": {"b": 7}}
     for name, value in values.items():
         kind = record_class(compile_set(text).file, name)
-        settings = {"auto.register.schemas": False, "use.latest.version": True}
-        send(cli, topic, ProtobufSerializer(kind, registry, settings)(kind(**value), context))
-        cli("topic", "produce", topic.name, "--schema-id", "topic", "--schema-type", name, input=json.dumps(value))
-    assert [value[5:8] for _, value in topic.messages()] == [b"\4\0\2", b"\4\0\0", b"\4\0\4", b"\4\0\2"]
-    assert consume(cli, topic).out.split() == ['{"a":"x"}'] * 2 + ['{"b":7}'] * 2
+        written = ProtobufSerializer(kind, registry)(kind(**value), context)
+        # With the ID of the descriptor that it registered, and with that of the same schema as text.
+        send(cli, topic, written, prefix(id) + written[5:])
+        cli("topic", "produce", topic.name, "--schema-id", id, "--schema-type", name, input=json.dumps(value))
+    assert [value[7] // 2 for _, value in topic.messages()] == [1, 1, 0, 2, 2, 1]
+    assert consume(cli, topic).out.split() == ['{"a":"x"}'] * 3 + ['{"b":7}'] * 3
 
 
 def test_bytes_that_are_not_text_are_also_printed_in_base64(cli, topic):
