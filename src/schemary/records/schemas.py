@@ -101,9 +101,9 @@ class Schemas:
         if known:
             return known
         with self._lock:
-            known = self._known.get(key)
-            if known:
-                return known
+            meanwhile: T | None = self._known.get(key)
+            if meanwhile:
+                return meanwhile
             for failure in (self._failed.get(key), self._outage):
                 if failure and monotonic() < failure[0]:
                     raise failure[1].with_traceback(None)

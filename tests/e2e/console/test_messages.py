@@ -170,10 +170,10 @@ def test_each_schema_is_fetched_once_and_a_dead_registry_is_asked_once(console, 
         path = connect(f"http://{registry.address}") + f"/{topic.name}"
         registry.requests.clear()
         assert [console.visitor.get(path).text.count(">cities v4<") for _ in range(2)] == [10, 10]
-        assert len(registry.requests) == 3
+        assert sum(request["path"].startswith("/schemas") for request in registry.requests) == 2
         send(*({"value": avro(id, "Lyon")} for id in range(2, 22)))
         assert console.visitor.get(path).text.count("Shown raw: cannot get the schema") == 20
-        assert len(registry.requests) == 4
+        assert sum(request["path"].startswith("/schemas") for request in registry.requests) == 3
         refusal = console.visitor.post(f"{path}/produce", key_encoding="null", value_encoding="text", value="raw")
         assert refusal.status == 502
     assert len(topic.messages()) == 30

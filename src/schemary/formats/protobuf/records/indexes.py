@@ -13,7 +13,8 @@ from schemary.formats.protobuf.syntax.tree import File, Message
 def counted_by_protoc(file: File, known: Collection[str], indexes: Sequence[int]) -> list[str]:
     """Full names, from those that the schema has. They are another file's if this one only re-exports it."""
     first = next(iter(known), "")
-    parents: list[File | Message] = [each for each in (file, *file.dependencies.values()) if first in each.types][:1]
+    files = [each for each in (file, *file.dependencies.values()) if first in each.types]
+    parents: Sequence[File | Message] = files[:1]
     found: list[Message] = []
     for index in indexes:
         found = [
@@ -22,7 +23,7 @@ def counted_by_protoc(file: File, known: Collection[str], indexes: Sequence[int]
             for message in parent.messages[max(0, index - _implied(parent)) : max(0, index + 1)]
             if not message.map_entry
         ]
-        parents = list(found)
+        parents = found
     return [message.full_name for message in found]
 
 
