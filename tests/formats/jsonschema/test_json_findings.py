@@ -146,8 +146,14 @@ def test_an_overlap_is_found_in_a_large_union(rival):
     assert {(each.kind, bool(each.example)) for each in found} == {("COMBINED_TYPE_SUBSCHEMAS_CHANGED", True)}
 
 
-def test_a_required_property_with_a_default_passes_with_a_warning():
-    comparison = compare(closed(), closed("tier", tier=STRING | {"default": "free"}))
+@pytest.mark.parametrize("default", [{}, {"default": "free"}])
+def test_a_new_required_property_is_refused_and_no_hint_offers_a_default(default):
+    (finding,) = compare(closed(), closed("tier", tier=STRING | default)).findings
+    assert (finding.example.json, finding.hint) == ({}, 'Take "tier" out of `required`.')
+
+
+def test_under_lenient_a_required_property_with_a_default_passes_with_a_warning():
+    comparison = compare(closed(), closed("tier", tier=STRING | {"default": "free"}), lenient=True)
     assert comparison.findings == []
     assert [(each.kind, each.example.json) for each in comparison.warnings] == [
         ("REQUIRED_PROPERTY_WITH_DEFAULT_ADDED_TO_UNOPEN_CONTENT_MODEL", {})

@@ -56,6 +56,12 @@ class JsonSchema(Schema):
     ) -> Comparison:
         return compare(self._document, earlier._document, direction, lenient=lenient, explain=explain)
 
+    def bundled(self) -> str:
+        """The text with its references written in."""
+        from schemary.formats.jsonschema.syntax.bundle import bundled
+
+        return jsontext.dumps(bundled(self._document))
+
     def fields(self) -> list[Field]:
         return outline.fields(self._document.root)
 

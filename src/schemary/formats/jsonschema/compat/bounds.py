@@ -6,7 +6,16 @@ from itertools import chain
 from schemary.formats.jsonschema.compat.breaks import Break, found
 from schemary.formats.jsonschema.syntax import engine
 from schemary.formats.jsonschema.syntax.cases import SIZES, Case, exact
-from schemary.formats.jsonschema.syntax.nodes import NUMBERS, OF_TYPE, TYPES, Node, Types, enum_of, type_of
+from schemary.formats.jsonschema.syntax.nodes import (
+    BARE_INTEGER,
+    NUMBERS,
+    OF_TYPE,
+    TYPES,
+    Node,
+    Types,
+    enum_of,
+    type_of,
+)
 
 _SIZE_KINDS = {"string": "LENGTH", "array": "ITEMS", "object": "PROPERTIES"}
 
@@ -28,11 +37,10 @@ def compare_bounds(case: Case, reader: Node, types: Types) -> Iterator[Break]:
     if _LIMITS.isdisjoint(reader.rules):
         return
     for suspect in (*_sizes(case, reader, types), *_numbers(case, reader, types), *_others(case, reader, types)):
-        members = case.members
-        if members is None:
+        if case.members is None:
             if not (_entangled(case, suspect.keyword) and engine.covers(suspect.lead.reader, case.as_node())):
                 yield suspect
-        elif any(not engine.accepts(suspect.lead.reader, value) and case.accepts(value) for value in members.values()):
+        elif case.lists_one_rejected_by(suspect.lead.reader):
             yield suspect
 
 
@@ -40,7 +48,7 @@ def _entangled(case: Case, keyword: str) -> bool:
     """Whether the writer's other rules might imply the one that it lacks."""
     if keyword in ("minItems", "maxItems", "uniqueItems"):
         return not case.keywords.isdisjoint(("contains", "uniqueItems", "prefixItems"))
-    return keyword == "pattern" or not case.keywords <= {keyword, "$ref"}
+    return keyword == "pattern" or not case.keywords <= {keyword, "$ref", BARE_INTEGER}
 
 
 def _enum(case: Case, reader: Node, types: Types) -> Iterator[Break]:
@@ -53,14 +61,14 @@ def _enum(case: Case, reader: Node, types: Types) -> Iterator[Break]:
             yield suspect
         return
     lost = [value for key, value in members.items() if key not in known and type_of(value) in types]
-    if lost := [value for value in lost if case.accepts(value)]:
+    if lost := [value for value in lost if any(map(case.accepts, case.spellings(value, reader)))]:
         kind = "ENUM_ARRAY_NARROWED" if known.keys() <= members.keys() else "ENUM_ARRAY_CHANGED"
         yield found(kind, "enum", case, reader, Node({"enum": enum_of(*lost)}), detail=lost)
 
 
 def _has_more_integers(case: Case, count: int) -> bool:
     """The library takes seconds to see that a range does not fit into a few thousand listed numbers."""
-    if "integer" not in case.types or case.excluded or not case.keywords <= {"$ref", *RANGES}:
+    if "integer" not in case.types or case.excluded or not case.keywords <= {"$ref", BARE_INTEGER, *RANGES}:
         return False
     low, high = case.bound(-1), case.bound(1)
     return not (low and high) or high.value > exact(low.value) + count + 2

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 from schemary.formats import effort
 from schemary.formats.jsonschema.syntax import patterns
 from schemary.formats.jsonschema.syntax.cases import Case
-from schemary.formats.jsonschema.syntax.nodes import Node
+from schemary.formats.jsonschema.syntax.drafts import CONTAINS
+from schemary.formats.jsonschema.syntax.nodes import BARE_INTEGER, Node
 
 MAX_LEADS = 12
 
-_LENIENT_KEYWORDS = ("properties", "patternProperties", "additionalProperties", "unevaluatedProperties")
-_CONTAINS = ("contains", "minContains", "maxContains")
+_LENIENT_KEYWORDS = ("properties", "patternProperties", "additionalProperties", "unevaluatedProperties", BARE_INTEGER)
 
 
 class Step(NamedTuple):
@@ -67,12 +67,13 @@ class Break(NamedTuple):
     def vacuous(self) -> bool:
         return self.keyword == "pattern" and patterns.matches_everything(self.reader.rules["pattern"])
 
-    def exemptible(self, *, lenient: bool) -> bool:
-        """Whether it is of a kind that can be let through."""
+    @property
+    def exemptible(self) -> bool:
+        """Whether it is of a kind that the lenient policy can let through."""
         if self.keyword == "required":
             child = self.reader.rules.get("properties", {}).get(self.detail)
             return bool(child and child.annotated("default"))
-        return lenient and self.keyword in _LENIENT_KEYWORDS
+        return self.keyword in _LENIENT_KEYWORDS
 
     def under(self, step: Step, label: str | int | None) -> "Break":
         effort.check()
@@ -109,7 +110,9 @@ def alone(reader: Node, keyword: str) -> Node:
     """One rule of a node, with those that it cannot be read without."""
     if keyword == "type":
         return Node({}, reader.types)
+    if keyword == BARE_INTEGER:
+        return Node({keyword: True}, reader.types)
     if keyword.startswith("unevaluated"):
         return reader
-    together = _CONTAINS if keyword in _CONTAINS else (keyword,)
+    together = CONTAINS if keyword in CONTAINS else (keyword,)
     return Node({name: reader.rules[name] for name in together if name in reader.rules})

@@ -24,8 +24,5 @@ class Comparer(Protocol):
     def disjoint(self, case: Case, node: Node) -> bool:
         """True only if the node accepts no value of the case."""
 
-    def exempts_default(self) -> bool:
-        """Whether a newly required property passes for having a default. Ask only about one that would break."""
-
     def exempts_leniently(self) -> bool:
-        """Whether the lenient policy passes an added or removed property. Ask only about one that would break."""
+        """Whether the lenient policy is in force. Ask only about a change that it passes, and that would break."""

@@ -1,9 +1,7 @@
 """One comparison from end to end. A pair that passes loads neither the wording nor the validation library."""
 
-from collections.abc import Iterable
-
 from schemary.formats.errors import Unsupported
-from schemary.formats.findings import Comparison, Direction, Finding
+from schemary.formats.findings import Comparison, Direction, Finding, Position
 from schemary.formats.jsonschema.compat.walk import Walk
 from schemary.formats.jsonschema.syntax.cases import Case
 from schemary.formats.jsonschema.syntax.document import Document
@@ -13,7 +11,7 @@ def compare(
     candidate: Document, earlier: Document, direction: Direction, *, lenient: bool, explain: bool
 ) -> Comparison:
     writer, reader = (earlier.root, candidate.root) if direction == "backward" else (candidate.root, earlier.root)
-    walk = Walk(defaults=True, lenient=lenient)
+    walk = Walk(lenient=lenient)
     try:
         breaks = walk.compare(Case([writer]), reader)
         exempted = walk.exact.compare(Case([writer]), reader) if explain and walk.exempted else []
@@ -27,30 +25,19 @@ def compare(
     from schemary.formats.jsonschema.compat.findings import Reporter
 
     reporter = Reporter(candidate, earlier, direction, explain=explain)
-    findings = _distinct(map(reporter.finding, breaks))
+    findings = reporter.findings(breaks)
     if not explain:
         return Comparison(findings)
     refused = {each.key for each in breaks}
-    warnings = [
-        reporter.warning(each) for each in exempted if each.key not in refused and each.exemptible(lenient=lenient)
-    ]
-    return Comparison(findings, _distinct(warnings) + reporter.format_warnings())
-
-
-def _distinct(findings: Iterable[Finding]) -> list[Finding]:
-    """Several branches of the writer's union can run into the same rule."""
-    kept: dict[tuple[str, str], Finding] = {}
-    for finding in findings:
-        key = (finding.path, finding.message)
-        if key not in kept or (finding.example and not kept[key].example):
-            kept[key] = finding
-    return list(kept.values())
+    warnings = reporter.warnings([each for each in exempted if each.key not in refused and each.exemptible])
+    return Comparison(findings, warnings + reporter.format_warnings())
 
 
 def _undecided(direction: Direction, reason: str) -> Comparison:
     finding = Finding(
         kind="COMPARISON_UNDECIDED",
         path="#",
+        position=Position(pointer=""),
         direction=direction,
         message=f"The two versions could not be compared, so the change is refused: {reason}.",
         hint="Simplify the schema, or review the change yourself and register it under level NONE.",

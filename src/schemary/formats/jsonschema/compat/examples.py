@@ -1,7 +1,8 @@
 """Whole records: a sample of a schema, and the record that proves a break."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import cached_property
 from itertools import chain, islice
 from time import thread_time
 from typing import Any
@@ -14,6 +15,7 @@ from schemary.formats.jsonschema.records.codec import causes, described
 from schemary.formats.jsonschema.syntax import engine, patterns
 from schemary.formats.jsonschema.syntax.cases import Case
 from schemary.formats.jsonschema.syntax.document import Document
+from schemary.formats.jsonschema.syntax.export import Style, is_disputed
 from schemary.formats.jsonschema.syntax.nodes import Node
 from schemary.formats.text import jsontext
 
@@ -34,10 +36,19 @@ def sample(root: Node) -> Any:
     raise Unsupported("no record was found that satisfies this schema; its rules may contradict each other")
 
 
+def _other_validators(document: Document) -> Iterator[Callable[[Any], bool]]:
+    if as_written := engine.as_written(document):
+        yield as_written
+    if is_disputed(document.root):
+        yield engine.validator(document.root, Style.LATER_CONTAINS).is_valid
+
+
 class Prover:
-    def __init__(self, writer: Node, reader: Node, size: int) -> None:
-        """`size` counts the writer's subschemas, since a record may need a value for each."""
-        self._writer, self._reader = writer, reader
+    def __init__(self, writer: Document, reader: Document) -> None:
+        self._documents = writer, reader
+        self._writer, self._reader = writer.root, reader.root
+        # A record may need a value for each of the writer's subschemas.
+        size = writer.size
         self._generator = ValueGenerator(effort=0)
         self._asked, self._effort, self._share = 0, _EFFORT_FOR_ALL + 6 * size, _EFFORT_FOR_ONE + 3 * size
         self._seconds = _SECONDS_FOR_ONE + _SECONDS_PER_SUBSCHEMA * size
@@ -76,9 +87,16 @@ class Prover:
         text = jsontext.dumps(value).encode()
         writer, reader = map(engine.text_validator, (self._writer, self._reader))
         try:
-            return bool(writer.is_valid(text) and not reader.is_valid(text))
+            if not writer.is_valid(text) or reader.is_valid(text):
+                return False
         except ValueError:
             return False
+        writes, reads = self._second_opinions
+        return all(accepts(value) for accepts in writes) and not any(accepts(value) for accepts in reads)
+
+    @cached_property
+    def _second_opinions(self) -> list[list[Callable[[Any], bool]]]:
+        return [list(_other_validators(document)) for document in self._documents]
 
     def _further_leads(self, lead: Lead) -> Iterator[Lead]:
         # Another branch of a union on the way may have taken those records.

@@ -9,7 +9,15 @@ from schemary.formats.jsonschema.compat.edits import UNKNOWN, Editor, Patch
 from schemary.formats.jsonschema.compat.wording import LIMITS, listed, membership, own_limit, subject
 from schemary.formats.jsonschema.syntax import drafts
 from schemary.formats.jsonschema.syntax.cases import item_rule, property_rules
-from schemary.formats.jsonschema.syntax.nodes import EVERY_TYPE, EXTERNAL, Node, Types, type_names
+from schemary.formats.jsonschema.syntax.nodes import (
+    BARE_INTEGER,
+    EVERY_TYPE,
+    EXTERNAL,
+    NUMBERS,
+    Node,
+    Types,
+    type_names,
+)
 from schemary.formats.text.jsontext import excerpt
 
 Hint = tuple[str, Patch]
@@ -158,10 +166,7 @@ def _narrow_enum(broken: Break, editor: Editor) -> Hint:
 
 def _make_optional(broken: Break, editor: Editor) -> Hint:
     name = broken.detail
-    text = f"Take {excerpt(name)} out of `required`"
-    if name in broken.reader.rules.get("properties", ()):
-        text += f", or give {subject(broken, name)} a `default`"
-    return f"{text}.", editor.unrequire(broken.reader, name)
+    return f"Take {excerpt(name)} out of `required`.", editor.unrequire(broken.reader, name)
 
 
 def _keep_required(broken: Break, editor: Editor) -> Hint:
@@ -178,14 +183,14 @@ def _keep_required(broken: Break, editor: Editor) -> Hint:
 def _admit_property(broken: Break, editor: Editor) -> Hint:
     name, where, change = broken.detail, subject(broken, broken.detail), membership(broken.kind)
     if change.startswith("removed"):
-        earlier = editor.copy(broken.case.declared[name])
+        earlier = editor.copy(broken.case.named[name])
         text = f"Keep {where} in `properties` {_as(earlier)}; it need not be required"
         text += f". To drop it anyway, {_LENIENT}." if change == "removed from closed" else "."
         by_pattern = "patternProperties" in broken.reader.rules and change == "removed"
         return text, [] if by_pattern else editor.put(broken.reader, "properties", earlier, name)
     declared = broken.reader.rules["properties"][name]
     if change == "added":
-        covering = editor.copy(property_rules(broken.case.objects, name)[0])
+        covering = editor.copy(broken.case.named.get(name) or property_rules(broken.case.objects, name)[0])
         return f"Give {where} the rule that used to cover it{_quoted(covering)}.", editor.replace(declared, covering)
     notes = {key: declared.annotation(key) for key in ("title", "description", "default") if declared.annotated(key)}
     text = (
@@ -203,7 +208,7 @@ def _withhold_property(broken: Break, editor: Editor) -> Hint:
         text = f"Keep {where} in `properties` {_as(earlier)}"
         text += f", or if no producer will reuse that name, {_LENIENT}." if change == "added to open" else "."
         return text, editor.put(broken.case.holder("properties"), "properties", earlier, name)
-    declared = broken.case.declared[name]
+    declared = broken.case.named[name]
     if change == "removed":
         covering = editor.copy(next(iter(property_rules([broken.reader], name)), None))
         return f"Give {where} the rule that used to cover it{_quoted(covering)}.", editor.replace(declared, covering)
@@ -271,6 +276,17 @@ def _keep_dependency(broken: Break, editor: Editor) -> Hint:
     return text, editor.put(holder, "dependentRequired", [*own, *needed], name)
 
 
+def _admit_fraction(broken: Break, editor: Editor) -> Hint:
+    wider = _type_value(broken.reader.types | NUMBERS)
+    text = f"Set {_member('type', wider)} and {_member('multipleOf', 1)} on {subject(broken)}, or use a later draft."
+    step = [] if "multipleOf" in broken.reader.rules else editor.put(broken.reader, "multipleOf", 1)
+    return text, editor.put(broken.reader, "type", wider) + step
+
+
+def _withhold_fraction(broken: Break, editor: Editor) -> Hint:
+    return f"Keep {subject(broken)} an integer of draft 4 until every consumer has upgraded.", []
+
+
 def _register_reference(broken: Break, editor: Editor) -> Hint:
     return f"Keep the `$ref` of {subject(broken)} as it was, or register its target and list it in `references`.", []
 
@@ -281,6 +297,7 @@ _HINTS: dict[str, tuple[_Hinter, _Hinter]] = {
     **dict.fromkeys(("anyOf", "oneOf"), (_widen_union, _narrow_union)),
     **dict.fromkeys(("additionalProperties", "unevaluatedProperties", "items"), (_open_rest, _close_rest)),
     "type": (_widen_type, _narrow_type),
+    BARE_INTEGER: (_admit_fraction, _withhold_fraction),
     "enum": (_widen_enum, _narrow_enum),
     "required": (_make_optional, _keep_required),
     "properties": (_admit_property, _withhold_property),

@@ -33,7 +33,7 @@ def _required(walk: Comparer, case: Case, reader: Node) -> Iterator[Break]:
         if name in always:
             continue
         child = reader.rules.get("properties", {}).get(name)
-        if child and child.annotated("default") and walk.exempts_default():
+        if child and child.annotated("default") and walk.exempts_leniently():
             continue
         if name in declared or not child:
             kind = "REQUIRED_ATTRIBUTE_ADDED"
@@ -48,25 +48,27 @@ def _unconstrained(writers: list[Node], name: str) -> bool:
 
 def _properties(walk: Comparer, case: Case, reader: Node, rule: Node) -> Iterator[Break]:
     """`rule` is the reader itself, or the restatement of its `unevaluatedProperties`."""
-    theirs, mine, writers = rule.rules.get("properties", {}), case.declared, case.objects
+    theirs, mine, writers = rule.rules.get("properties", {}), case.named, case.objects
     constrains_others = "additionalProperties" in rule.rules or "patternProperties" in rule.rules
     for name in theirs | mine if constrains_others else theirs:
         # Most properties of most pairs are unchanged.
-        shared = name in mine and name in theirs
+        shared = name in case.declared and name in theirs
         if shared and "patternProperties" not in rule.rules and walk.equal(mine[name], theirs[name]):
             continue
         if not all(engine.accepts(names, name) for names in case.all("propertyNames")):
             continue
         child, step = Case(property_rules(writers, name)), Step(case, name)
+        # Whether it was open is not known of a name that only some of the writer's values may have.
+        is_open = (name in case.declared or name not in mine) and _unconstrained(writers, name)
         for wanted in property_rules([rule], name):
             inner = [each.under(step, name) for each in walk.compare(child, wanted)]
             if not inner or shared:
                 yield from inner
             elif name in theirs and wanted is not theirs[name]:
-                if not (_unconstrained(writers, name) and walk.exempts_leniently()):
+                if not (is_open and walk.exempts_leniently()):
                     yield summed("PATTERN_PROPERTY_ADDED", "patternProperties", case, reader, inner, wanted.keys[-1])
             elif name in theirs:
-                if not _unconstrained(writers, name):
+                if not is_open:
                     kind = "PROPERTY_ADDED_NOT_COVERED_BY_PARTIALLY_OPEN_CONTENT_MODEL"
                 elif walk.exempts_leniently():
                     continue

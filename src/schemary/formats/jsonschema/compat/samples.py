@@ -49,7 +49,7 @@ class ValueGenerator:
         self.until = inf
         """In the thread's processor time. Effort counts steps, and a step that compares unions can be a long one."""
         self._optional_left = _FULL_MEMBERS if full else 0
-        self._walk = Walk(defaults=False, lenient=False)
+        self._walk = Walk(lenient=False)
         self._firsts: dict[Hashable, tuple[list[Any], int]] = {}
         self._filling: list[Node] = []
         self._spread = 20
@@ -63,8 +63,9 @@ class ValueGenerator:
         for value in self._guesses(case, name, depth, escapes):
             self._spend(1 + len(case.roots) // 4)
             key = value_key(value)
-            if key not in seen and case.accepts(value):
-                yield value
+            if key not in seen:
+                listed = case.members is not None or type(value) is int
+                yield from islice(filter(case.accepts, case.spellings(value, ANYTHING) if listed else [value]), 1)
             seen.add(key)
 
     def follow(self, lead: Lead, name: str = "", depth: int = 0, escapes: int = 0) -> Iterator[tuple[Any, list[Any]]]:
@@ -77,6 +78,8 @@ class ValueGenerator:
         for key in self._keys(step, depth):
             if isinstance(step.key, Case) and not rest.steps:
                 rest = rest._replace(among=lead.among.plus(*property_rules(step.case.objects, key)))
+            if not rest.steps and (implied := [each[key] for each in step.case.all("dependentSchemas") if key in each]):
+                rest = rest._replace(among=rest.among.plus(*property_rules(Case(implied).objects, key)))
             inner = self.follow(rest, key if type(key) is str else name, depth + 1, escapes)
             for member, keys in islice(inner, 2 * _TRIES):
                 outer = self.values(step.case.plus(_holding(key, member)), name, depth, escapes)
@@ -173,9 +176,10 @@ class ValueGenerator:
                 return
             base[name] = first[0]
         optional = [name for name in declared if name not in base]
+        further = [name for name in case.named if name not in declared and name not in base]
         if (lacking := case.least("minProperties") - len(base)) > 0:
             self._spend(lacking)
-            extras = ({name: value} for name in self._names(case, optional, depth) for value in member(name))
+            extras = ({name: value} for name in self._names(case, optional + further, depth) for value in member(name))
             for extra in islice((extra for extra in extras if extra.keys().isdisjoint(base)), lacking):
                 base |= extra
         if self._optional_left > 0 and depth <= _FULL_DEPTH:
@@ -185,7 +189,7 @@ class ValueGenerator:
             simple = (name for name in optional if not declared[name].target.types & {"object", "array"})
             yield from islice(({name: value} for name in simple for value in member(name)), 1)
         yield ordered(base)
-        for name in islice(self._names(case, optional, depth), 30):
+        for name in islice(self._names(case, optional + further, depth), 30):
             yield from (ordered(base | {name: value}) for value in member(name))
         for name in islice(required, 30):
             others = islice(self.values(Case(property_rules(nodes, name)), name, depth), 1, 1 + _TRIES)

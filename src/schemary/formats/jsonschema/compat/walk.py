@@ -16,15 +16,18 @@ from functools import cached_property
 from schemary.formats import effort
 from schemary.formats.jsonschema.compat.bounds import compare_bounds
 from schemary.formats.jsonschema.compat.branches import compare_union
-from schemary.formats.jsonschema.compat.breaks import Break, found, merged, summed
+from schemary.formats.jsonschema.compat.breaks import Break, alone, found, merged, summed
 from schemary.formats.jsonschema.compat.members import compare_arrays, compare_objects
 from schemary.formats.jsonschema.compat.unions import Unions, plainly_disjoint
 from schemary.formats.jsonschema.syntax import engine, patterns
 from schemary.formats.jsonschema.syntax.cases import Case, Choice, property_rules
 from schemary.formats.jsonschema.syntax.drafts import INTRICATE
 from schemary.formats.jsonschema.syntax.nodes import (
+    BARE_INTEGER,
     EXTERNAL,
     NOTHING,
+    NUMBERS,
+    OF_TYPE,
     TYPES,
     UNIONS,
     Equality,
@@ -41,8 +44,8 @@ _DOUBTED = INTRICATE | {"then", "else", "additionalProperties"}
 class Walk:
     """The one `Comparer`. It remembers each pair's result, so it serves one pair of schemas."""
 
-    def __init__(self, *, defaults: bool, lenient: bool) -> None:
-        self._defaults, self._lenient = defaults, lenient
+    def __init__(self, *, lenient: bool) -> None:
+        self._lenient = lenient
         self.exempted = False
         """Whether a break was let through by an exemption."""
         self.equal = Equality()
@@ -57,11 +60,7 @@ class Walk:
     @cached_property
     def exact(self) -> "Walk":
         """A walk that makes no exemptions."""
-        return Walk(defaults=False, lenient=False) if self._defaults or self._lenient else self
-
-    def exempts_default(self) -> bool:
-        self.exempted |= self._defaults
-        return self._defaults
+        return Walk(lenient=False) if self._lenient else self
 
     def exempts_leniently(self) -> bool:
         self.exempted |= self._lenient
@@ -92,10 +91,8 @@ class Walk:
 
     def _confirmed(self, case: Case, reader: Node, breaks: list[Break]) -> list[Break]:
         """The breaks, unless a closer look shows that no value of the case runs into them."""
-        members = case.members
-        if members is not None:
-            broken = any(not engine.accepts(reader, value) and case.accepts(value) for value in members.values())
-            return breaks if broken else []
+        if case.members is not None:
+            return breaks if case.lists_one_rejected_by(reader) else []
         if self._is_empty(case):
             return []
         # The reader's keywords cast doubt only on what they found themselves, and the writer's on everything within.
@@ -159,6 +156,8 @@ class Walk:
         if not shared or not rules:
             return breaks
         breaks += compare_bounds(case, reader, shared)
+        if BARE_INTEGER in rules and _has_whole_fractions(case, reader) and not self.exempts_leniently():
+            breaks.append(found("TYPE_NARROWED", BARE_INTEGER, case, reader, OF_TYPE["integer"]))
         if "object" in shared:
             breaks += compare_objects(self, case, reader)
         if "array" in shared:
@@ -198,13 +197,19 @@ class Walk:
         if plainly_disjoint(case, other) or not (both := case.plus(node)).types:
             return True
         # A branch that the writer ruled out may have changed in the ways that the policy allows.
-        walk = self if self._lenient else self.exact
         ruled_out = case.ruled_out()
         if any(self.equal(each, node) for each in ruled_out) or any(
-            not walk.compare(other, each) for each in ruled_out
+            not self.compare(other, each) for each in ruled_out
         ):
             return True
         return bool(engine.covers(NOTHING, both.as_node()))
+
+
+def _has_whole_fractions(case: Case, reader: Node) -> bool:
+    """Whether it has a number like 1.0, and no other fraction that is a break already."""
+    if case.types & NUMBERS != TYPES["integer"] or BARE_INTEGER in case.keywords:
+        return False
+    return case.members is None or case.plus(OF_TYPE["integer"]).lists_one_rejected_by(alone(reader, BARE_INTEGER))
 
 
 def _fits_no_branch(case: Case) -> bool:

@@ -7,7 +7,15 @@ from schemary.formats.jsonschema.compat.bounds import RANGES
 from schemary.formats.jsonschema.compat.breaks import Break
 from schemary.formats.jsonschema.records.codec import dotted
 from schemary.formats.jsonschema.syntax.drafts import constrained_types
-from schemary.formats.jsonschema.syntax.nodes import EVERY_TYPE, EXTERNAL, NUMBERS, TYPES, Types, type_names
+from schemary.formats.jsonschema.syntax.nodes import (
+    BARE_INTEGER,
+    EVERY_TYPE,
+    EXTERNAL,
+    NUMBERS,
+    TYPES,
+    Types,
+    type_names,
+)
 from schemary.formats.text.jsontext import excerpt
 
 Clauses = tuple[str, str]
@@ -255,6 +263,9 @@ _CLAUSES: dict[str, Callable[[Break, bool], Clauses]] = {
     "oneOf": _union,
     "then": _CONDITION,
     "else": _CONDITION,
+    BARE_INTEGER: _fixed(
+        "is now an integer of draft 4", "is no longer an integer of draft 4", "that write it with a fraction, like 1.0"
+    ),
     "uniqueItems": _fixed("must now have unique items", "may now repeat an item", "with a repeat"),
     "not": _fixed("rules out more with `not`", "rules out less with `not`", "that hold such a value"),
     "propertyNames": _fixed("allows fewer property names", "allows more property names", "that use the others"),

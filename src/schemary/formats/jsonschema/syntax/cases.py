@@ -10,11 +10,12 @@ from math import ceil, floor
 from typing import Any, NamedTuple
 
 from schemary.formats import effort
-from schemary.formats.jsonschema.syntax import engine
+from schemary.formats.jsonschema.syntax import engine, integers
 from schemary.formats.jsonschema.syntax.drafts import constrained_types
 from schemary.formats.jsonschema.syntax.nodes import (
     ANYTHING,
     EVERY_TYPE,
+    EXTERNAL,
     NOTHING,
     NUMBERS,
     UNIONS,
@@ -150,6 +151,16 @@ class Case:
             engine.accepts(node, value) for node in self.excluded
         )
 
+    def spellings(self, value: Any, reader: Node) -> Iterable[Any]:
+        """The ways to write a listed value that the case or the reader could tell apart."""
+        return (
+            integers.spellings(value) if any(map(integers.has_bare, (reader, *self.roots, *self.excluded))) else [value]
+        )
+
+    def lists_one_rejected_by(self, reader: Node) -> bool:
+        values = (spelled for value in (self.members or {}).values() for spelled in self.spellings(value, reader))
+        return any(not engine.accepts(reader, value) and self.accepts(value) for value in values)
+
     def least(self, keyword: str) -> int:
         """The tightest `minLength`, `minItems` or `minProperties`."""
         least: int = max(self.all(keyword), default=0)
@@ -192,6 +203,18 @@ class Case:
     @cached_property
     def declared(self) -> dict[str, Node]:
         return {name: child for children in self.all("properties") for name, child in children.items()}
+
+    @cached_property
+    def named(self) -> dict[str, Node]:
+        """`declared`, and the properties that only a condition or a branch exempts from `unevaluatedProperties`."""
+        if "unevaluatedProperties" not in self.keywords:
+            return self.declared
+        nodes = (
+            node for top in self.nodes if "unevaluatedProperties" in top.rules for node in in_place(top, surely=False)
+        )
+        return {
+            name: child for node in nodes for name, child in node.rules.get("properties", {}).items()
+        } | self.declared
 
     def child(self, name: str) -> "Case":
         """The case of a property that it declares."""
@@ -258,13 +281,22 @@ def closure(top: Node, *, surely: bool, also: Iterable[Node] = ()) -> Node | Non
 
     Which properties are evaluated can depend on the value: count those that `surely` are, or all that may be.
     """
-    nodes, rules = list(dict.fromkeys((top, *also))), {"additionalProperties": top.rules["unevaluatedProperties"]}
-    seen = set(nodes)
-    for node in nodes:
+    rules = {"additionalProperties": top.rules["unevaluatedProperties"]}
+    for node in in_place(top, *also, surely=surely):
         if "additionalProperties" in node.rules or (node is not top and "unevaluatedProperties" in node.rules):
+            return None
+        if EXTERNAL in node.rules and not surely:
             return None
         for keyword in ("properties", "patternProperties"):
             rules.setdefault(keyword, {}).update(dict.fromkeys(node.rules.get(keyword, ()), ANYTHING))
+    return Node(rules)
+
+
+def in_place(*tops: Node, surely: bool) -> list[Node]:
+    """The nodes and the subschemas that see the same value: those that `surely` apply, or all that may."""
+    nodes = list(dict.fromkeys(tops))
+    seen = set(nodes)
+    for node in nodes:
         inner = list(node.parts())
         if not surely:
             inner += (*node.rules.get("anyOf", ()), *node.rules.get("oneOf", ()))
@@ -272,4 +304,4 @@ def closure(top: Node, *, surely: bool, also: Iterable[Node] = ()) -> Node | Non
             inner += node.rules.get("dependentSchemas", {}).values()
         nodes += (part for part in inner if part not in seen)
         seen.update(inner)
-    return Node(rules)
+    return nodes

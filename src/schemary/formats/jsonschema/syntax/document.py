@@ -9,9 +9,20 @@ from functools import cache, cached_property
 from typing import Any, NamedTuple
 
 from schemary.formats.errors import InvalidSchema
-from schemary.formats.jsonschema.syntax import drafts, patterns
+from schemary.formats.jsonschema.syntax import drafts, patterns, scopes
 from schemary.formats.jsonschema.syntax.addresses import Addresses, Place, join
-from schemary.formats.jsonschema.syntax.nodes import EVERY_TYPE, EXTERNAL, NO_TYPE, TYPES, UNIONS, Node, Types, enum_of
+from schemary.formats.jsonschema.syntax.nodes import (
+    BARE_INTEGER,
+    EVERY_TYPE,
+    EXTERNAL,
+    NO_TYPE,
+    NUMBERS,
+    TYPES,
+    UNIONS,
+    Node,
+    Types,
+    enum_of,
+)
 from schemary.formats.limits import MAX_NESTING
 from schemary.formats.text.jsonpointer import pointer
 from schemary.formats.text.jsontext import Digits, excerpt, plain
@@ -30,6 +41,9 @@ class Document:
         """The documents that it refers to and was not given."""
         self._validate = validate
         self._shapes = _shapes(self.draft, iglu=drafts.is_iglu(data))
+        self._dynamic = False
+        """Whether a dynamic reference has been read, here or in a document that it refers to."""
+        self._anchors: dict[str, dict[str, Node]] = {}
         self._nodes: dict[int, Node] = {}
         self._unlinked: list[tuple[Node, str, str]] = []
         self._unliteral = 0
@@ -41,6 +55,8 @@ class Document:
             self.read_definitions("$defs")
         # Whatever is read from here on is for a referrer, which cannot answer for this document's faults.
         self._validate = False
+        if self._dynamic:
+            self.root = scopes.settled(self.root, self._anchors_around)
 
     @property
     def size(self) -> int:
@@ -48,7 +64,32 @@ class Document:
 
     def name_of(self, node: Node) -> str:
         """The name of the reference that a node is written in; empty if it is in none."""
-        return next((name for name, document in reversed(self._visible.items()) if document.data is node.root), "")
+        return self._documents.get(id(node.root), ("", self))[0]
+
+    def holds(self, node: Node) -> bool:
+        """Whether a node is written here or in a reference."""
+        return node.raw is not None and id(node.root) in self._documents
+
+    @cached_property
+    def _documents(self) -> dict[int, tuple[str, "Document"]]:
+        """By the identity of their data: itself and all that it refers to, each under its nearest name."""
+        found = {id(self.data): ("", self)}
+        pending = [self]
+        for document in pending:
+            for name, reference in document.references.items():
+                if id(reference.data) not in found:
+                    found[id(reference.data)] = name, reference
+                    pending.append(reference)
+        return found
+
+    def _anchors_around(self, node: Node) -> dict[str, Node]:
+        if node.raw is None:
+            return {}
+        document = self._documents[id(node.root)][1]
+        if node.base not in document._anchors:
+            places = document.addresses.dynamic_anchors(node.base)
+            document._anchors[node.base] = {name: document.node_at(place) for name, place in places.items()}
+        return document._anchors[node.base]
 
     def read_definitions(self, keyword: str) -> dict[str, Node]:
         group = self.data.get(keyword) if type(self.data) is dict else None
@@ -77,13 +118,14 @@ class Document:
             if keyword == "$ref":
                 referrer.rules["$ref"] = target
             else:
-                referrer.rules["allOf"] = (*referrer.rules.get("allOf", ()), target)
-                del referrer.rules[keyword]
+                self._dynamic = True
+                _link_dynamically(referrer, keyword, target)
         return node
 
     def _read(self, raw: Any, parent: Node | None, keys: tuple[str | int, ...], base: str, depth: int) -> Node:
         rules: dict[str, Any] = {}
-        node = Node(rules, EVERY_TYPE, raw, self.data, parent, keys, self.draft)
+        draft = parent.draft if parent else self.addresses.draft_around(keys)
+        node = Node(rules, EVERY_TYPE, raw, self.data, parent, keys, draft, base)
         if type(raw) is not dict:
             if type(raw) is not bool:
                 self._refuse(node, f"a schema is an object, true or false, not {excerpt(raw)}")
@@ -95,10 +137,14 @@ class Document:
         if depth > MAX_NESTING:
             raise InvalidSchema(f"the schema is nested too deeply; the limit is {MAX_NESTING} levels")
         unliteral, shapes = self._unliteral, self._shapes
-        if "$ref" in raw and self.draft <= 7:
+        if "$schema" in raw and self.draft >= 2019:
+            node.draft = draft = drafts.draft_within(raw, draft)
+        if draft != self.draft:
+            shapes = _shapes(draft, iglu=False)
+        if "$ref" in raw and draft <= 7:
             raw = {"$ref": raw["$ref"]}
-        if self.addresses.id_keyword in raw:
-            base = self.addresses.base_within(raw, base)
+        if self.addresses.id_keyword in raw or draft != self.draft:
+            node.base = base = self.addresses.base_within(raw, base)
         if "type" in raw:
             written = raw["type"]
             node.types = TYPES[written] if type(written) is str and written in TYPES else self._types(node, written)
@@ -117,6 +163,8 @@ class Document:
             drafts.modernize(rules)
             if "anyOf" in rules or "oneOf" in rules:
                 _settle_empty_unions(node)
+        if draft == 4 and node.types & NUMBERS == TYPES["integer"]:
+            rules[BARE_INTEGER] = True
         node.literal = unliteral == self._unliteral
         return node
 
@@ -189,31 +237,48 @@ class Document:
         return int(value) if value > 0 else 0
 
     @cached_property
-    def _visible(self) -> dict[str, "Document"]:
+    def visible(self) -> dict[str, "Document"]:
         """By each URI that it answers to: the references, and as in Confluent their references too."""
         visible: dict[str, Document] = {}
         for document in self.references.values():
-            visible |= document._visible
+            visible |= document.visible
             if document.addresses.uri:
                 visible[document.addresses.uri] = document
         for name, document in self.references.items():
             visible[join(self.addresses.uri, name)] = visible[name.removesuffix("#")] = document
         return visible
 
-    def _resolve(self, referrer: Node, keyword: str, base: str) -> Node:
-        written = referrer.raw[keyword]
+    def locate(self, written: str, base: str) -> tuple["Document | None", Place | None]:
+        """The document that a reference names, and the place in it."""
         name, _, fragment = written.partition("#")
         uri = join(base, name) if name else base
         place = self.addresses.find(uri, fragment) if self.addresses.holds(uri) else None
         if place is None and not name:
             # Generators give every subschema an `$id` and still mean the whole document by `#`.
             place = self.addresses.find(self.addresses.uri, fragment)
-        if place:
+        if place or not name:
+            return self, place
+        # Before 2019-09 an `$id` beside a `$ref` has no force, though its author means it to.
+        for address in (uri, name, name.removeprefix("./"), join(self.addresses.uri, name)):
+            if other := self.visible.get(address):
+                return other, other.addresses.find(other.addresses.uri, fragment)
+        for _, other in self._documents.values():
+            if other.addresses.holds(uri):
+                return other, other.addresses.find(uri, fragment)
+        return None, None
+
+    def _resolve(self, referrer: Node, keyword: str, base: str) -> Node:
+        written = referrer.raw[keyword]
+        document, place = self.locate(written, base)
+        if document is self and place:
             return self._read(place.raw, None, place.keys, place.base, 0)
-        other = self._visible.get(uri) or self._visible.get(name) or self._visible.get(name.removeprefix("./"))
-        if other and (place := other.addresses.find(other.addresses.uri, fragment)):
-            return other.node_at(place)
-        if other or not name or self.addresses.holds(uri):
+        if document and place:
+            target = document.node_at(place)
+            self._dynamic |= document._dynamic
+            return target
+        name, _, fragment = written.partition("#")
+        uri = join(base, name) if name else base
+        if document:
             self._refuse(referrer, f"{excerpt(written)} points at nothing", keyword)
         elif not drafts.named_draft(uri):
             self.missing.append(name)
@@ -256,6 +321,21 @@ def _shapes(draft: int, *, iglu: bool) -> dict[str, _Shape]:
 
 def _are_strings(values: list[Any]) -> bool:
     return {str}.issuperset(map(type, values))
+
+
+def _link_dynamically(referrer: Node, keyword: str, target: Node) -> None:
+    """It is a plain reference unless the place that it names has a dynamic anchor to match."""
+    written = target.raw if type(target.raw) is dict else {}
+    name = referrer.raw[keyword].partition("#")[2]
+    if keyword == "$recursiveRef":
+        anchor = "" if written.get("$recursiveAnchor") is True else None
+    else:
+        anchor = name if name and written.get("$dynamicAnchor") == name else None
+    del referrer.rules[keyword]
+    if "$ref" in referrer.rules:
+        referrer.rules["allOf"] = (*referrer.rules.get("allOf", ()), Node({"$ref": target}, anchor=anchor))
+    else:
+        referrer.rules["$ref"], referrer.anchor = target, anchor
 
 
 def _settle_empty_unions(node: Node) -> None:

@@ -2,18 +2,19 @@
 
 from typing import Any, NamedTuple
 
-from schemary.formats.jsonschema.syntax.nodes import EVERY_TYPE, NUMBERS, TYPES, UNIONS, Types
+from schemary.formats.jsonschema.syntax.nodes import BARE_INTEGER, EVERY_TYPE, NUMBERS, TYPES, UNIONS, Types
 
 DEFAULT_DRAFT = 7
 
-_DRAFTS = {
-    "json-schema.org/schema": 4,
-    "json-schema.org/draft-04/schema": 4,
-    "json-schema.org/draft-06/schema": 6,
-    "json-schema.org/draft-07/schema": 7,
-    "json-schema.org/draft/2019-09/schema": 2019,
-    "json-schema.org/draft/2020-12/schema": 2020,
+META_SCHEMAS = {
+    4: "http://json-schema.org/draft-04/schema#",
+    6: "http://json-schema.org/draft-06/schema#",
+    7: "http://json-schema.org/draft-07/schema#",
+    2019: "https://json-schema.org/draft/2019-09/schema",
+    2020: "https://json-schema.org/draft/2020-12/schema",
 }
+_DRAFTS = {uri.partition("://")[2].removesuffix("#"): draft for draft, uri in META_SCHEMAS.items()}
+_DRAFTS["json-schema.org/schema"] = 4
 _IGLU = "iglucentral.com/schemas/com.snowplowanalytics.self-desc/schema/jsonschema/"
 
 
@@ -79,8 +80,10 @@ KEYWORDS = {
     for draft in set(_DRAFTS.values())
 }
 
-IN_PLACE = frozenset({"$ref", "allOf", "anyOf", "oneOf", "if", "dependentSchemas"})
+IN_PLACE = frozenset({"$ref", "$dynamicRef", "$recursiveRef", "allOf", "anyOf", "oneOf", "if", "dependentSchemas"})
 """Keywords whose subschemas see the same value, and so bear on what counts as evaluated."""
+
+CONTAINS = ("contains", "minContains", "maxContains")
 
 INTRICATE = frozenset(
     {
@@ -104,6 +107,8 @@ def shapes(draft: int, *, iglu: bool) -> dict[str, str]:
 
 
 def constrained_types(keyword: str) -> Types:
+    if keyword == BARE_INTEGER:
+        return TYPES["integer"]
     return _KEYWORDS[keyword].types if keyword in _KEYWORDS else EVERY_TYPE
 
 
@@ -120,6 +125,12 @@ def draft_of(data: Any) -> int:
     if type(data) is not dict or "$schema" not in data:
         return DEFAULT_DRAFT
     return 4 if is_iglu(data) else named_draft(str(data["$schema"])) or DEFAULT_DRAFT
+
+
+def draft_within(raw: Any, outer: int) -> int:
+    """From 2019-09 on, a subschema can name a draft of its own."""
+    own = raw.get("$schema") if type(raw) is dict else None
+    return (named_draft(own) or outer) if type(own) is str else outer
 
 
 def modernize(rules: dict[str, Any]) -> None:
@@ -160,6 +171,8 @@ def restate_exclusive_flags(rules: dict[str, Any]) -> None:
 def spelling(raw: Any, keyword: str, draft: int) -> str:
     """The keyword under which a subschema as written holds, or would hold, a rule."""
     written = raw if type(raw) is dict else {}
+    if keyword == BARE_INTEGER:
+        return "type"
     if keyword == "items" and type(written.get("items")) is list:
         keyword = "additionalItems"
     if keyword not in written or keyword not in KEYWORDS[draft]:

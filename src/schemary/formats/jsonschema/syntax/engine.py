@@ -14,16 +14,18 @@ import msgspec
 
 from schemary.formats import effort
 from schemary.formats.errors import Unsupported
-from schemary.formats.jsonschema.syntax import drafts, patterns
+from schemary.formats.jsonschema.syntax import drafts, integers, patterns
+from schemary.formats.jsonschema.syntax.document import Document
+from schemary.formats.jsonschema.syntax.export import Style, exported, is_disputed
 from schemary.formats.jsonschema.syntax.nodes import (
-    EVERY_TYPE,
+    BARE_INTEGER,
     EXTERNAL,
-    NODE_MAPS,
     Node,
-    type_names,
+    reached,
     type_of,
     value_key,
 )
+from schemary.formats.text.jsontext import plain
 
 BACKTRACK_LIMIT = 100_000
 """Steps that a pattern with lookaround or backreferences may take on one string. Other patterns run in linear time."""
@@ -37,6 +39,8 @@ MAX_EVALUATIONS = 100_000
 _QUICK_NODES_WITH_REFERENCES, _QUICK_PATTERNS = 200, 20
 
 _CANNOT = "values cannot be validated against this schema"
+_CANONICAL = (Style.LATER_INTEGERS, Style.LATER_INTEGERS | Style.LATER_CONTAINS)
+"""The library compares only schemas that are all in one draft."""
 _SAME_VALUE = drafts.IN_PLACE | {"then", "else", "not"}
 
 # The library reads `1e23` in a record exactly, but takes a float in the schema for its nearest binary number.
@@ -45,70 +49,41 @@ _AS_WRITTEN = msgspec.json.Decoder(
 )
 
 
-def exported(node: Node, *, terse: bool = False) -> dict[str, Any]:
-    """The node as a schema of draft 2020-12, with everything that it refers to.
-
-    With `terse`, a union is the condition of an `if`, so that its error does not hold those of its branches.
-    """
-    names: dict[Node, str] = {}
-    pending: list[Node] = []
-
-    def refer(target: Node) -> str:
-        if target not in names:
-            names[target] = f"n{len(names)}"
-            pending.append(target)
-        return f"#/$defs/{names[target]}"
-
-    def write(node: Node) -> Any:
-        if not node.types or node.accepts_all:
-            return bool(node.types)
-        schema: dict[str, Any] = {}
-        for keyword, rule in node.rules.items():
-            if keyword == "$ref":
-                rule = refer(rule.target)
-            elif keyword == EXTERNAL:
-                keyword, rule = "$ref", _bundled(rule)
-            elif type(rule) is Node:
-                rule = write(rule)
-            elif type(rule) is tuple:
-                # A dynamic reference is a member of `allOf` that was written elsewhere, and can lead back here.
-                rule = [{"$ref": refer(n)} if node.raw and n.parent is not node else write(n) for n in rule]
-            elif keyword in NODE_MAPS:
-                spell = patterns.portable if keyword == "patternProperties" else str
-                rule = {spell(name): write(child) for name, child in rule.items()}
-            elif keyword == "enum":
-                rule = list(rule.values())
-            elif keyword == "pattern":
-                rule = patterns.portable(rule)
-            schema[keyword] = rule
-        for keyword in ("anyOf", "oneOf") if terse else ():
-            if keyword in schema:
-                schema.setdefault("allOf", []).append({"if": {keyword: schema.pop(keyword)}, "else": False})
-        if node.types != EVERY_TYPE:
-            schema["type"] = type_names(node.types)
-        if "fraction" in node.types and "integer" not in node.types:
-            return {"allOf": [schema], "not": {"type": "integer"}}
-        return schema
-
-    top = write(node)
-    definitions = {}
-    while pending:
-        target = pending.pop()
-        definitions[names[target]] = write(target)
-    return {**(top if type(top) is dict else {"allOf": [top]}), "$defs": definitions}
-
-
-def validator(node: Node) -> Any:
-    return _compile("Draft202012Validator", node)
+def validator(node: Node, style: Style = Style.PLAIN) -> Any:
+    return _compile("Draft202012Validator", node, style)
 
 
 def text_validator(node: Node, *, terse: bool = False) -> Any:
     """One that reads JSON text."""
-    return _compile("JsonTextValidator", node, terse=terse)
+    return _compile("JsonTextValidator", node, Style.TERSE if terse else Style.PLAIN)
+
+
+def as_written(document: Document) -> Callable[[Any], bool] | None:
+    """A validator made from the user's own text, with none of our restating. None if the library refuses that text.
+
+    It does where Confluent is looser than the drafts. Ask only once `validator` has shown the cost to be bounded.
+    """
+    effort.unbounded()
+    import jsonschema_rs
+
+    def text_of(each: Document) -> Any:
+        data = plain(each.data)
+        return data | {"$schema": drafts.META_SCHEMAS[each.draft]} if type(data) is dict else data
+
+    def retrieve(uri: str) -> Any:
+        return text_of(document.visible[uri.removeprefix("json-schema:///")])
+
+    options = jsonschema_rs.FancyRegexOptions(backtrack_limit=BACKTRACK_LIMIT)
+    try:
+        return jsonschema_rs.validator_for(
+            text_of(document), validate_formats=False, retriever=retrieve, pattern_options=options
+        ).is_valid
+    except (ValueError, jsonschema_rs.ReferencingError):
+        return None
 
 
 def is_quick_to_compile(top: Node) -> bool:
-    nodes = _reached(top)
+    nodes = reached(top)
     keywords = {keyword for node in nodes for keyword in node.rules}
     written = {node.rules["pattern"] for node in nodes if "pattern" in node.rules}
     return (
@@ -121,7 +96,7 @@ def is_quick_to_compile(top: Node) -> bool:
 
 def applications(top: Node, levels: int) -> list[int]:
     """For each depth in a record, the most subschemas that one value down to there can be checked against."""
-    nodes = _reached(top)
+    nodes = reached(top)
     above: dict[Node, int] = {}
     counts: dict[Node, int] = {}
 
@@ -154,8 +129,10 @@ def accepts(node: Node, value: Any) -> bool:
     node = node.target
     if type_of(value) not in node.types:
         return False
-    if node.rules.keys() <= {"enum"}:
-        return not node.rules or value_key(value) in node.rules["enum"]
+    if BARE_INTEGER in node.rules and type(value) is float:
+        return False
+    if node.rules.keys() <= {"enum", BARE_INTEGER}:
+        return "enum" not in node.rules or value_key(value) in node.rules["enum"]
     return bool(validator(node).is_valid(value))
 
 
@@ -170,11 +147,16 @@ def covers(reader: Node, writer: Node) -> bool | None:
 
     if _explosive(reader) or _explosive(writer):
         return None
-    try:
-        answer = _compile("canonicalize", reader).covers(_compile("canonicalize", writer))
-    except (Unsupported, ValueError):
-        return None
-    return answer.value == "yes" if isinstance(answer, jsonschema_rs.canonical.Containment) else None
+    for style in _CANONICAL[: 2 if is_disputed(reader) or is_disputed(writer) else 1]:
+        try:
+            answer = _compile("canonicalize", reader, style).covers(_compile("canonicalize", writer, style))
+        except (Unsupported, ValueError):
+            return None
+        if not isinstance(answer, jsonschema_rs.canonical.Containment):
+            return None
+        if answer.value != "yes":
+            return False
+    return None if integers.spelling_matters(reader, writer) else True
 
 
 def difference(writer: Node, reader: Node) -> Any:
@@ -182,14 +164,15 @@ def difference(writer: Node, reader: Node) -> Any:
     if _explosive(reader) or _explosive(writer):
         return None
     try:
-        return _compile("canonicalize", writer).subtract(_compile("canonicalize", reader)).to_json_schema()
+        written, read = (_compile("canonicalize", node, Style.LATER_INTEGERS) for node in (writer, reader))
+        return written.subtract(read).to_json_schema()
     except (Unsupported, ValueError):
         return None
 
 
-def _compile(factory: str, node: Node, *, terse: bool = False) -> Any:
+def _compile(factory: str, node: Node, style: Style) -> Any:
     effort.unbounded()
-    key = f"terse {factory}" if terse else factory
+    key = f"{factory} {style.value}"
     node.compiled = node.compiled or {}
     if key not in node.compiled:
         import jsonschema_rs
@@ -199,7 +182,7 @@ def _compile(factory: str, node: Node, *, terse: bool = False) -> Any:
         options = jsonschema_rs.FancyRegexOptions(backtrack_limit=BACKTRACK_LIMIT)
         build = getattr(jsonschema_rs, factory)
         try:
-            schema = exported(node, terse=terse)
+            schema = exported(node, style)
             if factory == "JsonTextValidator":
                 schema = _AS_WRITTEN.decode(msgspec.json.encode(schema))
             node.compiled[key] = build(schema, validate_formats=False, offline=True, pattern_options=options)
@@ -213,12 +196,6 @@ def _compile(factory: str, node: Node, *, terse: bool = False) -> Any:
 @lru_cache(maxsize=256)
 def _pattern_node(pattern: str) -> Node:
     return Node({"pattern": pattern})
-
-
-def _bundled(uri: str) -> str:
-    """A meta-schema's address, under the scheme by which the library knows it."""
-    draft = drafts.named_draft(uri.partition("#")[0])
-    return f"{'http' if draft <= 7 else 'https'}://{uri.partition('://')[2]}" if draft else uri
 
 
 def _explosive(node: Node) -> bool:
@@ -252,16 +229,6 @@ def _exceeds(top: Node, limit: int, measure: Callable[[Node, Callable[[Node], in
         return measures[node]
 
     try:
-        return any(count(node) > limit for node in _reached(top))
+        return any(count(node) > limit for node in reached(top))
     except RecursionError:
         return True
-
-
-def _reached(top: Node) -> list[Node]:
-    reached, seen = [top], {top}
-    for node in reached:
-        for _, child in node.children() if node.rules else ():
-            if child not in seen:
-                seen.add(child)
-                reached.append(child)
-    return reached

@@ -26,6 +26,9 @@ UNIONS = ("anyOf", "oneOf")
 EXTERNAL = "$external"
 """A rule of our own: the URI of a schema whose text is not at hand, such as a meta-schema."""
 
+BARE_INTEGER = "$bareInteger"
+"""A rule of our own: a number is written with no fraction or exponent, as draft 4 asks of an integer."""
+
 _PYTHON_TYPES = {dict: "object", list: "array", str: "string", int: "integer", bool: "boolean", type(None): "null"}
 
 
@@ -42,6 +45,10 @@ class Node(Struct, eq=False):
     keys: tuple[str | int, ...] = ()
     """The way from `parent`, or from `root` if there is none."""
     draft: int = 2020
+    base: str = ""
+    """The URI of the resource that it is written in."""
+    anchor: str | None = None
+    """The dynamic anchor that its `$ref` stands for. That of `$recursiveRef` has an empty name."""
     literal: bool = False
     """Whether equal `raw` means an equal schema: no references, and no 1 that Python would take for true."""
     compiled: dict[str, Any] | None = None
@@ -98,6 +105,16 @@ class Node(Struct, eq=False):
 ANYTHING = Node({})
 NOTHING = Node({}, NO_TYPE)
 OF_TYPE = {name: Node({}, frozenset({name})) for name in TYPE_ORDER}
+
+
+def reached(top: Node) -> list[Node]:
+    nodes, seen = [top], {top}
+    for node in nodes:
+        for _, child in node.children() if node.rules else ():
+            if child not in seen:
+                seen.add(child)
+                nodes.append(child)
+    return nodes
 
 
 def type_of(value: Any) -> str:
@@ -162,6 +179,9 @@ def _paired_children(one: Node, other: Node) -> list[tuple[Node, Node]] | None:
     """The children that must be equal in turn, or None if the nodes differ already."""
     one, other = one.target, other.target
     if one.types != other.types or one.rules.keys() != other.rules.keys():
+        return None
+    if "contains" in one.rules and (one.draft == 2019) != (other.draft == 2019):
+        # `unevaluatedItems` takes notice of it in one and not in the other.
         return None
     pairs: list[tuple[Node, Node]] = []
     for keyword, mine in one.rules.items():
