@@ -1,9 +1,8 @@
 """A version's text with what it refers to written in, or with its `$ref`s pointed somewhere else."""
 
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
-from schemary.formats.errors import InvalidSchema
 from schemary.formats.schema import Schema
 from schemary.formats.source import Source, is_costly
 from schemary.formats.text import jsontext
@@ -11,6 +10,9 @@ from schemary.registry.apicurio import contents
 from schemary.registry.engine.schema_rows import Version
 from schemary.registry.engine.transaction import Transaction
 from schemary.registry.subjects import analysis, references
+
+if TYPE_CHECKING:
+    from schemary.formats.jsonschema.schema import JsonSchema
 
 _WITH_REFS = ("JSON", "OPENAPI", "ASYNCAPI")
 _DATA = ("const", "default", "enum", "examples")
@@ -54,51 +56,25 @@ def reached(tx: Transaction, version: Version) -> dict[str, Version]:
 
 
 def _redirected(text: str, urls: Mapping[str, str]) -> str:
-    by_file = {name.partition("#")[0]: url for name, url in urls.items()}
-
-    def redirect(file: str, fragment: str) -> str | None:
-        return by_file[file] + (f"#{fragment}" if fragment else "") if file in by_file else None
-
-    if text.lstrip().startswith("{"):
-        return jsontext.dumps(_repointed(jsontext.loads(text), redirect))
+    from schemary.formats.jsonschema.syntax.addresses import Addresses, join
+    from schemary.formats.jsonschema.syntax.drafts import draft_of
     from schemary.formats.text import yamltext
 
-    return yamltext.dumps(_repointed(yamltext.loads(text), redirect))
+    syntax = jsontext if text.lstrip().startswith("{") else yamltext
+    data = syntax.loads(text)
+    base = Addresses(data, draft_of(data)).uri
+    by_address = {join(base, name): url for name, url in urls.items()}
+
+    def redirect(file: str, fragment: str) -> str | None:
+        url = by_address.get(join(base, file)) if file else None
+        return f"{url}#{fragment}" if url and fragment else url
+
+    redirected: str = syntax.dumps(_repointed(data, redirect))
+    return redirected
 
 
 def _bundled(root: Source) -> str:
-    """Each document is written once, under `definitions`, so the result is no larger than its parts."""
-    places: dict[bytes, str] = {}
-    documents: dict[str, Any] = {}
-
-    def written(source: Source, home: str) -> Any:
-        files = {name.partition("#")[0]: target for name, target in source.references.items()}
-
-        def repoint(file: str, fragment: str) -> str | None:
-            if file and file not in files:
-                return None
-            # An anchor is found anywhere in the bundle.
-            return (
-                f"#{fragment}" if fragment[:1] not in ("", "/") else (place(files[file]) if file else home) + fragment
-            )
-
-        return _repointed(jsontext.loads(source.text), repoint)
-
-    def place(source: Source) -> str:
-        if source.key not in places:
-            name = f"reference-{source.key.hex()[:12]}"
-            places[source.key] = f"#/definitions/{name}"
-            document = documents[name] = written(source, places[source.key])
-            for keyword in ("$id", "$schema", "id") if isinstance(document, dict) else ():
-                document.pop(keyword, None)
-        return places[source.key]
-
-    bundle = written(root, "#")
-    if documents:
-        if not (isinstance(bundle, dict) and isinstance(own := bundle.get("definitions", {}), dict)):
-            raise InvalidSchema("it has no place for its references, since it or its `definitions` is not an object")
-        bundle["definitions"] = own | documents
-    return jsontext.dumps(bundle)
+    return cast("JsonSchema", root.parse()).bundled()
 
 
 def _repointed(node: Any, repoint: Callable[[str, str], str | None], *, keywords: bool = True) -> Any:

@@ -181,6 +181,15 @@ def test_a_dereferenced_json_schema_stands_alone(api, a, name):
     assert (validator.is_valid({"default": 1}), validator.is_valid({"default": "1"})) == (True, False)
 
 
+def test_a_ref_that_goes_through_an_id_is_dereferenced_and_rewritten(api, a, name):
+    Artifact(api, name, "mass").create('{"type": "number"}', "JSON")
+    text = json.dumps({"$id": "https://example.com/s/box.json", "items": {"$ref": "mass.json"}})
+    a.create(text, "JSON", references=[link("https://example.com/s/mass.json", name, "mass")])
+    validator = jsonschema_rs.validator_for(a.content(query="?references=DEREFERENCE").json, offline=True)
+    assert (validator.is_valid([1]), validator.is_valid(["1"])) == (True, False)
+    assert "/artifacts/mass/" in a.content(query="?references=REWRITE").json["items"]["$ref"]
+
+
 def test_search_filters_orders_and_pages(api, name):
     made = [Artifact(api, name, id).create(record(name), labels={"Tier": id}) for id in ("b", "c", "a")]
 

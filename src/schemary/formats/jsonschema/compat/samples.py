@@ -17,6 +17,7 @@ from schemary.formats.jsonschema.syntax.cases import Case, Choice, property_rule
 from schemary.formats.jsonschema.syntax.drafts import constrained_types
 from schemary.formats.jsonschema.syntax.nodes import (
     ANYTHING,
+    BARE_INTEGER,
     EVERY_TYPE,
     OF_TYPE,
     TYPE_ORDER,
@@ -265,6 +266,8 @@ class ValueGenerator:
 
 def _holding(key: str | int, member: Any) -> Node:
     only = Node({"enum": enum_of(member)})
+    if type(member) is float and member.is_integer():
+        only.rules["not"] = Node({BARE_INTEGER: True}, TYPES["integer"])
     if isinstance(key, str):
         return Node({"required": [key], "properties": {key: only}}, TYPES["object"])
     return Node({"minItems": key + 1, "prefixItems": (*[ANYTHING] * key, only)}, TYPES["array"])

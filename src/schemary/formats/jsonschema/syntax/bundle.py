@@ -50,7 +50,7 @@ def _gathered(root: Document) -> Any:
                 del place.raw[keyword]
                 place.raw["$ref"] = "#" + quote(pointer(*keys), safe="/$:@")
             for keyword in IDENTIFIERS if place.keys or document is not root else ():
-                if keyword in place.raw and (keyword != "id" or document.draft == 4):
+                if type(place.raw.get(keyword)) in (str, bool) and (keyword != "id" or document.draft == 4):
                     del place.raw[keyword]
     bundle, *others = copies
     if others:

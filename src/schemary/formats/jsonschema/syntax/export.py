@@ -5,7 +5,15 @@ from typing import Any
 
 from schemary.formats.jsonschema.syntax import drafts, patterns
 from schemary.formats.jsonschema.syntax.addresses import IDENTIFIERS
-from schemary.formats.jsonschema.syntax.nodes import BARE_INTEGER, EVERY_TYPE, EXTERNAL, NODE_MAPS, Node, reached, type_names
+from schemary.formats.jsonschema.syntax.nodes import (
+    BARE_INTEGER,
+    EVERY_TYPE,
+    EXTERNAL,
+    NODE_MAPS,
+    Node,
+    reached,
+    type_names,
+)
 
 _RESTATED = {"type", "definitions", "$defs", *IDENTIFIERS}.union(*drafts.KEYWORDS.values())
 _RESTATED -= {"title", "description", "format"}
