@@ -16,7 +16,7 @@ from schemary.formats.jsonschema.syntax import engine, patterns
 from schemary.formats.jsonschema.syntax.cases import Case
 from schemary.formats.jsonschema.syntax.document import Document
 from schemary.formats.jsonschema.syntax.export import Style, is_disputed
-from schemary.formats.jsonschema.syntax.nodes import Node
+from schemary.formats.jsonschema.syntax.nodes import NOTHING, Node
 from schemary.formats.text import jsontext
 
 MAX_EXAMPLES = 100
@@ -99,6 +99,10 @@ class Prover:
         return [list(_other_validators(document)) for document in self._documents]
 
     def _further_leads(self, lead: Lead) -> Iterator[Lead]:
+        # An enum of objects or arrays leaves no choice of members.
+        for depth, step in enumerate(lead.steps):
+            if step.case.members is not None:
+                yield Lead(step.case, NOTHING if depth else self._reader, lead.steps[:depth])
         # Another branch of a union on the way may have taken those records.
         if lead.steps:
             first = lead.steps[0]

@@ -46,29 +46,33 @@ def _unconstrained(writers: list[Node], name: str) -> bool:
     return all(rule.target.accepts_all for rule in property_rules(writers, name))
 
 
+def _was_open(case: Case, name: str) -> bool:
+    """Whether any value was allowed under a name, as is not known of one that only a branch declares."""
+    return (name in case.declared or name not in case.named) and _unconstrained(case.objects, name)
+
+
 def _properties(walk: Comparer, case: Case, reader: Node, rule: Node) -> Iterator[Break]:
     """`rule` is the reader itself, or the restatement of its `unevaluatedProperties`."""
-    theirs, mine, writers = rule.rules.get("properties", {}), case.named, case.objects
+    theirs, mine, writers = rule.rules.get("properties", {}), case.declared, case.objects
+    named = case.named if "unevaluatedProperties" in case.keywords else mine
     constrains_others = "additionalProperties" in rule.rules or "patternProperties" in rule.rules
-    for name in theirs | mine if constrains_others else theirs:
+    for name in theirs | named if constrains_others else theirs:
         # Most properties of most pairs are unchanged.
-        shared = name in case.declared and name in theirs
+        shared = name in mine and name in theirs
         if shared and "patternProperties" not in rule.rules and walk.equal(mine[name], theirs[name]):
             continue
         if not all(engine.accepts(names, name) for names in case.all("propertyNames")):
             continue
         child, step = Case(property_rules(writers, name)), Step(case, name)
-        # Whether it was open is not known of a name that only some of the writer's values may have.
-        is_open = (name in case.declared or name not in mine) and _unconstrained(writers, name)
         for wanted in property_rules([rule], name):
             inner = [each.under(step, name) for each in walk.compare(child, wanted)]
             if not inner or shared:
                 yield from inner
             elif name in theirs and wanted is not theirs[name]:
-                if not (is_open and walk.exempts_leniently()):
+                if not (_was_open(case, name) and walk.exempts_leniently()):
                     yield summed("PATTERN_PROPERTY_ADDED", "patternProperties", case, reader, inner, wanted.keys[-1])
             elif name in theirs:
-                if not is_open:
+                if not _was_open(case, name):
                     kind = "PROPERTY_ADDED_NOT_COVERED_BY_PARTIALLY_OPEN_CONTENT_MODEL"
                 elif walk.exempts_leniently():
                     continue
@@ -85,7 +89,7 @@ def _properties(walk: Comparer, case: Case, reader: Node, rule: Node) -> Iterato
             elif not walk.exempts_leniently():
                 yield summed("PROPERTY_REMOVED_FROM_CLOSED_CONTENT_MODEL", "properties", case, reader, inner, name)
     if constrains_others:
-        yield from _undeclared(walk, case, reader, rule, [*mine, *theirs])
+        yield from _undeclared(walk, case, reader, rule, [*named, *theirs])
 
 
 def _undeclared(walk: Comparer, case: Case, reader: Node, rule: Node, declared: list[str]) -> Iterator[Break]:

@@ -207,14 +207,9 @@ class Case:
     @cached_property
     def named(self) -> dict[str, Node]:
         """`declared`, and the properties that only a condition or a branch exempts from `unevaluatedProperties`."""
-        if "unevaluatedProperties" not in self.keywords:
-            return self.declared
-        nodes = (
-            node for top in self.nodes if "unevaluatedProperties" in top.rules for node in in_place(top, surely=False)
-        )
-        return {
-            name: child for node in nodes for name, child in node.rules.get("properties", {}).items()
-        } | self.declared
+        closing = (node for node in self.nodes if "unevaluatedProperties" in node.rules)
+        declarations = (node.rules.get("properties", {}) for node in in_place(*closing, surely=False))
+        return {name: child for children in declarations for name, child in children.items()} | self.declared
 
     def child(self, name: str) -> "Case":
         """The case of a property that it declares."""

@@ -16,7 +16,6 @@ from schemary.formats.jsonschema.syntax.nodes import (
     EVERY_TYPE,
     EXTERNAL,
     NO_TYPE,
-    NUMBERS,
     TYPES,
     UNIONS,
     Node,
@@ -124,7 +123,9 @@ class Document:
 
     def _read(self, raw: Any, parent: Node | None, keys: tuple[str | int, ...], base: str, depth: int) -> Node:
         rules: dict[str, Any] = {}
-        draft = parent.draft if parent else self.addresses.draft_around(keys)
+        draft = self.draft
+        if draft >= 2019:
+            draft = drafts.draft_within(raw, parent.draft if parent else self.addresses.draft_around(keys))
         node = Node(rules, EVERY_TYPE, raw, self.data, parent, keys, draft, base)
         if type(raw) is not dict:
             if type(raw) is not bool:
@@ -137,13 +138,12 @@ class Document:
         if depth > MAX_NESTING:
             raise InvalidSchema(f"the schema is nested too deeply; the limit is {MAX_NESTING} levels")
         unliteral, shapes = self._unliteral, self._shapes
-        if "$schema" in raw and self.draft >= 2019:
-            node.draft = draft = drafts.draft_within(raw, draft)
-        if draft != self.draft:
-            shapes = _shapes(draft, iglu=False)
         if "$ref" in raw and draft <= 7:
             raw = {"$ref": raw["$ref"]}
-        if self.addresses.id_keyword in raw or draft != self.draft:
+        if draft != self.draft:
+            shapes = _shapes(draft, iglu=False)
+            node.base = base = self.addresses.base_within(raw, base)
+        elif self.addresses.id_keyword in raw:
             node.base = base = self.addresses.base_within(raw, base)
         if "type" in raw:
             written = raw["type"]
@@ -163,7 +163,7 @@ class Document:
             drafts.modernize(rules)
             if "anyOf" in rules or "oneOf" in rules:
                 _settle_empty_unions(node)
-        if draft == 4 and node.types & NUMBERS == TYPES["integer"]:
+        if draft == 4 and "integer" in node.types and "fraction" not in node.types:
             rules[BARE_INTEGER] = True
         node.literal = unliteral == self._unliteral
         return node

@@ -172,7 +172,7 @@ def difference(writer: Node, reader: Node) -> Any:
 
 def _compile(factory: str, node: Node, style: Style) -> Any:
     effort.unbounded()
-    key = f"{factory} {style.value}"
+    key = factory, style
     node.compiled = node.compiled or {}
     if key not in node.compiled:
         import jsonschema_rs

@@ -51,8 +51,8 @@ class Node(Struct, eq=False):
     """The dynamic anchor that its `$ref` stands for. That of `$recursiveRef` has an empty name."""
     literal: bool = False
     """Whether equal `raw` means an equal schema: no references, and no 1 that Python would take for true."""
-    compiled: dict[str, Any] | None = None
-    """What the validation library has made of this node."""
+    compiled: dict[Hashable, Any] | None = None
+    """What the validation library has made of this node, and what was worked out for it."""
     _target: "Node | None" = None
 
     def __repr__(self) -> str:
@@ -108,12 +108,18 @@ OF_TYPE = {name: Node({}, frozenset({name})) for name in TYPE_ORDER}
 
 
 def reached(top: Node) -> list[Node]:
+    """The node and all that it leads to. Ask only once its references are linked, since the answer is kept."""
+    top.compiled = top.compiled or {}
+    nodes: list[Node] = top.compiled.get("reached", [])
+    if nodes:
+        return nodes
     nodes, seen = [top], {top}
     for node in nodes:
         for _, child in node.children() if node.rules else ():
             if child not in seen:
                 seen.add(child)
                 nodes.append(child)
+    top.compiled["reached"] = nodes
     return nodes
 
 
