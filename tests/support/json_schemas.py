@@ -108,7 +108,12 @@ class Schemas:
         def fragment():
             return {prefix: [inner() for _ in range(pick([1, 2]))]}
 
-        rules = [lambda: {"items": inner()}] * 3 + [fragment, lambda: fragment() | {rest: pick([False, inner()])}]
+        def uniform():
+            # Beside `additionalItems`, `jsonschema` raises on true or false here.
+            items = inner()
+            return {"items": {"allOf": [items]} if type(items) is bool and self.draft < 2020 else items}
+
+        rules = [uniform] * 3 + [fragment, lambda: fragment() | {rest: pick([False, inner()])}]
         rules += [lambda: pick([{"minItems": small}, {"maxItems": small}, {"uniqueItems": True}])] * 3
         rules += [lambda: {"contains": inner()}] * (self.draft > 4)
         if self.draft >= 2019:

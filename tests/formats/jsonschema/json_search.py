@@ -19,8 +19,8 @@ FAULTS = ("false pass", "false example")
 def acceptor(schema):
     text = json.dumps(schema)
     if schema["$schema"] == DIALECTS[2019] and "unevaluated" in text:
-        # For 2019-09, `jsonschema` forgets what a schema under `additionalProperties` has evaluated, and raises on
-        # `"items": false`. Its code for 2020-12 has neither fault.
+        # For 2019-09, `jsonschema` forgets what a schema under `additionalProperties` has evaluated.
+        # Its code for 2020-12 does not.
         schema = json.loads(text, object_hook=_in_2020_keywords) | {"$schema": DIALECTS[2020]}
     return validator_for(schema)(schema).is_valid
 

@@ -28,6 +28,7 @@ RANGES = {
 """Each bound's kind, its sign, and the keyword for the numbers that it rejects."""
 
 _LIMITS = frozenset({*chain(*SIZES.values()), *RANGES, "multipleOf", "pattern", "uniqueItems"})
+BOUNDS = _LIMITS | {"enum"}
 
 
 def compare_bounds(case: Case, reader: Node, types: Types) -> Iterator[Break]:
@@ -61,7 +62,7 @@ def _enum(case: Case, reader: Node, types: Types) -> Iterator[Break]:
             yield suspect
         return
     lost = [value for key, value in members.items() if key not in known and type_of(value) in types]
-    if lost := [value for value in lost if any(map(case.accepts, case.spellings(value, reader)))]:
+    if lost := [value for value in lost if case.accepted_spelling(value)]:
         kind = "ENUM_ARRAY_NARROWED" if known.keys() <= members.keys() else "ENUM_ARRAY_CHANGED"
         yield found(kind, "enum", case, reader, Node({"enum": enum_of(*lost)}), detail=lost)
 

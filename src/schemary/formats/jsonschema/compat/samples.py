@@ -64,9 +64,10 @@ class ValueGenerator:
         for value in self._guesses(case, name, depth, escapes):
             self._spend(1 + len(case.roots) // 4)
             key = value_key(value)
-            if key not in seen:
-                listed = case.members is not None or type(value) is int
-                yield from islice(filter(case.accepts, case.spellings(value, ANYTHING) if listed else [value]), 1)
+            if key not in seen and (case.members is not None or type(value) is int):
+                yield from case.accepted_spelling(value)
+            elif key not in seen and case.accepts(value):
+                yield value
             seen.add(key)
 
     def follow(self, lead: Lead, name: str = "", depth: int = 0, escapes: int = 0) -> Iterator[tuple[Any, list[Any]]]:

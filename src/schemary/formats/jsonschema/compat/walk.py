@@ -14,7 +14,7 @@ from collections.abc import Hashable, Iterator
 from functools import cached_property
 
 from schemary.formats import effort
-from schemary.formats.jsonschema.compat.bounds import compare_bounds
+from schemary.formats.jsonschema.compat.bounds import BOUNDS, compare_bounds
 from schemary.formats.jsonschema.compat.branches import compare_union
 from schemary.formats.jsonschema.compat.breaks import Break, alone, found, merged, summed
 from schemary.formats.jsonschema.compat.members import compare_arrays, compare_objects
@@ -155,7 +155,8 @@ class Walk:
             breaks.append(found(kind, "type", case, reader, Node({}, lost), detail=lost))
         if not shared or not rules:
             return breaks
-        breaks += compare_bounds(case, reader, shared)
+        if not BOUNDS.isdisjoint(rules):
+            breaks += compare_bounds(case, reader, shared)
         if BARE_INTEGER in rules and _has_whole_fractions(case, reader) and not self.exempts_leniently():
             breaks.append(found("TYPE_NARROWED", BARE_INTEGER, case, reader, OF_TYPE["integer"]))
         if "object" in shared:

@@ -6,6 +6,7 @@ What a case reports about itself errs on the wide side, so whatever accepts that
 from collections.abc import Hashable, Iterable
 from fractions import Fraction
 from functools import cached_property
+from itertools import chain, islice
 from math import ceil, floor
 from typing import Any, NamedTuple
 
@@ -14,6 +15,7 @@ from schemary.formats.jsonschema.syntax import engine, integers
 from schemary.formats.jsonschema.syntax.drafts import constrained_types
 from schemary.formats.jsonschema.syntax.nodes import (
     ANYTHING,
+    BARE_INTEGER,
     EVERY_TYPE,
     EXTERNAL,
     NOTHING,
@@ -32,6 +34,8 @@ SIZES = {
     "array": ("minItems", "maxItems"),
     "object": ("minProperties", "maxProperties"),
 }
+_CAPS = frozenset({"maxLength", "maxItems", "maxProperties", "items"})
+_ONLY_BARE = frozenset({BARE_INTEGER})
 
 
 class Bound(NamedTuple):
@@ -70,7 +74,7 @@ class Case:
         """The values that its enums list, if it has any."""
         self._node: Node | None = None
         self._children: dict[str, Case] = {}
-        if self.keywords:
+        if self.keywords and self.keywords != _ONLY_BARE:
             self._narrow_types()
 
     def _narrow_types(self) -> None:
@@ -82,7 +86,7 @@ class Case:
             self.types -= {"fraction"}
         if self.excluded or "not" in keywords:
             self.types = self.types.difference(*map(_unconditional_types, self.ruled_out()))
-        for name, (least, most) in SIZES.items():
+        for name, (least, most) in () if keywords.isdisjoint(_CAPS) else SIZES.items():
             if name in self.types and (limit := self.most(most)) is not None and self.least(least) > limit:
                 self.types -= {name}
         if "required" in keywords and any(_forbids(node, self.required) for node in self.nodes):
@@ -151,14 +155,19 @@ class Case:
             engine.accepts(node, value) for node in self.excluded
         )
 
-    def spellings(self, value: Any, reader: Node) -> Iterable[Any]:
-        """The ways to write a listed value that the case or the reader could tell apart."""
-        return (
-            integers.spellings(value) if any(map(integers.has_bare, (reader, *self.roots, *self.excluded))) else [value]
-        )
+    def tells_spellings_apart(self, *others: Node) -> bool:
+        """Whether `1` and `1.0` can differ for it, or for one of the other nodes."""
+        return any(map(integers.has_bare, (*others, *self.roots, *self.excluded)))
+
+    def accepted_spelling(self, value: Any) -> list[Any]:
+        """A list of the value as the case accepts it, `1.0` for `1` if need be, or an empty one."""
+        spellings = integers.spellings(value) if self.tells_spellings_apart() else [value]
+        return list(islice(filter(self.accepts, spellings), 1))
 
     def lists_one_rejected_by(self, reader: Node) -> bool:
-        values = (spelled for value in (self.members or {}).values() for spelled in self.spellings(value, reader))
+        values: Iterable[Any] = (self.members or {}).values()
+        if self.tells_spellings_apart(reader):
+            values = chain.from_iterable(map(integers.spellings, values))
         return any(not engine.accepts(reader, value) and self.accepts(value) for value in values)
 
     def least(self, keyword: str) -> int:

@@ -118,7 +118,7 @@ class Document:
                 referrer.rules["$ref"] = target
             else:
                 self._dynamic = True
-                _link_dynamically(referrer, keyword, target)
+                scopes.link(referrer, keyword, target)
         return node
 
     def _read(self, raw: Any, parent: Node | None, keys: tuple[str | int, ...], base: str, depth: int) -> Node:
@@ -321,21 +321,6 @@ def _shapes(draft: int, *, iglu: bool) -> dict[str, _Shape]:
 
 def _are_strings(values: list[Any]) -> bool:
     return {str}.issuperset(map(type, values))
-
-
-def _link_dynamically(referrer: Node, keyword: str, target: Node) -> None:
-    """It is a plain reference unless the place that it names has a dynamic anchor to match."""
-    written = target.raw if type(target.raw) is dict else {}
-    name = referrer.raw[keyword].partition("#")[2]
-    if keyword == "$recursiveRef":
-        anchor = "" if written.get("$recursiveAnchor") is True else None
-    else:
-        anchor = name if name and written.get("$dynamicAnchor") == name else None
-    del referrer.rules[keyword]
-    if "$ref" in referrer.rules:
-        referrer.rules["allOf"] = (*referrer.rules.get("allOf", ()), Node({"$ref": target}, anchor=anchor))
-    else:
-        referrer.rules["$ref"], referrer.anchor = target, anchor
 
 
 def _settle_empty_unions(node: Node) -> None:

@@ -42,6 +42,7 @@ _CANNOT = "values cannot be validated against this schema"
 _CANONICAL = (Style.LATER_INTEGERS, Style.LATER_INTEGERS | Style.LATER_CONTAINS)
 """The library compares only schemas that are all in one draft."""
 _SAME_VALUE = drafts.IN_PLACE | {"then", "else", "not"}
+_COMBINING = _SAME_VALUE | {"dependentRequired"}
 
 # The library reads `1e23` in a record exactly, but takes a float in the schema for its nearest binary number.
 _AS_WRITTEN = msgspec.json.Decoder(
@@ -207,6 +208,8 @@ def _explosive(node: Node) -> bool:
 
 def _combinations(node: Node, count: Callable[[Node], int]) -> int:
     rules = node.rules
+    if rules.keys().isdisjoint(_COMBINING):
+        return 1
     factors = [sum(map(count, rules[keyword])) for keyword in ("anyOf", "oneOf") if keyword in rules]
     factors += (count(rules[keyword]) + (keyword != "not") for keyword in ("then", "else", "not") if keyword in rules)
     factors += (2 ** min(len(rules.get(keyword, ())), 20) for keyword in ("dependentSchemas", "dependentRequired"))
@@ -214,6 +217,8 @@ def _combinations(node: Node, count: Callable[[Node], int]) -> int:
 
 
 def _evaluations(node: Node, count: Callable[[Node], int]) -> int:
+    if node.rules.keys().isdisjoint(_SAME_VALUE):
+        return 1
     return 1 + sum(count(child) for keyword, child in node.children() if keyword in _SAME_VALUE)
 
 

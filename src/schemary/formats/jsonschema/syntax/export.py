@@ -1,6 +1,6 @@
 """Writes nodes back as one self-contained schema of draft 2020-12."""
 
-from enum import Flag, auto
+from enum import IntFlag, auto
 from typing import Any
 
 from schemary.formats.jsonschema.syntax import drafts, patterns
@@ -19,7 +19,7 @@ _RESTATED = {"type", "definitions", "$defs", *IDENTIFIERS}.union(*drafts.KEYWORD
 _RESTATED -= {"title", "description", "format"}
 
 
-class Style(Flag):
+class Style(IntFlag):
     PLAIN = 0
     TERSE = auto()
     """A union is the condition of an `if`, so that its error does not hold those of its branches."""

@@ -20,6 +20,21 @@ MAX_SCOPED_SUBSCHEMAS = 100_000
 _Scope = frozenset[tuple[str, Node]]
 
 
+def link(referrer: Node, keyword: str, target: Node) -> None:
+    """It is a plain reference unless the place that it names has a dynamic anchor to match."""
+    written = target.raw if type(target.raw) is dict else {}
+    name = referrer.raw[keyword].partition("#")[2]
+    if keyword == "$recursiveRef":
+        anchor = "" if written.get("$recursiveAnchor") is True else None
+    else:
+        anchor = name if name and written.get("$dynamicAnchor") == name else None
+    del referrer.rules[keyword]
+    if "$ref" in referrer.rules:
+        referrer.rules["allOf"] = (*referrer.rules.get("allOf", ()), Node({"$ref": target}, anchor=anchor))
+    else:
+        referrer.rules["$ref"], referrer.anchor = target, anchor
+
+
 def settled(root: Node, anchors_around: Callable[[Node], dict[str, Node]]) -> Node:
     """`anchors_around` gives the dynamic anchors of the resource that a node is written in."""
     copies: dict[tuple[Node, _Scope], Node] = {}
