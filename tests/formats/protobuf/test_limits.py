@@ -41,11 +41,11 @@ def explained(*types):
     return new.compare(old, "backward", explain=True)
 
 
-def test_only_the_first_200_findings_and_warnings_get_examples(monkeypatch):
+def test_only_the_first_200_findings_get_examples(monkeypatch):
     monkeypatch.setattr(examples, "MAX_SECONDS", 60)
     comparison = explained(*["string"] * 199, "int32", "int32")
-    assert all(finding.example for finding in [*comparison.findings, comparison.warnings[0]])
-    assert "stops after 200 findings" in comparison.warnings[1].no_example
+    assert all(finding.example for finding in comparison.findings[:200])
+    assert "stops after 200 findings" in comparison.findings[200].no_example
 
 
 def test_the_search_for_examples_stops_when_its_time_is_up(monkeypatch):

@@ -5,12 +5,13 @@ from binascii import Error as BadBase64
 from binascii import a2b_base64, b2a_base64
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 from schemary.formats.errors import InvalidSchema, InvalidValue
-from schemary.formats.findings import Comparison, Direction, Example, Finding
-from schemary.formats.protobuf.compat.diff import Change, Diff, reserved_numbers_used, reused_numbers
-from schemary.formats.protobuf.compat.wording import Wording
+from schemary.formats.findings import Comparison, Direction
+from schemary.formats.protobuf.compat import verdict
+from schemary.formats.protobuf.compat.catalog import Catalog
+from schemary.formats.protobuf.compat.history import added, dropped
 from schemary.formats.protobuf.syntax import builtin, structure, tags
 from schemary.formats.protobuf.syntax.checks import check
 from schemary.formats.protobuf.syntax.imports import link
@@ -19,9 +20,6 @@ from schemary.formats.protobuf.syntax.printer import Printer, WithoutExtensions
 from schemary.formats.protobuf.syntax.scanner import BLANK
 from schemary.formats.protobuf.syntax.tree import File
 from schemary.formats.schema import Codec, Field, Number, Schema, Tagging
-
-if TYPE_CHECKING:
-    from schemary.formats.protobuf.records.runtime import Runtime
 
 _BASE64 = re.compile(r"\ufeff?\s*+(?!//)([A-Za-z0-9+/\r\n]{4,}+)={0,2}\s*+").fullmatch
 _OPENING = re.compile(
@@ -96,10 +94,8 @@ class ProtobufSchema(Schema):
         return file
 
     @cached_property
-    def _runtime(self) -> "Runtime":
-        from schemary.formats.protobuf.records.runtime import Runtime
-
-        return Runtime(self.file)
+    def _catalog(self) -> Catalog:
+        return Catalog(self.file, self._subject)
 
     def normalized(self) -> str:
         from schemary.formats.protobuf.syntax.normal import NormalPrinter
@@ -121,55 +117,19 @@ class ProtobufSchema(Schema):
     def compare(
         self, earlier: Self, direction: Direction, *, lenient: bool = False, explain: bool = False
     ) -> Comparison:
-        writer, reader = (earlier, self) if direction == "backward" else (self, earlier)
-        diff = Diff(writer.file, reader.file, hazards=explain)
-        if not (diff.refused or explain):
-            return Comparison()
-        wording = Wording(earlier.file, self.file, direction)
-        if not explain:
-            return Comparison([wording.finding(change) for change in diff.refused])
-        hazards = diff.hazards + (reserved_numbers_used(earlier.file, self.file) if reader is self else [])
-        findings = writer._explained(diff.refused + hazards, reader, wording)
-        return Comparison(findings[: len(diff.refused)], findings[len(diff.refused) :])
+        return verdict.compare(self._catalog, earlier._catalog, direction, lenient=lenient, explain=explain)
 
     def compare_history(
         self, history: Sequence[tuple[int, Self]], direction: Direction, *, lenient: bool = False, explain: bool = False
     ) -> Comparison:
-        result, added = Comparison(), set(self.numbers_added(history[-1][1]) if explain else ())
-        for version, older in reversed(history[:-1]) if added else ():
-            changes = reused_numbers(older.file, self.file)
-            changes = [c for c in changes if c.reader and c.read and (c.reader.local_name, c.read.number) in added]
-            for warning in older._explained(changes, self, Wording(older.file, self.file, "backward")):
-                warning.version = version
-                result.warnings.append(warning)
-            added -= set(older.numbers_dropped(None))
-        return result
+        catalogs = [(version, earlier._catalog) for version, earlier in history]
+        return verdict.compare_history(self._catalog, catalogs, lenient=lenient, explain=explain)
 
     def numbers_added(self, earlier: Self) -> list[Number]:
-        return self.numbers_dropped(earlier)
+        return added(self._catalog, earlier._catalog)
 
     def numbers_dropped(self, later: Self | None) -> list[Number]:
-        kept = set(later.numbers_dropped(None) if later else ())
-        own = [(message.local_name, number) for message in self.file.all_messages() for number in message.by_number]
-        return [number for number in own if number not in kept]
-
-    def _explained(self, changes: list[Change], reader: Self, wording: Wording) -> list[Finding]:
-        """Findings with examples that this schema writes."""
-        findings = [wording.finding(change) for change in changes]
-        if not findings:
-            return findings
-        from schemary.formats.protobuf.compat.examples import examples
-
-        try:
-            proofs = examples(changes, self._runtime, reader._runtime)
-        except InvalidSchema as error:
-            proofs = [f"{error}." for _ in changes]
-        for finding, proof in zip(findings, proofs, strict=True):
-            if isinstance(proof, Example):
-                finding.example = proof
-            else:
-                finding.no_example = proof
-        return findings
+        return dropped(self._catalog, later._catalog if later else None)
 
     def fields(self) -> list[Field]:
         return list(structure.rows(self._subject))
@@ -189,12 +149,12 @@ class ProtobufSchema(Schema):
     def sample(self, message: str | None = None) -> Any:
         from schemary.formats.protobuf.records.samples import sample
 
-        return sample(self._runtime, self._full_name(message))
+        return sample(self._catalog.runtime, self._full_name(message))
 
     def codec(self, message: str | None = None) -> Codec:
         from schemary.formats.protobuf.records.codec import ProtobufCodec
 
-        return ProtobufCodec(self._runtime, self._full_name(message))
+        return ProtobufCodec(self._catalog.runtime, self._full_name(message))
 
     def _full_name(self, message: str | None) -> str:
         """Takes a full name, or one without the package."""

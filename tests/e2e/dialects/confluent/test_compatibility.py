@@ -53,7 +53,7 @@ def test_explain_gives_every_finding_with_its_version_direction_and_example(api,
 
 
 def test_a_change_that_passes_but_loses_data_is_a_warning(api, name):
-    api.register(name, 'syntax = "proto3"; message M { int64 count = 1; }', schemaType="PROTOBUF")
+    api.register(name, 'syntax = "proto3"; message M { optional int32 count = 1; }', schemaType="PROTOBUF")
     reply = verdict(
         api, name, 'syntax = "proto3"; message M { int32 count = 1; }', "?explain=true", schemaType="PROTOBUF"
     )

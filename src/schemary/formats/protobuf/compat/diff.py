@@ -1,262 +1,253 @@
-"""Confluent's rules: which differences between a writer's and a reader's file are refused, and which lose data.
+"""Walks a writer's and a reader's schema side by side. Messages pair up by name, and fields by number.
 
-Messages pair up by name and fields by number. Rules are independent of which side is the candidate.
+Nothing here depends on which side is the candidate. Each change says whether Confluent passes it: Confluent has
+fewer rules, and does not look into groups, extensions, re-exported files or a field that changes its oneof.
 """
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
-from msgspec import Struct
+from schemary.formats import effort
+from schemary.formats.protobuf.compat import fields
+from schemary.formats.protobuf.compat.catalog import Catalog
+from schemary.formats.protobuf.compat.changes import WARNINGS, Change, Route, Step
+from schemary.formats.protobuf.compat.enums import enum_changes
+from schemary.formats.protobuf.compat.fields import Side
+from schemary.formats.protobuf.compat.moves import moves
+from schemary.formats.protobuf.compat.oneofs import oneof_changes
+from schemary.formats.protobuf.syntax import behaviour
+from schemary.formats.protobuf.syntax.tree import Enum, Field, File, Message, Option, features, is_required
 
-from schemary.formats.protobuf.syntax.tree import (
-    SCALARS,
-    Constant,
-    Enum,
-    Field,
-    File,
-    Message,
-    Reservations,
-    features,
-    is_required,
-    key_and_value,
-    option,
-)
-
-
-class Step(Struct):
-    """A field that leads from a pair of messages to another."""
-
-    writer: Message
-    reader: Message
-    number: int
-
-
-Route = tuple[Step, ...]
-
-_LOSSLESS = {("int32", "int64"), ("uint32", "int64"), ("uint32", "uint64"), ("sint32", "sint64"), ("string", "bytes")}
-_LOSSLESS |= {("enum", "int32"), ("enum", "int64"), ("enum", "enum")}
-_LOSSLESS |= {("bool", wider) for wider in ("int32", "int64", "uint32", "uint64")}
-_SAME_ENCODING = {one: {other for other in SCALARS if SCALARS[other] == SCALARS[one]} for one in SCALARS}
 _MAX_ROUTE = 20
 
 
-class Change(Struct):
-    kind: str
-    writer: Message | None = None
-    reader: Message | None = None
-    written: Field | None = None
-    read: Field | None = None
-    rivals: Sequence[Field] = ()
-    """Fields of the writer that can be set together, and that the reader holds in one oneof."""
-    route: Route = ()
-    """For an imported message, the fields that lead to it."""
-    constant: Constant | None = None
-
-
-def encoding(field: Field, file: File) -> str:
-    """How one value of the field's type is written. For a map, pass the field that holds its values' type."""
-    if field.type in SCALARS:
-        return SCALARS[field.type]
-    if isinstance(field.target, Enum):
-        return "varint"
-    if file.edition and not field.key:
-        chosen = features(field.options).get("message_encoding") or file.features.get("message_encoding")
-        return "group" if chosen == "DELIMITED" else "message"
-    return "group" if field.group else "message"
-
-
 class Diff:
-    def __init__(self, writer: File, reader: File, *, hazards: bool = False) -> None:
-        self.refused: list[Change] = []
-        self.hazards: list[Change] = []
-        """Changes that pass although they can lose data. Looked for only on request."""
-        self._files = writer, reader
-        self._wants_hazards = hazards
-        self._seen: set[tuple[Message | Enum, Message | Enum]] = set()
+    def __init__(self, writer: Catalog, reader: Catalog) -> None:
+        self.changes: list[Change] = []
+        self.routes: dict[tuple[Message, Message], Route] = {}
+        """The pairs of messages that were compared."""
+        self.holders: dict[tuple[Enum, Enum], tuple[Message, Message, Field, Field]] = {}
+        """For the pairs of enums that records can hold, the first messages and fields that hold them."""
+        self._writer, self._reader = writer, reader
+        self._reported: set[object] = set()
+        self._lost: dict[tuple[Enum, Enum], set[int]] = {}
         # A queue rather than recursion, as a chain of imported messages can be of any length.
         self._pending: deque[tuple[Message, Message, Route]] = deque()
-        if writer.package != reader.package:
-            self.refused.append(Change("PACKAGE_CHANGED"))
-        self._pair_by_name(writer.messages, reader.messages)
+        self._overlooked: deque[tuple[Message, Message, Route]] = deque()
+        self._lenient = False
+        self._files(writer.file, reader.file)
+        self._drain()
+        # Last comes what only we look into, so that what Confluent reaches by another way is not counted as such.
+        self._lenient, self._pending = True, self._overlooked
+        if writer.subject is not writer.file:
+            self._files(writer.subject, reader.subject)
+        self._drain()
+        self._unused_enums()
+
+    def _drain(self) -> None:
         while self._pending:
-            self._messages(*self._pending.popleft())
+            writer, reader, route = self._pending.popleft()
+            # One and the same imported message can still have other extensions on each side.
+            if (writer, reader) in self.routes or (writer is reader and not self._writer.extensions):
+                continue
+            self.routes[writer, reader] = route
+            for change in self._messages(writer, reader, route):
+                change.route, change.lenient = route, change.lenient or self._lenient
+                self.changes.append(change)
+            if writer.messages:
+                self._pair_by_name(writer, reader)
 
-    def _pair(self, writer: Message, reader: Message, route: Route) -> None:
-        if writer is not reader and (writer, reader) not in self._seen:
-            self._seen.add((writer, reader))
-            self._pending.append((writer, reader, route))
+    def _files(self, writer: File, reader: File) -> None:
+        if writer.package != reader.package and self._is_first("PACKAGE_CHANGED"):
+            self.changes.append(Change("PACKAGE_CHANGED", lenient=self._lenient))
+        self._pair_by_name(writer, reader)
 
-    def _pair_by_name(self, writers: list[Message], readers: list[Message]) -> None:
-        by_name = {reader.name: reader for reader in readers}
-        for writer in writers:
+    def _is_first(self, *key: object) -> bool:
+        """One edit is reported once, however many fields it bears on."""
+        before = len(self._reported)
+        self._reported.add(key)
+        return len(self._reported) > before
+
+    def _pair_by_name(self, writers: File | Message, readers: File | Message) -> None:
+        by_name = {message.name: message for message in readers.messages}
+        moved, removed = None, False
+        in_order = (message for message in readers.messages if not message.map_entry)
+        for writer in writers.messages:
             if writer.map_entry:
                 continue
             if reader := by_name.get(writer.name):
-                self._pair(writer, reader, ())
+                self._pending.append((writer, reader, ()))
+                if next(in_order, None) is not reader and not moved:
+                    moved = Change("MESSAGE_MOVED", writer, reader)
             else:
-                self.refused.append(Change("MESSAGE_REMOVED", writer))
+                self.changes.append(Change("MESSAGE_REMOVED", writer, lenient=self._lenient, parent=readers))
+                removed = True
+        if moved and not removed and moved.writer and moved.writer.file is self._writer.subject:
+            self.changes.append(moved)
 
-    def _messages(self, writer: Message, reader: Message, route: Route) -> None:
-        def note(changes: list[Change], kind: str, written: Field | None, read: Field | None) -> None:
-            changes.append(Change(kind, writer, reader, written, read, (), route))
-
-        if reader.oneofs:
-            self._oneofs(writer, reader, route)
-        readable, shared = reader.by_number, 0
-        namesakes, surviving = _surviving_oneofs(writer, reader) if writer.oneofs else ((), ())
-        for number, written in writer.by_number.items():
-            read = readable.get(number)
-            if read is None:
-                if written.oneof in surviving:
-                    note(self.refused, "ONEOF_FIELD_REMOVED", written, None)
-                elif is_required(written):
-                    note(self.refused, "REQUIRED_FIELD_REMOVED", written, None)
+    def _messages(self, writer: Message, reader: Message, route: Route) -> list[Change]:
+        written, read = self._writer.fields(writer), self._reader.fields(reader)
+        changes = list(oneof_changes(writer, reader, written, read)) if writer.oneofs or reader.oneofs else []
+        old_file, new_file = writer.file, reader.file
+        alike = written is writer.by_number and read is reader.by_number and _same_syntax(old_file, new_file)
+        shared, renamed = 0, False
+        for number, old in written.items():
+            new = read.get(number)
+            if new is None:
+                renamed = True
+                if is_required(old):
+                    changes.append(Change("REQUIRED_FIELD_REMOVED", writer, reader, old, lenient=_is_unseen(old)))
                 continue
             shared += 1
-            if namesakes and written.oneof != read.oneof and written.oneof in namesakes:
-                note(self.refused, "ONEOF_FIELD_REMOVED", written, read)
-            # Most fields are scalars that keep their encoding, which only a search for hazards looks into.
-            alike = written.label == read.label and written.key == read.key and not self._wants_hazards
-            if alike and read.type in _SAME_ENCODING.get(written.type, ()):
-                continue
-            if kind := self._fields(writer, reader, written, read, route):
-                note(self.refused, kind, written, read)
-            elif self._wants_hazards:
-                for kind in _hazards(written, read):
-                    note(self.hazards, kind, written, read)
-                if lost := self._lost_constant(written, read):
-                    self.hazards.append(Change("ENUM_CONST_REMOVED", writer, reader, written, read, (), route, lost))
-        if shared < len(readable):
-            for number in sorted(readable.keys() - writer.by_number.keys()):
-                if is_required(readable[number]):
-                    note(self.refused, "REQUIRED_FIELD_ADDED", None, readable[number])
-        if self._wants_hazards:
-            for written, read in _renumbered(writer, reader):
-                note(self.hazards, "FIELD_NUMBER_CHANGED", written, read)
-        if writer.messages:
-            self._pair_by_name(writer.messages, reader.messages)
+            if old.name != new.name:
+                renamed = True
+            # Most fields are declared just as they were, and need no closer look.
+            if alike and old.type == new.type and old.label == new.label and old.key == new.key:
+                plain = not (old.options or new.options) or _settings(old.options) == _settings(new.options)
+                if plain and (old.target is new.target is None or self._is_settled(old, new)):
+                    continue
+            changes += self._fields(writer, reader, old, new, route)
+        if shared < len(read):
+            added = [read[number] for number in sorted(read.keys() - written.keys()) if is_required(read[number])]
+            changes += [Change("REQUIRED_FIELD_ADDED", writer, reader, None, f, lenient=_is_unseen(f)) for f in added]
+        if renamed or not alike:
+            return self._with_moves(writer, reader, written, read, changes)
+        return changes
 
-    def _oneofs(self, writer: Message, reader: Message, route: Route) -> None:
-        for oneof in reader.oneofs:
-            # Members of one of the writer's oneofs already exclude each other, so one stands for them all.
-            origins: dict[str | int, Field] = {}
-            for read in oneof.fields:
-                if written := writer.by_number.get(read.number):
-                    origins.setdefault(written.oneof or written.number, written)
-            if len(origins) > 1:
-                moved = sum(isinstance(origin, int) for origin in origins)
-                kind = "MULTIPLE_FIELDS_MOVED_TO_ONEOF" if moved > 1 else "FIELD_MOVED_TO_EXISTING_ONEOF"
-                self.refused.append(Change(kind, writer, reader, None, oneof.fields[0], [*origins.values()], route))
-
-    def _fields(self, writer: Message, reader: Message, written: Field, read: Field, route: Route) -> str | None:
-        """The kind of refusal, if there is one."""
-        written_key, source = key_and_value(written)
-        read_key, sink = key_and_value(read)
-        if bool(written_key) != bool(read_key):
-            return "FIELD_KIND_CHANGED"
-        if SCALARS.get(written_key) != SCALARS.get(read_key):
-            return "FIELD_SCALAR_KIND_CHANGED"
-        old, new = encoding(source, writer.file), encoding(sink, reader.file)
-        if written_key:
-            old, new = old.replace("group", "message"), new.replace("group", "message")
-        if old != new:
-            return "FIELD_KIND_CHANGED" if {old, new} & {"message", "group"} else "FIELD_SCALAR_KIND_CHANGED"
-        if old not in ("message", "group"):
-            relabelled = written.label and read.label and written.label != read.label and not written_key
-            return "FIELD_NUMERIC_LABEL_CHANGED" if relabelled and old != "text" else None
-        first, second = source.target, sink.target
-        if not (isinstance(first, Message) and isinstance(second, Message)):
-            return None if source.type == sink.type else "FIELD_NAMED_TYPE_CHANGED"
+    def _is_settled(self, old: Field, new: Field) -> bool:
+        """Whether two fields that are declared alike hold types that are compared elsewhere."""
+        first, second = old.target, new.target
         if first is second:
-            return None
-        grouped = source.group or sink.group
-        if first.local_name != second.local_name and not grouped:
-            return "FIELD_NAMED_TYPE_CHANGED"
-        # The two files' own messages meet by name.
-        if grouped or (first.file, second.file) != self._files:
-            self._pair(first, second, (*route[-_MAX_ROUTE:], Step(writer, reader, written.number)))
-        return None
+            return not self._writer.extensions and isinstance(first, Message)
+        if not (isinstance(first, Message) and isinstance(second, Message)) or first.full_name != second.full_name:
+            return False
+        return not (old.group or new.group or first.map_entry or second.map_entry) and (first, second) in self.routes
 
-    def _lost_constant(self, written: Field, read: Field) -> Constant | None:
-        """A constant that the reader lacks or has under another number. One field stands for all of an enum's."""
-        old, new = key_and_value(written)[1].target, key_and_value(read)[1].target
-        if not (isinstance(old, Enum) and isinstance(new, Enum)) or (old, new) in self._seen:
-            return None
-        self._seen.add((old, new))
-        numbers = {constant.name: constant.number for constant in new.constants}
-        known = set(numbers.values())
-        lost = (c for c in old.constants if c.number not in known or numbers.get(c.name, c.number) != c.number)
-        return next(lost, None)
+    def _with_moves(
+        self,
+        writer: Message,
+        reader: Message,
+        written: Mapping[int, Field],
+        read: Mapping[int, Field],
+        changes: list[Change],
+    ) -> list[Change]:
+        """Renumbering is one change, which takes in whatever else follows from it."""
+        old_names = {self._writer.name(field): field for field in written.values()}
+        new_names = {self._reader.name(field): field for field in read.values()}
+        moved = moves(writer, reader, old_names, new_names)
+        if not moved:
+            return changes
+        involved = {field for pair in moved for field in pair}
+        renumbering = Change("FIELD_NUMBER_CHANGED", writer, reader, *moved[0], moves=moved)
+        kept = [renumbering]
+        for change in changes:
+            own_edit = change.feature or (change.enums and change.enums[0].full_name == change.enums[1].full_name)
+            if own_edit or not (change.written in involved or change.read in involved):
+                kept.append(change)
+            elif not change.lenient:
+                renumbering.lenient = False
+        return kept
+
+    def _fields(self, writer: Message, reader: Message, old: Field, new: Field, route: Route) -> list[Change]:
+        effort.check()
+        written = Side.of(old, self._writer.home(old, writer), is_extension=self._writer.is_extension(old))
+        read = Side.of(new, self._reader.home(new, reader), is_extension=self._reader.is_extension(new))
+        seen = [not (side.field.group or side.is_extension) for side in (written, read)]
+        overlooked = not all(seen) or old.oneof != new.oneof
+        # To Confluent, a field that it cannot match is one removed and another added.
+        unmatched = (seen[0] and old.label == "required" and not (seen[1] and new.oneof)) or (
+            seen[1] and new.label == "required"
+        )
+        dropped = seen[0] and not seen[1] and old.oneof in {oneof.name for oneof in reader.oneofs}
+        lenient = overlooked and not (unmatched or dropped)
+
+        def change(kind: str, *, lenient: bool = True, feature: str = "") -> list[Change]:
+            if feature and not self._is_first(kind, written.file, read.file):
+                return []
+            return [Change(kind, writer, reader, old, new, lenient=lenient, feature=feature)]
+
+        first, second = written.value.target, read.value.target
+        kind = fields.type_change(written, read)
+        delimited = bool(kind) and fields.only_delimited(written, read) and not (old.group or new.group)
+        if kind and not delimited:
+            return change(kind, lenient=lenient)
+        changes = []
+        if delimited:
+            changes = change("FIELD_KIND_CHANGED", feature=fields.inherited("message_encoding", written, read))
+        if kind := fields.label_change(written, read):
+            changes += change(kind, lenient=lenient or not (overlooked or kind == "FIELD_NUMERIC_LABEL_CHANGED"))
+        found = list(fields.value_changes(written, read))
+        if isinstance(first, Message) and isinstance(second, Message):
+            # The two files' own messages meet by name.
+            if old.group or new.group or (first.file, second.file) != (self._writer.file, self._reader.file):
+                step = Step(writer, reader, old.number)
+                queue = self._overlooked if overlooked else self._pending
+                queue.append((first, second, (*route[-_MAX_ROUTE:], step)))
+        elif isinstance(first, Enum) and isinstance(second, Enum):
+            self.holders.setdefault((first, second), (writer, reader, old, new))
+            default = ("FIELD_DEFAULT_CHANGED", "")
+            for each in self._enums(first, second, written, read, default_changes=default in found):
+                each.writer, each.reader, each.written, each.read = writer, reader, old, new
+                changes.append(each)
+            found = [each for each in found if each != default]
+        return changes + [each for kind, feature in found for each in change(kind, feature=feature)]
+
+    def _enums(self, writer: Enum, reader: Enum, written: Side, read: Side, *, default_changes: bool) -> list[Change]:
+        pair, changes = (writer, reader), []
+        drops = behaviour.drops_unknown(reader, read.field, read.file)
+        own = (writer.file, reader.file) == (self._writer.file, self._reader.file)
+        replaced = writer.local_name != reader.local_name if own else writer.full_name != reader.full_name
+        if writer is not reader and self._is_first(pair, drops) and _constants(writer) != _constants(reader):
+            for kind, constants in enum_changes(writer, reader, drops_unknown=drops, replaced=replaced):
+                if self._is_first(kind, pair):
+                    changes.append(Change(kind, enums=pair, constants=constants))
+                if kind not in WARNINGS:
+                    self._lost.setdefault(pair, set()).update(old.number for old, _ in constants if old)
+        if drops and _starts_to_drop(writer, reader, written):
+            by_file = not any("enum_type" in features(enum.options) for enum in pair) and not replaced
+            feature = "enum_type" if by_file and behaviour.is_closed(reader) else ""
+            if self._is_first("ENUM_OPENNESS_CHANGED", (writer.file, reader.file) if feature else pair):
+                changes.append(Change("ENUM_OPENNESS_CHANGED", enums=pair, feature=feature))
+        if default_changes and behaviour.default(written.field, written.file) not in self._lost.get(pair, ()):
+            if any(behaviour.declared_default(side.field, side.file) for side in (written, read)):
+                changes.append(Change("FIELD_DEFAULT_CHANGED"))
+            elif self._is_first("FIELD_DEFAULT_CHANGED", pair):
+                firsts = next(iter(writer.constants), None), next(iter(reader.constants), None)
+                changes.append(Change("FIELD_DEFAULT_CHANGED", enums=pair, constants=[firsts]))
+        return changes
+
+    def _unused_enums(self) -> None:
+        theirs = self._reader.subject.types
+        for name, writer in self._writer.subject.types.items():
+            if not isinstance(writer, Enum) or not isinstance(reader := theirs.get(name), Enum):
+                continue
+            if (writer, reader) not in self.holders and _constants(writer) != _constants(reader):
+                found = enum_changes(writer, reader, drops_unknown=False, replaced=False)
+                moved = [(kind, constants) for kind, constants in found if kind == "ENUM_CONST_NUMBER_CHANGED"]
+                self.changes += [Change(kind, enums=(writer, reader), constants=each) for kind, each in moved]
 
 
-def _surviving_oneofs(writer: Message, reader: Message) -> tuple[set[str], set[str]]:
-    """The writer's oneofs that the reader has under the same name, and under any name.
-
-    Dropping or dissolving a whole oneof passes, but taking a member out of one does not.
-    """
-    names = {oneof.name for oneof in reader.oneofs}
-    members = {field.number for field in reader.fields if field.oneof}
-    return names, names | {field.oneof for field in writer.fields if field.oneof and field.number in members}
+def _same_syntax(writer: File, reader: File) -> bool:
+    if writer.syntax != reader.syntax:
+        return False
+    return not writer.edition or _settings(writer.options) == _settings(reader.options)
 
 
-def _hazards(written: Field, read: Field) -> list[str]:
-    written_key, source = key_and_value(written)
-    read_key, sink = key_and_value(read)
-    kinds = []
-    # An open enum holds any int32.
-    is_open = isinstance(sink.target, Enum) and sink.target.file.syntax == "proto3"
-    if _narrows(written_key, read_key) or _narrows(_scalar(source), "int32" if is_open else _scalar(sink)):
-        kinds.append("FIELD_TYPE_NARROWED")
-    if not written_key and written.label == "repeated" != read.label:
-        kinds.append("FIELD_NO_LONGER_REPEATED")
-    if is_required(read) and not is_required(written):
-        kinds.append("FIELD_MADE_REQUIRED")
-    elif not is_required(written) and option(written.options, "default") != option(read.options, "default"):
-        kinds.append("FIELD_DEFAULT_CHANGED")
-    return kinds
+def _settings(options: Sequence[Option]) -> list[object]:
+    """The options that bear on records."""
+    return [(each.name, each.path, each.value) for each in options if each.name.startswith(("default", "features"))]
 
 
-def _scalar(field: Field) -> str:
-    return "enum" if isinstance(field.target, Enum) else field.type if field.type in SCALARS else ""
+def _constants(enum: Enum) -> list[tuple[str, int]]:
+    return [(constant.name, constant.number) for constant in enum.constants]
 
 
-def _narrows(written: str, read: str) -> bool:
-    return written != read and (written, read) not in _LOSSLESS
+def _is_unseen(required: Field) -> bool:
+    return required.label != "required" or required.group is not None
 
 
-def _renumbered(writer: Message, reader: Message) -> list[tuple[Field, Field]]:
-    by_name = {field.name: field for field in reader.fields}
-    return [(f, by_name[f.name]) for f in writer.fields if f.name in by_name and by_name[f.name].number != f.number]
-
-
-def reused_numbers(older: File, candidate: File) -> list[Change]:
-    """Numbers that an older version gave to a field of another name or encoding."""
-    changes = []
-    for writer, reader in _namesakes(older, candidate):
-        for number, written in writer.by_number.items():
-            read = reader.by_number.get(number)
-            if read and (read.name != written.name or _form(written, older) != _form(read, candidate)):
-                changes.append(Change("FIELD_NUMBER_REUSED", writer, reader, written, read))
-    return changes
-
-
-def _form(field: Field, file: File) -> tuple[str | None, str]:
-    key, value = key_and_value(field)
-    return SCALARS.get(key), encoding(value, file)
-
-
-def reserved_numbers_used(earlier: File, candidate: File) -> list[Change]:
-    changes = []
-    for writer, reader in _namesakes(earlier, candidate):
-        if writer.reserved:
-            reserved = Reservations(writer.reserved)
-            taken = [
-                field for field in reader.fields if field.number in reserved and field.number not in writer.by_number
-            ]
-            changes += [Change("RESERVED_NUMBER_USED", writer, reader, None, field) for field in taken]
-    return changes
-
-
-def _namesakes(earlier: File, candidate: File) -> list[tuple[Message, Message]]:
-    later = {message.local_name: message for message in candidate.all_messages()}
-    return [(message, later[message.local_name]) for message in earlier.all_messages() if message.local_name in later]
+def _starts_to_drop(writer: Enum, reader: Enum, written: Side) -> bool:
+    """Whether a number without a constant, which the writer may send, is now lost in some language."""
+    if behaviour.is_closed(writer):
+        return False
+    return behaviour.is_closed(reader) or not behaviour.drops_unknown(writer, written.field, written.file)

@@ -2,87 +2,84 @@
 
 import json
 from base64 import b64encode
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import islice
 from time import thread_time
 from typing import Any
 
-from google.protobuf.descriptor import FieldDescriptor
 from google.protobuf.message import DecodeError, EncodeError
 
 from schemary.formats.errors import InvalidSchema
 from schemary.formats.findings import Example
-from schemary.formats.protobuf.compat.diff import Change
+from schemary.formats.protobuf.compat.changes import Change
+from schemary.formats.protobuf.compat.edits import Edit, edits, field_at, holder, natural, setting, together, values
 from schemary.formats.protobuf.records.runtime import JSON_FAULTS, Runtime, is_map, value_field
-from schemary.formats.protobuf.records.samples import WELL_KNOWN, Filler, put, scalar
+from schemary.formats.protobuf.records.samples import Filler, put
 
 MAX_EXAMPLES = 200
 MAX_SECONDS = 0.5
 """Of processor time, for one comparison's examples. An ordinary one takes a fraction of a millisecond."""
 
-_F = FieldDescriptor
 _MAX_TRIES = 300
-_MAX_DEPTH = 4
 
-# Tried after the natural value: what a narrower type with the same encoding cannot hold.
-_EXTREMES: dict[int, list[Any]] = {
-    _F.CPPTYPE_INT32: [-1],
-    _F.CPPTYPE_INT64: [5_000_000_000, -1],
-    _F.CPPTYPE_UINT32: [3_000_000_000],
-    _F.CPPTYPE_UINT64: [5_000_000_000, 10**19],
-}
-_NOT_TEXT = b"\x89PNG"
+_BY_ABSENCE = ("REQUIRED_FIELD_ADDED", "FIELD_MADE_REQUIRED", "FIELD_DEFAULT_CHANGED")
+_BY_BROKEN_TEXT = ("UTF8_VALIDATION_CHANGED", "STRING_VERIFICATION_CHANGED")
 
-# For these the harm is in what the values are called, so records are compared as JSON and not by number.
-_BY_NAME = ("FIELD_NUMBER_CHANGED", "FIELD_NUMBER_REUSED", "ENUM_CONST_REMOVED")
-_BY_ABSENCE = ("REQUIRED_FIELD_ADDED", "FIELD_MADE_REQUIRED")
+# The runtime writes only UTF-8. So the text has the character that decoders show for broken bytes, and in the
+# record's bytes that gives way to a character cut short, of the same length.
+_BROKEN_TEXT, _BROKEN_BYTES = "caf\ufffd", b"caf\xf0\x9f\x98"
 
 _NO_EXAMPLE = {
     "PACKAGE_CHANGED": "No record breaks: the package is not part of a record's bytes.",
-    "FIELD_DEFAULT_CHANGED": "Defaults are not part of a record's bytes: any record without the field is affected.",
-    "RESERVED_NUMBER_USED": "The earlier version does not say what the number used to hold.",
+    "MESSAGE_MOVED": "No record breaks if its indexes are those of the version that it names.",
+    "FIELD_PRESENCE_CHANGED": "No record's value changes, only whether it counts as set.",
+    "RESERVED_NUMBER_USED": "No earlier version says what the number used to hold.",
 }
+_UNUSED_ENUM = "No record of this schema holds the enum, but those of a schema that imports it may."
+_ONLY_ELSEWHERE = "No record breaks in Python, but Java and C++ take this field's enum for closed."
 _NONE_FOUND = "No record that was tried loses a value: here the rule is stricter than the encoding."
 _STOPPED = f"The search for examples stops after {MAX_EXAMPLES} findings or {MAX_SECONDS} seconds."
-
-Edit = Callable[[Any], None]
 
 
 def examples(changes: list[Change], writer: Runtime, reader: Runtime) -> list[Example | str]:
     """For each change an example, or the reason why there is none."""
     deadline = thread_time() + MAX_SECONDS
     return [
-        _search(change, writer, reader, deadline if index < MAX_EXAMPLES else 0) for index, change in enumerate(changes)
+        _search(change.cause or change, writer, reader, deadline if index < MAX_EXAMPLES else 0)
+        for index, change in enumerate(changes)
     ]
 
 
 def _search(change: Change, writer: Runtime, reader: Runtime, deadline: float) -> Example | str:
     if change.writer is None or change.kind in _NO_EXAMPLE:
-        return _NO_EXAMPLE[change.kind]
+        return _NO_EXAMPLE.get(change.kind, _UNUSED_ENUM)
     if thread_time() > deadline:
         return _STOPPED
     try:
         blank = writer.record_class(change.writer.full_name)
         if change.reader is None:
+            record = Filler().fill(blank())
             result = f"The reader has no message {change.writer.local_name}."
-            return _example(writer, Filler().fill(blank()), result, fails=True)
+            return _example(writer, record, record.SerializeToString(deterministic=True), result, fails=True)
         trial = _Trial(change, writer, reader, blank, reader.record_class(change.reader.full_name))
         for edit in islice(trial.edits(), _MAX_TRIES):
             if found := trial.run(edit):
                 return found
             if thread_time() > deadline:
                 return _STOPPED
-        return _NONE_FOUND
+        read = change.read and field_at(trial.target.DESCRIPTOR, change.read.number)
+        about_numbers = change.kind in ("ENUM_OPENNESS_CHANGED", "FIELD_TYPE_NARROWED")
+        return _ONLY_ELSEWHERE if about_numbers and read and value_field(read).enum_type else _NONE_FOUND
     except (InvalidSchema, EncodeError, *JSON_FAULTS) as error:
         return f"No record could be built: {error}."
 
 
-def _example(writer: Runtime, record: Any, result: str, *, fails: bool) -> Example:
+def _example(writer: Runtime, record: Any, data: bytes, result: str, *, fails: bool) -> Example:
     return Example(
         json=writer.to_json(record),
         outcome="fails" if fails else "changes",
         result=result,
-        base64=b64encode(record.SerializeToString(deterministic=True)).decode(),
+        base64=b64encode(data).decode(),
         message=record.DESCRIPTOR.full_name,
     )
 
@@ -95,58 +92,96 @@ class _Trial:
 
     def edits(self) -> Iterator[Edit]:
         """Ways to set the fields in question, the most natural first."""
-        if self.change.kind in _BY_ABSENCE:
-            yield lambda record: None
-            return
-        fields = [self.blank.DESCRIPTOR.fields_by_number[number] for number in self.numbers]
-        if self.change.rivals:
-
-            def set_all(record: Any) -> None:
-                for field in fields:
-                    _natural(field, 1)(record)
-
-            yield set_all
+        change, descriptor = self.change, self.blank.DESCRIPTOR
+        field = field_at(descriptor, self.numbers[0])
+        if change.kind in _BY_ABSENCE:
+            yield together()
+        elif change.kind in _BY_BROKEN_TEXT:
+            yield from _broken_text(field)
+        elif change.rivals:
+            yield together(*(natural(field_at(descriptor, number)) for number in self.numbers))
+        elif change.moves:
+            for old, new in change.moves:
+                if displaced := field_at(descriptor, new.number):
+                    yield together(natural(displaced), natural(field_at(descriptor, old.number)))
+                yield from islice(edits(field_at(descriptor, old.number)), 5)
+        elif change.constants:
+            yield from (setting(field, old.number) for old, _ in change.constants if old)
+        elif change.enums:
+            named = {constant.number for enum in change.enums for constant in enum.constants}
+            yield setting(field, min(set(range(1, len(named) + 2)) - named))
         else:
-            yield from _edits(fields[0], 0)
+            yield from edits(field)
+            yield together()
 
     def run(self, edit: Edit) -> Example | None:
         record = Filler().fill(self.blank(), required_only=True)
         edit(record)
-        if not self._breaks(record):
-            return None
+        try:
+            read = self.target.FromString(self._bytes(record))
+        except DecodeError:
+            unseen = ""
+        else:
+            if not self._is_harmed(record, read):
+                return None
+            unseen = self._unseen(record, read)
         self._add_context(record)
-        target = self.target
-        if self.change.route:
-            record, target = self._wrapped(record)
-        try:
-            read = target.FromString(record.SerializeToString())
-        except DecodeError:
-            return _example(self.writer, record, "The reader rejects the bytes as malformed.", fails=True)
-        if missing := read.FindInitializationErrors():
-            result = f"The reader rejects it: required field {missing[0]} is missing."
-            return _example(self.writer, record, result, fails=True)
-        try:
-            result = f"The reader sees {json.dumps(self.reader.to_json(read), ensure_ascii=False)}."
-        except JSON_FAULTS as error:
-            result = f"The reader sees a value that is not valid for its type: {error}"
-        return _example(self.writer, record, result, fails=False)
+        record, target = self._wrapped(record) if self.change.route else (record, self.target)
+        data = self._bytes(record)
+        result, fails = self._outcome(target, data, record)
+        if not (result or unseen):
+            return None
+        return _example(self.writer, record, data, result if fails else unseen or result, fails=fails)
 
-    def _breaks(self, record: Any) -> bool:
-        """Whether the fields in question come to harm, whatever other changes do to the rest."""
+    def _bytes(self, record: Any) -> bytes:
+        data: bytes = record.SerializeToString(deterministic=True)
+        return data.replace(_BROKEN_TEXT.encode(), _BROKEN_BYTES)
+
+    def _outcome(self, target: Any, data: bytes, record: Any) -> tuple[str, bool]:
+        """What the reader makes of the bytes, and whether it fails. Empty if it sees just what was written."""
         try:
-            read = self.target.FromString(record.SerializeToString())
+            read = target.FromString(data)
         except DecodeError:
-            return True
-        if self.change.kind in _BY_ABSENCE:
-            return not read.HasField(read.DESCRIPTOR.fields_by_number[self.numbers[0]].name)
-        if not all(_survives(record, read, number) for number in self.numbers):
-            return True
-        if self.change.kind not in _BY_NAME or not self.change.written or not self.change.read:
+            return "The reader rejects the bytes as malformed.", True
+        if missing := read.FindInitializationErrors():
+            return f"The reader rejects it: required field {missing[0]} is missing.", True
+        try:
+            seen = self.reader.to_json(read)
+        except JSON_FAULTS as error:
+            return f"The reader sees a value that is not valid for its type: {error}", False
+        if seen == self.writer.to_json(record):
+            return "", False
+        return f"The reader sees {json.dumps(seen, ensure_ascii=False)}.", False
+
+    def _is_harmed(self, record: Any, read: Any) -> bool:
+        """Whether the fields in question come to harm, whatever other changes do to the rest."""
+        change, number = self.change, self.numbers[0]
+        if change.kind in _BY_BROKEN_TEXT:
             return False
-        before: Any = self.writer.to_json(record)
-        after: Any = self.reader.to_json(read)
-        name = self.change.read.name if self.change.kind == "ENUM_CONST_REMOVED" else self.change.written.name
-        return bool(before.get(self.change.written.name) != after.get(name))
+        if change.kind == "FIELD_DEFAULT_CHANGED" or _is_missing(read, number) or _is_broken_text(read, number):
+            return True
+        if change.moves:
+            return not all(_survives(record, read, old.number, new.number) for old, new in change.moves)
+        if change.kind == "FIELD_NUMBER_REUSED":
+            return any(field.number == number for field, _ in record.ListFields())
+        if not all(_survives(record, read, n, n) for n in self.numbers):
+            return True
+        # The numbers are intact, so any harm is in what they are called.
+        if change.constants or change.kind in ("FIELD_NAMED_TYPE_CHANGED", "FIELD_KIND_CHANGED"):
+            return _named(self.writer, record, number) != _named(self.reader, read, number)
+        return False
+
+    def _unseen(self, record: Any, read: Any) -> str:
+        """What the reader sees, if JSON would not show the harm: broken text, or a value that the bytes leave out."""
+        number = self.numbers[0]
+        if _is_broken_text(read, number):
+            return f"The reader sees a string in {field_at(read.DESCRIPTOR, number).name} that is not UTF-8."
+        if not (self.change.constants or self.change.kind == "FIELD_DEFAULT_CHANGED"):
+            return ""
+        if any(field.number == number for field, _ in record.ListFields()):
+            return ""
+        name = field_at(read.DESCRIPTOR, number).name
+        return f"The reader sees {name} = {_default(read, number)}, where the writer meant {_default(record, number)}."
 
     def _add_context(self, record: Any) -> None:
         """One field that both sides agree on, so that the record looks like a record and the damage stands out."""
@@ -167,75 +202,77 @@ class _Trial:
         outer = inner = self.writer.record_class(first.writer.full_name)()
         for step in self.change.route:
             Filler().fill(inner, required_only=True)
-            inner = put(inner, inner.DESCRIPTOR.fields_by_number[step.number])
+            field = field_at(inner.DESCRIPTOR, step.number)
+            inner = put(holder(inner, field), field)
         inner.CopyFrom(record)
         return outer, self.reader.record_class(first.reader.full_name)
 
 
-def _natural(field: Any, count: int) -> Edit:
-    """A short value: a message gets its first fields alone."""
-
-    def edit(record: Any) -> None:
-        message = value_field(field).message_type
-        for _ in range(count):
-            if not message or message.full_name in WELL_KNOWN:
-                Filler().add(record, field)
-                continue
-            inner = Filler().fill(put(record, field), required_only=True)
-            for member in islice((f for f in message.fields if not f.message_type and not f.is_required), 2):
-                Filler().add(inner, member)
-
-    return edit
+def _broken_text(field: Any) -> Iterator[Edit]:
+    if value_field(field).type == field.TYPE_STRING:
+        yield setting(field, _BROKEN_TEXT)
+    if is_map(field) and field.message_type.fields_by_number[1].type == field.TYPE_STRING:
+        yield setting(field, None, _BROKEN_TEXT)
 
 
-def _edits(field: Any, depth: int) -> Iterator[Edit]:
-    yield _natural(field, 1)
-    held = value_field(field)
-    if field.is_repeated and not is_map(field):
-        yield _natural(field, 2)
-    if is_map(field):
-        for key in _EXTREMES.get(field.message_type.fields_by_number[1].cpp_type, []):
-            yield _setting(field, None if held.message_type else scalar(held, field.name), key)
-    if held.message_type:
-        if depth < _MAX_DEPTH and held.message_type.full_name not in WELL_KNOWN:
-            for member in held.message_type.fields:
-                yield from (_within(field, edit) for edit in _edits(member, depth + 1))
-    elif held.enum_type:
-        yield from (_setting(field, value.number) for value in held.enum_type.values)
-    else:
-        extremes = [_NOT_TEXT] if held.type == _F.TYPE_BYTES else _EXTREMES.get(held.cpp_type, [])
-        yield from (_setting(field, value) for value in extremes)
+def _default(record: Any, number: int) -> str:
+    field = field_at(record.DESCRIPTOR, number)
+    value = field.default_value
+    if field.enum_type and not field.is_repeated:
+        return str(field.enum_type.values_by_number[value].name)
+    if isinstance(value, float):
+        return f"{value:.7g}" if field.type == field.TYPE_FLOAT else repr(value)
+    return json.dumps(
+        value.decode(errors="backslashreplace") if isinstance(value, bytes) else value, ensure_ascii=False
+    )
 
 
-def _setting(field: Any, value: Any, key: Any = None) -> Edit:
-    def edit(record: Any) -> None:
-        if (inner := put(record, field, value, key=key)) is not None:
-            Filler().fill(inner, required_only=True)
-
-    return edit
-
-
-def _within(field: Any, edit: Edit) -> Edit:
-    return lambda record: edit(Filler().fill(put(record, field), required_only=True))
-
-
-def _values(record: Any, number: int) -> list[Any]:
-    """A field's values as they stand on the wire, where a map is a list of entries and text is bytes."""
-    field = record.DESCRIPTOR.fields_by_number.get(number)
-    if field is None or (field.has_presence and not record.HasField(field.name)):
-        return []
-    held = getattr(record, field.name)
-    if is_map(field):
-        return [held.GetEntryClass()(key=key, value=held[key]) for key in held]
-    return [value.encode() if isinstance(value, str) else value for value in (held if field.is_repeated else [held])]
+def _named(runtime: Runtime, record: Any, number: int) -> list[object]:
+    """A field's values as JSON has them, with the names of constants and of a message's fields."""
+    field = field_at(record.DESCRIPTOR, number)
+    enum = value_field(field).enum_type
+    if enum is None:
+        return [runtime.to_json(each) if hasattr(each, "DESCRIPTOR") else each for each in values(record, number)]
+    return [
+        enum.values_by_number[each].name if each in enum.values_by_number else each for each in _held(record, number)
+    ]
 
 
-def _survives(written: Any, read: Any, number: int) -> bool:
-    before, after = _values(written, number), _values(read, number)
+def _held(record: Any, number: int) -> list[Any]:
+    """A field's values, without a map's keys."""
+    found = values(record, number)
+    return [entry.value for entry in found] if is_map(field_at(record.DESCRIPTOR, number)) else found
+
+
+def _is_missing(record: Any, number: int) -> bool:
+    field = field_at(record.DESCRIPTOR, number)
+    return bool(field and field.is_required and not values(record, number))
+
+
+def _is_broken_text(record: Any, number: int) -> bool:
+    field = field_at(record.DESCRIPTOR, number)
+    if field is None or value_field(field).type != field.TYPE_STRING:
+        return False
+    try:
+        for each in _held(record, number):
+            if isinstance(each, bytes):
+                each.decode()
+    except UnicodeDecodeError:
+        return True
+    return False
+
+
+def _survives(written: Any, read: Any, number: int, new_number: int) -> bool:
+    before, after = values(written, number), values(read, new_number)
+    if not before or not after:
+        # Without presence a zero is not written, and it is what an absent field holds.
+        field = field_at(written.DESCRIPTOR, number)
+        return not any(before + after) and not (before and (field.has_presence or field.is_repeated))
     return len(before) == len(after) and all(map(_equal, before, after))
 
 
 def _equal(written: Any, read: Any) -> bool:
     if not hasattr(written, "DESCRIPTOR") or not hasattr(read, "DESCRIPTOR"):
         return bool(written == read)
-    return read.IsInitialized() and all(_survives(written, read, field.number) for field, _ in written.ListFields())
+    numbers = [field.number for field, _ in written.ListFields()]
+    return read.IsInitialized() and all(_survives(written, read, number, number) for number in numbers)

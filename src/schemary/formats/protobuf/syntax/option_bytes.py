@@ -11,6 +11,7 @@ from weakref import ref
 
 from schemary.formats import effort
 from schemary.formats.protobuf.syntax import builtin
+from schemary.formats.protobuf.syntax.behaviour import is_packed
 from schemary.formats.protobuf.syntax.imports import Names
 from schemary.formats.protobuf.syntax.scanner import integer, real
 from schemary.formats.protobuf.syntax.tree import (
@@ -21,7 +22,6 @@ from schemary.formats.protobuf.syntax.tree import (
     Message,
     Option,
     Word,
-    features,
     listed,
     option,
 )
@@ -98,18 +98,11 @@ class OptionEncoder:
             scalars = [_scalar(field, value) for value in effort.checked(values if repeated else values[-1:])]
         except (ValueError, KeyError, OverflowError, struct.error):
             return b""
-        if repeated and scalars and scalars[0][0] != LENGTH and _is_packed(field, file):
+        if repeated and scalars and scalars[0][0] != LENGTH and is_packed(field, file):
             return delimited(number, b"".join(data for _, data in scalars))
         if member and file.syntax == "proto3" and not (field.label or field.oneof):
             scalars = [(wire_type, data) for wire_type, data in scalars if any(data)]
         return b"".join(tag(number, wire_type) + data for wire_type, data in scalars)
-
-
-def _is_packed(field: Field, file: File) -> bool:
-    if file.edition:
-        name = "repeated_field_encoding"
-        return (file.features | features(field.options)).get(name) != "EXPANDED"
-    return (option(field.options, "packed") or ("true" if file.syntax == "proto3" else "false")) == "true"
 
 
 def _scalar(field: Field, value: Any) -> tuple[int, bytes]:

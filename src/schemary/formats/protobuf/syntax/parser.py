@@ -54,6 +54,7 @@ class _Parser(Scanner):
             elif token == "package":
                 if file.package:
                     raise file.error("the file names its package twice", self.at)
+                file.package_at = self.at
                 file.package = self.dotted(self.take(), "a package's name").removeprefix(".")
                 self.expect(";")
             elif token == "import":
@@ -70,6 +71,7 @@ class _Parser(Scanner):
         file = self.file
         if file.syntax or file.messages or file.enums:
             raise file.error(f"{keyword} must be the file's first statement", self.at)
+        file.syntax_at = self.at
         self.expect("=")
         version = self.take()[1:-1]
         if version not in VERSIONS[keyword] or self.text[self.at] not in "\"'":

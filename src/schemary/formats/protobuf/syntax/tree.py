@@ -178,7 +178,9 @@ class File(Struct, eq=False, weakref=True):
     syntax: str = ""
     """`proto2`, `proto3`, `editions`, or empty where the file does not say."""
     edition: str = ""
+    syntax_at: int = 0
     package: str = ""
+    package_at: int = 0
     imports: list[Import] = []
     options: list[Option] = []
     messages: list[Message] = []

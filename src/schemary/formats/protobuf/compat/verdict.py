@@ -1,0 +1,71 @@
+"""Sorts changes into refusals and warnings, and gives each its words, its position and its example."""
+
+from collections.abc import Sequence
+
+from schemary.formats.errors import InvalidSchema
+from schemary.formats.findings import Comparison, Direction, Example, Finding
+from schemary.formats.protobuf.compat.catalog import Catalog
+from schemary.formats.protobuf.compat.changes import Change
+from schemary.formats.protobuf.compat.diff import Diff
+from schemary.formats.protobuf.compat.history import reuses
+from schemary.formats.protobuf.compat.wording import Wording
+
+
+def compare(candidate: Catalog, earlier: Catalog, direction: Direction, *, lenient: bool, explain: bool) -> Comparison:
+    writer, reader = (earlier, candidate) if direction == "backward" else (candidate, earlier)
+    result = Comparison()
+    if changes := Diff(writer, reader).changes:
+        wording = Wording([earlier], candidate, direction)
+        reported = _report(result, changes, wording, earlier, lenient=lenient)
+        if explain:
+            _prove(reported, writer, reader)
+    return result
+
+
+def compare_history(
+    candidate: Catalog, history: Sequence[tuple[int, Catalog]], *, lenient: bool, explain: bool
+) -> Comparison:
+    """The harm is to old records, so its direction is backward under any level."""
+    catalogs, result = [catalog for _, catalog in history], Comparison()
+    by_version: dict[int, list[Change]] = {}
+    for index, change in reuses(candidate, catalogs):
+        by_version.setdefault(index, []).append(change)
+    if not by_version:
+        return result
+    wording = Wording(catalogs, candidate, "backward")
+    for index in sorted(by_version, reverse=True):
+        version, earlier = history[index]
+        reported = _report(result, by_version[index], wording, earlier, lenient=lenient)
+        for _, finding in reported:
+            finding.version = version
+        if explain:
+            _prove(reported, earlier, candidate)
+    return result
+
+
+def _report(
+    result: Comparison, changes: list[Change], wording: Wording, earlier: Catalog, *, lenient: bool
+) -> list[tuple[Change, Finding]]:
+    """Refusals come first, since the search for examples may stop before the end."""
+    refused: list[tuple[Change, Finding]] = []
+    passed: list[tuple[Change, Finding]] = []
+    for change in changes:
+        passes = change.is_warning or (lenient and change.lenient)
+        (passed if passes else refused).append((change, wording.finding(change, earlier)))
+    result.findings += [finding for _, finding in refused]
+    result.warnings += [finding for _, finding in passed]
+    return refused + passed
+
+
+def _prove(reported: list[tuple[Change, Finding]], writer: Catalog, reader: Catalog) -> None:
+    from schemary.formats.protobuf.compat.examples import examples
+
+    try:
+        proofs = examples([change for change, _ in reported], writer.runtime, reader.runtime)
+    except InvalidSchema as error:
+        proofs = [f"{error}." for _ in reported]
+    for (_, finding), proof in zip(reported, proofs, strict=True):
+        if isinstance(proof, Example):
+            finding.example = proof
+        else:
+            finding.no_example = proof
