@@ -28,6 +28,7 @@ from schemary.registry.monitoring.connections import Connection, Granted
 from schemary.remotes import clients
 from schemary.runtime.server_settings import Settings
 from schemary.web.app import App, Scope
+from schemary.web.request import checked_reason
 
 T = TypeVar("T")
 Args = TypeVarTuple("Args")
@@ -89,7 +90,7 @@ class PageRequest:
 
     @property
     def reason(self) -> str | None:
-        return self.form.text("reason")[:1000] or None
+        return checked_reason(self.form.text("reason")) or None
 
     def wait(self, work: Coroutine[Any, Any, T]) -> T:
         return asyncio.run_coroutine_threadsafe(work, self._loop).result()

@@ -1,6 +1,8 @@
 """Clients for a connection's registry and cluster. This is the one place where its secrets are opened."""
 
+import re
 from collections.abc import Iterable, Mapping
+from functools import partial
 
 import msgspec
 
@@ -16,24 +18,36 @@ from schemary.registry.errors import Conflict
 from schemary.registry.monitoring.connections import Connection, Endpoint
 from schemary.runtime.vault import Vault
 
+_MASK = b"********"
 _MAX_REPLY = 64 << 20
-_SHORTEST_MASKED = 8
-"""A shorter value, such as a header's `1`, could be any part of a reply."""
+_SHORT_SECRET = 8
+"""A shorter value, such as a header's `1`, could be any part of a reply, so it is masked only as a word of its text."""
+_JSON_STRING = re.compile(rb'"(?:[^"\\]|\\.)*+(?:"\s*:?|$)', re.DOTALL)
 
 
 class _MaskingTransport:
     """Some registries and proxies quote what they were sent in an error, and errors are shown and logged."""
 
     def __init__(self, transport: Transport, secrets: Iterable[str]) -> None:
-        long = [secret for secret in secrets if len(secret) >= _SHORTEST_MASKED]
-        spellings = {spelt for secret in long for spelt in (secret.encode(), msgspec.json.encode(secret)[1:-1])}
-        self._transport, self._secrets = transport, sorted(spellings, key=len, reverse=True)
+        spellings = {spelt for secret in secrets for spelt in (secret.encode(), msgspec.json.encode(secret)[1:-1])}
+        ordered = sorted(filter(None, spellings), key=len, reverse=True)
+        self._transport, self._long = transport, [secret for secret in ordered if len(secret) >= _SHORT_SECRET]
+        self._short = [rb"(?<![\w\\])%s(?!\w)" % re.escape(each) for each in ordered if len(each) < _SHORT_SECRET]
 
     def send(self, request: Request) -> Reply:
         status, headers, body = self._transport.send(request)
-        for secret in self._secrets if status >= 300 else ():
-            body = body.replace(secret, b"********")
-        return Reply(status, headers, body)
+        return Reply(status, headers, self._masked(body) if status >= 300 else body)
+
+    def _masked(self, body: bytes) -> bytes:
+        for secret in self._long:
+            body = body.replace(secret, _MASK)
+        if not self._short:
+            return body
+        mask = partial(re.compile(b"|".join(self._short)).sub, _MASK)
+        if not body.lstrip().startswith(b"{"):
+            return mask(body)
+        # The keys and the error's code stay, or the reply could no longer be understood.
+        return _JSON_STRING.sub(lambda text: text[0] if text[0].endswith(b":") else mask(text[0]), body)
 
     def close(self) -> None:
         self._transport.close()

@@ -62,13 +62,15 @@ def build(settings: Settings) -> App:
     monitor = Monitor(
         node, services.vault, services.watches, seconds=settings.alert_seconds, public_url=settings.public_url
     )
+    sender = WebhookSender(node, services.vault)
+    retention = partial(sender.retention, settings.audit_days * 86400)
     jobs: list[Job] = [
         node.replica.follow,
-        partial(node.maintain, every=settings.maintenance_seconds, audit_seconds=settings.audit_days * 86400),
-        partial(encrypt_stored_secrets, node, audit_seconds=settings.audit_days * 86400),
+        partial(node.maintain, every=settings.maintenance_seconds, audit_seconds=retention),
+        partial(encrypt_stored_secrets, node, audit_seconds=retention),
         bodies.sweep,
         partial(drop_stalled_clients, settings.port, settings.body_seconds),
-        WebhookSender(node, services.vault).run,
+        sender.run,
         monitor.run,
     ]
     if "basic" in settings.auth:

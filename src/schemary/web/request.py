@@ -18,6 +18,7 @@ from schemary.web.errors import BadRequest, WrongShape
 
 T = TypeVar("T")
 
+MAX_REASON = 10_000
 _NOTHING: Mapping[str, list[str]] = {}
 _BOM = b"\xef\xbb\xbf"
 
@@ -67,7 +68,9 @@ class Request:
 
     @property
     def reason(self) -> str | None:
-        return unquote(self.header("x-schemary-reason"))[:1000] if b"x-schemary-reason" in self.headers else None
+        return (
+            checked_reason(unquote(self.header("x-schemary-reason"))) if b"x-schemary-reason" in self.headers else None
+        )
 
     @property
     def upload(self) -> bool:
@@ -116,6 +119,12 @@ class Request:
                 raise BadRequest(f"The request's body cannot be read as JSON: {error}") from None
         decoded: T = self._decoded
         return decoded
+
+
+def checked_reason(text: str) -> str:
+    if len(text) > MAX_REASON:
+        raise BadRequest(f"A reason has at most {MAX_REASON:,} characters")
+    return text
 
 
 def as_integer(text: str) -> int | None:

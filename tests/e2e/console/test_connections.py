@@ -102,14 +102,18 @@ def test_no_stored_secret_follows_a_changed_address_or_a_redirect(console, name)
         }
 
 
-def test_a_secret_that_a_registry_quotes_in_an_error_is_masked(console, name):
+@pytest.mark.parametrize("key", ['a "quoted" key', "pin", "401", "message"])
+def test_a_secret_that_a_registry_quotes_in_an_error_is_masked(console, name, key):
     fields = {"registry_auth": "basic", "registry_user": "ann", "registry_password": "open sesame"}
 
     def answer(request):
-        return 401, {"message": f"Refused {request.headers['Authorization']} with {request.headers['X-Key']}"}
+        return 401, {
+            "error_code": 401,
+            "message": f"Refused {request.headers['Authorization']} with {request.headers['X-Key']}",
+        }
 
     with Stub(answer) as stub:
-        console.visitor.connect(name, stub.url, header_name="X-Key", header_value='a "quoted" key', **fields)
+        console.visitor.connect(name, stub.url, header_name="X-Key", header_value=key, **fields)
         for page in (console.visitor.post(f"/connections/{name}/test"), console.visitor.get(f"/c/{name}/subjects")):
             assert "Refused Basic ******** with ********" in page.text
 

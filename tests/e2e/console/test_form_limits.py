@@ -70,9 +70,11 @@ def test_a_connections_url_certificate_and_secrets_are_limited(console, second, 
             assert outcome(console.visitor.connect(f"{name}-{past}{number}", url, **fields), words) == expected, words
 
 
-def test_the_first_1000_characters_of_a_reason_are_kept(console, name):
-    console.visitor.ok("/c/local/new-subject", name=name, schema='"int"', reason="é" * 1000 + "!")
-    assert console.admin.get(f"/api/v1/audit?subject={name}")["entries"][0]["reason"] == "é" * 1000
+def test_a_reason_is_kept_whole_or_refused(console, name):
+    assert console.visitor.post("/c/local/new-subject", name=name, schema='"int"', reason="é" * 10_001).status == 400
+    assert console.admin.send("PUT", f"/config/{name}", {}, {"X-Schemary-Reason": "e" * 10_001}).status == 400
+    console.visitor.ok("/c/local/new-subject", name=name, schema='"int"', reason="é" * 10_000)
+    assert console.admin.get(f"/api/v1/audit?subject={name}")["entries"][0]["reason"] == "é" * 10_000
 
 
 def test_findings_for_another_registry_come_from_its_latest_25_versions(console, name):

@@ -14,6 +14,9 @@ from schemary.web.errors import BadRequest
 
 pages = Pages()
 
+SHORTEST_OIDC_SECONDS = 3600
+"""Some issuers' ID tokens last five minutes, which is too short to edit a schema in."""
+
 
 @pages.get("/sign-in", public=True)
 def ask(request: PageRequest) -> Response:
@@ -44,7 +47,9 @@ def from_issuer(request: PageRequest) -> Response:
     from schemary.console.backends import code_flow
 
     identity, destination = code_flow.finish(request)
-    return _begin(request, Session(oidc_caller(identity, request.host)), destination)
+    # The issuer cannot tell us that a user has lost a role, so it is asked again when its word runs out.
+    expires = max(identity.expires, time.time() + SHORTEST_OIDC_SECONDS)
+    return _begin(request, Session(oidc_caller(identity, request.host), expires=expires), destination)
 
 
 @pages.post("/sign-out")

@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import partial
 from typing import TypeVar
@@ -76,13 +76,13 @@ class Node:
             except (NeedsQueue, NeedsWorker) as raised:
                 need = raised.with_traceback(None)
 
-    async def maintain(self, *, every: float, audit_seconds: float) -> None:
+    async def maintain(self, *, every: float, audit_seconds: Callable[[], Awaitable[float]]) -> None:
         """Expire audit entries and finish erasures, until cancelled."""
         while True:
             await asyncio.sleep(every)
             try:
                 if self.replica.loaded:
-                    await self.replica.store.maintain(journal_seconds=audit_seconds)
+                    await self.replica.store.maintain(journal_seconds=await audit_seconds())
             except StoreError as error:
                 log.warning("Maintenance of the store is put off: %s", error)
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from collections.abc import Awaitable, Callable
 from functools import partial
 from itertools import islice
 
@@ -18,7 +19,7 @@ _POLL_SECONDS = 1
 _RETRY_SECONDS = 60
 
 
-async def encrypt_stored_secrets(node: Node, *, audit_seconds: float) -> None:
+async def encrypt_stored_secrets(node: Node, *, audit_seconds: Callable[[], Awaitable[float]]) -> None:
     """Until cancelled. Each commit stands alone, so a node that is stopped midway goes on at its next start."""
     tables = node.replica.state.wiring.tables
     while True:
@@ -32,7 +33,7 @@ async def encrypt_stored_secrets(node: Node, *, audit_seconds: float) -> None:
             while rows := list(islice(tables.unencrypted, _ROWS_PER_COMMIT)):
                 await node.retry(SERVER, partial(_rewrite, rows))
                 tables.unencrypted.difference_update(rows)
-            await node.replica.store.maintain(journal_seconds=audit_seconds)
+            await node.replica.store.maintain(journal_seconds=await audit_seconds())
             log.info("The secrets that were stored in the clear are now encrypted")
         except SchemaryError as error:
             log.warning("Encrypting the stored secrets is put off: %s", error)

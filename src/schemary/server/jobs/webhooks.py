@@ -58,6 +58,18 @@ class WebhookSender:
                     if name not in self._rounds and webhook not in self._idle_at:
                         self._rounds[name] = group.create_task(self._round(webhook))
 
+    async def retention(self, seconds: float) -> float:
+        """For how long to keep audit entries: `seconds`, or longer while a webhook has yet to receive an older one."""
+        state, oldest = self._node.replica.state, time.time()
+        waiting = [(webhook, state.get(Delivery, name)) for name, webhook in state.rows(Webhook).items()]
+        for webhook, delivery in waiting:
+            if delivery and webhook not in self._idle_at:
+                due, skipped, _ = await self._pending(webhook, delivery.offset)
+                if due or skipped >= _ENTRIES_PER_ROUND:
+                    # Where only unwanted entries were read, a wanted one may follow, of an unknown age.
+                    oldest = min(oldest, due[0][1].at / 1000 if due else 0)
+        return seconds + time.time() - oldest
+
     async def _round(self, webhook: Webhook) -> None:
         # With the store down there is nothing to do but try again.
         with suppress(SchemaryError):
