@@ -3,6 +3,7 @@ import pytest
 
 from schemary.model import secrets
 from schemary.model.contracts import Metadata, Rule, RuleSet
+from schemary.model.errors import Invalid
 from schemary.model.secrets import MASK, for_audit, masked, unmasked, without_secrets
 
 STORED = Metadata(properties={"key": "hunter2", "owner": "team-a"}, sensitive=["key"])
@@ -46,3 +47,11 @@ def test_a_rules_secret_parameters_are_known_by_name(name):
     assert ("value" not in repr(secrets.rules_without_secrets(rules))) == is_secret
     assert ("value" not in repr(secrets.masked_rules(rules))) == is_secret
     assert secrets.unmasked_rules(secrets.masked_rules(rules), rules) == rules
+
+
+def test_a_mask_is_never_saved_in_place_of_a_renamed_secret():
+    stored = RuleSet(domain_rules=[Rule("old", params={"secret": "value"})])
+    with pytest.raises(Invalid, match="'secret' is masked"):
+        secrets.unmasked_rules(RuleSet(domain_rules=[Rule("new", params={"secret": secrets.MASK})]), stored)
+    with pytest.raises(Invalid, match="'new' is masked"):
+        secrets.unmasked(Metadata(properties={"new": secrets.MASK}), Metadata(properties={"old": "value"}))

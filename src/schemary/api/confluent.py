@@ -10,7 +10,7 @@ from schemary.model.contracts import Metadata, Reference, RuleSet
 MEDIA_TYPE = "application/vnd.schemaregistry.v1+json"
 
 REASON_HEADER = "X-Schemary-Reason"
-"""Why a change is made, percent-encoded, for the audit trail."""
+"""Why a change is made, percent-encoded, for the audit log."""
 
 UPLOAD_HEADER = "X-Schemary-Upload"
 """`true` on a registration that a person or a deployment asked for, as opposed to a serializer's own."""

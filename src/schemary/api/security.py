@@ -1,4 +1,4 @@
-"""The bodies of the calls for users, tokens, roles, access rules, the audit trail and webhooks."""
+"""The bodies of the calls for users, tokens, roles, access rules, the audit log and webhooks."""
 
 from typing import Annotated, Any
 
@@ -96,7 +96,7 @@ class SettingBody(Strict):
 
 
 class Event(Struct, omit_defaults=True):
-    """One entry of the audit trail. IDs grow with time."""
+    """One entry of the audit log. IDs grow with time."""
 
     id: int
     at: int

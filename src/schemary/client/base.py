@@ -42,7 +42,7 @@ class ApiClient:
         self.transport.close()
 
     def because(self, reason: str | None) -> Self:
-        """A client on the same connections whose changes carry a reason for the audit trail."""
+        """A client on the same connections whose changes carry a reason for the audit log."""
         return self._with_header(REASON_HEADER, quote(reason, errors="replace")) if reason else self
 
     def uploading(self) -> Self:

@@ -1,4 +1,4 @@
-"""Access rules (Redpanda's API), and Schemary's users, tokens, roles, settings, audit trail and webhooks."""
+"""Access rules (Redpanda's API), and Schemary's users, tokens, roles, settings, audit log and webhooks."""
 
 from collections.abc import Iterator, Sequence
 

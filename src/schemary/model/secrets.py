@@ -15,6 +15,7 @@ import msgspec
 from msgspec.structs import asdict, replace
 
 from schemary.model.contracts import Metadata, Rule, RuleSet, rules_in
+from schemary.model.errors import Invalid
 
 MASK = "••••••••"
 
@@ -77,7 +78,7 @@ def unmasked(metadata: Metadata, stored: Metadata | None) -> Metadata:
     """With the stored value for each mask. A restored value stays sensitive, or a form could be used to show it."""
     known = (stored and stored.properties) or {}
     given = metadata.properties or {}
-    restored = {key: known[key] for key, value in given.items() if value == MASK and key in known}
+    restored = {key: _stored(key, known) for key, value in given.items() if value == MASK}
     sensitive = sorted({*(metadata.sensitive or ()), *restored})
     return replace(metadata, properties=given | restored or None, sensitive=sensitive or None)
 
@@ -100,7 +101,7 @@ def unmasked_rules(rule_set: RuleSet, stored: RuleSet | None) -> RuleSet:
 
     def restored(rule: Rule) -> dict[str, str]:
         values = known.get(rule.name, {})
-        return {name: values.get(name, MASK) if text == MASK else text for name, text in (rule.params or {}).items()}
+        return {name: _stored(name, values) if text == MASK else text for name, text in (rule.params or {}).items()}
 
     return _with_parameters(rule_set, restored)
 
@@ -115,6 +116,13 @@ def rules_without_secrets(rule_set: RuleSet | None) -> RuleSet | None:
 def for_audit(settings: Mapping[str, Any]) -> dict[str, Any]:
     """Metadata and rules by name alone: any value in them may be a secret, marked as one in these settings or not."""
     return {name: _names_only(value) for name, value in settings.items()}
+
+
+def _stored(key: str, known: Mapping[str, str]) -> str:
+    """After a rename, saving the mask itself would lose the secret."""
+    if key not in known:
+        raise Invalid(f"The value of '{key}' is masked, and none is stored under that name. Enter it again.")
+    return known[key]
 
 
 def _with_parameters(rule_set: RuleSet, parameters: Callable[[Rule], dict[str, str]]) -> RuleSet:

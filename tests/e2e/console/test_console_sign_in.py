@@ -1,5 +1,8 @@
+import json
+import sqlite3
 import time
 from base64 import urlsafe_b64encode
+from contextlib import closing
 from hashlib import sha256
 from urllib.parse import parse_qsl, urlsplit
 
@@ -75,6 +78,19 @@ def test_signing_in_leads_to_the_page_that_was_asked_for(browse, console):
     assert browser.open("/connections").title() == "Sign in · Schemary"
 
 
+@pytest.mark.parametrize(("token_seconds", "session_seconds"), [(300, 3600), (7200, 7200), (86400, 12 * 3600)])
+def test_an_oidc_session_lasts_as_long_as_the_id_token_within_bounds(
+    browse, single_sign_on, monkeypatch, token_seconds, session_seconds
+):
+    issuer, server = single_sign_on
+    monkeypatch.setattr(issuer, "claims", {"exp": time.time() + token_seconds})
+    browse(server.url).open("/sign-in/oidc")
+    with closing(sqlite3.connect(server.store.removeprefix("sqlite:///"))) as db:
+        records = db.execute("SELECT key, value FROM records ORDER BY seq DESC").fetchall()
+    session = next(value for key, value in records if key.startswith(b"session/"))
+    assert json.loads(session)[1]["expires_at"] / 1000 - time.time() == pytest.approx(session_seconds, abs=200)
+
+
 def test_signing_in_never_leads_to_another_site(console):
     for elsewhere in ("//127.0.0.1:1/ui/", "http://127.0.0.1:1/ui/", "/ui/\nx"):
         fields = {"user": "admin", "password": password_of("admin"), "next": elsewhere}
@@ -124,7 +140,7 @@ def test_single_sign_on_names_the_user_and_brings_their_roles(browse, single_sig
 
 
 @pytest.mark.parametrize(
-    ("claims", "cause"), [({"nonce": "old"}, "another sign-in"), ({"aud": "schemary"}, "another audience")]
+    ("claims", "cause"), [({"nonce": "old"}, "another authentication"), ({"aud": "schemary"}, "another audience")]
 )
 def test_single_sign_on_refuses_a_token_that_was_not_made_for_it(single_sign_on, monkeypatch, claims, cause):
     issuer, server = single_sign_on

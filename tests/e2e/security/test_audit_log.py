@@ -79,6 +79,18 @@ def test_entries_expire_and_the_state_stays():
         assert api.get("/subjects") == ["s"]
 
 
+def test_an_entry_that_a_webhook_has_yet_to_receive_does_not_expire():
+    with (
+        Receiver(refusals=2) as receiver,
+        RegistryProcess("--audit-days", "0.00001", "--maintenance-seconds", "0.2") as server,
+    ):
+        api = Http(server.url)
+        api.ok("POST", "/api/v1/webhooks", {"name": "slow", "url": receiver.url, "actions": ["version."]})
+        api.register("s", '"int"')
+        assert eventually(lambda: receiver.events, "the third try")[0]["subject"] == "s"
+        eventually(lambda: not api.get("/api/v1/audit")["entries"], "the entry to expire")
+
+
 def test_events_are_filtered_resumable_and_end_with_their_credentials(secured, name):
     secured.user(name, acl(name, "READ", name))
     events = stream(secured, basic(name))

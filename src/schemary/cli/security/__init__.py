@@ -1,1 +1,1 @@
-"""Administration: access rules, users, the audit trail, webhooks and live settings."""
+"""Administration: access rules, users, the audit log, webhooks and live settings."""

@@ -1,4 +1,4 @@
-"""What the commands for security, the audit trail and settings share."""
+"""What the commands for security, the audit log and settings share."""
 
 from collections.abc import Callable
 from functools import partial

@@ -54,7 +54,7 @@ def finish(request: PageRequest) -> tuple[Identity, str]:
     if not (
         verifier and hmac.compare_digest(request.query.text("state").encode(), _digest(f"state {verifier}").encode())
     ):
-        raise Unauthorized("This sign-in was not started in this browser, or took too long. Start again.")
+        raise Unauthorized("Authentication was not started in this browser, or took too long. Start again.")
     if refusal := request.query.text("error_description") or request.query.text("error"):
         raise Unauthorized(f"The identity provider refused: {refusal}")
     token = _redeem(request, verifier)
@@ -63,7 +63,7 @@ def finish(request: PageRequest) -> tuple[Identity, str]:
     except BadToken as error:
         raise Unauthorized(f"The identity provider's token is refused: {error}") from None
     if identity.claims.get("nonce") != _digest(f"nonce {verifier}"):
-        raise Unauthorized("The identity provider's token is for another sign-in.")
+        raise Unauthorized("The identity provider's token is for another authentication request.")
     return identity, destination
 
 
@@ -93,7 +93,7 @@ def _redeem(request: PageRequest, verifier: str) -> str:
     except (msgspec.DecodeError, UnicodeDecodeError):
         tokens = _Tokens(error=f"it answered HTTP {reply.status}")
     if not tokens.id_token:
-        raise Unauthorized(f"The identity provider did not accept the sign-in: {tokens.error}")
+        raise Unauthorized(f"The identity provider refused the authentication: {tokens.error}")
     return tokens.id_token
 
 

@@ -1,4 +1,4 @@
-"""The audit trail: in pages, as a file, and as a stream of events."""
+"""The audit log: in pages, as a file, and as a stream of events."""
 
 import asyncio
 import csv
@@ -33,7 +33,7 @@ HEARTBEAT_SECONDS = 15
 
 @routes.add("GET", "/audit", on_admin("read", "audit"), query=CRITERIA | {"before": int, "limit": int}, reply=AuditPage)
 async def audit_page(tx: Transaction, request: Request) -> AuditPage:
-    """Read the audit trail, newest first.
+    """Read the audit log, newest first.
 
     `action` is a prefix. `since` and `until` are ISO 8601 times, or milliseconds since 1970.
     """
