@@ -19,6 +19,7 @@ from schemary.cli.offline.commands import INCOMPATIBLE, UNUSABLE
 from schemary.dialects.apicurio import errors as apicurio
 from schemary.dialects.confluent import errors as confluent
 from schemary.dialects.pulsar import api as pulsar
+from schemary.formats.kinds import FIXED, KINDS, spelled_out
 from schemary.gateway.proxy.wire import Error as KafkaError
 from schemary.registry.live_settings import SETTINGS
 from schemary.runtime.server_settings import Settings
@@ -225,7 +226,29 @@ def limits_page():
     return "\n".join(lines) + "\n"
 
 
-PAGES = {"settings.md": settings_page, "commands.md": commands_page, "errors.md": errors_page, "limits.md": limits_page}
+def findings_page():
+    lines = [
+        NOTICE,
+        "# Kinds of finding",
+        "",
+        "Each kind can be given [a severity](evolving.md#severities). A kind is named for how the reader differs from",
+        "the writer, as in Confluent: under FORWARD, where the earlier version reads, an addition counts as a removal.",
+        "A schema inside an OpenAPI or AsyncAPI document has the kinds of its own format.",
+    ]
+    for format, rows in KINDS.items():
+        lines += ["", f"## {format}", "", "| Meaning | Kinds |", "|-|-|"]
+        lines += [f"| {meaning} | `{'`, `'.join(spelled_out(kinds))}` |" for meaning, kinds in rows.items()]
+    lines += ["", "## Always errors", "", "| Meaning | Kind |", "|-|-|"]
+    return "\n".join([*lines, *(f"| {meaning} | `{kind}` |" for kind, meaning in FIXED.items()), ""])
+
+
+PAGES = {
+    "findings.md": findings_page,
+    "settings.md": settings_page,
+    "commands.md": commands_page,
+    "errors.md": errors_page,
+    "limits.md": limits_page,
+}
 
 if __name__ == "__main__":
     problems = []

@@ -42,6 +42,7 @@ def test_only_changed_schemas_are_checked():
     assert [line.split()[:2] for line in result.stdout.splitlines() if line[:1].strip()] == [
         ["✗", "s/a.avsc"],
         ["✓", "s/new.avsc"],
+        ["Found", "1"],
     ]
 
 

@@ -45,7 +45,7 @@ def test_a_bom_crlf_and_an_upper_case_extension_change_nothing(extension):
     ]
     [expected], [found] = verdict(*clean)["findings"], verdict(*saved)["findings"]
     assert "example" in expected
-    assert found | {"file": None} == expected | {"file": None}
+    assert json.dumps(found).replace(str(saved[1]), str(clean[1])) == json.dumps(expected)
 
 
 @pytest.mark.parametrize("extension", PAIRS)

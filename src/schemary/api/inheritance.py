@@ -1,8 +1,11 @@
 """The body of `GET /api/v1/inheritance/{subject}`."""
 
+from collections.abc import Mapping
+
 from msgspec import Struct
 
 from schemary.api.confluent import ConfigBody
+from schemary.formats.severities import Severity
 
 
 class Inheritance(Struct, rename="camel"):
@@ -12,3 +15,5 @@ class Inheritance(Struct, rename="camel"):
     """By scope, nearest first, and as stored. `GET /config` fills in the level, so it hides who set it."""
     group: str
     default_level: str
+    severities: dict[str, Mapping[str, Severity]] = {}
+    """By scope too, and then by kind of finding."""

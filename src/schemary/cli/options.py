@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 import click
 
 from schemary.errors import SchemaryError
+from schemary.formats.severities import Severity, checked
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -16,6 +17,8 @@ _SPAN = r"([0-9]{1,12}(?:\.[0-9]+)?)(ms|s|m|h|d)"
 force_option = click.option(
     "--force", is_flag=True, help="Delete permanently even if a gateway saw records that use it."
 )
+
+fail_on_warning_option = click.option("--fail-on-warning", is_flag=True, help="Treat a warning as a failure: exit 1.")
 
 
 class BadDuration(SchemaryError):
@@ -52,3 +55,24 @@ def list_option(*names: str, help: str, metavar: str = "NAME") -> Callable[[F], 
         return parts
 
     return click.option(*names, multiple=True, callback=split, metavar=f"{metavar},...", help=help)
+
+
+def severity_option(*, required: bool = False) -> Callable[[F], F]:
+    def parse(ctx: click.Context, param: click.Parameter, values: tuple[str, ...]) -> dict[str, Severity]:
+        pairs = [part.partition("=") for value in values for part in value.split(",")]
+        if wrong := [kind for kind, sign, _ in pairs if not sign]:
+            raise click.BadParameter(f"write KIND=error, KIND=warning or KIND=off, not {wrong[0]!r}")
+        try:
+            return checked({kind.strip(): severity.strip() for kind, _, severity in pairs})
+        except SchemaryError as error:
+            raise click.BadParameter(str(error)) from None
+
+    return click.option(
+        "--severity",
+        "severities",
+        multiple=True,
+        required=required,
+        callback=parse,
+        metavar="KIND=SEVERITY,...",
+        help="Make a kind of finding an error, a warning, or off. Repeatable.",
+    )

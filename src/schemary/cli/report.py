@@ -8,40 +8,23 @@ import re
 import shutil
 import sys
 import textwrap
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 import click
 import msgspec
 
+from schemary.cli.edits import Edit, Report, edits_in, summary, tally
 from schemary.cli.output import printable
-from schemary.formats.findings import Finding
-from schemary.runtime.wording import counted
+from schemary.formats.findings import Position, flattened
 
 FORMATS = ("text", "json", "github")
 MAX_RECORD_LINES = 24
 
 _LABEL_WIDTH = 11
+_MOST_NAMED = 3
 # A GitHub runner obeys `::command::` after any indent, and `##[command]` anywhere in a line.
 _WORKFLOW_COMMAND = re.compile(r"^((?:[^\S\n]|\x1b\[\d+m)*):(?=:)|#(?=#\[)", re.MULTILINE)
-
-
-class Report(NamedTuple):
-    """The verdict on one candidate."""
-
-    name: str
-    """What to call the candidate: a file or a subject."""
-    findings: Sequence[Finding]
-    warnings: Sequence[Finding] = ()
-    level: str | None = None
-    versions: Mapping[int, str] = {}
-    """What to call the versions compared, if not `version N`."""
-    file: str | None = None
-    """The file to annotate, and its text."""
-    text: str = ""
-
-    def version(self, number: int | None) -> str:
-        return "the earlier version" if number is None else self.versions.get(number, f"version {number}")
 
 
 def echo(text: str, *, err: bool = False) -> None:
@@ -56,69 +39,106 @@ def echo_json(value: Any, indent: int = 2) -> None:
 
 
 def show(reports: Sequence[Report], format: str = "text", *, err: bool = False) -> None:
+    edits = edits_in(reports)
     if format == "json":
-        echo_json(as_data(reports))
+        echo_json(_as_data(reports, edits))
         return
-    for index, report in enumerate(reports):
-        if index and (reports[index - 1].findings or reports[index - 1].warnings):
-            click.echo(err=err)
-        echo(as_text(report), err=err)
-        if format == "github":
-            for line in annotations(report):
-                click.echo(line, err=err)
+    shown = by_report(edits)
+    for report in reports:
+        own = shown.get(id(report), [])
+        echo(_headline(report, own), err=err)
+        show_edits(own, format, err=err)
+    if edits:
+        gap = "" if id(reports[-1]) in shown else "\n"
+        echo(gap + summary(reports, edits), err=err)
 
 
-def as_data(reports: Sequence[Report]) -> dict[str, Any]:
-    def listed(report: Report, findings: Sequence[Finding]) -> list[dict[str, Any]]:
-        place = {"file": printable(report.file)} if report.file else {}
-        return [msgspec.to_builtins(finding) | place for finding in findings]
+def by_report(edits: Sequence[Edit]) -> dict[int, list[Edit]]:
+    """By the `id` of the report that each is shown under."""
+    shown: dict[int, list[Edit]] = {}
+    for edit in edits:
+        shown.setdefault(id(edit.report), []).append(edit)
+    return shown
+
+
+def show_edits(edits: Sequence[Edit], format: str, *, err: bool = False) -> None:
+    """A paragraph for each, indented to stand under a headline."""
+    if not edits:
+        return
+    width = min(shutil.get_terminal_size().columns, 110) if sys.stdout.isatty() else 100
+    echo("".join("\n" + "\n".join(_paragraph(edit, max(width, 50))) + "\n" for edit in edits), err=err)
+    if format == "github":
+        click.echo("\n".join(map(_annotation_for, edits)), err=err)
+
+
+def fails(reports: Sequence[Report], *, on_warning: bool) -> bool:
+    """Whether a command has to exit 1. If only warnings are why, this says so."""
+    if any(report.findings for report in reports):
+        return True
+    if on_warning and any(report.warnings for report in reports):
+        echo("Failed because of --fail-on-warning.", err=True)
+        return True
+    return False
+
+
+def _as_data(reports: Sequence[Report], edits: Sequence[Edit]) -> dict[str, Any]:
+    def entry(edit: Edit) -> dict[str, Any]:
+        data: dict[str, Any] = msgspec.to_builtins(edit.finding)
+        # A file's name need not be text.
+        for each in (data, *data.get("also", ())):
+            if file := each.get("position", {}).get("file"):
+                each["position"]["file"] = printable(file)
+        if edit.report.file:
+            data["file"] = printable(edit.report.file)
+        if edit.others:
+            data["importers"] = [printable(other.file or other.name) for other in edit.others]
+        return data
 
     return {
         "is_compatible": not any(report.findings for report in reports),
-        "findings": [entry for report in reports for entry in listed(report, report.findings)],
-        "warnings": [entry for report in reports for entry in listed(report, report.warnings)],
+        "findings": [entry(edit) for edit in edits if edit.severity == "error"],
+        "warnings": [entry(edit) for edit in edits if edit.severity == "warning"],
     }
 
 
-def as_text(report: Report) -> str:
-    return "\n\n".join([_headline(report), *paragraphs(report)])
-
-
-def paragraphs(report: Report) -> list[str]:
-    """One for each finding and warning, indented to stand under a headline."""
-    width = min(shutil.get_terminal_size().columns, 110) if sys.stdout.isatty() else 100
-    return [
-        "\n".join(_paragraph(report, finding, severity, colour, max(width, 50)))
-        for severity, colour, findings in (("error", "red", report.findings), ("warning", "yellow", report.warnings))
-        for finding in findings
-    ]
-
-
-def _headline(report: Report) -> str:
+def _headline(report: Report, shown: Sequence[Edit]) -> str:
     name = click.style(printable(report.name), bold=True)
     compatible = f"{printable(report.level)} compatible" if report.level else "compatible"
-    counts = [(len(report.findings), "breaking change"), (len(report.warnings), "warning")]
-    tally = ", ".join(counted(count, noun) for count, noun in counts if count)
+    counts = tally(len(report.findings), len(report.warnings))
+    if counts and not shown:
+        files = {report.file_of(finding) or report.name: None for finding in (*report.findings, *report.warnings)}
+        counts += f" in {printable(_some(list(files)))}"
     if report.findings:
-        return f"{click.style('✗', fg='red', bold=True)} {name} is not {compatible}: {tally}"
-    return f"{click.style('✓', fg='green', bold=True)} {name} is {compatible}{f', with {tally}' if tally else ''}"
+        return f"{click.style('✗', fg='red', bold=True)} {name} is not {compatible}: {counts}"
+    return f"{click.style('✓', fg='green', bold=True)} {name} is {compatible}{f', with {counts}' if counts else ''}"
 
 
-def _paragraph(report: Report, finding: Finding, severity: str, colour: str, width: int) -> Iterator[str]:
-    place = f" at {click.style(printable(finding.path), bold=True)}" if finding.path else ""
-    yield f"  {click.style(severity, fg=colour, bold=True)}{place}  {click.style(printable(finding.kind), dim=True)}"
+def _paragraph(edit: Edit, width: int) -> Iterator[str]:
+    finding = edit.finding
+    severity = click.style(edit.severity, fg="red" if edit.severity == "error" else "yellow", bold=True)
+    path = f" at {click.style(printable(finding.path), bold=True)}" if finding.path else ""
+    yield f"  {printable(_place(edit))}{severity}{path}  {click.style(printable(finding.kind), dim=True)}"
     yield from (f"  {line}" for line in _wrapped(finding.message, width - 2))
     yield ""
     room = width - _LABEL_WIDTH - 4
-    for label, value in _rows(report, finding):
+    for label, value in _rows(edit):
         lines = _record(value, room) if label == "Record" else _wrapped(value, room)
         for index, line in enumerate(lines):
             heading = click.style(("" if index else label).ljust(_LABEL_WIDTH), dim=True)
             yield f"    {heading}{click.style(line, fg={'Record': 'cyan', 'Fix': 'green'}.get(label))}"
 
 
-def _rows(report: Report, finding: Finding) -> Iterator[tuple[str, Any]]:
-    yield "Against", f"{report.version(finding.version)} ({finding.direction})"
+def _place(edit: Edit) -> str:
+    """As compilers write it, so that editors and terminals make it a link."""
+    position, file = edit.finding.position, edit.report.file_of(edit.finding)
+    if position is None or position.line is None:
+        return ""
+    return f"{file + ':' if file else 'line '}{position.line}:{position.column or 1}: "
+
+
+def _rows(edit: Edit) -> Iterator[tuple[str, Any]]:
+    finding = edit.finding
+    yield "Against", _against(edit)
     if example := finding.example:
         if example.message:
             yield "Message", example.message
@@ -126,8 +146,24 @@ def _rows(report: Report, finding: Finding) -> Iterator[tuple[str, Any]]:
         yield "Fails" if example.outcome == "fails" else "Changes", example.result
     elif finding.no_example:
         yield "No record", finding.no_example
+    for message in finding.other_messages[:_MOST_NAMED]:
+        yield "Also", message
+    if edit.others:
+        yield "Importers", _some([other.file or other.name for other in edit.others])
     if finding.hint:
-        yield "Fix", finding.hint
+        yield "Fix", finding.advice
+
+
+def _against(edit: Edit) -> str:
+    directions: dict[int | None, set[str]] = {}
+    for finding in flattened([edit.finding]):
+        directions.setdefault(finding.version, set()).add(finding.direction)
+    return _some([f"{edit.report.version(n)} ({' and '.join(sorted(ways))})" for n, ways in directions.items()])
+
+
+def _some(names: Sequence[str]) -> str:
+    rest = len(names) - _MOST_NAMED
+    return ", ".join(names[:_MOST_NAMED]) + (f" and {rest:,} more" if rest > 0 else "")
 
 
 def _wrapped(text: str, width: int) -> list[str]:
@@ -161,19 +197,18 @@ def annotation(severity: str, lines: Sequence[str], **properties: str | int | No
     return f"::{severity} {listed}::{'%0A'.join(map(escaped, lines))}"
 
 
-def annotations(report: Report) -> Iterator[str]:
-    for severity, findings in (("error", report.findings), ("warning", report.warnings)):
-        for finding in findings:
-            rows = [
-                f"{label}: {' '.join(_record(value, 1000)) if label == 'Record' else value}"
-                for label, value in _rows(report, finding)
-            ]
-            line = _line_of(finding.path, report.text)
-            yield annotation(severity, [finding.message, *rows], file=report.file, line=line, title=finding.kind)
+def _annotation_for(edit: Edit) -> str:
+    finding, position = edit.finding, edit.finding.position or Position()
+    rows = [
+        f"{label}: {' '.join(_record(value, 1000)) if label == 'Record' else value}" for label, value in _rows(edit)
+    ]
+    file, lines = edit.report.file_of(finding), [finding.message, *rows]
+    line = position.line or _line_of(finding.path, edit.report.text)
+    return annotation(edit.severity, lines, file=file, line=line, col=position.column, title=finding.kind)
 
 
 def _line_of(path: str, text: str) -> int | None:
-    """The line reached by finding the path's names one after another. Findings carry no positions."""
+    """For a finding with no position: the line reached by finding the path's names one after another."""
     position = None
     for name in re.findall(r"\w[\w-]*", path):
         # Protobuf's paths give a field by its number.

@@ -20,6 +20,10 @@ class InvalidSchema(FormatError):
         return f"at {self.path}: {self.reason}" if self.path else self.reason
 
 
+class InvalidSeverity(FormatError):
+    """A kind of finding, or its severity, is not one that can be set."""
+
+
 class InvalidValue(FormatError):
     """A record does not fit its schema. `path` names the field."""
 

@@ -1,5 +1,6 @@
 """The result of a comparison, as data."""
 
+from collections.abc import Iterable
 from typing import Any, Literal
 
 from msgspec import Struct, field
@@ -57,6 +58,30 @@ class Finding(Struct, omit_defaults=True, kw_only=True):
     example: Example | None = None
     no_example: str | None = None
     """Why there is no example, when one was asked for."""
+    passes_if_lenient: bool = False
+    """Policy LENIENT would not refuse this. Formats leave it unset, and their hints need not say so."""
+    also: list["Finding"] = []
+    """What else the same edit breaks: the other direction, or an older version. Formats leave it empty."""
+
+    @property
+    def description(self) -> str:
+        """The message, for a reply that has no other place for the position."""
+        position = self.position
+        if position is None or position.line is None:
+            return self.message
+        file = f"{position.file}, " if position.file else ""
+        return f"{self.message.removesuffix('.')} ({file}line {position.line}, column {position.column or 1})."
+
+    @property
+    def other_messages(self) -> list[str]:
+        return list({other.message: None for other in self.also if other.message != self.message})
+
+    @property
+    def advice(self) -> str:
+        """The hint, as people are shown it."""
+        if self.passes_if_lenient and "LENIENT" not in self.hint:
+            return f"{self.hint} Policy LENIENT would let this pass."
+        return self.hint
 
 
 class Comparison(Struct):
@@ -64,3 +89,10 @@ class Comparison(Struct):
     """Reasons to refuse."""
     warnings: list[Finding] = field(default_factory=list)
     """Changes that pass but can lose data."""
+    cut_short: bool = False
+    """The format stopped at its limit of findings, so there may be others."""
+
+
+def flattened(findings: Iterable[Finding]) -> list[Finding]:
+    """One for each direction and version that an edit breaks."""
+    return [each for finding in findings for each in (finding, *finding.also)]

@@ -3,16 +3,21 @@
 The server and the offline check both get their verdicts from `judge`.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
+from types import MappingProxyType
 from typing import Literal, NamedTuple, TypeVar
 
 from schemary.formats import effort
 from schemary.formats.findings import Comparison, Direction, Finding
 from schemary.formats.schema import Schema
+from schemary.formats.severities import Severities, can_raise_warnings, graded
 
 T = TypeVar("T")
 
 Level = Literal["NONE", "BACKWARD", "BACKWARD_TRANSITIVE", "FORWARD", "FORWARD_TRANSITIVE", "FULL", "FULL_TRANSITIVE"]
+
+NO_SEVERITIES: Severities = MappingProxyType({})
 
 
 class Rule(NamedTuple):
@@ -46,13 +51,16 @@ def judge(
     *,
     lenient: bool = False,
     explain: bool = False,
+    severities: Severities = NO_SEVERITIES,
 ) -> Comparison:
     """Compare `candidate` with numbered versions, given oldest first. Findings come newest first.
 
     Without `explain` this stops at the first version that fails, as Confluent does. With it, a finding that
-    holds against several versions is reported once, against the newest.
+    holds against several versions is reported once, against the newest. Severities apply to each comparison
+    as it is made, so one that is left with only warnings does not keep older versions from being compared.
     """
     result = Comparison()
+    thorough = explain or (can_raise_warnings(severities, candidate.format) if severities else False)
     compared = baselines(history, level)
     for number, earlier in reversed(compared):
         effort.check()
@@ -60,14 +68,22 @@ def judge(
             if earlier.format != candidate.format:
                 _add(result.findings, [_format_changed(candidate, earlier, direction)], number)
                 break
-            comparison = candidate.compare(earlier, direction, lenient=lenient, explain=explain)
-            _add(result.findings, comparison.findings, number)
-            _add(result.warnings, comparison.warnings, number)
+            comparison = candidate.compare(earlier, direction, lenient=lenient, explain=thorough)
+            if comparison.findings or comparison.warnings:
+                comparison = graded(comparison, severities)
+                if comparison.findings and not lenient:
+                    again = partial(candidate.compare, earlier, direction)
+                    _mark_lenient(comparison.findings, again, severities, candidate.format)
+                _add(result.findings, comparison.findings, number)
+                _add(result.warnings, comparison.warnings, number)
         if result.findings and not explain:
             break
     if candidate.numbered and compared and history[-1][1].format == candidate.format:
         alike = [(number, earlier) for number, earlier in history if earlier.format == candidate.format]
-        reused = candidate.compare_history(alike, LEVELS[level].directions[0], lenient=lenient, explain=explain)
+        with_history = partial(candidate.compare_history, alike, LEVELS[level].directions[0])
+        reused = graded(with_history(lenient=lenient, explain=thorough), severities)
+        if reused.findings and not lenient:
+            _mark_lenient(reused.findings, with_history, severities, candidate.format)
         refused = {finding.path for finding in result.findings}
         result.findings += [finding for finding in reused.findings if finding.path not in refused]
         result.warnings += [warning for warning in reused.warnings if warning.path not in refused]
@@ -86,6 +102,18 @@ def undecided(error: Exception, level: str, version: int) -> Comparison:
         no_example="The comparison did not finish.",
     )
     return Comparison([finding])
+
+
+def _mark_lenient(
+    findings: Sequence[Finding], compare: Callable[..., Comparison], severities: Severities, format: str
+) -> None:
+    """Compare again under LENIENT, and mark the findings that it does not refuse."""
+    thorough = bool(severities) and can_raise_warnings(severities, format)
+    remaining = {finding.path for finding in graded(compare(lenient=True, explain=thorough), severities).findings}
+    # A refusal somewhere else could stand for any of them.
+    if remaining <= {finding.path for finding in findings}:
+        for finding in findings:
+            finding.passes_if_lenient = finding.path not in remaining
 
 
 def _add(reported: list[Finding], found: Sequence[Finding], version: int) -> None:

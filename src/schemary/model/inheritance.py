@@ -7,9 +7,11 @@ Each scope may have a record of settings. Those in `ONE_BY_ONE` come from the ne
 such as default metadata, come from the nearest record alone, even if it leaves them out, as they do in Confluent.
 """
 
+from collections import ChainMap
 from collections.abc import Iterable, Mapping
 from typing import Any, Final
 
+from schemary.formats.severities import Severities, Severity
 from schemary.formats.table import RECORD_FORMATS
 from schemary.model import names
 
@@ -49,6 +51,11 @@ def merge(records: Iterable[Mapping[str, Any]]) -> dict[str, Any]:
             if value is not None and (is_nearest or name in _EITHER_NAME):
                 merged.setdefault(name, value)
     return merged
+
+
+def merge_severities(records: Iterable[Severities]) -> dict[str, Severity]:
+    """Each kind of finding has its severity from the nearest record that sets one. Records are given nearest first."""
+    return dict(sorted(ChainMap(*map(dict, records)).items()))
 
 
 def in_force(records: Mapping[str, Mapping[str, Any]], scope: str, group: str | None = None) -> dict[str, Any]:

@@ -11,8 +11,10 @@ import msgspec
 from schemary.errors import SchemaryError
 from schemary.formats.effort import NotQuick, TimeBudget
 from schemary.formats.findings import Comparison, Finding
-from schemary.formats.levels import LEVELS, baselines, judge, undecided
+from schemary.formats.levels import LEVELS, NO_SEVERITIES, baselines, judge, undecided
+from schemary.formats.reporting import name_files, reported
 from schemary.formats.schema import Schema
+from schemary.formats.severities import Severities, checked
 from schemary.formats.source import Source
 from schemary.formats.table import schema_class
 from schemary.model.inheritance import DEFAULT_LEVEL
@@ -46,6 +48,8 @@ class Verdict(msgspec.Struct):
 class Version(NamedTuple):
     label: str
     source: Source
+    paths: Mapping[bytes, str]
+    """The files that it refers to are among these, by their sources' keys."""
 
 
 def read(loader: Loader, path: Path, text: str | None = None, *, validate: bool = True) -> Version:
@@ -57,7 +61,7 @@ def read(loader: Loader, path: Path, text: str | None = None, *, validate: bool 
                 _parse(part, validate)
             else:
                 isolation.run_isolated(_parse, part, validate)
-    return Version(loader.labels[source.key], source)
+    return Version(loader.labels[source.key], source, loader.labels)
 
 
 def _parse(source: Source, validate: bool) -> None:
@@ -84,21 +88,40 @@ def within_limits(sources: Sequence[Source], job: Callable[[*Args], R], *args: *
     return isolation.run_isolated(job, *args)
 
 
-def verdict(history: Sequence[Source], candidate: Source, level: str, *, lenient: bool = False) -> Verdict:
+def verdict(
+    history: Sequence[Source],
+    candidate: Source,
+    level: str,
+    *,
+    lenient: bool = False,
+    severities: Severities = NO_SEVERITIES,
+) -> Verdict:
     """`history` is oldest first, and findings number its versions from 1."""
     if level not in LEVELS:
         raise SchemaryError(f"Unknown compatibility level {level!r}; the levels are {', '.join(LEVELS)}.")
     if not baselines(history, level):
         return Verdict.of(Comparison())
     try:
-        return Verdict.of(within_limits([*history, candidate], _explain, history, candidate, level, lenient))
+        arguments = history, candidate, level, lenient, dict(severities)
+        return Verdict.of(within_limits([*history, candidate], _explain, *arguments))
     except isolation.TooCostly as error:
         return Verdict.of(undecided(error, level, len(history)))
 
 
-def _explain(history: Sequence[Source], candidate: Source, level: str, lenient: bool) -> Comparison:
+def verdict_on_files(versions: Sequence[Version], level: str, *, lenient: bool, severities: Severities) -> Verdict:
+    """On the last version. Each position names its file."""
+    *history, candidate = versions
+    result = verdict([each.source for each in history], candidate.source, level, lenient=lenient, severities=severities)
+    name_files([*result.findings, *result.warnings], candidate.source, candidate.label, candidate.paths)
+    return result
+
+
+def _explain(
+    history: Sequence[Source], candidate: Source, level: str, lenient: bool, severities: Severities
+) -> Comparison:
     versions: list[tuple[int, Schema]] = [(number, source.parse()) for number, source in enumerate(history, 1)]
-    return judge(candidate.parse(), versions, level, lenient=lenient, explain=True)
+    result = judge(candidate.parse(), versions, level, lenient=lenient, explain=True, severities=severities)
+    return reported(result, candidate, explain=True)
 
 
 def _as_text(schema: object, number: int) -> str:
@@ -114,22 +137,24 @@ def check(
     type: str | None = None,
     include: Sequence[str | os.PathLike[str]] = (),
     lenient: bool = False,
+    severities: Mapping[str, str] | None = None,
 ) -> Verdict:
     """Whether the last schema may follow the others, which come oldest first.
 
     Each is a path, a schema's text, or its JSON as Python data. A string is taken for text if it has a brace,
-    a semicolon or a line break, or starts with a quote or a bracket. Raises `SchemaryError` for unusable input.
+    a semicolon or a line break, or starts with a quote or a bracket. `severities` gives kinds of finding
+    "error", "warning" or "off". Raises `SchemaryError` for unusable input.
     """
     if not schemas:
         raise SchemaryError("Give the earlier versions, oldest first, and then the candidate.")
     folders = [include] if isinstance(include, str | os.PathLike) else include
     loader = Loader(type=type, include=[Path(folder) for folder in folders])
-    sources = []
+    own, versions = checked(severities or {}), []
     for number, schema in enumerate(schemas, 1):
         given = schema if isinstance(schema, str | os.PathLike) else _as_text(schema, number)
         if isinstance(given, str) and (given.lstrip().startswith(('"', "[", "<")) or any(c in given for c in "{;\n")):
             path, text = Path(f"schema {number}"), given.removeprefix("\ufeff")
         else:
             path, text = Path(given), None
-        sources.append(read(loader, path, text, validate=number == len(schemas)).source)
-    return verdict(sources[:-1], sources[-1], level.upper(), lenient=lenient)
+        versions.append(read(loader, path, text, validate=number == len(schemas)))
+    return verdict_on_files(versions, level.upper(), lenient=lenient, severities=own)

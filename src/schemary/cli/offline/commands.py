@@ -8,13 +8,15 @@ from pathlib import Path
 import click
 
 from schemary.cli import report
+from schemary.cli.edits import Report
 from schemary.cli.groups import Command
+from schemary.cli.options import fail_on_warning_option, severity_option
 from schemary.cli.output import printable
-from schemary.cli.report import Report
 from schemary.errors import SchemaryError
 from schemary.formats import diff as differences
 from schemary.formats.levels import LEVELS
 from schemary.formats.schema import Field
+from schemary.formats.severities import Severities
 from schemary.formats.source import Source
 from schemary.model.inheritance import DEFAULT_LEVEL
 from schemary.offline import checking
@@ -69,7 +71,9 @@ def _complain(error: SchemaryError, format: str) -> None:
 )
 @click.option("--against", metavar="GIT_REF", help="Check files, or folders, against their versions in this commit.")
 @click.option("--format", type=click.Choice(report.FORMATS), default="text", show_default=True)
-@click.option("--lenient", is_flag=True, help="JSON Schema: allow adding and removing optional properties (LENIENT).")
+@click.option("--lenient", is_flag=True, help="Judge under policy LENIENT, which passes what Confluent passes.")
+@severity_option()
+@fail_on_warning_option
 @_type
 @_include
 def check(
@@ -78,6 +82,8 @@ def check(
     against: str | None,
     format: str,
     lenient: bool,
+    severities: Severities,
+    fail_on_warning: bool,
     type: str | None,
     include: tuple[Path, ...],
 ) -> None:
@@ -92,7 +98,7 @@ def check(
         if against is None:
             loader = Loader(type=type, include=include)
             history = [checking.read(loader, path, validate=False) for path in paths[:-1]]
-            reports.append(_judged(history, checking.read(loader, paths[-1]), level, lenient=lenient))
+            reports.append(_judged([*history, checking.read(loader, paths[-1])], level, severities, lenient=lenient))
         else:
             from schemary.cli.offline.against import Changes
 
@@ -103,7 +109,7 @@ def check(
             for path in changes.files(paths):
                 try:
                     if versions := changes.versions(path):
-                        reports.append(_judged(versions[:-1], versions[-1], level, lenient=lenient))
+                        reports.append(_judged(versions, level, severities, lenient=lenient))
                 except SchemaryError as error:
                     _complain(error if isinstance(error, BadFile) else BadFile(str(path), str(error)), format)
                     failed = True
@@ -112,11 +118,12 @@ def check(
     # A JSON verdict on the usable files alone would read as a pass.
     if not (failed and format == "json"):
         report.show(reports, format)
-    raise SystemExit(UNUSABLE if failed else INCOMPATIBLE if any(each.findings for each in reports) else 0)
+    raise SystemExit(UNUSABLE if failed else INCOMPATIBLE if report.fails(reports, on_warning=fail_on_warning) else 0)
 
 
-def _judged(history: Sequence[Version], candidate: Version, level: str, *, lenient: bool) -> Report:
-    verdict = checking.verdict([version.source for version in history], candidate.source, level, lenient=lenient)
+def _judged(versions: Sequence[Version], level: str, severities: Severities, *, lenient: bool) -> Report:
+    *history, candidate = versions
+    verdict = checking.verdict_on_files(versions, level, lenient=lenient, severities=severities)
     return Report(
         candidate.label if history else f"{candidate.label} (new)",
         verdict.findings,

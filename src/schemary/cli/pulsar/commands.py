@@ -77,10 +77,11 @@ def delete(topic: TopicName, force: bool, even_if_seen: bool) -> None:
 def compatibility(topic: TopicName, filename: str) -> None:
     """Test a schema against the topic's strategy. Exits 1 if it would be refused."""
     from schemary.cli import report
+    from schemary.cli.edits import Report
 
     result = client().compatibility(topic, _payload(filename))
     if not print_data(result):
-        report.show([report.Report(str(topic), result.findings, level=result.schema_compatibility_strategy)])
+        report.show([Report(str(topic), result.findings, level=result.schema_compatibility_strategy)])
     sys.exit(not result.compatibility)
 
 

@@ -11,13 +11,16 @@ from schemary.cli.options import force_option
 from schemary.cli.output import format_option, print_data, print_result, print_rows, printable
 from schemary.cli.registry.schema import schema
 from schemary.cli.registry.settings import compatibility_level, mode
+from schemary.cli.registry.severity import severity
 from schemary.cli.terminal import confirm, fan_out, no_confirm_option
 from schemary.client.errors import NotFound, Refused
 from schemary.errors import SchemaryError
 from schemary.model.names import DEFAULT_CONTEXT, in_context
 
 
-@click.group(cls=Group, commands=[schema, compatibility_level, mode], example="schemary registry subject list")
+@click.group(
+    cls=Group, commands=[schema, compatibility_level, severity, mode], example="schemary registry subject list"
+)
 def registry() -> None:
     """Manage any Confluent-compatible registry (alias: sr)."""
 

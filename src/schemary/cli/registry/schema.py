@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from schemary.api.confluent import SchemaReply, SchemaRequest, Verdict
 from schemary.cli.connection import Connection, connection, registry_options
 from schemary.cli.groups import Group
-from schemary.cli.options import F, force_option, stacked
+from schemary.cli.options import F, fail_on_warning_option, force_option, stacked
 from schemary.cli.output import (
     chosen_format,
     format_option,
@@ -26,7 +26,7 @@ from schemary.cli.output import (
 )
 from schemary.cli.registry.inputs import VersionType, parse_metadata, read_request
 from schemary.cli.terminal import fan_out, progress
-from schemary.client.errors import ClientError, Conflict, Refused
+from schemary.client.errors import Conflict, Refused
 from schemary.client.registry import RegistryClient, Version
 from schemary.errors import SchemaryError
 from schemary.formats.findings import Finding
@@ -82,6 +82,7 @@ def schema() -> None:
 @version_option("The version to give it, with --id.")
 @click.option("-p", "--metadata-properties", multiple=True, metavar="KEY=VALUE", help="Or a JSON object; repeatable.")
 @click.option("--normalize", is_flag=True, help="Store it in normal form.")
+@fail_on_warning_option
 @format_option(Row)
 @registry_options(changes=True)
 def create(
@@ -93,8 +94,11 @@ def create(
     version: Version | None,
     metadata_properties: tuple[str, ...],
     normalize: bool,
+    fail_on_warning: bool,
 ) -> None:
-    """Register a schema as a subject's next version. A refusal says what would break."""
+    """Register a schema as a subject's next version. A refusal says what would break, and a warning what might."""
+    from schemary.cli.registry import verdicts
+
     if isinstance(version, int) and id is None:
         raise click.UsageError("--schema-version needs --id.")
     settings = connection()
@@ -102,15 +106,24 @@ def create(
     request = _request(settings, subject, file, type, references)
     request.id, request.version = id, version if isinstance(version, int) else None
     request.metadata = parse_metadata(metadata_properties)
+    verdict = Verdict(is_compatible=True, warnings=[])
+    if id is None:
+        verdict = verdicts.before_registering(client, subject, request, normalize=normalize, required=fail_on_warning)
+        verdicts.place_in_imports(client, subject, request, file, verdict)
+    if fail_on_warning:
+        verdicts.require_warnings_known(verdict)
+        if verdict.warnings and verdict.is_compatible:
+            verdicts.show(verdict, file, err=True)
+            raise SchemaryError(f"The schema was not registered under {subject}, because of --fail-on-warning.")
     try:
         reply = client.register(subject, request, normalize=normalize)
     except Conflict:
-        with suppress(ClientError):
-            verdict = client.check(subject, request, normalize=normalize, explain=True)
-            if verdict.findings:
-                _show_findings(verdict, file, err=True)
-                raise SchemaryError(f"The schema was not registered under {subject}.") from None
-        raise
+        if not verdict.findings:
+            raise
+        verdicts.show(verdict, file, err=True)
+        raise SchemaryError(f"The schema was not registered under {subject}.") from None
+    if verdict.warnings and verdict.is_compatible:
+        verdicts.show(verdict, file, err=True)
     if reply.version is None:
         reply = client.lookup(subject, replace(request, id=None, version=None), normalize=normalize)
     row = _row(settings, replace(reply, subject=subject, schema_type=reply.schema_type or request.schema_type))
@@ -236,23 +249,29 @@ class Checked(Struct, omit_defaults=True):
 @click.argument("subject")
 @file_options(required=True)
 @version_option("Compare with this version alone, not as registration would.")
+@fail_on_warning_option
 @format_option(Checked)
 @registry_options()
 def check_compatibility(
-    subject: str, file: str, type: str | None, references: str | None, version: Version | None
+    subject: str, file: str, type: str | None, references: str | None, version: Version | None, fail_on_warning: bool
 ) -> None:
     """Check a schema against a subject without registering it. Exits 1 if it is not compatible."""
+    from schemary.cli.registry import verdicts
+
     settings = connection()
     subject = settings.subject(subject)
     request = _request(settings, subject, file, type, references)
     verdict = settings.registry().check(subject, request, version, explain=True)
+    verdicts.place_in_imports(settings.registry(), subject, request, file, verdict)
+    if fail_on_warning:
+        verdicts.require_warnings_known(verdict)
     if not print_data(Checked(verdict.is_compatible, verdict.messages or [], verdict.findings, verdict.warnings)):
         click.echo("Schema is compatible." if verdict.is_compatible else "Schema is not compatible.")
         if verdict.findings or (verdict.is_compatible and verdict.warnings):
-            _show_findings(verdict, file, err=False)
+            verdicts.show(verdict, file)
         elif not verdict.is_compatible and verdict.messages:
             click.echo("\n".join(map(printable, verdict.messages)))
-    if not verdict.is_compatible:
+    if not verdict.is_compatible or (fail_on_warning and verdict.warnings):
         sys.exit(1)
 
 
@@ -320,9 +339,3 @@ def _indented(reply: SchemaReply) -> str:
     with suppress(ValueError, RecursionError):
         return msgspec.json.format(text, indent=2)
     return text.rstrip("\n")
-
-
-def _show_findings(verdict: Verdict, file: str, *, err: bool) -> None:
-    from schemary.cli import report
-
-    report.show([report.Report(file, verdict.findings or (), verdict.warnings or ())], err=err)

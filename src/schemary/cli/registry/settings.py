@@ -39,6 +39,15 @@ class Mode(Struct, omit_defaults=True):
     error: str | None = None
 
 
+def scopes_named(subjects: Sequence[str], *, with_global: bool) -> list[tuple[str, str | None]]:
+    """Each as it is shown, and as the registry knows it."""
+    settings = connection()
+    scopes: list[tuple[str, str | None]] = [(name, settings.subject(name)) for name in dict.fromkeys(subjects)]
+    if with_global or not subjects:
+        scopes.insert(0, (GLOBAL, in_context(settings.context) or None))
+    return scopes
+
+
 def _for_each(
     shape: type[Level | Mode],
     subjects: Sequence[str],
@@ -46,11 +55,7 @@ def _for_each(
     *,
     with_global: bool = False,
 ) -> None:
-    settings = connection()
-    client = settings.registry()
-    scopes: list[tuple[str, str | None]] = [(name, settings.subject(name)) for name in dict.fromkeys(subjects)]
-    if with_global or not subjects:
-        scopes.insert(0, (GLOBAL, in_context(settings.context) or None))
+    client, scopes = connection().registry(), scopes_named(subjects, with_global=with_global)
 
     def row(scope: tuple[str, str | None]) -> Level | Mode:
         try:

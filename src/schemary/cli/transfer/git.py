@@ -9,11 +9,13 @@ import msgspec
 
 from schemary.cli import report
 from schemary.cli.connection import connection, reason_option, registry_options
+from schemary.cli.edits import Report, edits_in, summary
 from schemary.cli.groups import Command
-from schemary.cli.options import F, stacked
+from schemary.cli.options import F, fail_on_warning_option, stacked
 from schemary.cli.output import printable
-from schemary.cli.report import Report, echo
+from schemary.cli.report import echo
 from schemary.cli.terminal import fan_out, progress
+from schemary.errors import SchemaryError
 from schemary.runtime.wording import counted
 from schemary.transfer.git import plan as planning
 from schemary.transfer.git import pull as pulling
@@ -48,27 +50,30 @@ def _plan_options() -> Callable[[F], F]:
         click.argument("folder", metavar="DIR", type=click.Path(exists=True, file_okay=False, path_type=Path)),
         click.option("--prune", is_flag=True, help="Also soft-delete what the manifest does not list."),
         click.option("--format", type=click.Choice(report.FORMATS), default="text", show_default=True),
+        fail_on_warning_option,
         registry_options(),
     )
 
 
 @click.command(cls=Command, example="schemary plan schemas/ --format github")
 @_plan_options()
-def plan(folder: Path, prune: bool, format: str) -> None:
+def plan(folder: Path, prune: bool, format: str, fail_on_warning: bool) -> None:
     """Show what apply would change. Exits 1 if a schema is incompatible."""
     planned = planning.plan(_remote(), folder, prune=prune)
     _show(planned, format)
-    raise SystemExit(not planned.is_compatible)
+    raise SystemExit(report.fails(list(_reports(planned).values()), on_warning=fail_on_warning))
 
 
 @click.command(cls=Command, example='schemary apply schemas/ --reason "$(git log -1 --format=%h)"')
 @reason_option
 @_plan_options()
-def apply(folder: Path, prune: bool, format: str) -> None:
+def apply(folder: Path, prune: bool, format: str, fail_on_warning: bool) -> None:
     """Make the changes that plan shows, references first. Changes nothing if a schema is incompatible."""
     remote = _remote()
     planned = planning.plan(remote, folder, prune=prune)
     _show(planned, format)
+    if fail_on_warning and planned.is_compatible and any(each.warnings for each in _reports(planned).values()):
+        raise SchemaryError("Nothing was changed, because of --fail-on-warning.")
     with progress("Applying", len(planned.steps)) as advance:
         for _ in planned.perform(remote):
             advance(1)
@@ -86,15 +91,27 @@ def _show(planned: Plan, format: str) -> None:
     if format == "json":
         report.echo_json({"is_compatible": planned.is_compatible, "steps": list(map(_as_data, planned.steps))})
         return
-    for step in planned.steps:
+    reports = _reports(planned)
+    edits = edits_in(list(reports.values()))
+    shown = report.by_report(edits)
+    for index, step in enumerate(planned.steps):
         echo(_line(step))
-        if isinstance(step, Register) and (step.findings or step.warnings):
-            text = step.request.schema or ""
-            found = Report(step.subject, step.findings, step.warnings, step.level, file=step.file, text=text)
-            echo("".join(f"\n{paragraph}\n" for paragraph in report.paragraphs(found)))
-            if format == "github":
-                click.echo("\n".join(report.annotations(found)))
+        if index in reports:
+            report.show_edits(shown.get(id(reports[index]), []), format)
+    if edits:
+        echo(summary(list(reports.values()), edits))
     echo(_summary(planned))
+
+
+def _reports(planned: Plan) -> dict[int, Report]:
+    """By the step's index."""
+    return {
+        index: Report(
+            step.subject, step.findings, step.warnings, step.level, file=step.file, text=step.request.schema or ""
+        )
+        for index, step in enumerate(planned.steps)
+        if isinstance(step, Register)
+    }
 
 
 def _as_data(step: Step) -> dict[str, Any]:

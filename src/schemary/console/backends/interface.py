@@ -34,6 +34,8 @@ class EffectiveSettings(NamedTuple):
     mode: EffectiveValue
     overrides: dict[str, Any]
     """What the scope itself sets, by the fields of `Config` and `Policy`."""
+    severities: dict[str, EffectiveValue] | None = None
+    """By kind of finding, those that are set or inherited. None for a registry that has no severities."""
 
 
 class Backend(Protocol):

@@ -12,11 +12,11 @@ from schemary.client.search import SearchClient
 from schemary.console.backends.interface import EffectiveSettings, EffectiveValue, VersionSummary
 from schemary.console.request import PageRequest
 from schemary.model import names
-from schemary.model.inheritance import DEFAULT_MODE
+from schemary.model.inheritance import DEFAULT_MODE, merge_severities
 from schemary.registry.engine.caller import Action
 from schemary.registry.engine.schema_rows import Config, Mode, Policy, Scoped, Version
 from schemary.registry.engine.transaction import Transaction
-from schemary.registry.subjects import configuring, inheritance, queries, references
+from schemary.registry.subjects import configuring, inheritance, queries, references, severities
 
 
 class LocalBackend:
@@ -68,8 +68,14 @@ def _effective_settings(tx: Transaction, scope: str) -> EffectiveSettings | None
 
     def applied(kind: type[Scoped], field: str, default: str) -> EffectiveValue:
         value, source = inheritance.nearest(state, kind, scope, field)
+        return from_scope(value or default, source)
+
+    def from_scope(value: str, source: str | None) -> EffectiveValue:
         origin = "the defaults" if source is None else names.describe(source) if source else "the registry"
-        return EffectiveValue(value or default, None if source == scope else origin)
+        return EffectiveValue(value, None if source == scope else origin)
+
+    by_scope = severities.by_scope(state, scope)
+    sources = {kind: source for source, kinds in reversed(by_scope.items()) for kind in kinds}
 
     format = state.content(state.subjects[scope][-1]).format if scope in state.subjects else "AVRO"
     rows = [row for kind in (Config, Policy) if (row := state.get(kind, scope))]
@@ -77,4 +83,5 @@ def _effective_settings(tx: Transaction, scope: str) -> EffectiveSettings | None
         applied(Config, "compatibility_level", inheritance.default_level(state, scope, format)),
         applied(Mode, "mode", DEFAULT_MODE),
         {name: value for row in rows for name, value in asdict(row).items() if value is not None and name != "scope"},
+        {kind: from_scope(value, sources[kind]) for kind, value in merge_severities(by_scope.values()).items()},
     )

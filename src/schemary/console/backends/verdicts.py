@@ -1,6 +1,9 @@
 """A registry's verdict on a candidate, with findings even where that registry gives none."""
 
 from contextlib import suppress
+from functools import partial
+
+from msgspec.structs import replace
 
 from schemary.api.confluent import SchemaRequest, Verdict
 from schemary.client.errors import NotFound, Refused
@@ -36,6 +39,13 @@ def verdict_on(request: PageRequest, subject: str, candidate: SchemaRequest, lev
     return verdict
 
 
+def warnings_on(request: PageRequest, subject: str, candidate: SchemaRequest) -> list[Finding]:
+    """For a schema that is about to be registered. If the registry will not check it, registering says why."""
+    with suppress(Refused):
+        return request.registry.check(subject, candidate, explain=True).warnings or []
+    return []
+
+
 def _asked(client: RegistryClient, subject: str, candidate: SchemaRequest) -> Verdict:
     try:
         return client.check(subject, candidate, explain=True)
@@ -50,5 +60,7 @@ def _our_findings(request: PageRequest, subject: str, candidate: SchemaRequest, 
     client, source = request.registry, source_of(request, names.context_of(subject), candidate)
     numbers = baselines(sorted(client.versions(subject)), level)[-_MOST_COMPARED:]
     history = [(number, client.source(client.version(subject, number))) for number in numbers]
-    options = {"validate": False, "lenient": False, "explain": True}
-    return request.decide(lambda tx: analysis.compared(tx, source, history, level, **options)).findings
+    # That registry has refused it, so what LENIENT would pass here is of no use.
+    compared = partial(analysis.compared, validate=False, lenient=False, explain=True)
+    findings = request.decide(lambda tx: compared(tx, source, history, level)).findings
+    return [replace(finding, passes_if_lenient=False) for finding in findings]

@@ -7,6 +7,7 @@ import msgspec
 from schemary.console.backends.interface import Backend, EffectiveSettings
 from schemary.console.rendering.json_layout import pretty_json
 from schemary.console.request import PageRequest
+from schemary.formats.kinds import kinds_of
 from schemary.model import names
 from schemary.model.contracts import Metadata, RuleSet
 from schemary.model.secrets import masked, masked_rules, unmasked, unmasked_rules
@@ -40,7 +41,7 @@ OTHERS = {
     "normalize": Setting("Normalize", bool, "Ignore differences of order and spelling when registering."),
     "validate_fields": Setting("Validate fields", bool, "Refuse fields whose names the metadata reserves."),
     "compatibility_policy": Setting(
-        "JSON Schema policy", str, "LENIENT lets optional properties come and go.", ("STRICT", "LENIENT")
+        "Compatibility policy", str, "LENIENT passes what Confluent passes.", ("STRICT", "LENIENT")
     ),
     "validity": Setting("Validity", str, "How far content is checked.", ("NONE", "SYNTAX_ONLY", "FULL")),
     "integrity": Setting(
@@ -67,6 +68,7 @@ def shown(
         "effective_settings": effective_settings,
         "levels": LEVELS,
         "modes": MODES,
+        "kinds": sorted(kinds_of()),
         "others": [(name, OTHERS[name], _text(overrides.get(name))) for name in _offered(request, scope)],
         "cannot_change": backend.why_not("alter_configs", scope if names.is_subject(scope) else None),
     }

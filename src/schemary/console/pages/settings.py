@@ -3,6 +3,7 @@
 from starlette.responses import Response
 
 from schemary.client.errors import NotFound
+from schemary.client.severities import set_severities
 from schemary.console.backends.selection import backend_of, backend_to_change
 from schemary.console.forms import settings as setting_forms
 from schemary.console.request import PageRequest
@@ -10,6 +11,7 @@ from schemary.console.routing import Pages
 from schemary.model import names
 from schemary.model.secrets import for_audit
 from schemary.registry.errors import Forbidden
+from schemary.web.errors import BadRequest
 
 pages = Pages()
 
@@ -66,6 +68,18 @@ def set_others(request: PageRequest) -> Response:
         with backend.recorded("config.set", scope, for_audit(changes)):
             backend.configure(scope, changes)
     return _back(request, scope, "The settings are saved." if changes else "Nothing was changed.")
+
+
+@pages.post(f"{SETTINGS}/severity")
+def set_severity(request: PageRequest) -> Response:
+    backend_to_change(request)
+    if not request.connection.own_registry:
+        raise BadRequest("Severities can be set here only for this registry.")
+    scope, reverted = _scope(request.form.exact("scope")), request.form.text("revert")
+    kind = reverted or request.form.required("kind", "A kind of finding")
+    severity = None if reverted else request.form.required("severity", "A severity")
+    set_severities(request.registry, scope, {kind: severity})
+    return _back(request, scope, f"The severity of {kind.upper()} is now {severity or 'inherited'}.")
 
 
 def _scope(text: str) -> str:

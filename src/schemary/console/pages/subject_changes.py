@@ -5,12 +5,12 @@ from typing import Any
 
 from starlette.responses import Response
 
-from schemary.api.confluent import SchemaRequest
+from schemary.api.confluent import SchemaRequest, Verdict
 from schemary.client.errors import ClientError, Conflict, Denied, NotFound
 from schemary.console.backends.interface import Backend
 from schemary.console.backends.parsing import name_of
 from schemary.console.backends.selection import backend_of, backend_to_change
-from schemary.console.backends.verdicts import source_of, verdict_on
+from schemary.console.backends.verdicts import source_of, verdict_on, warnings_on
 from schemary.console.pages.subject import SUBJECT, OpenedSubject
 from schemary.console.rendering.json_layout import laid_out
 from schemary.console.request import PageRequest
@@ -111,6 +111,8 @@ def _register(
 ) -> Response:
     _require_readable(request, subject, candidate)
     change: dict[str, Any] = {}
+    # Afterwards, the schema would only be compared with itself.
+    warnings = warnings_on(request, subject, candidate) if known and candidate.id is None else []
     try:
         with backend.recorded("version.register", subject, change):
             reply = request.registry.register(subject, candidate)
@@ -124,6 +126,10 @@ def _register(
         notice = f"Nothing changed: this schema is already version {version}."
     else:
         notice = f"Registered{f' as version {version}' if version else ''}, with ID {reply.id}."
+        if warnings:
+            verdict, page = Verdict(is_compatible=True, warnings=warnings), request.link("subjects", subject)
+            values: dict[str, Any] = {"format": candidate.schema_type, "registered": notice, "page": page}
+            return request.render("subjects/verdict.html", verdict=verdict, **values)
     return request.redirect(request.link("subjects", subject, version=version in (known or ()) and version), notice)
 
 
@@ -136,7 +142,12 @@ def _judged(
     if refusal and verdict.is_compatible:
         raise BadRequest(refusal)
     return request.render(
-        "subjects/verdict.html", verdict=verdict, level=level, format=candidate.schema_type, refused=bool(refusal)
+        "subjects/verdict.html",
+        verdict=verdict,
+        level=level,
+        format=candidate.schema_type,
+        refused=bool(refusal),
+        registered="",
     )
 
 

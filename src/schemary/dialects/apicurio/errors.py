@@ -57,5 +57,5 @@ def render_v2(error: SchemaryError) -> Reply:
 
 def _causes(error: SchemaryError) -> list[own.Cause]:
     if isinstance(error, errors.Incompatible):
-        return [own.Cause(f"{finding.message} {finding.hint}", finding.path or "/") for finding in error.findings]
+        return [own.Cause(f"{finding.description} {finding.advice}", finding.path or "/") for finding in error.findings]
     return list(error.causes) if isinstance(error, own.RuleViolated) else []

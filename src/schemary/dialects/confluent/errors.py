@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from schemary.api.confluent import MEDIA_TYPE, ErrorBody
 from schemary.errors import SchemaryError
-from schemary.formats.errors import FormatError, InvalidSchema
-from schemary.formats.findings import Finding
+from schemary.formats.errors import FormatError, InvalidSchema, InvalidSeverity
+from schemary.formats.findings import Finding, flattened
 from schemary.model.errors import InvalidRuleSet, InvalidSubject
 from schemary.registry import errors
 from schemary.runtime.workers import TooCostly
@@ -35,6 +35,7 @@ CODES: dict[type[SchemaryError], int] = {
     TooCostly: 42201,
     errors.InvalidVersion: 42202,
     errors.InvalidLevel: 42203,
+    InvalidSeverity: 42203,
     errors.InvalidMode: 42204,
     errors.NotPermitted: 42205,
     errors.Referenced: 42206,
@@ -70,6 +71,7 @@ def messages(findings: Sequence[Finding], level: str) -> list[str]:
     """Findings in the shape of Confluent's messages, which tools pick apart."""
     if not findings:
         return []
-    lines = [f"{{errorType:'{f.kind}', description:'{f.message}', additionalInfo:'{f.hint}'}}" for f in findings]
+    findings = flattened(findings)
+    lines = [f"{{errorType:'{f.kind}', description:'{f.description}', additionalInfo:'{f.advice}'}}" for f in findings]
     versions = dict.fromkeys(finding.version for finding in findings if finding.version)
     return [*lines, *(f"{{oldSchemaVersion: {version}}}" for version in versions), f"{{compatibility: '{level}'}}"]

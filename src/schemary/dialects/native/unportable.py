@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
+from schemary.api.severities import SEVERITIES_KIND
 from schemary.formats.table import RECORD_FORMATS
 from schemary.model import names
 from schemary.model.inheritance import DEFAULT_LEVEL
@@ -11,6 +12,7 @@ from schemary.registry.engine.schema_rows import Config, Mode, Placement, Policy
 from schemary.registry.engine.state import State
 from schemary.registry.engine.transaction import Transaction
 from schemary.registry.pulsar.declarations import Declaration
+from schemary.registry.subjects import severities
 from schemary.registry.subjects.inheritance import chain, config_for, group_of
 from schemary.registry.topics.settings import Topic
 from schemary.runtime.yielding import yielding
@@ -57,7 +59,10 @@ _BY_TEST: dict[str, Callable[[State, str], bool]] = {
     "version labels and deprecations": _has_marked_version,
     "groups and Pulsar's namespaces": lambda state, subject: group_of(state, subject) != names.DEFAULT_GROUP,
     "levels and modes that come from a group, or from the API that made the subject": _has_implied_settings,
-    "validity, integrity, auto-update and enforcement rules": lambda state, subject: any(chain(state, Policy, subject)),
+    "validity, integrity, auto-update and enforcement rules": lambda state, subject: any(
+        policy != Policy(policy.scope, severities=policy.severities) for policy in chain(state, Policy, subject)
+    ),
+    SEVERITIES_KIND: lambda state, subject: bool(severities.by_scope(state, subject)),
     "the gateway's validation keys": _is_validated,
 }
 

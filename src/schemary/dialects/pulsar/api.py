@@ -27,7 +27,7 @@ _WORDING: dict[type[SchemaryError], str] = {
 def render_error(error: SchemaryError) -> Reply:
     body = ErrorBody((closest(_WORDING, error) or "{}").format(error))
     if isinstance(error, Refused):
-        reasons = " ".join(f"{finding.message} {finding.hint}" for finding in error.findings)
+        reasons = " ".join(f"{finding.description} {finding.advice}" for finding in error.findings)
         body = ErrorBody(f"Incompatible schema under the strategy {error.level}: {reasons}", error.findings)
     return Reply.json(body, status=closest(STATUSES, error) or status_of(error))
 

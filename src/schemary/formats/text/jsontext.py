@@ -14,6 +14,7 @@ MAX_JSON_DEPTH = 3 * MAX_NESTING + 10
 """Brackets within brackets. One level of a schema takes up to three: an Avro record, its `fields`, and a field."""
 
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"'))
+_STRING_OR_COMMENT = r'(?s)"[^"\\]*+(?:\\.[^"\\]*+)*+"?|(//[^\n]*+|/\*.*?(?:\*/|\Z))'
 _STEPS = {ord("["): 1, ord("{"): 1, ord("]"): -1, ord("}"): -1}
 
 
@@ -81,6 +82,11 @@ def dumps(data: Any, *, sort_keys: bool = False, doubles: bool = False) -> str:
     if "\\u00" in text:
         return re.sub(r"\\(?:u(00..)|.)", lambda found: "\\u" + found[1].upper() if found[1] else found[0], text)
     return text
+
+
+def without_comments(text: str) -> str:
+    """With spaces in place of each comment, so that lines and columns stay true."""
+    return re.sub(_STRING_OR_COMMENT, lambda found: re.sub(r"[^\n]", " ", found[0]) if found[1] else found[0], text)
 
 
 def plain(data: Any) -> Any:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Hashable
 from functools import cache, partial
 from typing import Any
 
-from schemary.formats.text import jsonpointer
+from schemary.formats.text import jsonpointer, jsontext
 
 Members = dict[str, tuple[int, Any]]
 """For each key or index of a container: the offset that stands for it, and its value as a node."""
@@ -33,7 +33,8 @@ class Lines:
     def of(self, pointer: str) -> tuple[int, int]:
         """The line and column of a member's key or of an array's item, or else of the last one on the pointer's way."""
         if self._tree is None:
-            self._tree = _json_tree(self._text) or _yaml_tree(self._text)
+            text = self._text
+            self._tree = _json_tree(text) or _json_tree(jsontext.without_comments(text)) or _yaml_tree(text)
         offset, node, members_of = self._tree
         for step in jsonpointer.steps(pointer):
             members = members_of(node)

@@ -5,6 +5,7 @@ from typing import Literal
 
 from msgspec.structs import force_setattr
 
+from schemary.formats.severities import Severity
 from schemary.model.contracts import Metadata, Reference, RuleSet
 from schemary.model.names import context_of
 from schemary.registry.engine.rows import Attachment, Row
@@ -220,7 +221,7 @@ class Mode(Scoped, frozen=True):
 
 
 class Policy(Scoped, frozen=True):
-    """The settings that Apicurio and Pulsar have and Confluent lacks. They bind every dialect."""
+    """The settings that Confluent lacks, which its clients can neither see nor delete. They bind every dialect."""
 
     table = "policy"
 
@@ -228,6 +229,7 @@ class Policy(Scoped, frozen=True):
     integrity: str | None = None
     auto_update: bool | None = None
     validation_enforced: bool | None = None
+    severities: dict[str, Severity] | None = None
 
 
 class Setting(Row, frozen=True):

@@ -71,7 +71,7 @@ def _registered(tx: Transaction, topic: Address, info: SchemaInfo) -> ConnectVer
 
 
 def _incompatible(findings: list[Finding]) -> ConnectVerdict:
-    return _refused(" ".join(finding.message for finding in findings))
+    return _refused(" ".join(finding.description for finding in findings))
 
 
 def _refused(reason: str) -> ConnectVerdict:

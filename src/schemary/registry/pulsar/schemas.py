@@ -102,7 +102,7 @@ def upload(tx: Transaction, topic: Address, info: SchemaInfo) -> Version:
     except Incompatible as error:
         if error.subject != topic.subject:
             raise
-        raise Refused(topic.subject, error.level, _renumbered(tx, topic, error.findings)) from None
+        raise Refused(topic.subject, error.level, _for_pulsar(tx, topic, info, error.findings)) from None
 
 
 def check(tx: Transaction, topic: Address, info: SchemaInfo, *, explain: bool) -> list[Finding]:
@@ -113,12 +113,13 @@ def check(tx: Transaction, topic: Address, info: SchemaInfo, *, explain: bool) -
         return []
     with admission.placed(tx, topic.subject, topic.group):
         new = _admission(tx, topic, info, None, explain=explain)
-        return _renumbered(tx, topic, admission.assess(tx, new).findings)
+        return _for_pulsar(tx, topic, info, admission.assess(tx, new).findings)
 
 
 def compare(tx: Transaction, topic: Address, info: SchemaInfo, level: str) -> list[Finding]:
     """Why the schema is not compatible with the topic's versions under `level`. Checks no permission."""
-    return _renumbered(tx, topic, admission.compare(tx, _admission(tx, topic, info, level, explain=False)).findings)
+    new = _admission(tx, topic, info, level, explain=False)
+    return _for_pulsar(tx, topic, info, admission.compare(tx, new).findings)
 
 
 def delete(tx: Transaction, topic: Address) -> int:
@@ -201,6 +202,15 @@ def _is_import(tx: Transaction, subject: str) -> bool:
     return len(versions) == 1 and subject.endswith(f"@{_tag(source_of(tx.state, tx.state.content(versions[0])))}")
 
 
-def _renumbered(tx: Transaction, topic: Address, findings: Sequence[Finding]) -> list[Finding]:
+def _for_pulsar(tx: Transaction, topic: Address, info: SchemaInfo, findings: Sequence[Finding]) -> list[Finding]:
+    """With Pulsar's version numbers, and with no position in a text that was only made from the upload."""
+    if not findings:
+        return []
     numbers: dict[int | None, int] = {v.number: v.pulsar_version for v in tx.state.subjects.get(topic.subject, ())}
-    return [replace(finding, version=numbers.get(finding.version)) for finding in findings]
+    as_written = _translated(tx, topic, info)[1].text == info.schema
+
+    def adapted(finding: Finding) -> Finding:
+        position, also = finding.position if as_written else None, list(map(adapted, finding.also))
+        return replace(finding, version=numbers.get(finding.version), position=position, also=also)
+
+    return list(map(adapted, findings))

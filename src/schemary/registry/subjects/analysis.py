@@ -7,8 +7,10 @@ from typing import Any, NamedTuple, TypeVar
 from schemary.formats import effort
 from schemary.formats.errors import InvalidSchema
 from schemary.formats.findings import Comparison
-from schemary.formats.levels import LEVELS, judge, undecided
+from schemary.formats.levels import LEVELS, NO_SEVERITIES, judge, undecided
+from schemary.formats.reporting import reported
 from schemary.formats.schema import Schema
+from schemary.formats.severities import Severities, can_raise_warnings
 from schemary.formats.source import Source, is_costly
 from schemary.registry.engine.transaction import Transaction
 from schemary.runtime.cache import IDLE_SECONDS, SizedCache
@@ -80,11 +82,17 @@ def compared(
     validate: bool,
     lenient: bool,
     explain: bool,
+    severities: Severities = NO_SEVERITIES,
 ) -> Comparison:
+    key: tuple[object, ...]
     key = candidate.key, *[(number, source.key) for number, source in history], level, validate, lenient, explain
-    costly = key not in tx.results and (explain or is_costly(candidate, *[source for _, source in history]))
+    with_examples, own = explain, None
+    if severities:
+        key, own = (*key, *severities.items()), dict(severities)
+        with_examples = explain or (bool(history) and can_raise_warnings(severities, candidate.format))
+    costly = key not in tx.results and (with_examples or is_costly(candidate, *[source for _, source in history]))
     try:
-        return tx.compute(key, _compare, candidate, history, level, validate, lenient, explain, costly=costly)
+        return tx.compute(key, _compare, candidate, history, level, validate, lenient, explain, own, costly=costly)
     except TooCostly as error:
         if not history or not LEVELS[level].directions:
             raise
@@ -128,10 +136,17 @@ def _stored(number: int, source: Source) -> Schema:
 
 
 def _compare(
-    candidate: Source, history: Sequence[tuple[int, Source]], level: str, validate: bool, lenient: bool, explain: bool
+    candidate: Source,
+    history: Sequence[tuple[int, Source]],
+    level: str,
+    validate: bool,
+    lenient: bool,
+    explain: bool,
+    severities: Severities | None,
 ) -> Comparison:
     schema = candidate.validate() if validate else candidate.parse()
     earlier = [(number, _stored(number, source)) for number, source in history]
     if earlier and not (schema.plain and all(version.plain for _, version in earlier)):
         effort.unbounded()
-    return judge(schema, earlier, level, lenient=lenient, explain=explain)
+    result = judge(schema, earlier, level, lenient=lenient, explain=explain, severities=severities or NO_SEVERITIES)
+    return reported(result, candidate, explain=explain) if result.findings or result.warnings else result

@@ -2,15 +2,17 @@
 
 from collections.abc import Iterable, Sequence
 
-from schemary.formats.findings import Comparison, Finding
-from schemary.formats.levels import baselines
+from msgspec.structs import replace
+
+from schemary.formats.findings import Comparison, Finding, flattened
+from schemary.formats.levels import NO_SEVERITIES, baselines
 from schemary.formats.schema import Schema
 from schemary.formats.source import Source
 from schemary.model import names
 from schemary.model.contracts import RESERVED_PROPERTY, Metadata, property_of
-from schemary.registry.engine.schema_rows import Version
+from schemary.registry.engine.schema_rows import Policy, Version
 from schemary.registry.engine.transaction import Transaction
-from schemary.registry.subjects import analysis
+from schemary.registry.subjects import analysis, severities
 from schemary.registry.subjects.hooks import Admission
 from schemary.registry.subjects.inheritance import ALWAYS_INCOMPATIBLE, common_level
 from schemary.registry.subjects.references import reached, source_of
@@ -39,9 +41,18 @@ def check_level(tx: Transaction, new: Admission) -> Comparison | None:
     if not history and not new.validate:
         return None
     lenient = new.config.compatibility_policy == "LENIENT"
+    own = severities.in_force(state, new.subject) if state.rows(Policy) else NO_SEVERITIES
+    source, written = new.candidate.source, new.candidate.written
     result = analysis.compared(
-        tx, new.candidate.source, history, level, validate=new.validate, lenient=lenient, explain=new.explain
+        tx, source, history, level, validate=new.validate, lenient=lenient, explain=new.explain, severities=own
     )
+    if result.findings and written is not None and written != source.text:
+        # Positions and patches are of use only in the text that the author has.
+        source = Source(source.format, written, source.references)
+        as_written = analysis.compared(
+            tx, source, history, level, validate=False, lenient=lenient, explain=new.explain, severities=own
+        )
+        result = as_written if as_written.findings else result
     if (result.findings or result.warnings) and not tx.caller.unrestricted:
         theirs = [each for version in needed for each in state.content(version).references]
         involved = reached(state, names.context_of(new.subject), [*new.candidate.references, *theirs])
@@ -53,15 +64,18 @@ def _without_secrets(tx: Transaction, comparison: Comparison, subjects: Iterable
     """Findings and their examples spell out referenced schemas, so they are for those who may read them all."""
     if (closed := next((subject for subject in subjects if not tx.may("read", subject)), None)) is None:
         return comparison
-    bare = {(finding.kind, finding.direction, finding.version): None for finding in comparison.findings}
     message = f"The details are withheld, since they may show the referenced subject '{closed}'."
     hint = "Ask for READ on that subject, and check again."
-    return Comparison(
-        [
-            Finding(kind=kind, path="", direction=way, version=version, message=message, hint=hint, no_example=message)
-            for kind, way, version in bare
+
+    def bare(findings: list[Finding]) -> list[Finding]:
+        kept = {(each.kind, each.direction, each.version, each.passes_if_lenient): None for each in flattened(findings)}
+        withheld = Finding(kind="", path="", direction="backward", message=message, hint=hint, no_example=message)
+        return [
+            replace(withheld, kind=kind, direction=direction, version=version, passes_if_lenient=lenient)
+            for kind, direction, version, lenient in kept
         ]
-    )
+
+    return Comparison(bare(comparison.findings), bare(comparison.warnings))
 
 
 def _reserved(tx: Transaction, source: Source, metadata: Metadata | None, earlier: Sequence[Version]) -> list[Finding]:

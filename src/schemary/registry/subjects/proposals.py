@@ -60,6 +60,8 @@ class Candidate(Struct, frozen=True):
     metadata: Metadata | None
     rule_set: RuleSet | None
     problem: InvalidSchema | None = None
+    written: str | None = None
+    """The text as its author wrote it, which `source` does not have if it was normalized."""
 
     @property
     def guid(self) -> str:
@@ -90,7 +92,7 @@ def resolved(
 def prepared(tx: Transaction, subject: str, proposal: Proposal, *, normalize: bool, deleted: bool) -> Candidate:
     key = proposal.format, proposal.text, normalize
     if not proposal.references and (seen := _resent.get(key)):
-        return Candidate(seen[0], seen[1], (), proposal.metadata, proposal.rule_set, seen[2])
+        return Candidate(seen[0], seen[1], (), proposal.metadata, proposal.rule_set, seen[2], proposal.text)
     source, references = resolved(tx, subject, proposal, deleted=deleted)
     if source.format in FORMATS and source.format not in RECORD_FORMATS:
         # Documents are kept as given, and the VALIDITY rule says how far they are checked.
@@ -101,7 +103,7 @@ def prepared(tx: Transaction, subject: str, proposal: Proposal, *, normalize: bo
     # A source that was parsed just now is new, and would keep its parsed form alive.
     if not references and not source.is_validated:
         _resent.put(key, (source, text, problem), len(proposal.text) + len(text) + 500)
-    return Candidate(source, text, references, proposal.metadata, proposal.rule_set, problem)
+    return Candidate(source, text, references, proposal.metadata, proposal.rule_set, problem, proposal.text)
 
 
 def with_contracts(proposal: Proposal, config: Config, latest: Content | None) -> Proposal:

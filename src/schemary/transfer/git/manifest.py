@@ -9,7 +9,9 @@ import msgspec
 from msgspec import UNSET, Struct
 
 from schemary.api.confluent import ConfigBody
+from schemary.formats.errors import InvalidSeverity
 from schemary.formats.levels import LEVELS
+from schemary.formats.severities import Severities, checked
 from schemary.formats.text import yamltext
 from schemary.model import names
 from schemary.model.contracts import Metadata, Reference, RuleSet
@@ -18,11 +20,12 @@ from schemary.offline.files import BadFile, Tree, errors_in, require_text
 
 MANIFEST = "schemary.yaml"
 MAX_MANIFEST_BYTES = 256 << 20
+SEVERITIES = "severities"
 
-_SETTINGS = set(ConfigBody.__struct_encode_fields__) - {"compatibilityLevel"}
+_SETTINGS = set(ConfigBody.__struct_encode_fields__) - {"compatibilityLevel"} | {SEVERITIES}
 
 Config = dict[str, Any]
-"""The body of Confluent's `PUT /config`."""
+"""The body of Confluent's `PUT /config`. In a manifest, it may also have `SEVERITIES`."""
 
 
 class Part(Struct, omit_defaults=True, rename="camel", forbid_unknown_fields=True):
@@ -57,6 +60,13 @@ class Manifest(Part, kw_only=True):
     subjects: dict[str, Subject]
 
     def configs(self) -> Iterator[tuple[str, Config]]:
+        for scope, settings in self.settings():
+            yield scope, {key: value for key, value in settings.items() if key != SEVERITIES}
+
+    def severities(self) -> Iterator[tuple[str, Severities]]:
+        return ((scope, settings.get(SEVERITIES, {})) for scope, settings in self.settings())
+
+    def settings(self) -> Iterator[tuple[str, Config]]:
         """By scope: the empty name, `:.context:`, or a subject."""
         if self.config is not None:
             yield "", self.config
@@ -84,10 +94,10 @@ def read_manifest(folder: Path) -> Manifest | None:
     try:
         with errors_in(str(path)):
             manifest = msgspec.convert(yamltext.loads(text), Manifest)
-        for scope, config in manifest.configs():
-            checked = _checked(scope, config)
+        for scope, config in manifest.settings():
+            typed = _checked(scope, config)
             config.clear()
-            config.update(checked)
+            config.update(typed)
     except ValueError as error:
         raise BadFile(str(path), str(error)) from None
     if not all(map(names.is_context_name, manifest.contexts)):
@@ -109,4 +119,11 @@ def _checked(scope: str, config: Config) -> Config:
     typed = as_config(msgspec.convert(config, ConfigBody))
     if typed.get("compatibility", "NONE") not in LEVELS:
         raise ValueError(f"{where} has level {config['compatibility']!r}; the levels are {', '.join(LEVELS)}")
+    if given := config.get(SEVERITIES):
+        if not isinstance(given, dict):
+            raise ValueError(f"in {where}, {SEVERITIES} maps kinds of finding to error, warning or off")
+        try:
+            typed[SEVERITIES] = checked(given)
+        except InvalidSeverity as error:
+            raise ValueError(f"in {where}: {error}") from None
     return typed

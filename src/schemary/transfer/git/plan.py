@@ -16,7 +16,9 @@ from schemary.api.confluent import ConfigBody, SchemaReply, SchemaRequest
 from schemary.client.errors import NotFound
 from schemary.client.registry import Fetched
 from schemary.errors import SchemaryError
+from schemary.formats.findings import flattened
 from schemary.formats.levels import baselines
+from schemary.formats.reporting import name_files
 from schemary.formats.source import Source
 from schemary.model.contracts import Metadata, Reference, merged_metadata, property_of
 from schemary.model.secrets import without_secrets
@@ -29,7 +31,9 @@ from schemary.transfer.git.manifest import MANIFEST
 from schemary.transfer.git.prune import deletions, unlisted_subjects
 from schemary.transfer.git.remote import Remote, reference_to, target_of
 from schemary.transfer.git.settings import LEVEL, Settings
+from schemary.transfer.git.severities import SeverityChanges
 from schemary.transfer.git.steps import Plan, Register
+from schemary.transfer.git.written import WrittenSources
 
 
 def plan(remote: Remote, path: Path, *, prune: bool = False) -> Plan:
@@ -38,15 +42,16 @@ def plan(remote: Remote, path: Path, *, prune: bool = False) -> Plan:
         raise SchemaryError(f"--prune needs a {MANIFEST} in {path}, to say which subjects the folder speaks for.")
     registered = set(remote.subjects())
     settings = Settings(remote, folder, prune=prune)
-    planner = _VersionPlanner(remote, folder, settings, registered)
+    severities = SeverityChanges(remote, folder, prune=prune)
+    planner = _VersionPlanner(remote, folder, settings, severities, registered)
     for desired in folder.in_order(registered):
         with _errors_in(desired):
             planner.add(desired)
 
     early, late = settings.steps(replayed={step.subject for step in planner.steps if step.replayed})
-    steps = [*early, *planner.steps, *late]
+    steps = [*early, *severities.steps(), *planner.steps, *late]
     notes = [f"{file} is not in {MANIFEST}, so it is left out." for file in folder.unlisted()]
-    notes += planner.outdated_files()
+    notes += [*planner.outdated_files(), *severities.notes()]
     unlisted = unlisted_subjects(remote, folder, registered)
     if prune:
         future = {subject: history.versions for subject, history in planner.histories.items()}
@@ -58,7 +63,9 @@ def plan(remote: Remote, path: Path, *, prune: bool = False) -> Plan:
 
 
 class _VersionPlanner:
-    def __init__(self, remote: Remote, folder: Folder, settings: Settings, registered: set[str]) -> None:
+    def __init__(
+        self, remote: Remote, folder: Folder, settings: Settings, severities: SeverityChanges, registered: set[str]
+    ) -> None:
         self._client, self._folder, self._settings = remote.client, folder, settings
         self._ever_registered = set(remote.subjects(deleted=True))
         live = remote.versions([subject for subject in folder.subjects if subject in registered])
@@ -68,6 +75,7 @@ class _VersionPlanner:
         self.steps: list[Register] = []
         self._replayed: set[DesiredVersion] = set()
         self._sources: Fetched = {}
+        self._severities, self._written = severities, WrittenSources(self.histories)
         self._latest_number = cache(lambda subject: max(remote.client.versions(subject)))
 
     def add(self, desired: DesiredVersion) -> None:
@@ -96,6 +104,7 @@ class _VersionPlanner:
                 "History cannot be rewritten: undo the edit, or pull again",
             )
         self.numbers[desired] = number
+        self._written.files[desired.subject, number] = desired
 
     def outdated_files(self) -> Iterator[str]:
         """A note for each subject whose last file is not its latest version."""
@@ -157,10 +166,11 @@ class _VersionPlanner:
             step.replayed = True
             self._replayed.add(desired)
         else:
-            self._judge(step, source, reply.metadata)
+            self._judge(step, self._written.of(desired, source, reply.references), reply.metadata)
         history.add(number, reply)
         self._sources[subject, number] = source
         self.numbers[desired] = number
+        self._written.files[subject, number] = desired
         self.steps.append(step)
 
     def _next_number(self, history: History) -> int:
@@ -178,8 +188,11 @@ class _VersionPlanner:
         if not baselines(numbers, step.level):
             return
         lenient = (config.compatibility_policy or "").upper() == "LENIENT"
-        result = verdict([self._source(history, number) for number in numbers], source, step.level, lenient=lenient)
-        for finding in (*result.findings, *result.warnings):
+        earlier = [self._source(history, number) for number in numbers]
+        severities = self._severities.in_force(step.subject)
+        result = verdict(earlier, source, step.level, lenient=lenient, severities=severities)
+        name_files([*result.findings, *result.warnings], source, step.file, self._written.paths)
+        for finding in flattened([*result.findings, *result.warnings]):
             if finding.version:
                 finding.version = numbers[finding.version - 1]
         step.findings, step.warnings = result.findings, result.warnings

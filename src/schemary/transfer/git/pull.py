@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from schemary.api.severities import SEVERITIES_KIND
 from schemary.errors import SchemaryError
 from schemary.formats.errors import InvalidSchema
 from schemary.formats.source import Source
@@ -15,6 +16,7 @@ from schemary.offline.files import BadFile
 from schemary.transfer.git.layout import Layout, file_text, inside, read_file_text
 from schemary.transfer.git.manifest import (
     MANIFEST,
+    SEVERITIES,
     Entry,
     Manifest,
     Subject,
@@ -43,7 +45,7 @@ def pull(remote: Remote, folder: Path, *, prefix: str | None = None, force: bool
         return remote.covers(subject) and remote.short(subject).startswith(prefix)
 
     live = remote.versions(list(filter(selected, remote.subjects())))
-    notes = left_behind(remote.client, selected)
+    notes = left_behind(remote.client, selected, copied=[SEVERITIES_KIND])
     manifest, files = _describe(remote, live, prefix)
     paths = {name: inside(folder, name) for name in files}
     listed = {entry.file: (name, entry) for name, subject in earlier.subjects.items() for entry in subject.entries()}
@@ -76,6 +78,9 @@ def _describe(remote: Remote, live: Mapping[str, Versions], prefix: str) -> tupl
     # A folder for some subjects has no say over settings that others share.
     shared = [] if prefix else [remote.full(""), *map(qualify, contexts)]
     configs = remote.configs([*shared, *live])
+    for scope, severities in (remote.severities() or {}).items():
+        if scope in configs:
+            configs[scope][SEVERITIES] = severities
     manifest = Manifest(prefix=prefix, subjects={})
     if shared:
         manifest.config = configs[remote.full("")]

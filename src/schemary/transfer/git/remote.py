@@ -1,6 +1,6 @@
 """The registry as a folder sees it. With a context chosen, the folder's names are relative to that context."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import cache
 from typing import NamedTuple
@@ -10,6 +10,8 @@ from schemary.api.inheritance import Inheritance
 from schemary.client.base import path
 from schemary.client.errors import BadReply, NotFound, Refused, Unavailable
 from schemary.client.registry import RegistryClient
+from schemary.client.severities import list_severities
+from schemary.formats.severities import Severities
 from schemary.model import names
 from schemary.model.contracts import Reference
 from schemary.model.inheritance import DEFAULT_LEVEL
@@ -27,6 +29,7 @@ class StoredConfigs(NamedTuple):
     default_level: str = DEFAULT_LEVEL
     inherits_levels: bool = False
     """Whether a config that sets no level inherits one. In Confluent it gets the default."""
+    severities: Mapping[str, Severities] = {}
 
 
 class Remote:
@@ -63,6 +66,15 @@ class Remote:
     def configs(self, scopes: Sequence[str]) -> dict[str, Config]:
         return dict(zip(scopes, self.fan_out("Reading settings", self.config, scopes), strict=True))
 
+    def severities(self) -> Mapping[str, Severities] | None:
+        """By scope. None if the registry has no such thing."""
+        try:
+            return list_severities(self.client)
+        except Unavailable:
+            raise
+        except (Refused, BadReply):
+            return None
+
     def stored_configs(self, subject: str) -> StoredConfigs:
         if self._is_schemary:
             try:
@@ -73,7 +85,9 @@ class Remote:
                 self._is_schemary = False
             else:
                 configs = {scope: as_config(body) for scope, body in found.configs.items()}
-                return StoredConfigs(configs, found.group, found.default_level, inherits_levels=True)
+                return StoredConfigs(
+                    configs, found.group, found.default_level, inherits_levels=True, severities=found.severities
+                )
         # Confluent's API shows only the outcome, which stands in for the config that it came from.
         context = names.context_scope(subject)
         own = {subject: self._config_in_force(subject)} if self.config(subject) else {}

@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from schemary.api.confluent import ConfigBody, SchemaRequest
 from schemary.client.errors import Refused
+from schemary.client.severities import set_severities
 from schemary.errors import SchemaryError
 from schemary.formats.findings import Finding
 from schemary.transfer.git.manifest import Config
@@ -33,6 +34,13 @@ class Configure(Step):
             remote.client.delete_config(self.subject or None)
         else:
             remote.client.set_config(self.subject or None, msgspec.convert(self.after, ConfigBody))
+
+
+class SetSeverities(Configure, tag="severities"):
+    """`before` and `after` are by kind of finding."""
+
+    def perform(self, remote: Remote) -> None:
+        set_severities(remote.client, self.subject, self.after)
 
 
 class Register(Step):

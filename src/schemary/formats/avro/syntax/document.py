@@ -1,13 +1,11 @@
 """A schema's JSON, and places within it."""
 
-import re
 from functools import cached_property
 from typing import Any
 
 from schemary.formats.errors import InvalidSchema
 from schemary.formats.text import jsontext
 
-_STRING_OR_COMMENT = r'(?s)"[^"\\]*+(?:\\.[^"\\]*+)*+"?|(//[^\n]*+|/\*.*?(?:\*/|\Z))'
 _STRUCTURAL = {"type", "fields", "items", "values"}
 
 
@@ -17,7 +15,7 @@ class Document:
             self.data: Any = jsontext.loads(text)
         except InvalidSchema:
             # Java Avro allows comments, and many files open with a licence in one.
-            self.data = jsontext.loads(re.sub(_STRING_OR_COMMENT, _blank, text))
+            self.data = jsontext.loads(jsontext.without_comments(text))
 
     def pointer(self, source: object) -> str | None:
         """The JSON Pointer of an object that defines a type or a field. None if it is in another document."""
@@ -57,8 +55,3 @@ def quote(data: Any, limit: int = 60) -> str:
     except (TypeError, ValueError, RecursionError):
         return f"this {type(data).__name__}"
     return (text if len(text) <= limit else text[: limit - 3] + "...").encode(errors="backslashreplace").decode()
-
-
-def _blank(found: re.Match[str]) -> str:
-    """Spaces in place of a comment, so that lines and columns stay true."""
-    return re.sub(r"[^\n]", " ", found[0]) if found[1] else found[0]

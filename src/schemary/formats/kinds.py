@@ -1,0 +1,112 @@
+"""Every kind of finding, with what it means. Severities are checked against this, and the manual lists it.
+
+A kind is named for how the reader differs from the writer, as in Confluent. So under FORWARD, where the earlier
+version reads, a message that was added is MESSAGE_REMOVED.
+"""
+
+from functools import cache
+from itertools import product
+
+from schemary.formats.table import RECORD_FORMATS
+
+FIXED = {
+    "SCHEMA_TYPE_CHANGED": "The two versions are in different formats",
+    "UNDECIDED": "The comparison ran out of time or memory",
+    "NOT_ADMITTED": "Registering would be refused whatever the level",
+    "ALWAYS_INCOMPATIBLE": "Pulsar's strategy of that name allows no second schema",
+    "RESERVED_FIELD_REMOVED": "With `validateFields`, a name left `confluent:reserved`",
+    "FIELD_CONFLICTS_WITH_RESERVED_FIELD": "With `validateFields`, a field has a name in `confluent:reserved`",
+}
+"""Always errors: each means that nothing was compared, or that another setting refuses."""
+
+Rows = dict[str, str]
+"""For each meaning, its kinds, with spaces between them. `A_{B,C}` stands for `A_B A_C`."""
+
+KINDS: dict[str, Rows] = {
+    "AVRO": {
+        "The reader has a field that records lack, with no default": "READER_FIELD_MISSING_DEFAULT_VALUE",
+        "The reader's type cannot read the writer's": "TYPE_MISMATCH MISSING_UNION_BRANCH FIXED_SIZE_MISMATCH",
+        "A named type has another name": "NAME_MISMATCH",
+        "The reader lacks an enum's symbol, and fails or takes its default": "MISSING_ENUM_SYMBOLS "
+        "ENUM_SYMBOLS_DEFAULTED",
+        "A field's aliases match several fields, or it seems renamed without one": "AMBIGUOUS_FIELD_ALIAS "
+        "FIELD_RENAMED_WITHOUT_ALIAS",
+        "A promotion can alter a value": "PRECISION_LOST BYTES_READ_AS_STRING",
+        "A stored value changes its meaning": "DECIMAL_{SCALE_CHANGED,PRECISION_NARROWED} "
+        "{TIME_UNIT,LOGICAL_TYPE}_CHANGED",
+    },
+    "PROTOBUF": {
+        "A type can no longer be found by its name": "PACKAGE_CHANGED MESSAGE_REMOVED",
+        "A field has another type": "FIELD_{KIND,SCALAR_KIND,NAMED_TYPE}_CHANGED FIELD_TYPE_NARROWED",
+        "A list is read as one value, or the reverse": "FIELD_NUMERIC_LABEL_CHANGED FIELD_NO_LONGER_REPEATED",
+        "A field is required on one side only": "REQUIRED_FIELD_{ADDED,REMOVED} FIELD_MADE_REQUIRED",
+        "A oneof has other members": "ONEOF_FIELD_REMOVED MULTIPLE_FIELDS_MOVED_TO_ONEOF FIELD_MOVED_TO_EXISTING_ONEOF",
+        "A field that is left out means something else": "FIELD_DEFAULT_CHANGED",
+        "A number stands for another field": "FIELD_NUMBER_{CHANGED,REUSED} RESERVED_NUMBER_USED",
+        "The reader lacks an enum's constant": "ENUM_CONST_REMOVED",
+    },
+    "JSON": {
+        "The reader takes fewer types": "TYPE_{CHANGED,NARROWED}",
+        "The reader takes fewer values of `enum` or `const`": "ENUM_ARRAY_{CHANGED,NARROWED}",
+        "A number has tighter bounds": "{,EXCLUSIVE_}MAXIMUM_{ADDED,DECREASED} {,EXCLUSIVE_}MINIMUM_{ADDED,INCREASED} "
+        "MULTIPLE_OF_{ADDED,CHANGED,EXPANDED}",
+        "A size has tighter bounds": "MAX_{LENGTH,ITEMS,PROPERTIES,CONTAINS}_{ADDED,DECREASED} "
+        "MIN_{LENGTH,ITEMS,PROPERTIES,CONTAINS}_{ADDED,INCREASED}",
+        "A string has another `pattern` or `format`": "{PATTERN,FORMAT}_{ADDED,CHANGED}",
+        "The reader requires a property that records can lack": "REQUIRED_ATTRIBUTE{,_WITH_DEFAULT}_ADDED "
+        "REQUIRED_PROPERTY{,_WITH_DEFAULT}_ADDED_TO_{OPEN,UNOPEN}_CONTENT_MODEL",
+        "The reader constrains a property that was free": "{,OPTIONAL_}PROPERTY_ADDED_TO_OPEN_CONTENT_MODEL "
+        "PROPERTY_ADDED_NOT_COVERED_BY_PARTIALLY_OPEN_CONTENT_MODEL PATTERN_PROPERTY_ADDED",
+        "The reader no longer allows a property": "PROPERTY_REMOVED_FROM_CLOSED_CONTENT_MODEL "
+        "PROPERTY_REMOVED_NOT_COVERED_BY_PARTIALLY_OPEN_CONTENT_MODEL PATTERN_PROPERTY_REMOVED",
+        "The reader allows fewer undeclared properties or items": "PROPERTY_NAMES_NARROWED "
+        "{ADDITIONAL,UNEVALUATED}_{PROPERTIES,ITEMS}_{NARROWED,REMOVED}",
+        "A property now depends on others": "DEPENDENCY_ARRAY_{ADDED,CHANGED,EXTENDED} DEPENDENCY_SCHEMA_ADDED",
+        "A tuple has other items": "ITEM_{ADDED_TO_OPEN,REMOVED_FROM_CLOSED}_CONTENT_MODEL "
+        "ITEM_{ADDED,REMOVED}_NOT_COVERED_BY_PARTIALLY_OPEN_CONTENT_MODEL",
+        "An array's items have a new constraint": "SCHEMA_ADDED UNIQUE_ITEMS_ADDED CONTAINS_{ADDED,NARROWED}",
+        "`anyOf` or `oneOf` takes fewer values": "SUM_TYPE_NARROWED COMBINED_TYPE{,_SUBSCHEMAS}_CHANGED",
+        "`not` or `if` refuses more": "NOT_TYPE_EXTENDED CONDITION_ADDED",
+        "The change cannot be shown to be safe": "REFERENCE_CHANGED COMPARISON_UNDECIDED",
+    },
+    "OPENAPI": {
+        "Part of the API is on one side only": "{OPERATION,WEBHOOK,SCHEMA,MEDIA_TYPE,RESPONSE}_{ADDED,REMOVED}",
+        "A request has other parts": "{,REQUIRED_}{PARAMETER,REQUEST_BODY}_{ADDED,REMOVED} PARAMETER_STYLE_CHANGED",
+        "A response has other parts": "REQUIRED_RESPONSE_HEADER_{ADDED,REMOVED} OPTIONAL_PROPERTY_REMOVED",
+        "An operation needs other credentials": "SECURITY_{LOOSENED,TIGHTENED}",
+        "A schema changed, and cannot be compared": "SCHEMA_UNDECIDED",
+    },
+    "ASYNCAPI": {
+        "A channel or a message is on one side only": "CHANNEL_REMOVED MESSAGE_{ADDED,REMOVED}",
+        "A payload has another encoding, or cannot be compared": "ENCODING_CHANGED PAYLOAD_UNDECIDED",
+    },
+    "GRAPHQL": {
+        "Part of the schema is on one side only": "{TYPE,FIELD,ENUM_VALUE}_{ADDED,REMOVED}",
+        "An input has other parts": "{,REQUIRED_}{ARGUMENT,INPUT_FIELD}_{ADDED,REMOVED} DEFAULT_CHANGED",
+        "Something has another type": "{FIELD,ARGUMENT,INPUT_FIELD,ROOT}_TYPE_CHANGED TYPE_KIND_CHANGED",
+    },
+    "XSD": {
+        "A declaration is on one side only": "{,REQUIRED_}{ELEMENT,ATTRIBUTE}_{ADDED,REMOVED} "
+        "{ROOT_ELEMENT,TYPE}_{ADDED,REMOVED}",
+        "Children can come in another order or number": "{OCCURRENCES,CONTENT_MODEL}_{NARROWED,WIDENED} "
+        "CONTENT_MODEL_UNDECIDED",
+        "Other values are allowed": "VALUES_{NARROWED,WIDENED} IDENTITY_CONSTRAINT_{ADDED,REMOVED}",
+        "An element allows more on one side": "{NILLABLE,DEFAULT,MIXED_CONTENT,ANY_ATTRIBUTE}_{ADDED,REMOVED}",
+    },
+}
+
+
+def spelled_out(kinds: str) -> list[str]:
+    """The kinds that one row stands for."""
+    result = []
+    for pattern in kinds.split():
+        choices = [part.split(",") for part in pattern.replace("}", "{").split("{")]
+        result += ["".join(parts) for parts in product(*choices)]
+    return result
+
+
+@cache
+def kinds_of(format: str | None = None) -> frozenset[str]:
+    """The other formats hold schemas of these three, so their findings can be of any kind."""
+    tables = [KINDS[format]] if format in RECORD_FORMATS else KINDS.values()
+    return frozenset(kind for rows in tables for kinds in rows.values() for kind in spelled_out(kinds))
