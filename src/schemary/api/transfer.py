@@ -14,8 +14,35 @@ class ReservedId(Struct, array_like=True):
     guid: str
 
 
+class VersionDetails(Struct, array_like=True, frozen=True, gc=False):
+    """What a version has beyond what Confluent's API shows."""
+
+    subject: str
+    version: int
+    id: int
+    global_id: Annotated[int, Meta(ge=0, le=2**63 - 1)]
+    label: str
+    pulsar_version: Annotated[int, Meta(ge=0, le=2**63 - 1)]
+    deprecated: bool
+    invalid: bool
+    original: str | None
+
+
+class StoredRow(Struct, array_like=True, frozen=True, gc=False):
+    """A row that goes from one Schemary to another as it is."""
+
+    table: str
+    key: str
+    value: str
+    """JSON."""
+    subject: str | None = None
+    """Whose grants cover it, if any subject's do."""
+    version: int = 0
+    add_only: bool = False
+
+
 class Inventory(Struct):
-    """What Confluent's API cannot list."""
+    """What Confluent's API cannot list. Release 0.2.0 sends nothing after `copied`."""
 
     revision: int
     """Changes with every write, and differs between any two registries that were ever written to."""
@@ -28,6 +55,16 @@ class Inventory(Struct):
     """Those in formats that Confluent's API does not have."""
     copied: list[tuple[str, int]]
     """The versions that came from the source asked about."""
+    epoch: str | None = None
+    position: int | None = None
+    """Grows with every write, within an epoch."""
+    hidden_subjects: int | None = None
+    """How many the caller may not read in full."""
+    highest_global_ids: dict[str, int] = {}
+    details: list[VersionDetails] = []
+    rows: list[StoredRow] | None = None
+    ledger: dict[str, str] | None = None
+    """What a migration from the source asked about has noted down."""
 
 
 class VersionImport(Struct, omit_defaults=True):
@@ -35,6 +72,13 @@ class VersionImport(Struct, omit_defaults=True):
     versions: list[SchemaReply] = []
     contexts: list[str] = []
     highest_ids: dict[str, int] = {}
+    highest_global_ids: dict[str, Annotated[int, Meta(le=2**63 - 1)]] = {}
+    details: list[VersionDetails] = []
+    """Of some of `versions`."""
+    rows: list[StoredRow] = []
+    erased_rows: list[StoredRow] = []
+    ledger: dict[str, str | None] = {}
+    """Null removes an item."""
 
 
 class Item(Struct, array_like=True):

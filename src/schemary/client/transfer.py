@@ -20,5 +20,11 @@ class TransferClient:
     def inventory(self, source: str | None = None) -> Inventory:
         return self._api.call("GET", "/api/v1/migration", Inventory, query={"source": source})
 
+    def unportable(self) -> dict[str, list[str]]:
+        return self._api.call("GET", "/api/v1/migration/unportable", dict[str, list[str]])
+
+    def revision(self) -> int:
+        return self._api.call("GET", "/api/v1/migration", Inventory, query={"revisionOnly": True}).revision
+
     def import_versions(self, body: VersionImport) -> None:
         self._api.send("POST", "/api/v1/migration", body=body, repeatable=True)

@@ -1,7 +1,8 @@
-"""Every type of row that a store can hold, and how it is backed up."""
+"""Every type of row that a store can hold, how it is backed up, and whether a migration copies it."""
 
 from schemary.registry.apicurio.rows import Artifact, Branch, Comment, Draft, GroupNotes, VersionNotes
 from schemary.registry.audit.webhooks import Delivery, Webhook
+from schemary.registry.engine.ledger_item import LedgerItem
 from schemary.registry.engine.rows import Backup, Tables
 from schemary.registry.engine.schema_rows import (
     Config,
@@ -45,6 +46,7 @@ TABLES = Tables(
         Mode: Backup.DATA,
         Policy: Backup.DATA,
         Association: Backup.DATA,
+        LedgerItem: Backup.DATA,
         # Apicurio and Pulsar
         GroupNotes: Backup.DATA,
         Artifact: Backup.DATA,
@@ -81,3 +83,14 @@ TABLES = Tables(
 
 TELEMETRY = (Sighting,)
 """What the registry is told about the world. A freeze lets it in, and a migration only adds to it."""
+
+_COPIED_AS_VERSIONS = (Content, Version, Context, Association)
+_COVERED_BY_COUNTERS = (RetiredId, RetiredGlobalId)
+_OF_THE_INSTALLATION = (Webhook, Delivery, Connection, Environment, AlertRule, Incident, LedgerItem)
+
+MIGRATED = [
+    kind
+    for kind, how in TABLES.backup.items()
+    if how is Backup.DATA and kind not in (*_COPIED_AS_VERSIONS, *_COVERED_BY_COUNTERS, *_OF_THE_INSTALLATION)
+]
+"""What `migrate` copies row by row from one Schemary to another. A new table is among them unless it is named above."""

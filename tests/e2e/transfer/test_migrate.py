@@ -1,21 +1,15 @@
 import json
-import subprocess
-from contextlib import contextmanager
 from urllib.request import urlretrieve
 
 import pytest
 
 from schemary.testing import RegistryProcess
-from tests.support.cli import PROGRAM, Cli
+from tests.support.migrating import either_api, following, trail
 from tests.support.moving import ADDRESS, ORDER, TO_ADDRESS, answers, fill, listed, schema, write_dump
 from tests.support.security import ADMIN_PASSWORD, Secured, acl, password_of
 from tests.support.server import Http, record
 from tests.support.services import eventually
 from tests.support.stub import Stub
-
-# Below this path there is only Confluent's API, as in any other product.
-PLAIN = "/apis/ccompat/v7"
-either_api = pytest.mark.parametrize("suffix", ["", PLAIN], ids=["schemary", "other product"])
 
 
 @pytest.fixture(scope="module")
@@ -23,39 +17,6 @@ def full():
     with RegistryProcess() as server:
         fill(api := Http(server.url))
         yield api
-
-
-@pytest.fixture
-def source():
-    with RegistryProcess() as server:
-        yield Http(server.url)
-
-
-@pytest.fixture
-def target(empty_api):
-    return empty_api
-
-
-@pytest.fixture
-def migrate(tmp_path):
-    return lambda source, target, *more, **options: Cli(tmp_path)(
-        "migrate", "--from", source, "--to", target, *more, **options
-    )
-
-
-def trail(api):
-    return api.get("/api/v1/audit?limit=1000")["entries"]
-
-
-@contextmanager
-def following(tmp_path, source, target):
-    command = [PROGRAM, "migrate", "--from", source, "--to", target, "--follow", "--interval", "0.05"]
-    with subprocess.Popen(command, env=Cli(tmp_path).env, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
-        try:
-            assert b"following" in process.stdout.readline(), process.stderr.read()
-            yield process
-        finally:
-            process.kill()
 
 
 @either_api
@@ -107,7 +68,7 @@ def test_what_the_target_gained_after_the_move_is_left_alone(source, target, mig
 @either_api
 def test_following_mirrors_each_kind_of_change_until_finish(source, target, migrate, tmp_path, suffix):
     fill(source)
-    with following(tmp_path, source.url + suffix, target.url + suffix) as follower:
+    with following(tmp_path, source.url + suffix, target.url + suffix, "--permanent-deletes") as follower:
         for subject in ("new", ":.elsewhere:new", "users-value"):
             assert target.send("POST", f"/subjects/{subject}/versions", {"schema": '"int"'}).code == 42205
         source.ok("DELETE", "/mode/users-value")
@@ -124,7 +85,7 @@ def test_following_mirrors_each_kind_of_change_until_finish(source, target, migr
         source.purge("brief")
         source.ok("PUT", "/mode", {"mode": "READONLY"})
 
-        assert "read-only" in migrate(source.url + suffix, target.url + suffix, "--finish").err
+        assert "read-only" in migrate(source.url + suffix, target.url + suffix, "--finish", "--permanent-deletes").err
         assert follower.wait(30) == 0
     assert answers(target) == answers(source)
     target.ok("PUT", "/mode", {"mode": "READWRITE"})
@@ -141,7 +102,7 @@ def test_finish_erases_what_the_source_erased_while_nobody_followed(source, targ
     source.ok("DELETE", "/config/kept")
     source.register("kept", record("Kept", optional=["a"]))
     source.purge("secret")
-    migrate(source.url, target.url, "--finish")
+    migrate(source.url, target.url, "--finish", "--permanent-deletes")
     assert set(listed(target)) == {("kept", 1), ("kept", 2), (":.own:s", 1)}
     assert target.get("/mode") == {"mode": "READWRITE"}
 

@@ -73,7 +73,7 @@ def test_records_that_the_registry_would_skip_are_skipped_and_reported(read):
     reprinted = schema("c", 1, 1, '{"type": "int"}')
     snapshot = read([schema("a", 1, 1, A), schema("b", 1, 1, B), ("junk", "junk"), other("NEW", "a", {}), reprinted])
     assert held(snapshot) == {("a", 1): (1, False), ("c", 1): (1, False)}
-    assert ["offset 1" in snapshot.notes[0], "offset 2" in snapshot.notes[1]] == [True, True]
+    assert [text.split(",")[0] for text in snapshot.left_behind] == [f"the record at offset {n}" for n in (1, 2, 3)]
 
 
 def test_a_dump_saved_on_windows_means_the_same(tmp_path):

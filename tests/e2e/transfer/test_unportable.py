@@ -3,6 +3,7 @@ import pytest
 from schemary.testing import RegistryProcess
 from tests.support.apicurio import Artifact
 from tests.support.cli import Cli
+from tests.support.migrating import PLAIN
 from tests.support.moving import fill
 from tests.support.pulsar import Topic, avro
 from tests.support.security import Secured, acl, basic
@@ -40,18 +41,21 @@ def losses(result):
     return {words: line.rpartition("(")[2].removesuffix(").") for words in LOST for line in lines if words in line}
 
 
-def test_migrate_and_pull_name_what_they_leave_behind(tmp_path, source, empty_api):
-    cli = Cli(tmp_path, registry=source.url)
-    assert losses(cli("migrate", "--from", source.url, "--to", empty_api.url, "--dry-run")) == LOST
-    assert losses(cli("migrate", "--from", source.url, "--to", empty_api.url)) == LOST
+def test_pull_and_a_migration_to_another_product_name_what_they_leave_behind(tmp_path, source, empty_api):
+    cli, migrate = Cli(tmp_path, registry=source.url), ("migrate", "--from", source.url, "--to", empty_api.url + PLAIN)
+    assert "--allow-partial" in cli(*migrate, code=1).err
+    assert empty_api.get("/subjects") == []
+    assert losses(cli(*migrate, "--allow-partial", "--dry-run")) == LOST
+    assert losses(partial := cli(*migrate, "--allow-partial")) == LOST
+    assert "Verified" not in partial.out
     assert losses(cli("pull", "folder")) == LOST
 
 
 def test_subjects_that_were_not_asked_for_are_not_named(tmp_path, source, empty_api):
     cli = Cli(tmp_path, registry=source.url)
     assert losses(cli("pull", "folder", "--prefix", "orders")) == {"validation keys": "orders-value"}
-    excluding = "--dry-run", "--exclude", "acme/prod:events"
-    assert "events" not in cli("migrate", "--from", source.url, "--to", empty_api.url, *excluding).err
+    excluding = "--dry-run", "--allow-partial", "--exclude", "acme/prod:events"
+    assert "events" not in cli("migrate", "--from", source.url, "--to", empty_api.url + PLAIN, *excluding).err
 
 
 def test_what_came_through_confluents_api_loses_nothing(tmp_path, empty_api):

@@ -21,14 +21,17 @@ from schemary.client.apicurio import ApicurioClient
 from schemary.client.http import HttpTransport
 from schemary.errors import SchemaryError
 from schemary.kafka.settings import parse_kafka_url
+from schemary.outgoing.retries import RetryPolicy
 from schemary.runtime.extras import needs_extra
 from schemary.runtime.wording import counted
 from schemary.transfer.migration import apicurio
 from schemary.transfer.migration.dump import DumpSource
+from schemary.transfer.migration.outcome import Changes, Outcome
 from schemary.transfer.migration.remote import Remote
-from schemary.transfer.migration.run import Changes, Migration, Outcome, Source
+from schemary.transfer.migration.run import Migration, Source
 from schemary.transfer.migration.snapshot import scope_named
-from schemary.transfer.unportable import left_behind
+
+_PATIENCE_SECONDS = 600
 
 _EXAMPLE = """schemary migrate --from http://old:8081 --to http://new:8081 --dry-run
 schemary migrate --from kafka://broker:9092/_schemas --to http://new:8081 --follow
@@ -62,17 +65,33 @@ def _side_options(side: str, noun: str) -> Callable[[F], F]:
     "--interval", type=click.FloatRange(0.05, 86400), default=1.0, show_default=True, help="Seconds between polls."
 )
 @click.option("--exclude", multiple=True, metavar="SUBJECT", help="Leave a subject out. Its IDs stay reserved.")
+@click.option("--allow-partial", is_flag=True, help="Go on even if part of the source cannot be read or copied.")
+@click.option(
+    "--permanent-deletes",
+    is_flag=True,
+    help="With --follow or --finish, repeat the source's permanent deletes. Otherwise they become soft deletes.",
+)
 @_side_options("from", "source")
 @_side_options("to", "target")
 @shared_option("--config", type=click.Path(path_type=Path), help="The profiles file.")
 @format_option(Outcome)
 @reason_option
 def migrate(
-    source: str, target: str, dry_run: bool, follow: bool, finish: bool, interval: float, exclude: tuple[str, ...]
+    source: str,
+    target: str,
+    dry_run: bool,
+    follow: bool,
+    finish: bool,
+    interval: float,
+    exclude: tuple[str, ...],
+    allow_partial: bool,
+    permanent_deletes: bool,
 ) -> None:
     """Copy a registry with its IDs, versions and settings, and compare the two."""
     if follow and finish:
         raise click.UsageError("--finish ends what --follow began, so it is a command of its own.")
+    if permanent_deletes and not (follow or finish):
+        raise click.UsageError("--permanent-deletes needs --follow or --finish. A plain run deletes nothing.")
     if math.isnan(interval):
         raise click.BadParameter("it is not a number", param_hint="--interval")
     with ExitStack() as stack:
@@ -82,21 +101,26 @@ def migrate(
                 raise SchemaryError("Apicurio's export is imported whole, so --follow and --exclude do not apply.")
             from schemary.dialects.apicurio.unpacking import snapshot_of
 
-            _show(apicurio.migrate(origin, ApicurioClient(destination.client), snapshot_of, dry_run=dry_run))
+            _show(
+                apicurio.migrate(origin, ApicurioClient(destination.client), snapshot_of, dry_run=dry_run),
+                dry_run=dry_run,
+            )
             return
         _check_addresses(origin, destination)
-        excluded = set(map(scope_named, exclude))
-        migration = Migration(origin, destination, progress, exclude=excluded)
-        losses = left_behind(origin.client, lambda name: name not in excluded) if isinstance(origin, Remote) else []
+        migration = Migration(
+            origin,
+            destination,
+            progress,
+            exclude=set(map(scope_named, exclude)),
+            allow_partial=allow_partial,
+            permanent_deletes=permanent_deletes,
+        )
         if follow and not dry_run:
-            for text in losses:
-                _say(text)
             migration.follow(interval, _show_round, _say)
             note("The target has left IMPORT mode, so following has ended.")
             return
         outcome = migration.dry_run(follow=follow, finish=finish) if dry_run else migration.run(finish=finish)
-        outcome.notes += losses
-        _show(outcome)
+        _show(outcome, dry_run=dry_run)
 
 
 def _check_addresses(source: Source, target: Remote) -> None:
@@ -110,12 +134,14 @@ def _say(text: str) -> None:
     note(printable(text))
 
 
-def _show(outcome: Outcome) -> None:
-    for text in outcome.notes:
+def _show(outcome: Outcome, *, dry_run: bool) -> None:
+    for text in (*outcome.notes, *(f"Not copied: {each}." for each in outcome.left_behind)):
         _say(text)
     size = f"{counted(outcome.subjects, 'subject')} with {counted(outcome.versions, 'version')}"
-    if not outcome.verified:
+    if dry_run:
         text = f"The source has {size}, and nothing clashes.\nTo do: {_in_words(outcome.changes)}."
+    elif not outcome.verified:
+        text = f"Done: {_in_words(outcome.changes)}.\nA partial copy: the target holds {size} of the source."
     else:
         text = f"Done: {_in_words(outcome.changes)}.\nVerified: the target holds the source's {size}."
     print_result(outcome, text)
@@ -133,6 +159,7 @@ _WORDS = {
     "modes": ("mode", "set"),
     "associations": ("association", "changed"),
     "id_counters": ("ID counter", "raised"),
+    "other_rows": ("other row", "changed"),
 }
 
 
@@ -169,9 +196,21 @@ def _is_zip(name: str) -> bool:
 
 def _remote(url: str, side: str, stack: ExitStack) -> Remote:
     values = _values(side) | {"registry.hosts": parse_value("registry.hosts", url) or [url]}
-    client = stack.enter_context(Connection(values, reason=given("reason")).registry())
+    client = stack.enter_context(Connection(values, reason=given("reason")).registry(_patience()))
     assert isinstance(client.transport, HttpTransport)
     return Remote(client, client.transport.hosts[0].url, fan_out)
+
+
+def _patience() -> RetryPolicy:
+    """A migration asks as fast as it can, so a rate limit is met again and again, and is worth one line."""
+    said: set[int] = set()
+
+    def announce(status: int, seconds: float) -> None:
+        if status not in said:
+            said.add(status)
+            note(f"A registry answered HTTP {status}, so the migration goes on at the pace that it allows.")
+
+    return RetryPolicy(_PATIENCE_SECONDS, announce, retries=_PATIENCE_SECONDS)
 
 
 def _values(side: str) -> dict[str, Value]:

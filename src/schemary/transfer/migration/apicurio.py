@@ -10,8 +10,8 @@ from schemary.client.apicurio import ApicurioClient
 from schemary.client.errors import BadReply, Denied, NotFound
 from schemary.client.registry import RegistryClient
 from schemary.registry.apicurio.snapshot import Snapshot
-from schemary.transfer.migration.run import Changes, Outcome, require_none
-from schemary.transfer.migration.snapshot import MigrationError
+from schemary.transfer.migration.outcome import Changes, Outcome
+from schemary.transfer.migration.snapshot import MigrationError, require_none
 
 API_PATH = re.compile(r"/apis/registry(/v[23])?/?$")
 

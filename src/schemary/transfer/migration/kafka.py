@@ -29,6 +29,9 @@ class TopicSource:
             start, end = self._bounds(self._consumer)
             if self._last is None or self._last[0] != end:
                 self._last = end, self._replay(self._consumer, start, end)
+                # Compaction leaves a topic's start where it is. Only retention, or a deletion, moves it.
+                if start > 0:
+                    self._last[1].unreadable.append(f"the records before offset {start}, which Kafka has deleted")
         except KafkaException as failure:
             if self._consumer is not None:
                 self._consumer.poll(0)

@@ -8,6 +8,7 @@ from itertools import pairwise
 from msgspec.structs import replace
 
 from schemary.api.confluent import Association
+from schemary.api.transfer import StoredRow
 from schemary.errors import SchemaryError
 from schemary.formats.limits import MAX_REFERENCE_DEPTH
 from schemary.formats.table import RECORD_FORMATS
@@ -28,46 +29,103 @@ class Plan:
     """An empty one is to be deleted."""
     contexts: list[str]
     highest_ids: dict[str, int]
+    highest_global_ids: dict[str, int]
+    rows: list[StoredRow]
+    erase_rows: list[StoredRow]
 
     @property
     def subjects(self) -> set[str]:
-        """Those whose versions or associations change."""
-        versions = (*self.erase, *self.add, *self.soft_delete)
-        return {each.subject for each in versions} | {each.subject for each in (*self.dissociate, *self.associate)}
+        """Those whose versions, associations or other rows change."""
+        return {
+            *(entry.subject for entry in (*self.erase, *self.add, *self.soft_delete)),
+            *(row.subject for row in (*self.dissociate, *self.associate)),
+            *(row.subject for row in (*self.rows, *self.erase_rows) if row.subject),
+        }
 
     def __bool__(self) -> bool:
         return any(vars(self).values())
 
     def differences(self) -> Iterator[str]:
         """The plan, as what is wrong with a target that should have needed none."""
-        yield from (f"{entry} is missing, or soft-deleted when it should be live" for entry in self.add)
+        yield from (f"{entry} is missing, or is not as it is at the source" for entry in self.add)
         yield from (f"{entry} is not soft-deleted" for entry in self.soft_delete)
         yield from (f"{entry} is not deleted" for entry in self.erase)
         yield from (f"the config of {names.describe(scope)} differs" for scope in self.configs)
         yield from (f"the association of '{each.subject}' differs" for each in (*self.dissociate, *self.associate))
         yield from (f"context '{context}' is missing" for context in self.contexts)
         yield from (f"IDs up to {id} are not reserved in context '{name}'" for name, id in self.highest_ids.items())
+        yield from (f"global IDs are not reserved in context '{name}'" for name in self.highest_global_ids)
+        yield from (f"the row {row.table}/{row.key} differs" for row in (*self.rows, *self.erase_rows))
 
 
-def planned(source: Snapshot, target: Snapshot, gone: Collection[Key], *, exact: bool) -> Plan:
-    """`gone` is what to erase from the target. `exact` says that the target shows its settings as it stores them."""
-    kept = {key: entry for key, entry in target.versions.items() if key not in gone}
-    scopes = source.scopes | {subject for subject, _ in gone}
-    configs = {scope: source.configs.get(scope, {}) for scope in sorted(scopes)}
-    return Plan(
-        [
+@dataclass
+class Deletions:
+    """What the source has deleted of all that was copied from it. Nothing else is ever taken from the target."""
+
+    erased: Collection[Key] = ()
+    """Versions whose permanent delete is to be repeated."""
+    spared: Collection[Key] = ()
+    """Those that are only to be soft-deleted, and keep all that belongs to them."""
+    items: Collection[str] = ()
+    """Settings, associations and rows, as `items_of` names them."""
+
+
+def items_of(snapshot: Snapshot) -> dict[str, str]:
+    """For the ledger: a name for each thing that can be deleted, apart from versions, with its subject or scope."""
+    items = {_setting_item(scope, name): scope for scope, config in snapshot.configs.items() for name in config}
+    items |= {_association_item(key): row.subject for key, row in snapshot.associations.items()}
+    return items | {_row_item(row): row.subject or "" for row in (snapshot.rows or {}).values() if not row.add_only}
+
+
+def planned(source: Snapshot, target: Snapshot, deleted: Deletions, *, exact: bool) -> Plan:
+    """`exact` says that the target shows its settings as it stores them."""
+    kept = {key: entry for key, entry in target.versions.items() if key not in deleted.erased}
+    held_rows, rows = target.rows or {}, source.rows or {}
+    emptied = {subject for subject, _ in deleted.spared} - source.subjects
+    plan = Plan(
+        dissociate=[
             row
             for key, row in target.associations.items()
-            if row.subject in scopes and source.associations.get(key) != row
+            if source.associations.get(key, row) != row or _association_item(key) in deleted.items
         ],
-        [target.versions[key] for key in gone],
-        [e for key, e in source.versions.items() if key not in kept or (kept[key].deleted and not e.deleted)],
-        [e for key, e in source.versions.items() if key in kept and e.deleted and not kept[key].deleted],
-        [row for key, row in source.associations.items() if target.associations.get(key) != row],
-        {s: config for s, config in configs.items() if not _shows(target.configs.get(s, {}), config, exact=exact)},
-        sorted(source.contexts - target.contexts) if exact else [],
-        {context: id for context, id in source.highest_ids.items() if id > target.highest_ids.get(context, 0)},
+        erase=[target.versions[key] for key in deleted.erased],
+        add=[entry for key, entry in source.versions.items() if _is_to_add(entry, kept.get(key))],
+        soft_delete=[
+            entry
+            for key, entry in kept.items()
+            if not entry.deleted and (source.versions[key].deleted if key in source.versions else key in deleted.spared)
+        ],
+        associate=[row for key, row in source.associations.items() if target.associations.get(key) != row],
+        configs={},
+        contexts=sorted(source.contexts - target.contexts) if exact else [],
+        highest_ids=_higher(source.highest_ids, target.highest_ids),
+        highest_global_ids=_higher(source.highest_global_ids, target.highest_global_ids),
+        rows=[row for key, row in rows.items() if key not in held_rows or (held_rows[key] != row and not row.add_only)],
+        erase_rows=[
+            row
+            for row in held_rows.values()
+            if _row_item(row) in deleted.items
+            and row.subject not in emptied
+            and (row.subject, row.version) not in deleted.spared
+        ],
     )
+    # An alias is lifted while its subject is written to, and erasing a subject's last version takes its config.
+    rewritten = {subject for subject in plan.subjects if "alias" in target.configs.get(subject, ())}
+    rewritten.update(entry.subject for entry in plan.erase)
+    for scope in sorted({*source.configs, *target.configs}):
+        held = target.configs.get(scope, {})
+        own = {n: v for n, v in held.items() if scope in emptied or _setting_item(scope, n) not in deleted.items}
+        desired = own | source.configs.get(scope, {})
+        if scope in rewritten or not _shows(held, desired, exact=exact):
+            plan.configs[scope] = desired
+    return plan
+
+
+def own_aliases(source: Snapshot, plan: Plan) -> Iterator[str]:
+    """Each would hide the versions that are copied under its name."""
+    for subject in sorted({entry.subject for entry in plan.add}):
+        if "alias" in plan.configs.get(subject, ()) and "alias" not in source.configs.get(subject, ()):
+            yield f"'{subject}' is an alias at the target, but not at the source"
 
 
 def conflicts(source: Snapshot, target: Snapshot, gone: Collection[Key]) -> Iterator[str]:
@@ -85,7 +143,8 @@ def conflicts(source: Snapshot, target: Snapshot, gone: Collection[Key]) -> Iter
     for key, entry in source.versions.items():
         if (other := target.versions.get(key)) and other.id != entry.id and key not in gone:
             yield f"{entry} has ID {entry.id} at the source, but ID {other.id} at the target"
-    for subject in sorted(source.subjects & target.other_subjects):
+    documents = {entry.subject for entry in source.versions.values() if entry.format not in RECORD_FORMATS}
+    for subject in sorted((source.subjects - documents) & target.other_subjects):
         yield f"'{subject}' holds documents of another format at the target"
     subjects = source.subjects | {subject for subject, _ in gone}
     for place, row in source.associations.items():
@@ -150,14 +209,35 @@ def waves(entries: Iterable[Entry], *, keep_order: bool = True) -> list[list[Ent
     return result
 
 
+def _is_to_add(entry: Entry, held: Entry | None) -> bool:
+    if held is None or (held.deleted and not entry.deleted):
+        return True
+    # A soft delete, which is planned apart, also ends a deprecation.
+    return entry.details not in (None, held.details) and held.deleted == entry.deleted
+
+
+def _higher(wanted: Mapping[str, int], held: Mapping[str, int]) -> dict[str, int]:
+    return {context: id for context, id in wanted.items() if id > held.get(context, 0)}
+
+
+def _setting_item(scope: str, name: str) -> str:
+    return f"config/{name}/{scope}"
+
+
+def _association_item(key: tuple[str, str]) -> str:
+    return f"association/{key[1]}/{key[0]}"
+
+
+def _row_item(row: StoredRow) -> str:
+    return f"row/{row.table}/{row.key}"
+
+
 def _fault(entry: Entry, versions: Mapping[Key, Entry], first: Entry) -> str | None:
     try:
         names.checked_subject(entry.subject)
         checked_rules(entry.rule_set)
     except SchemaryError as error:
         return f"is not valid: {error}"
-    if entry.format not in RECORD_FORMATS:
-        return f"has the unknown schema type {entry.format}"
     if not (entry.text.strip() and 0 <= entry.id <= MAX_NUMBER and 0 < entry.number <= MAX_NUMBER):
         return "has no text, or a number or ID that is out of range"
     if property_of(entry.metadata, "__enc__") == "true":
@@ -167,7 +247,7 @@ def _fault(entry: Entry, versions: Mapping[Key, Entry], first: Entry) -> str | N
     for subject, number in entry.targets:
         if (subject, number) not in versions:
             return f"refers to version {number} of '{subject}', which is not there"
-        if versions[subject, number].format != entry.format:
+        if entry.details is None and versions[subject, number].format != entry.format:
             return f"refers to version {number} of '{subject}', which is of another schema type"
     return None
 

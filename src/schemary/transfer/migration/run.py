@@ -1,30 +1,40 @@
-"""A migration from beginning to end.
+"""A migration from beginning to end. It prints nothing, and needs no terminal.
 
-Nothing is kept between runs. Each round reads both sides and writes the difference, and a migration is under way for
-as long as the target's default context is in IMPORT mode.
+Each round reads both sides and writes the difference, and a migration is under way for as long as the target's default
+context is in IMPORT mode. A plain run only adds and overwrites. Following, and the run that finishes it, also *mirror*:
+they take from the target what was copied from the source and is deleted there.
 """
 
 import time
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Protocol
-
-from msgspec import Struct
 
 from schemary.client.errors import Unavailable, Unreachable
 from schemary.errors import SchemaryError
 from schemary.model import names
-from schemary.model.inheritance import DEFAULT_MODE
-from schemary.transfer.migration.plan import Plan, conflicts, faults, pin_references, pin_settings, planned
+from schemary.transfer.migration import fitting, modes
+from schemary.transfer.migration.continuity import age_of, require_same_source
+from schemary.transfer.migration.ledger import Ledger
+from schemary.transfer.migration.outcome import Changes, Outcome, missing, notes_on, spared_note
+from schemary.transfer.migration.plan import (
+    Deletions,
+    Plan,
+    conflicts,
+    faults,
+    items_of,
+    own_aliases,
+    pin_references,
+    pin_settings,
+    planned,
+)
 from schemary.transfer.migration.remote import Remote
-from schemary.transfer.migration.snapshot import ROOT_SCOPES, Key, MigrationError, Snapshot
-from schemary.transfer.migration.writing import IMPORT, Writer
+from schemary.transfer.migration.snapshot import IMPORT, Key, MigrationError, Snapshot, require_none
+from schemary.transfer.migration.writing import Writer
 from schemary.transfer.progress import Progress
-from schemary.transfer.unportable import some_of
 
 _ROUNDS = 4
 """A source that is written to during one round needs another."""
-_LINES_SHOWN = 20
 
 
 class Source(Protocol):
@@ -37,77 +47,65 @@ class Source(Protocol):
         """Whether a version that `read` left out is surely gone."""
 
 
-class Changes(Struct):
-    versions_copied: int = 0
-    versions_soft_deleted: int = 0
-    versions_erased: int = 0
-    configs: int = 0
-    modes: int = 0
-    associations: int = 0
-    id_counters: int = 0
-
-    def add(self, plan: Plan) -> "Changes":
-        self.versions_copied += len(plan.add)
-        self.versions_soft_deleted += len(plan.soft_delete)
-        self.versions_erased += len(plan.erase)
-        self.configs += len(plan.configs)
-        self.associations += len(plan.associate) + len(plan.dissociate)
-        self.id_counters += len(plan.highest_ids)
-        return self
-
-
-class Outcome(Struct):
-    subjects: int
-    versions: int
-    changes: Changes
-    verified: bool
-    notes: list[str]
-
-
 @dataclass
 class _Round:
+    read: Snapshot
+    """The source as it was read."""
     source: Snapshot
+    """The part of it that is copied."""
     target: Snapshot
+    deleted: Deletions
     plan: Plan
 
 
 class Migration:
-    def __init__(self, source: Source, target: Remote, progress: Progress, *, exclude: Collection[str] = ()) -> None:
+    def __init__(
+        self,
+        source: Source,
+        target: Remote,
+        progress: Progress,
+        *,
+        exclude: Collection[str] = (),
+        allow_partial: bool = False,
+        permanent_deletes: bool = False,
+    ) -> None:
         self._source, self._target, self._exclude = source, target, exclude
-        self._writer = Writer(target, source.name, progress)
+        self._allow_partial, self._permanent_deletes = allow_partial, permanent_deletes
+        self._writer, self._ledger = Writer(target, source.name, progress), Ledger(target, source.name)
         self._seen: set[Key] = set()
 
     def dry_run(self, *, follow: bool, finish: bool) -> Outcome:
-        now = self._compare(self._read(), erasing=follow or (finish and self._target.importing()))
-        changes = Changes(modes=len(_mode_changes(now))).add(now.plan)
-        return _outcome(now, changes, verified=False)
+        now = self._compare(self._source.read(), mirror=follow or (finish and self._target.importing()))
+        changes = Changes(modes=len(self._mode_changes(now))).add(now.plan)
+        return _outcome(now, changes, compared=False)
 
     def run(self, *, finish: bool) -> Outcome:
-        """Copy, compare, and open the target. Only the end of a followed migration erases anything."""
-        erasing, changes = finish and self._target.importing(), Changes()
-        now = self._compare(self._read(), erasing=erasing)
-        changes.modes = len(_mode_changes(now))
+        """Copy, compare, and open the target."""
+        mirror, changes = finish and self._target.importing(), Changes()
+        now = self._compare(self._source.read(), mirror=mirror)
+        changes.modes = len(self._mode_changes(now))
         if now.plan:
             try:
-                now = self._converge(now, changes, erasing=erasing)
+                now = self._converge(now, changes, mirror=mirror)
             except SchemaryError as error:
                 raise MigrationError(
                     f"{error}\nThe migration is not complete, and the target may still be in IMPORT mode. "
                     "Run it again to go on."
                 ) from error
-        if _mode_changes(now):
-            self._writer.set_modes(_final_modes(now), now.target.modes)
+        if self._mode_changes(now):
+            self._writer.set_modes(self._final_modes(now), now.target.modes)
             now.target = self._read_target(now.source)
-            require_none("The target did not take these modes", map(names.describe, _mode_changes(now)))
-        return _outcome(now, changes, verified=True)
+            require_none("The target did not take these modes", map(names.describe, self._mode_changes(now)))
+        self._ledger.clear()
+        return _outcome(now, changes, compared=True)
 
     def follow(self, seconds: float, copied: Callable[[Changes], None], say: Callable[[str], None]) -> None:
         """Return once another process has finished the migration."""
-        now = self._compare(self._read(), erasing=True)
-        self._writer.enter_import_mode(now.source, now.target, now.source.scopes)
-        self._writer.carry_out(now.plan, now.source, now.target)
-        for note in now.source.notes:
-            say(note)
+        now = self._compare(self._source.read(), mirror=True)
+        self._enter_import_mode(now, now.source.scopes)
+        self._write(now, mirror=True)
+        said: set[str] = set()
+        _say_new(now, said, say)
         copied(Changes().add(now.plan))
         trouble, spent = None, 0.0
         while True:
@@ -118,6 +116,7 @@ class Migration:
                 if not self._target.importing():
                     return
                 now = self._keep_up(now, copied)
+                _say_new(now, said, say)
                 trouble = None
             except (Unreachable, Unavailable) as error:
                 if str(error) != trouble:
@@ -130,109 +129,137 @@ class Migration:
             spent = 0 if trouble else time.monotonic() - began
 
     def _keep_up(self, last: _Round, copied: Callable[[Changes], None]) -> _Round:
-        source = self._read()
-        if source == last.source:
+        read = self._source.read()
+        if read == last.read and not last.plan:
             return last
-        now = self._compare(source, erasing=True)
-        if now.plan and self._target.importing():
-            self._write(now)
-            copied(Changes().add(now.plan))
+        now = self._compare(read, mirror=True, written=last.source if read == last.read else None)
+        _require_progress(last, now)
+        if self._target.importing():
+            self._write(now, mirror=True)
+            if now.plan:
+                copied(Changes().add(now.plan))
         return now
 
-    def _converge(self, now: _Round, changes: Changes, *, erasing: bool) -> _Round:
+    def _converge(self, now: _Round, changes: Changes, *, mirror: bool) -> _Round:
         for _ in range(_ROUNDS):
-            self._write(now)
+            self._write(now, mirror=mirror)
             changes.add(now.plan)
-            last, now = now, self._compare(self._read(), erasing=erasing, written=now.source)
+            last, now = now, self._compare(self._source.read(), mirror=mirror, written=now.source)
             if not now.plan:
                 return now
-            if now.source == last.source and now.plan == last.plan:
-                require_none("After copying, the target still differs from the source", now.plan.differences())
+            _require_progress(last, now)
         raise MigrationError("The source keeps changing. Use --follow, stop its writers, and then use --finish.")
 
-    def _write(self, now: _Round) -> None:
-        self._writer.enter_import_mode(now.source, now.target, now.plan.subjects | now.plan.configs.keys())
+    def _write(self, now: _Round, *, mirror: bool) -> None:
+        """The ledger learns of an item before it is copied, and forgets it only after it is deleted."""
+        if now.plan:
+            self._enter_import_mode(now, now.plan.subjects | now.plan.configs.keys())
+        items = items_of(now.source) | age_of(now.read) if mirror else {}
+        self._ledger.add(items)
         self._writer.carry_out(now.plan, now.source, now.target)
+        if mirror and not now.source.unreadable:
+            self._ledger.keep_only(items)
 
-    def _read(self) -> Snapshot:
-        source = self._source.read().without(self._exclude)
-        pin_references(source)
-        if source.revision is not None and not self._target.native:
-            pin_settings(source)
-        return source
+    def _enter_import_mode(self, now: _Round, subjects: Collection[str]) -> None:
+        scopes = modes.import_scopes(now.source, now.target, subjects)
+        own = modes.displaced(now.target, scopes)
+        if not self._ledger.is_stored:
+            modes.require_no_read_only(now.source, own)
+        self._ledger.displace(own)
+        self._writer.set_modes(dict.fromkeys(scopes, IMPORT), now.target.modes)
+
+    def _final_modes(self, now: _Round) -> dict[str, str | None]:
+        return modes.final_modes(now.source, now.target, self._ledger.displaced_modes)
+
+    def _mode_changes(self, now: _Round) -> list[str]:
+        return modes.differing(now.target, self._final_modes(now))
 
     def _read_target(self, source: Snapshot) -> Snapshot:
-        scopes = source.scopes | set(map(names.qualify, source.highest_ids))
-        return self._target.snapshot(scopes=scopes, copied_from=self._source.name)
+        scopes = {*source.scopes, *map(names.qualify, source.highest_ids), *self._ledger.displaced_modes}
+        target = self._target.read_as_target(scopes | self._ledger.scopes, self._source.name)
+        self._ledger.load(target)
+        return target
 
-    def _compare(self, source: Snapshot, *, erasing: bool, written: Snapshot | None = None) -> _Round:
+    def _compare(self, read: Snapshot, *, mirror: bool, written: Snapshot | None = None) -> _Round:
         """`written` is the source as it was copied a moment ago, if it was."""
-        if written is None or source.versions != written.versions:
-            require_none("These versions cannot be copied. Mend them, or leave them out with --exclude", faults(source))
+        source = read.without(self._exclude)
         target = self._read_target(source)
         if source.revision and source.revision == target.revision:
             raise MigrationError("The source and the target are the same registry.")
-        gone = set()
-        if erasing:
-            for key in target.versions.keys() & (target.copied | self._seen):
-                if key[0] in self._exclude:
-                    continue
-                entry = source.versions.get(key)
-                if self._source.lacks(key) if entry is None else entry.id != target.versions[key].id:
-                    gone.add(key)
-            self._seen.update(source.versions)
-        heading = "The target does not hold what it was given" if written else "The registries clash"
-        require_none(heading, conflicts(source, target, gone))
-        plan = planned(source, target, gone, exact=self._target.native is not None)
+        gone = self._gone(read, target) if mirror else set()
+        erased = gone if self._permanent_deletes else set()
+        self._fit(source, target, erased)
+        if written is None or source.versions != written.versions:
+            require_none("These versions cannot be copied. Mend them, or leave them out with --exclude", faults(source))
+        is_reused = bool(gone - erased) and not gone.isdisjoint(source.versions)
+        require_none(
+            "The target does not hold what it was given" if written else "The registries clash",
+            conflicts(source, target, erased),
+            "To repeat the source's permanent deletes, give --permanent-deletes." if is_reused else "",
+        )
+        if not self._allow_partial:
+            require_none(
+                "The copy would not be whole. These would be left behind",
+                missing(source),
+                "To copy the rest all the same, give --allow-partial.",
+            )
+        deleted = Deletions(erased, gone - erased, self._deleted_items(read, source) if mirror else ())
+        plan = planned(source, target, deleted, exact=self._target.native is not None)
+        require_none("The registries clash", own_aliases(source, plan))
+        if plan and deleted.items:
+            # Settings are read last, so they may come from a registry that took the source's place during the read.
+            self._gone(self._source.read(), target)
         if written and not self._target.native:
             # Another product need not say how high its counter is.
             plan.highest_ids = {c: id for c, id in plan.highest_ids.items() if id > written.highest_ids.get(c, 0)}
-        return _Round(source, target, plan)
+        return _Round(read, source, target, deleted, plan)
+
+    def _fit(self, source: Snapshot, target: Snapshot, erased: Collection[Key]) -> None:
+        origin = self._source if isinstance(self._source, Remote) else None
+        if source.rows is None or target.rows is None:
+            fitting.fit_to_confluents_api(source, origin, self._exclude)
+        else:
+            fitting.fit_global_ids(source, target, erased)
+        fitting.note_encryption_keys(source, origin)
+        pin_references(source)
+        if source.revision is not None and not self._target.native:
+            pin_settings(source)
+
+    def _gone(self, source: Snapshot, target: Snapshot) -> set[Key]:
+        """The copied versions that the source has permanently deleted. Refuses a source that has lost them instead."""
+        copied = {key for key in target.versions.keys() & (target.copied | self._seen) if key[0] not in self._exclude}
+        gone = []
+        for key in sorted(copied):
+            entry = source.versions.get(key)
+            if self._source.lacks(key) if entry is None else entry.id != target.versions[key].id:
+                gone.append(target.versions[key])
+        require_same_source(source, self._ledger.items, copied, gone, erasing=self._permanent_deletes)
+        self._seen.update(source.versions)
+        return {entry.key for entry in gone}
+
+    def _deleted_items(self, read: Snapshot, source: Snapshot) -> set[str]:
+        if source.unreadable:
+            return set()
+        # What is excluded or left behind is still at the source.
+        return self._ledger.items.keys() - items_of(read).keys() - items_of(source).keys()
 
 
-def _final_modes(now: _Round) -> dict[str, str | None]:
-    scopes = now.source.scopes | set(map(names.qualify, now.source.highest_ids))
-    modes = {scope: now.source.modes.get(scope) for scope in scopes}
-    return modes | {scope: None for scope in ROOT_SCOPES if modes[scope] in (IMPORT, "FORWARD")}
+def _require_progress(last: _Round, now: _Round) -> None:
+    if now.plan and now.source == last.source and now.plan == last.plan:
+        require_none("After copying, the target still differs from the source", now.plan.differences())
 
 
-def _mode_changes(now: _Round) -> list[str]:
-    # Another product may show the global mode for a subject that has none.
-    unset = (None,) if now.target.revision is not None else (None, DEFAULT_MODE)
-    return sorted(
-        scope
-        for scope, mode in _final_modes(now).items()
-        if now.target.modes.get(scope) not in ((mode,) if mode else unset)
-    )
+def _say_new(now: _Round, said: set[str], say: Callable[[str], None]) -> None:
+    texts = [*now.source.notes, *(f"Not copied: {each}." for each in missing(now.source))]
+    if spared := [entry.key for entry in now.plan.soft_delete if entry.key in now.deleted.spared]:
+        texts.append(spared_note(spared))
+    for text in texts:
+        if text not in said:
+            say(text)
+    said.update(texts)
 
 
-def _outcome(now: _Round, changes: Changes, *, verified: bool) -> Outcome:
-    source, target = now.source, now.target
-    notes, erased = list(source.notes), {entry.key for entry in now.plan.erase}
-    pairs = [(entry, target.versions[key]) for key, entry in source.versions.items() if key in target.versions]
-    findings = {
-        "Printed differently at the target, so with another GUID": [
-            str(ours) for ours, theirs in pairs if ours.text != theirs.text
-        ],
-        "With another GUID at the target": [
-            str(ours)
-            for ours, theirs in pairs
-            if ours.text == theirs.text and ours.guid and theirs.guid not in (None, ours.guid)
-        ],
-        "Only at the target, and left there": [
-            str(entry) for key, entry in target.versions.items() if key not in source.versions and key not in erased
-        ],
-    }
-    notes += [f"{heading}: {some_of(found)}." for heading, found in findings.items() if found]
-    if any(source.modes.get(scope, "").startswith("READONLY") for scope in ROOT_SCOPES):
-        notes.append(
-            "The source is read-only, and that mode is copied too. "
-            "Open the target with `schemary registry mode set --global --mode READWRITE`."
-        )
-    return Outcome(len(source.subjects), len(source.versions), changes, verified, notes)
-
-
-def require_none(heading: str, problems: Iterable[str]) -> None:
-    if lines := list(problems):
-        more = [f"and {len(lines) - _LINES_SHOWN:,} more"] if len(lines) > _LINES_SHOWN else []
-        raise MigrationError("\n  ".join((f"{heading}:", *lines[:_LINES_SHOWN], *more)))
+def _outcome(now: _Round, changes: Changes, *, compared: bool) -> Outcome:
+    source, notes = now.source, notes_on(now.source, now.target, now.plan, now.deleted.spared)
+    verified = compared and not missing(source)
+    return Outcome(len(source.subjects), len(source.versions), changes, verified, notes, missing(source))

@@ -1,6 +1,7 @@
 """What a registry holds, in one spelling, whichever product it is and however it was read."""
 
-from collections.abc import Callable, Collection, Mapping
+import dataclasses
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,6 +10,7 @@ from msgspec import UNSET, Struct
 from msgspec.structs import replace
 
 from schemary.api.confluent import Association, ConfigBody, SchemaReply
+from schemary.api.transfer import StoredRow, VersionDetails
 from schemary.client.errors import BadReply
 from schemary.errors import SchemaryError
 from schemary.formats.limits import MAX_REFERENCE_DEPTH
@@ -24,12 +26,22 @@ Id = tuple[str, int]
 Config = dict[str, Any]
 """The fields that are set, as a PUT takes them."""
 
+IMPORT = "IMPORT"
 ROOT_SCOPES = (names.GLOBAL_SCOPE, "")
 """These answer with defaults when nothing is set, so a default and no setting cannot be told apart."""
 
 
 class MigrationError(SchemaryError):
     pass
+
+
+_LINES_SHOWN = 20
+
+
+def require_none(heading: str, problems: Iterable[str], advice: str = "") -> None:
+    if lines := list(problems):
+        more = [f"and {len(lines) - _LINES_SHOWN:,} more"] if len(lines) > _LINES_SHOWN else []
+        raise MigrationError("\n  ".join((f"{heading}:", *lines[:_LINES_SHOWN], *more)) + (advice and f"\n{advice}"))
 
 
 class Entry(Struct, frozen=True, gc=False):
@@ -45,6 +57,8 @@ class Entry(Struct, frozen=True, gc=False):
     guid: str | None
     """If the registry gave one."""
     created_at: int | None
+    details: VersionDetails | None = None
+    """Only from one Schemary to another."""
 
     @property
     def key(self) -> Key:
@@ -79,11 +93,23 @@ class Snapshot:
     highest_ids: dict[str, int] = field(default_factory=dict)
     associations: dict[tuple[str, str], Association] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    unreadable: list[str] = field(default_factory=list)
+    """What the registry holds, or may hold, and did not show. So what is absent here need not be absent there."""
+    left_behind: list[str] = field(default_factory=list)
+    """What it showed, and the target cannot be given."""
+    position: int | None = None
+    """Grows with every write, where a source has such a number."""
+    counted: set[str] = field(default_factory=set)
+    """The contexts whose highest ID the registry told, so that no delete lowers it."""
     # Only Schemary tells the rest: see `Inventory`.
     revision: int | None = None
     reserved_ids: dict[Id, str] = field(default_factory=dict)
     other_subjects: set[str] = field(default_factory=set)
     copied: set[Key] = field(default_factory=set)
+    epoch: str | None = None
+    highest_global_ids: dict[str, int] = field(default_factory=dict)
+    rows: dict[tuple[str, str], StoredRow] | None = None
+    ledger: dict[str, str] | None = None
 
     @property
     def subjects(self) -> set[str]:
@@ -110,29 +136,31 @@ class Snapshot:
     def without_defaults(self) -> "Snapshot":
         """A copy without the root scopes' settings that only repeat what would apply anyway."""
         other = self.without(())
-        config, mode = {"compatibility": DEFAULT_LEVEL}, DEFAULT_MODE
+        level: str = DEFAULT_LEVEL
+        mode: str = DEFAULT_MODE
         for scope in ROOT_SCOPES:
-            if other.configs.get(scope) == config:
-                del other.configs[scope]
+            config = other.configs.pop(scope, {})
+            if own := {name: value for name, value in config.items() if (name, value) != ("compatibility", level)}:
+                other.configs[scope] = own
             if other.modes.get(scope) == mode:
                 del other.modes[scope]
-            config, mode = other.configs.get(scope, config), other.modes.get(scope, mode)
+            level, mode = config.get("compatibility", level), other.modes.get(scope, mode)
         return other
 
     def without(self, subjects: Collection[str]) -> "Snapshot":
         """A copy. The IDs of the subjects left out stay used."""
-        return Snapshot(
-            {key: entry for key, entry in self.versions.items() if key[0] not in subjects},
-            {scope: config for scope, config in self.configs.items() if scope not in subjects and config},
-            {scope: mode for scope, mode in self.modes.items() if scope not in subjects},
-            set(self.contexts),
-            dict(self.highest_ids),
-            {key: row for key, row in self.associations.items() if row.subject not in subjects},
-            list(self.notes),
-            self.revision,
-            self.reserved_ids,
-            self.other_subjects,
-            self.copied,
+        return dataclasses.replace(
+            self,
+            versions={key: entry for key, entry in self.versions.items() if key[0] not in subjects},
+            configs={scope: config for scope, config in self.configs.items() if scope not in subjects and config},
+            modes={scope: mode for scope, mode in self.modes.items() if scope not in subjects},
+            contexts=set(self.contexts),
+            highest_ids=dict(self.highest_ids),
+            associations={key: row for key, row in self.associations.items() if row.subject not in subjects},
+            notes=list(self.notes),
+            unreadable=list(self.unreadable),
+            left_behind=list(self.left_behind),
+            rows=None if self.rows is None else {k: row for k, row in self.rows.items() if row.subject not in subjects},
         )
 
 

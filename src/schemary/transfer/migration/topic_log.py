@@ -10,7 +10,9 @@ from msgspec.structs import replace
 from schemary.api.confluent import Association, ConfigBody, SchemaReply
 from schemary.errors import SchemaryError
 from schemary.model import names
+from schemary.model.contracts import MAX_NUMBER
 from schemary.transfer.migration.snapshot import (
+    ROOT_SCOPES,
     Entry,
     Id,
     Key,
@@ -47,7 +49,7 @@ class TopicLog:
         self._numbers: dict[str, set[int]] = {}
         self._holders: dict[Id, set[Key]] = {}
         self._associations: dict[tuple[str | None, ...], Association] = {}
-        self._applied = self._lost = 0
+        self._applied = self._lost = self._missing = 0
         self._offset = -1
         self._time: int | None = None
         self._handlers: dict[str, Callable[[_Key, Fields | None], None]] = {
@@ -67,12 +69,15 @@ class TopicLog:
             raise MigrationError(
                 f"{self._name} has offset {offset} after {self._offset}, so it is not one log in order."
             )
+        self._missing += offset - self._offset - 1
         self._offset, self._time = offset, time
         if key and key.startswith(_OWN_MARK):
             raise MigrationError(f"{self._name} is Schemary's own store. Move it with `schemary backup` and `restore`.")
         try:
             parsed = msgspec.json.decode(key or b"", type=_Key)
-            if parsed.keytype in self._handlers and not (value and self._lost_race(parsed)):
+            if parsed.keytype not in self._handlers:
+                self._skip(f"its key type {parsed.keytype} is unknown")
+            elif not (value and self._lost_race(parsed)):
                 self._handlers[parsed.keytype](
                     parsed, msgspec.json.decode(value, type=Fields | None) if value else None
                 )
@@ -80,7 +85,7 @@ class TopicLog:
         except MigrationError:
             raise
         except (ValueError, RecursionError, SchemaryError) as error:
-            self._state.notes.append(f"The record at offset {offset} cannot be read, and is skipped: {error}")
+            self._skip(f"it cannot be read: {error}")
 
     def snapshot(self) -> Snapshot:
         if self._lost and not self._state.highest_ids:
@@ -90,7 +95,18 @@ class TopicLog:
         snapshot = self._state.without_defaults()
         for association in self._associations.values():
             snapshot.associate(association)
+        snapshot.position = self._offset
+        if self._missing:
+            # Compaction removes all trace of a permanently deleted schema, and each record held one new ID at most.
+            snapshot.highest_ids = {c: min(id + self._missing, MAX_NUMBER) for c, id in snapshot.highest_ids.items()}
+        if not any("compatibility" in snapshot.configs.get(scope, ()) for scope in ROOT_SCOPES):
+            snapshot.notes.append(
+                "The topic sets no global level. If the source's configuration file does, set it on the target."
+            )
         return snapshot
+
+    def _skip(self, reason: str) -> None:
+        self._state.left_behind.append(f"the record at offset {self._offset}, since {reason}")
 
     def _lost_race(self, key: _Key) -> bool:
         if key.seq is None or key.seq == self._offset:
@@ -116,9 +132,7 @@ class TopicLog:
             held = self._state.versions[holder]
             # A soft delete writes the version again, perhaps printed by a later release.
             if holder != entry.key and not same_schema(held, replace(held, text=entry.text), self._state.versions):
-                self._state.notes.append(
-                    f"The record at offset {self._offset} ({entry}) is skipped: ID {entry.id} held another schema."
-                )
+                self._skip(f"it gives {entry} the ID {entry.id}, which held another schema")
                 return None
             entry = replace(entry, text=held.text)
         old = self._state.versions.get(entry.key)

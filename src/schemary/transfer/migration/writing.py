@@ -1,6 +1,6 @@
 """Carrying out a plan on the target. Each step can be repeated, so a run that was cut off can be run again."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, suppress
 from typing import TypeVar
 
@@ -21,19 +21,12 @@ from schemary.transfer.progress import Progress
 
 T = TypeVar("T")
 
-IMPORT = "IMPORT"
 _PLACEHOLDER = "schemary-highest-id"
 
 
 class Writer:
     def __init__(self, target: Remote, source_name: str, progress: Progress) -> None:
         self._target, self._client, self._source_name, self._progress = target, target.client, source_name, progress
-
-    def enter_import_mode(self, source: Snapshot, held: Snapshot, subjects: Collection[str]) -> None:
-        """Put the source's contexts in IMPORT mode, and those of `subjects` that have a mode of their own."""
-        scopes = {*ROOT_SCOPES, *map(names.qualify, {*source.contexts, *source.highest_ids})}
-        scopes.update(subject for subject in subjects if subject in held.modes)
-        self.set_modes(dict.fromkeys(scopes, IMPORT), held.modes)
 
     def set_modes(self, desired: Mapping[str, str | None], held: Mapping[str, str]) -> None:
         """The default context comes last, since its mode is what tells a follower whether to go on."""
@@ -48,32 +41,47 @@ class Writer:
     def carry_out(self, plan: Plan, source: Snapshot, held: Snapshot) -> None:
         # An alias would take the writes that are meant for the subject's own versions.
         aliased = [subject for subject in plan.subjects if "alias" in held.configs.get(subject, ())]
-        self._each("Lifting aliases", self._set_config, [(subject, {}) for subject in aliased])
+        self._replace_configs(held, {subject: _without_alias(held.configs[subject]) for subject in aliased})
         self._each("Deleting associations", self._dissociate, plan.dissociate)
+        for rows in batches(plan.erase_rows, _size):
+            self._send(VersionImport(self._source_name, erased_rows=rows), "the deletion of rows")
         # What refers to an erased version is erased too, or it would have been a fault of the source.
         self._delete(plan.erase, self._erase)
         deleted = self._add_in_batches(plan) if self._target.native else self._add_singly(plan, source)
         self._delete([*plan.soft_delete, *deleted], self._soft_delete)
         self._each("Copying associations", self._associate, plan.associate)
-        # Erasing a subject's last version takes its config with it.
-        lifted = {subject: source.configs.get(subject, {}) for subject in (*aliased, *(e.subject for e in plan.erase))}
-        configs = list((lifted | plan.configs).items())
-        outdated = [scope for scope, config in configs if config and held.configs.get(scope, {}).keys() - config]
-        self._each("Clearing configs", self._set_config, [(scope, {}) for scope in outdated])
-        self._each("Copying configs", self._set_config, configs)
+        self._replace_configs(held, plan.configs)
+        # After the configs, since a row can hold a level that Confluent's API has no name for.
+        for rows in batches(plan.rows, _size):
+            self._send(VersionImport(self._source_name, rows=rows), "rows")
+
+    def _replace_configs(self, held: Snapshot, configs: Mapping[str, Config]) -> None:
+        """A PUT changes only the fields that it names. Schemary clears one that is null, and others may not."""
+        outdated = {scope: held.configs.get(scope, {}).keys() - config for scope, config in configs.items() if config}
+        if self._target.native:
+            configs = {scope: dict.fromkeys(outdated.get(scope, ())) | config for scope, config in configs.items()}
+        else:
+            self._each("Clearing configs", self._set_config, [(scope, {}) for scope in outdated if outdated[scope]])
+        self._each("Copying configs", self._set_config, list(configs.items()))
 
     def _add_in_batches(self, plan: Plan) -> list[Entry]:
-        native = self._target.native
-        assert native is not None
-        versions = (_as_reply(entry) for wave in waves(plan.add) for entry in wave)
+        if plan.highest_global_ids:
+            # First, so that a version which gets a new global ID takes none that another has to keep.
+            self._send(VersionImport(self._source_name, highest_global_ids=plan.highest_global_ids), "the global IDs")
         with self._progress("Copying versions", len(plan.add)) as advance:
-            for batch in batches(versions, lambda version: len(msgspec.json.encode(version))):
-                with _about(f"version {batch[0].version} of '{batch[0].subject}'" if len(batch) == 1 else "versions"):
-                    native.import_versions(VersionImport(self._source_name, batch))
+            for batch in batches((entry for wave in waves(plan.add) for entry in wave), _size):
+                details = [entry.details for entry in batch if entry.details]
+                body = VersionImport(self._source_name, list(map(_as_reply, batch)), details=details)
+                self._send(body, str(batch[0]) if len(batch) == 1 else "versions")
                 advance(len(batch))
         if plan.contexts or plan.highest_ids:
-            native.import_versions(VersionImport(self._source_name, [], plan.contexts, plan.highest_ids))
+            self._send(VersionImport(self._source_name, [], plan.contexts, plan.highest_ids), "the contexts")
         return []
+
+    def _send(self, body: VersionImport, what: str) -> None:
+        assert self._target.native is not None
+        with _about(what):
+            self._target.native.import_versions(body)
 
     def _add_singly(self, plan: Plan, source: Snapshot) -> list[Entry]:
         """Returns what is still to be soft-deleted.
@@ -118,7 +126,7 @@ class Writer:
 
     def _erase(self, entry: Entry) -> None:
         with _about(f"the deletion of {entry}"), suppress(NotFound):
-            self._client.purge_version(*entry.key, force=True)
+            self._client.purge_version(*entry.key)
 
     def _associate(self, row: Association) -> None:
         entry = AssociationEntry(row.subject, row.association_type, row.lifecycle, row.frozen)
@@ -158,6 +166,14 @@ class Writer:
 
     def _each(self, description: str, job: Callable[[T], None], items: Sequence[T]) -> None:
         self._target.fan_out(description, job, items)
+
+
+def _size(item: object) -> int:
+    return len(msgspec.json.encode(item))
+
+
+def _without_alias(config: Config) -> Config:
+    return {name: value for name, value in config.items() if name != "alias"}
 
 
 def _as_reply(entry: Entry) -> SchemaReply:
