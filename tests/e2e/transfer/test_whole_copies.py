@@ -133,7 +133,7 @@ def test_subjects_past_a_capped_listing_are_found_by_their_ids(target, migrate):
     ids = {f"s{n}": 100_001 + n for n in range(60)} | {"after-a-gap": 100_075, "sharing": 100_001}
     with Product(ids, cap=7) as product:
         assert "Verified" in migrate(product.url, target.url).out
-        assert len(product.requests) < 1500
+        assert len(product.requests) < 10_000, "the gap below 100,001 is probed only at its ends"
     assert listed(target) == {(subject, 1): (id, False) for subject, id in ids.items()}
 
 

@@ -6,6 +6,7 @@ ruin the one good copy.
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
+from schemary.model.names import DEFAULT_CONTEXT
 from schemary.transfer.migration.snapshot import Entry, Key, Snapshot, require_none, same_schema
 
 _EPOCH, _POSITION = "source/epoch", "source/position"
@@ -46,7 +47,9 @@ def _signs(
     elif gone and len(gone) == len(copied):
         yield "every version that was copied from it is gone"
     else:
-        for entry in at_risk:
+        # A named context that is still there, but has no version left to ask about, cannot tell its highest ID.
+        silent = source.contexts - source.highest_ids.keys() - {DEFAULT_CONTEXT}
+        for entry in (entry for entry in at_risk if entry.context_id[0] not in silent):
             # Where the highest ID is only that of the versions left, a delete that was seen coming explains it.
             if _was_never_given(entry, source) and (not entry.deleted or entry.context_id[0] in source.counted):
                 yield f"{entry} is gone, and its ID {entry.id} is higher than any that the source knows"
