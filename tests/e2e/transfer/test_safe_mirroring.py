@@ -4,31 +4,13 @@ import pytest
 
 from schemary.testing import RegistryProcess
 from tests.support.cli import Cli
-from tests.support.migrating import PLAIN, either_api, following, trail
+from tests.support.migrating import PLAIN, Relay, either_api, following, trail
 from tests.support.moving import listed, schema, write_dump
 from tests.support.security import Secured, acl, password_of
 from tests.support.server import Http, record
 from tests.support.services import eventually
-from tests.support.stub import Stub
 
 ERASING = "--permanent-deletes"
-
-
-class Relay(Stub):
-    """One address for whichever registry is `behind` it. It hangs up on every write after the first `writes`."""
-
-    def __init__(self, behind, writes=None):
-        super().__init__()
-        self.behind, self.writes = behind, writes
-
-    def answer(self, request):
-        if request.command != "GET" and self.writes is not None:
-            if self.writes == 0:
-                return None
-            self.writes -= 1
-        headers = {"Content-Type": "application/json"}
-        reply = self.behind.send(request.command, request.path, request.body or None, headers)
-        return reply.status, reply.text.encode()
 
 
 def stock(api, *subjects):
