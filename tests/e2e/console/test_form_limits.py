@@ -77,7 +77,7 @@ def test_a_reason_is_kept_whole_or_refused(console, name):
     assert console.admin.get(f"/api/v1/audit?subject={name}")["entries"][0]["reason"] == "é" * 10_000
 
 
-def test_findings_for_another_registry_come_from_its_latest_25_versions(console, name):
+def test_findings_for_another_registry_reach_back_to_its_oldest_version(console, name):
     replies = {
         "/subjects/a/versions": list(range(1, 27)),
         "/compatibility/subjects/a/versions": {"is_compatible": False},
@@ -85,9 +85,9 @@ def test_findings_for_another_registry_come_from_its_latest_25_versions(console,
     }
     with Stub(lambda request: replies.get(request.path.partition("?")[0], (404, {}))) as registry:
         console.visitor.connect(name, registry.url)
-        for lacking, found in ((2, True), (1, False)):
+        for lacking in (2, 1):
             for number in range(1, 27):
                 text = record("R") if number == lacking else record("R", "id")
                 replies[f"/subjects/a/versions/{number}"] = {"id": number, "schema": text}
             page = console.visitor.ok(f"/c/{name}/subjects/a/check", schema=record("R", "id"))
-            assert ("Not compatible" in page, f"against version {lacking}" in page) == (True, found)
+            assert ("Not compatible" in page, f"against version {lacking}" in page) == (True, True)

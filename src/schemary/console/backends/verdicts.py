@@ -1,5 +1,6 @@
 """A registry's verdict on a candidate, with findings even where that registry gives none."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 
@@ -16,7 +17,7 @@ from schemary.formats.source import Source
 from schemary.model import names
 from schemary.registry.subjects import analysis
 
-_MOST_COMPARED = 25
+_COMPARED_AT_ONCE = 25
 _NOTHING_TO_COMPARE = (40401, 40402)
 
 
@@ -58,9 +59,16 @@ def _asked(client: RegistryClient, subject: str, candidate: SchemaRequest) -> Ve
 
 def _our_findings(request: PageRequest, subject: str, candidate: SchemaRequest, level: str) -> list[Finding]:
     client, source = request.registry, source_of(request, names.context_of(subject), candidate)
-    numbers = baselines(sorted(client.versions(subject)), level)[-_MOST_COMPARED:]
-    history = [(number, client.source(client.version(subject, number))) for number in numbers]
+    numbers = baselines(sorted(client.versions(subject)), level)
     # That registry has refused it, so what LENIENT would pass here is of no use.
     compared = partial(analysis.compared, validate=False, lenient=False, explain=True)
-    findings = request.decide(lambda tx: compared(tx, source, history, level)).findings
-    return [replace(finding, passes_if_lenient=False) for finding in findings]
+
+    def against(some: Sequence[int]) -> list[Finding]:
+        history = [(number, client.source(client.version(subject, number))) for number in some]
+        return request.decide(lambda tx: compared(tx, source, history, level)).findings
+
+    # Each version is a request, so older ones are fetched only while the refusal is unexplained.
+    for end in range(len(numbers), 0, -_COMPARED_AT_ONCE):
+        if findings := against(numbers[max(0, end - _COMPARED_AT_ONCE) : end]):
+            return [replace(finding, passes_if_lenient=False) for finding in findings]
+    return []
