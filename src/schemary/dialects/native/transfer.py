@@ -30,7 +30,7 @@ _MAX_SOURCE_LENGTH = 1000
 
 @routes.add("GET", "/backup", on_admin("read", "backups"), reply=bytes)
 async def backup(tx: Transaction, request: Request) -> Reply:
-    """Get a backup file: every row and the audit trail, as of one moment."""
+    """Get a backup file: every row and the audit log, as of one moment."""
     backups.require_whole(tx.state)
     # A full disk is one of the reasons to want a backup.
     with suppress(Full):
