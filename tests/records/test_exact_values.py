@@ -344,3 +344,12 @@ def test_protobuf_refuses_what_is_inexact_or_ambiguous(members):
 def test_json_refuses_what_a_double_or_a_repeated_key_would_hide(schema, text):
     with pytest.raises(InvalidValue):
         Topic("JSON", schema).produce(text)
+
+
+@pytest.mark.parametrize("union", ["oneOf", "anyOf"])
+@pytest.mark.parametrize("tag", [lambda name: {"const": name}, lambda name: {"enum": [name]}])
+def test_a_tagged_union_is_faulted_in_the_branch_that_the_tag_names(union, tag):
+    card = {"by": tag("card"), "brand": {"enum": ["a", "b"]}, "last": {"type": "string"}}
+    topic = Topic("JSON", {union: [{"properties": {"by": tag("cash")}}, {"properties": card}]})
+    with pytest.raises(InvalidValue, match=r"^(brand|last): "):
+        topic.produce('{"by": "card", "brand": "c", "last": 1}')

@@ -1,7 +1,7 @@
 """Records of a JSON Schema: validating them, and saying in a line why one does not fit."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice
 from typing import Any
 
@@ -61,7 +61,17 @@ def causes(errors: Iterable[Any]) -> Iterator[Any]:
     for error in islice(errors, 1000):
         branches = getattr(error.kind, "context", None) if error.kind.name in ("anyOf", "oneOf") else None
         near = [branch for branch in branches or () if not any(_wrong_type(each, error) for each in branch)]
-        yield from causes(min(near, key=len)) if near and all(near) else (error,)
+        yield from causes(min(near, key=partial(_distance, error))) if near and all(near) else (error,)
+
+
+def _distance(union: Any, branch: Sequence[Any]) -> tuple[int, int]:
+    """A property with one allowed value is a tag, and a record with another value did not mean that branch."""
+    depth = len(union.instance_path) + 1
+    return sum(len(error.instance_path) == depth and _allows_one_value(error.kind) for error in branch), len(branch)
+
+
+def _allows_one_value(kind: Any) -> bool:
+    return bool(kind.name == "const" or (kind.name == "enum" and len(kind.options) == 1))
 
 
 def _wrong_type(error: Any, union: Any) -> bool:
