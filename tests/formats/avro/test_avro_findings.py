@@ -44,7 +44,6 @@ def test_a_refusal_says_what_breaks_shows_a_record_and_gives_the_edit():
         (enum("A"), enum("A", "B", default="B"), "forward", "MISSING_ENUM_SYMBOLS", "", "Leave B out"),
         (fixed(4), fixed(8), "forward", "FIXED_SIZE_MISMATCH", "", '"size" back to 4'),
         (decimal(9, 2), decimal(9, 4), "backward", "DECIMAL_SCALE_CHANGED", "", '"scale" back to 2'),
-        (decimal(9, 2), decimal(12, 2), "forward", "DECIMAL_PRECISION_NARROWED", "", "9 or less"),
         (["null", MILLIS], ["null", MICROS], "backward", "TIME_UNIT_CHANGED", "", "timestamp-millis"),
     ],
 )
@@ -65,7 +64,7 @@ def test_each_kind_of_change_has_an_example_and_an_edit_that_passes(before, afte
         (record("a.Old"), record("a.New") | {"aliases": ["Old"]}),
         (record(a="int", b="int"), record(a="int", c=("string", ""))),
         (decimal(9, 2), decimal(12, 2)),
-        (record("x.A", n="string"), [record("y.A", n="int"), record("z.A", n="string")]),
+        (record("x.A", n="string"), [record("z.A", n="string"), record("y.A", n="int")]),
     ],
 )
 def test_safe_changes_pass_without_warnings(before, after):
@@ -77,7 +76,7 @@ def test_safe_changes_pass_without_warnings(before, after):
     ("before", "after", "result"),
     [
         ("long", "double", "9007199254740993 is read as 9007199254740992.0"),
-        ("bytes", "string", "the bytes are not UTF-8, so they are not a string"),
+        ("bytes", "string", "the bytes are not UTF-8, so they are not a string (in fastavro)"),
         (enum("A", "B"), enum("A", default="A"), "B is read as A"),
         (record(mail="string"), record(email=("string", "")), 'email: read as its default, ""'),
         (MILLIS, "long", '"2025-03-14T09:30:00Z" is read as 1741944600000'),
@@ -93,7 +92,6 @@ def test_a_change_that_passes_but_loses_data_is_a_warning(before, after, result)
     ("before", "after", "result"),
     [
         (decimal(9, 2), decimal(9, 4), 'price: "19.99" is read as "0.1999"'),
-        (decimal(9, 2), decimal(4, 2), 'price: "123.45" is read as "123.4"'),
         (MILLIS, MICROS, 'price: "2025-03-14T09:30:00Z" is read as "1970-01-21T03:52:24.600000Z"'),
     ],
 )
@@ -115,11 +113,18 @@ def test_every_finding_is_reported_with_an_example_of_its_own():
     }
 
 
-def test_a_field_that_matches_two_by_alias_is_refused_without_an_example():
+def test_a_field_that_matches_two_by_alias_is_refused():
     after = record() | {"fields": [{"name": "a", "type": "int", "aliases": ["b"]}]}
     (finding,) = compare(record(a="int", b="int"), after).findings
-    assert (finding.kind, finding.example) == ("AMBIGUOUS_FIELD_ALIAS", None)
+    assert (finding.kind, finding.example.outcome) == ("AMBIGUOUS_FIELD_ALIAS", "fails")
     assert not compare(record(a="int", b="int"), patched(after, finding.patch)).findings
+
+
+def test_a_narrower_decimal_is_refused_without_an_example_since_libraries_read_it():
+    (finding,) = compare(decimal(9, 2), decimal(12, 2), "forward").findings
+    assert (finding.kind, finding.example) == ("DECIMAL_PRECISION_NARROWED", None)
+    assert "9 or less" in finding.hint
+    assert not compare(decimal(9, 2), patched(decimal(12, 2), finding.patch), "forward").findings
 
 
 def test_a_schema_with_no_finite_value_gets_a_reason_in_place_of_an_example():

@@ -84,16 +84,17 @@ def read_with_aliases(data, writer, reader):
 
 def check_example(finding, writer, reader):
     if finding.example is None:
-        assert "without end" in finding.no_example or "branch" in finding.no_example
+        assert any(reason in finding.no_example for reason in ("without end", "branch", "too long"))
         return
     data = base64.b64decode(finding.example.base64)
     assert writer.codec().encode(finding.example.json) == data
     apache_read(data, writer)
-    if finding.example.outcome == "fails":
+    if finding.kind.startswith(("DECIMAL", "TIME", "LOGICAL", "UNUSABLE")):
+        return  # Only Java applies the reader's logical types, so the interop tests judge these.
+    assert finding.example.outcome == "fails"
+    if "(in Java's Avro)" not in finding.example.result:
         with pytest.raises((avro.errors.AvroException, SchemaResolutionError)):
             read_with_aliases(data, writer, reader)
-    else:
-        assert finding.kind.startswith(("DECIMAL", "TIME"))
 
 
 def test_making_the_suggested_edit_removes_the_finding():

@@ -5,9 +5,10 @@ from functools import cached_property
 from typing import Any, Self
 
 from schemary.formats import effort
-from schemary.formats.avro.compat.advice import advise
+from schemary.formats.avro.compat.advice.kinds import finding
 from schemary.formats.avro.compat.change import Candidate, Change
-from schemary.formats.avro.compat.resolution import Fault, Resolution
+from schemary.formats.avro.compat.faults import Fault
+from schemary.formats.avro.compat.resolution import Resolution
 from schemary.formats.avro.syntax import structure
 from schemary.formats.avro.syntax.document import Document
 from schemary.formats.avro.syntax.model import PRIMITIVES, Named, Record, Type, reachable
@@ -29,8 +30,10 @@ class AvroSchema(Schema):
         parser = Parser(self._document, validate=validate)
         self._referenced: set[str] = set()
         """The roots of all references, however indirect. Confluent prints these by name, and other types in full."""
+        tangled = False
         for reference in references.values():
             parser.include(reference._names)
+            tangled |= reference._tangled
             self._referenced |= reference._referenced
             if isinstance(reference.root, Named):
                 self._referenced.add(reference.root.name)
@@ -40,6 +43,8 @@ class AvroSchema(Schema):
         self.name = self.root.name if isinstance(self.root, Record) else None
         # With aliases or repeated short names, one type can meet many others, and comparing can take quadratic time.
         self.plain = len({node.short_name for node in self._names.values() if not node.aliases}) == len(self._names)
+        self._tangled: bool = tangled or parser.has_field_aliases or not self.plain
+        """Whether libraries may pair its types and fields otherwise than by their names."""
         if parser.undefined or references:
             # Printing moves definitions to their first use, which may be too deep: refuse now, not later.
             self.text = Printer(self._referenced).text(self.root)
@@ -84,25 +89,32 @@ class AvroSchema(Schema):
     def compare(
         self, earlier: Self, direction: Direction, *, lenient: bool = False, explain: bool = False
     ) -> Comparison:
-        reader, writer = (self.root, earlier.root) if direction == "backward" else (earlier.root, self.root)
-        resolution = Resolution(reader, writer, warn=explain)
+        reader, writer = (self, earlier) if direction == "backward" else (earlier, self)
+        # No library resolves a schema against itself.
+        tangled = reader._tangled and bool(self._references or self._document.data != earlier._document.data)
+        resolution = Resolution(reader.root, writer.root, tangled=tangled, lenient=lenient, warn=explain)
         if not resolution.faults and not resolution.hazards:
             return Comparison()
-        findings = [self._finding(fault, direction) for fault in resolution.faults]
-        warnings = [self._finding(fault, direction) for fault in resolution.hazards]
+        candidate = Candidate(self._document, self._names, self._mentioned, self._documents(), earlier._names)
+        findings = _findings(resolution.faults, direction, candidate)
+        warnings = _findings(resolution.hazards, direction, candidate)
         if explain:
             from schemary.formats.avro.compat.examples import Examples
 
-            examples = Examples(resolution, reader, writer)
-            for fault, finding in zip(resolution.faults + resolution.hazards, findings + warnings, strict=True):
-                examples.attach(fault, finding)
-        return Comparison(findings, warnings)
+            examples = Examples(resolution, reader.root, writer.root)
+            for fault, found in (findings | warnings).items():
+                examples.attach(fault, found)
+        return Comparison(list(findings.values()), list(warnings.values()))
 
-    def _finding(self, fault: Fault, direction: Direction) -> Finding:
-        effort.check()
-        change = Change(fault, direction, Candidate(self._document, self._names, self._mentioned))
-        message, hint, patch = advise(change)
-        return Finding(kind=fault.kind, path=change.path, direction=direction, message=message, hint=hint, patch=patch)
+    def _documents(self) -> dict[str, Document]:
+        """Those of all references, however indirect."""
+        documents: dict[str, Document] = {}
+        pending = list(self._references.items())
+        for name, reference in pending:
+            if name not in documents:
+                documents[name] = reference._document
+                pending += reference._references.items()
+        return documents
 
     def fields(self) -> list[Field]:
         return structure.Rows(self.root).rows
@@ -138,3 +150,18 @@ class AvroSchema(Schema):
         from schemary.formats.avro.records.codec import AvroCodec
 
         return AvroCodec(self.root)
+
+
+def _findings(faults: Sequence[Fault], direction: Direction, candidate: Candidate) -> dict[Fault, Finding]:
+    """One for each edit: a type that is redefined fails in every field that uses it."""
+    findings: dict[Fault, Finding] = {}
+    redefined: set[Named] = set()
+    for fault in faults:
+        effort.check()
+        change = Change(fault, direction, candidate)
+        if fault.kind in ("TYPE_MISMATCH", "MISSING_UNION_BRANCH") and (node := change.redefined()):
+            if node in redefined:
+                continue
+            redefined.add(node)
+        findings[fault] = finding(change)
+    return findings

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from itertools import islice
 from typing import Any, NamedTuple
 
-from schemary.formats.avro.compat.resolution import Fault, Place
+from schemary.formats.avro.compat.faults import Fault, Place
 from schemary.formats.avro.syntax.defaults import DefaultChecker
 from schemary.formats.avro.syntax.document import Document
 from schemary.formats.avro.syntax.model import (
@@ -20,7 +20,7 @@ from schemary.formats.avro.syntax.model import (
 )
 from schemary.formats.avro.syntax.printer import Printer
 from schemary.formats.errors import InvalidSchema
-from schemary.formats.findings import Direction
+from schemary.formats.findings import Direction, Position
 from schemary.formats.text.jsontext import plain
 
 Patch = list[dict[str, Any]]
@@ -36,6 +36,9 @@ class Candidate(NamedTuple):
     document: Document
     names: Mapping[str, Named]
     mentioned: Collection[str]
+    references: Mapping[str, Document]
+    """However indirect, each by the name that its importer gives it."""
+    earlier_names: Mapping[str, Named]
 
 
 class Change:
@@ -63,6 +66,31 @@ class Change:
                 steps.append(union.marker(self._side(place)))
         return "".join(reversed(steps)).removeprefix(".")
 
+    def position(self, holder: Named | Field, key: str = "") -> Position | None:
+        """Of one of the candidate's definitions, or of an attribute in it."""
+        return self._position(holder, f"/{key}" if key else "")
+
+    def type_position(self, place: Place | None = None) -> Position | None:
+        """Of the candidate's type at `place`, or else here, where it is used."""
+        holder, steps = self._site(place or self.place)
+        return self._position(holder, steps) if holder else Position(pointer=steps)
+
+    def redefined(self) -> Named | None:
+        """The candidate's type here, if it replaces the earlier one in every field that used that."""
+        gone = _only_in(self.old, self._candidate.names)
+        come = _only_in(self.new, self._candidate.earlier_names)
+        if len(gone) == len(come) == 1 and list(self.fault.others) == (gone if self.backward else come):
+            return come[0]
+        return None
+
+    def _position(self, holder: Named | Field, steps: str) -> Position | None:
+        if (pointer := self._candidate.document.pointer(holder.source)) is not None:
+            return Position(pointer=pointer + steps)
+        for name, document in self._candidate.references.items():
+            if (pointer := document.pointer(holder.source)) is not None:
+                return Position(file=name, pointer=pointer + steps)
+        return None
+
     def set(self, holder: Named | Field, **values: Any) -> Patch | None:
         """Set attributes of a definition, or with `NO_DEFAULT` remove them."""
         return _set(self._candidate.document.pointer(holder.source), values)
@@ -78,6 +106,11 @@ class Change:
         if key not in holder.source or pointer is None:
             return self.set(holder, **{key: list(values)})
         return [{"op": "add", "path": f"{pointer}/{key}/-", "value": value} for value in values]
+
+    def drop_alias(self, holder: Named | Field, name: str) -> Patch | None:
+        namespace = holder.namespace if isinstance(holder, Named) else ""
+        kept = [alias for alias in holder.source["aliases"] if name not in (alias, f"{namespace}.{alias}")]
+        return self.set(holder, aliases=kept or NO_DEFAULT)
 
     def rename(self, node: Named, like: Named) -> Patch | None:
         name = f"{node.namespace}.{like.short_name}".removeprefix(".")
@@ -144,18 +177,23 @@ class Change:
         return self.set(new, default=NO_DEFAULT) or []
 
     def _pointer(self, place: Place) -> str | None:
+        holder, steps = self._site(place)
+        start = self._candidate.document.pointer(holder.source) if holder else ""
+        return None if start is None else start + steps
+
+    def _site(self, place: Place) -> tuple[Field | None, str]:
+        """The candidate's field that holds its type at `place`, if any does, and the JSON Pointer from there."""
         if place.fields:
-            pointer = self._candidate.document.pointer(place.fields[not self.backward].source)
-            return None if pointer is None else f"{pointer}/type"
+            return place.fields[not self.backward], "/type"
         if place.parent is None:
-            return ""
-        pointer, node, outer = self._pointer(place.parent), self._side(place), self._side(place.parent)
-        if pointer is None or outer is node:
-            return pointer
+            return None, ""
+        (holder, steps), node, outer = self._site(place.parent), self._side(place), self._side(place.parent)
+        if outer is node:
+            return holder, steps
         if isinstance(outer, Union):
-            return f"{pointer}/{outer.indexes[node]}"
+            return holder, f"{steps}/{outer.indexes[node]}"
         assert isinstance(outer, Container)
-        return f"{pointer}/{outer.key}"
+        return holder, f"{steps}/{outer.key}"
 
     def _namespace(self) -> str:
         holder = next((place.parent for place in self.place.route() if place.fields), None)
@@ -198,6 +236,12 @@ class Change:
             if len(pending) > _MAX_PATCH_TYPES:
                 return False
         return True
+
+
+def _only_in(node: Type, others: Mapping[str, Named]) -> list[Named]:
+    """The named branches of `node` that the other version does not define as the same kind of type."""
+    named = [branch for branch in branches(node) if isinstance(branch, Named)]
+    return [branch for branch in named if branch.name not in others or others[branch.name].kind != branch.kind]
 
 
 def _set(pointer: str | None, values: Mapping[str, Any]) -> Patch | None:

@@ -1,16 +1,20 @@
 """Avro's resolution rules: where a reader's schema cannot take what a writer's schema allows.
 
-The verdict is that of Java's `SchemaCompatibility`, with refusals added where a value would change its meaning.
-Each pair of named types is visited once, breadth first, so a fault is reported at the shortest route to it.
+The walk pairs types as the specification does. Where names or aliases leave room for doubt, it asks whether real
+libraries pair them alike. Each pair of named types is visited once, breadth first, so a fault is reported at the
+shortest route to it.
 """
 
-from collections.abc import Iterator, Sequence
-from typing import Any
-
-from msgspec import Struct
+from functools import cached_property
 
 from schemary.formats import effort
-from schemary.formats.avro.syntax.logical import CLOCKS, logical
+from schemary.formats.avro.compat.agreement import Agreement
+from schemary.formats.avro.compat.faults import REFUSED_BY_CONFLUENT, Fault, Pair, Place
+from schemary.formats.avro.compat.java_defaults import Defaults
+from schemary.formats.avro.compat.libraries import Java
+from schemary.formats.avro.compat.matching import BranchIndexes, kinds_match, names_match, written_as
+from schemary.formats.avro.compat.meanings import TOLERATED, bits, difference
+from schemary.formats.avro.syntax.logical import logical
 from schemary.formats.avro.syntax.model import (
     NO_DEFAULT,
     NULL,
@@ -26,15 +30,6 @@ from schemary.formats.avro.syntax.model import (
     branches,
 )
 
-PROMOTIONS = {
-    "int": ("long", "float", "double"),
-    "long": ("float", "double"),
-    "float": ("double",),
-    "string": ("bytes",),
-    "bytes": ("string",),
-}
-"""For a written type, the other types that can read it."""
-
 _LOSSY = {
     ("int", "float"): "PRECISION_LOST",
     ("long", "float"): "PRECISION_LOST",
@@ -42,123 +37,89 @@ _LOSSY = {
     ("bytes", "string"): "BYTES_READ_AS_STRING",
 }
 
-Pair = tuple[Type, Type]
-
-
-class Place(Struct, eq=False):
-    """Two types that meet, and the route from the roots to them."""
-
-    reader: Type
-    writer: Type
-    parent: "Place | None" = None
-    fields: tuple[Field, Field] | None = None
-    """The reader's and the writer's, if the parent is a pair of records."""
-    choice: Pair | None = None
-    """The last point on the route at which another branch of the reader's union could be tried."""
-
-    def inside(self, reader: Type, writer: Type, fields: tuple[Field, Field] | None = None) -> "Place":
-        return Place(reader, writer, self, fields, self.choice)
-
-    def route(self) -> Iterator["Place"]:
-        """From here up to the roots."""
-        place: Place | None = self
-        while place:
-            yield place
-            place = place.parent
-
-
-class Fault(Struct, eq=False):
-    kind: str
-    place: Place
-    field: Field | None = None
-    """The field concerned, when the place is a pair of records."""
-    others: Sequence[Any] = ()
-    """The writer's symbols or branches that the reader lacks, or the fields that `field` may correspond to."""
-
-
-class BranchIndex:
-    """The branches of a reader's union, by what they can read."""
-
-    def __init__(self, reader: Type) -> None:
-        self._exact = {branch.name: branch for branch in branches(reader)}
-        self._primitives = [branch for branch in branches(reader) if type(branch) is Type]
-        self._loose: dict[tuple[str, str], list[Type]] = {}
-        for branch in branches(reader):
-            if isinstance(branch, Named):
-                self._loose.setdefault((branch.kind, branch.short_name), []).append(branch)
-                for alias in branch.aliases:
-                    self._loose.setdefault((branch.kind, f"={alias}"), []).append(branch)
-
-    def matches(self, writer: Type) -> Iterator[Type]:
-        """Best first."""
-        exact = self._exact.get(writer.name)
-        if exact is not None and exact.kind == writer.kind:
-            yield exact
-        elif writer.kind in PROMOTIONS:
-            promoted = [branch for branch in self._primitives if branch.kind in PROMOTIONS[writer.kind]]
-            yield from promoted[:1]
-        if isinstance(writer, Named):
-            for key in (f"={writer.name}", writer.short_name):
-                yield from (branch for branch in self._loose.get((writer.kind, key), ()) if branch is not exact)
-
-
-def names_match(reader: Named, writer: Named) -> bool:
-    return reader.short_name == writer.short_name or writer.name in reader.aliases
-
-
-def written_as(field: Field, writer: Record) -> list[Field]:
-    return [writer.fields[name] for name in (field.name, *field.aliases) if name in writer.fields]
-
 
 class Resolution:
-    def __init__(self, reader: Type, writer: Type, *, warn: bool) -> None:
+    def __init__(self, reader: Type, writer: Type, *, tangled: bool, lenient: bool, warn: bool) -> None:
+        """`tangled`: the reader has aliases, or two types with one short name."""
         self.faults: list[Fault] = []
         self.hazards: list[Fault] = []
-        """What resolves, but can lose data. Found only with `warn`."""
-        self._warn = warn
+        """What passes, but can lose data. Without `warn`, only what `lenient` lets pass."""
+        self._roots, self._tangled, self._warn = Place(reader, writer), tangled, warn
         self._rejected: set[Pair] = set()
-        self._indexes: dict[Type, BranchIndex] = {}
-        # A union can have several branches that answer to one name, and any of them may serve. Each round
-        # rules out those that led to a fault; nearly every schema needs just one round.
+        self.indexes = BranchIndexes()
+        self._round()
+        if self._tangled or self._rival_records:
+            self._check_whole()
+        if lenient and self.faults:
+            self._relax()
+
+    @cached_property
+    def java(self) -> Java:
+        return Java(self._roots.reader, self._roots.writer, self.indexes, self._defaults)
+
+    @cached_property
+    def agreement(self) -> Agreement:
+        return Agreement(self.java)
+
+    @cached_property
+    def _defaults(self) -> Defaults:
+        return Defaults()
+
+    def _check_whole(self) -> None:
+        """What stops Java before it reads a byte, unless it was found on the way."""
+        if self._tangled and not any(fault.kind == "AMBIGUOUS_FIELD_ALIAS" for fault in self.faults):
+            self.faults += self.agreement.whole(self._roots)
+        field = self.java.failing_default
+        if field and not any(fault.field is field for fault in self.faults):
+            self.faults.append(Fault("UNUSABLE_DEFAULT", self._roots, field, (self._defaults.trouble(field),)))
+
+    def _relax(self) -> None:
+        """Keep as faults only what Confluent refuses."""
+        strict, hazards = self.faults, self.hazards
+        # Of several branches that answer to one name, Confluent lets any serve. Each round rules out those that led
+        # to a fault; nearly every schema needs none.
         while True:
-            self._round(Place(reader, writer))
-            failed = self.faults and {fault.place.choice for fault in self.faults if fault.place.choice}
+            refused = [fault for fault in self.faults if fault.kind in REFUSED_BY_CONFLUENT]
+            failed = {fault.place.choice for fault in refused if fault.place.choice}
             if not failed:
                 break
             self._rejected |= failed
+            self._round()
+        kept = {_identity(fault) for fault in refused}
+        self.faults, self.hazards = refused, [fault for fault in strict if _identity(fault) not in kept] + hazards
 
-    def branch(self, reader: Type, writer: Type) -> tuple[Type | None, bool]:
-        """The branch of `reader` that takes `writer`, and whether that is still a guess."""
-        if reader not in self._indexes:
-            self._indexes[reader] = BranchIndex(reader)
-        matches = self._indexes[reader].matches(writer)
+    def _branch(self, reader: Type, writer: Type) -> tuple[Type | None, bool]:
+        """The branch of `reader` that takes `writer`, and whether Confluent has another to try."""
+        matches = self.indexes[reader].matches(writer)
         best = next(matches, None)
         if best is not None and (best, writer) not in self._rejected:
             return best, next(matches, None) is not None
         other = next((match for match in matches if (match, writer) not in self._rejected), None)
         return other or best, other is not None
 
-    def _round(self, roots: Place) -> None:
+    def _round(self) -> None:
         self.faults, self.hazards = [], []
         self._seen: set[Pair] = set()
         self._harmless: set[Pair] = set()
         """Fields' types that were met before, and gave nothing to report."""
         self._renamed: set[Type] = set()
         self._records: list[Place] = []
-        self._visit(roots)
+        self._rival_records = False
+        """Whether a record met a union of several, which Java tries one by one."""
+        self._visit(self._roots)
         for place in self._records:
             self._record(place)
 
     def _visit(self, place: Place) -> None:
         reader, writer = place.reader, place.writer
-        if reader is writer:
+        if reader is writer and not self._tangled:
             return
         if reader.kind == "union" or writer.kind == "union":
-            if inner := _optional_pair(reader, writer):
+            if not self._tangled and (inner := _optional_pair(reader, writer)):
                 self._visit(Place(*inner, place, None, place.choice))
             else:
                 self._unions(place)
-        elif reader.kind != writer.kind and reader.kind not in PROMOTIONS.get(writer.kind, ()):
+        elif not kinds_match(reader, writer):
             self.faults.append(Fault("TYPE_MISMATCH", place, None, (writer,)))
         elif isinstance(reader, Named) and isinstance(writer, Named):
             if (reader, writer) not in self._seen:
@@ -173,13 +134,16 @@ class Resolution:
         effort.check()
         missing, spare = [], dict.fromkeys(branches(place.reader))
         for written in branches(place.writer):
-            match, guess = self.branch(place.reader, written)
+            match, guess = self._branch(place.reader, written)
             if match is None:
                 missing.append(written)
             else:
                 spare.pop(match, None)
                 choice = (match, written) if guess else place.choice
-                self._visit(Place(match, written, place, None, choice))
+                inner = Place(match, written, place, None, choice)
+                if isinstance(written, Named) and isinstance(place.reader, Union):
+                    self._check_branch(inner, place.reader, place.writer)
+                self._visit(inner)
         if not missing:
             return
         lost, gained = ([node for node in nodes if isinstance(node, Named)] for nodes in (missing, spare))
@@ -190,6 +154,11 @@ class Resolution:
             kind = "MISSING_UNION_BRANCH" if isinstance(place.reader, Union) else "TYPE_MISMATCH"
             self.faults.append(Fault(kind, place, None, missing))
 
+    def _check_branch(self, place: Place, union: Union, writer: Type) -> None:
+        self._rival_records |= isinstance(place.writer, Record) and union.records > 1
+        if self._tangled or place.reader.name != place.writer.name:
+            self.faults += self.agreement.branch(place, union, writer)
+
     def _named(self, place: Place, reader: Named, writer: Named) -> None:
         if not names_match(reader, writer):
             self.faults.append(Fault("NAME_MISMATCH", place))
@@ -197,6 +166,8 @@ class Resolution:
             if reader in self._renamed or writer in self._renamed:
                 return
             self._renamed |= {reader, writer}
+        elif self._tangled:
+            self.faults += self.agreement.name(place)
         if reader.kind == "record":
             self._records.append(place)
         elif isinstance(reader, Enum) and isinstance(writer, Enum):
@@ -215,6 +186,10 @@ class Resolution:
         assert isinstance(reader, Record)
         assert isinstance(writer, Record)
         unmatched, written = [], writer.fields
+        if self._tangled and names_match(reader, writer):
+            self.faults += self.agreement.fields(place, reader, writer)
+        # An alias can break a type that is the very same on both sides, as one from a reference is.
+        thorough = self._tangled
         for name, field in reader.fields.items():
             source = written.get(name)
             if field.aliases and (sources := written_as(field, writer)):
@@ -224,7 +199,10 @@ class Resolution:
             if source is None:
                 if field.default is NO_DEFAULT or self._warn:
                     unmatched.append(field)
-            elif field.type is not source.type and (pair := (field.type, source.type)) not in self._harmless:
+                if field.default is not NO_DEFAULT:
+                    self._check_default(place, field)
+            elif (field.type is not source.type or thorough) and (field.type, source.type) not in self._harmless:
+                pair = field.type, source.type
                 reported = len(self.faults) + len(self.hazards)
                 if not _same_scalars(field, source):
                     self._visit(Place(*pair, place, (field, source), place.choice))
@@ -232,6 +210,13 @@ class Resolution:
                     self._harmless.add(pair)
         if unmatched:
             self._unmatched(place, reader, writer, unmatched)
+
+    def _check_default(self, place: Place, field: Field) -> None:
+        node = field.type
+        if field.default is None and isinstance(node, Union) and node.branches and node.branches[0] is NULL:
+            return
+        if trouble := self._defaults.trouble(field):
+            self.faults.append(Fault("UNUSABLE_DEFAULT", place, field, (trouble,)))
 
     def _unmatched(self, place: Place, reader: Record, writer: Record, unmatched: list[Field]) -> None:
         """A field that stands where an unread one of the same type stood was probably renamed."""
@@ -247,18 +232,18 @@ class Resolution:
 
     def _scalar(self, place: Place) -> None:
         reader, writer = place.reader, place.writer
-        read, written = logical(reader), logical(writer)
-        if read and written and read.name == written.name == "decimal":
-            if read.scale != written.scale:
-                self.faults.append(Fault("DECIMAL_SCALE_CHANGED", place))
-            elif read.precision < written.precision:
-                self.faults.append(Fault("DECIMAL_PRECISION_NARROWED", place))
-        elif read and written and len({CLOCKS[one.name].unit for one in (read, written) if one.name in CLOCKS}) == 2:
-            self.faults.append(Fault("TIME_UNIT_CHANGED", place))
-        elif self._warn and (writer.kind, reader.kind) in _LOSSY:
+        found = difference(reader, writer) if reader.props or writer.props else None
+        if found and found.kind != TOLERATED:
+            self.faults.append(Fault(found.kind, place, None, (found,)))
+        elif self._warn and (writer.kind, reader.kind) in _LOSSY and bits(writer) > 16:
             self.hazards.append(Fault(_LOSSY[writer.kind, reader.kind], place))
-        elif self._warn and read != written and not (reader.kind == writer.kind == "string"):
-            self.hazards.append(Fault("LOGICAL_TYPE_CHANGED", place))
+        elif self._warn and found:
+            self.hazards.append(Fault(found.kind, place, None, (found,)))
+
+
+def _identity(fault: Fault) -> tuple[object, ...]:
+    """The same for one fault in two rounds."""
+    return fault.kind, fault.place.reader, fault.place.writer, fault.place.fields, fault.field
 
 
 def _same_scalars(one: Field, other: Field) -> bool:

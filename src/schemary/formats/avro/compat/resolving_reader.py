@@ -1,17 +1,17 @@
-"""Reading bytes with one schema that were written with another, as a consumer does, to see what goes wrong.
+"""Reading bytes with one schema that were written with another, as one library does, to see what goes wrong.
 
 A consumer stops at its first error. This notes it and skips on, so that one record can show any of its faults.
 """
 
-from decimal import Context, Decimal
 from itertools import islice
 from typing import Any, Literal, NamedTuple
 
 from schemary.formats.avro import wire
-from schemary.formats.avro.compat.resolution import PROMOTIONS, Resolution, names_match, written_as
-from schemary.formats.avro.records.forms import form_of
+from schemary.formats.avro.compat.libraries import Java, Library
+from schemary.formats.avro.compat.matching import BranchIndexes, kinds_match, source_of
+from schemary.formats.avro.compat.meanings import difference
+from schemary.formats.avro.compat.stored_values import reinterpret
 from schemary.formats.avro.syntax.document import quote
-from schemary.formats.avro.syntax.logical import logical
 from schemary.formats.avro.syntax.model import (
     INTEGER_BITS,
     NO_DEFAULT,
@@ -35,21 +35,26 @@ class Event(NamedTuple):
     path: Path
     text: str
     field: Field | None = None
-    """The reader's field, when the writer has none for it."""
+    """The reader's field, when it is not filled from the field that it asks for."""
+    blocks: bool = False
+    """Whether it keeps the reader from what lies further along the path."""
 
 
 class Reading:
-    def __init__(self, data: bytes, reader: Type, writer: Type, resolution: Resolution) -> None:
+    def __init__(self, data: bytes, reader: Type, writer: Type, library: Library, indexes: BranchIndexes) -> None:
         self.events: list[Event] = []
-        self._data, self._position, self._resolution = data, 0, resolution
+        self._data, self._position, self._library, self._indexes = data, 0, library, indexes
+        self._java = library if isinstance(library, Java) else None
         self._read(reader, writer, ())
+        if self._java and (obstacle := _obstacle(self._java)):
+            self.events = [event for event in self.events if event.outcome == "fails"]
+            self.events.append(Event("fails", (), obstacle, blocks=True))
 
-    def _read(self, reader: Type | None, writer: Type, path: Path) -> None:
+    def _read(self, reader: Type | None, declared: Type, path: Path) -> None:
         """With no reader, the value is skipped."""
-        if isinstance(writer, Union):
-            writer = writer.branches[self._long()]
+        writer = declared.branches[self._long()] if isinstance(declared, Union) else declared
         if reader is not None:
-            reader = self._match(reader, writer, path)
+            reader = self._match(reader, writer, declared, path)
         if isinstance(writer, Record):
             self._record(reader if isinstance(reader, Record) else None, writer, path)
         elif isinstance(writer, Container):
@@ -67,30 +72,57 @@ class Reading:
             if reader is not None and reader is not writer:
                 self._convert(raw, reader, writer, path)
 
-    def _match(self, reader: Type, writer: Type, path: Path) -> Type | None:
-        match = self._resolution.branch(reader, writer)[0] if isinstance(reader, Union) else reader
-        if match is None or (match.kind != writer.kind and match.kind not in PROMOTIONS.get(writer.kind, ())):
+    def _match(self, reader: Type, writer: Type, declared: Type, path: Path) -> Type | None:
+        match = self._branch(reader, writer, declared, path) if isinstance(reader, Union) else reader
+        if match is None or not kinds_match(match, writer):
+            moved = isinstance(reader, Union) and self._indexes.best(reader, writer)
             problem = f"found {describe(writer)}, expected {describe(reader)}"
-        elif isinstance(match, Named) and isinstance(writer, Named) and not names_match(match, writer):
-            problem = f"found {writer.name}, expected {match.name}"
+            problem = f"found {writer.name}, expected {moved.name}" if moved else problem
+        elif isinstance(match, Named) and isinstance(writer, Named) and not self._library.recognizes(match, writer):
+            name = self._java.rewriting.name(writer) if self._java else writer.name
+            problem = f"found {name}, expected {match.name}"
         elif isinstance(match, Fixed) and isinstance(writer, Fixed) and match.size != writer.size:
             problem = f"found {writer.size} bytes, expected {match.size}"
         else:
             return match
-        self._note("fails", path, problem)
+        self._note("fails", path, problem, blocks=True)
         return None
 
+    def _branch(self, reader: Union, writer: Type, declared: Type, path: Path) -> Type | None:
+        meant = self._indexes.best(reader, writer)
+        if not isinstance(writer, Named):
+            return meant
+        taken = self._library.branch(reader, writer, declared)
+        if taken is not None and meant is not None and taken is not meant:
+            self._note("changes", path, f"{writer.name} is read as {taken.name}, not as {meant.name}", blocks=True)
+        return taken
+
     def _record(self, reader: Record | None, writer: Record, path: Path) -> None:
-        targets = {}
-        for field in reader.fields.values() if reader else ():
-            if sources := written_as(field, writer):
-                targets[sources[0].name] = field.type
-            elif field.default is NO_DEFAULT:
-                self._note("fails", path, "missing from the record, and the reader has no default", field)
-            else:
-                self._note("changes", path, f"read as its default, {quote(field.default)}", field)
+        sources = self._library.sources(reader, writer) if reader else {}
+        if sources is None:
+            self._note("fails", path, "two of its fields go to one of the reader's", blocks=True)
+        fields = list(reader.fields.values()) if reader and sources is not None else []
+        filled = {field: sources[field.name] for field in fields if sources and field.name in sources}
+        for field in fields:
+            if field not in filled:
+                self._fill(field, path)
+        targets, spans = {source: field.type for field, source in filled.items()}, {}
         for name, field in writer.fields.items():
-            self._read(targets.get(name), field.type, (*path, name))
+            start = self._position
+            self._read(targets.get(field), field.type, (*path, name))
+            spans[field] = start, self._position
+        for field, source in filled.items():
+            meant = source_of(field, writer)
+            if meant is None or (meant is not source and self._slice(spans[meant]) != self._slice(spans[source])):
+                self._note("changes", path, f"read from the field {source.name}", field)
+
+    def _fill(self, field: Field, path: Path) -> None:
+        if field.default is NO_DEFAULT:
+            self._note("fails", path, "missing from the record, and the reader has no default", field)
+        elif self._java and (trouble := self._java.defaults.trouble(field)):
+            self._note(trouble.outcome, path, f"missing from the record, and in its default, {trouble.reason}", field)
+        else:
+            self._note("changes", path, f"read as its default, {quote(field.default)}", field)
 
     def _symbol(self, reader: Enum, symbol: str, path: Path) -> None:
         if symbol in reader.symbols:
@@ -111,18 +143,31 @@ class Reading:
         return self._take(writer.size if isinstance(writer, Fixed) else self._long())
 
     def _convert(self, raw: Any, reader: Type, writer: Type, path: Path) -> None:
-        written = _shown(raw, writer)
-        try:
-            read = _shown(raw, reader)
-        except UnicodeDecodeError:
-            self._note("fails", path, "the bytes are not UTF-8, so they are not a string")
-            return
-        if written != read:
-            self._note("changes", path, f"{quote(written)} is read as {quote(read)}")
+        """Java gives a value the reader's meaning. fastavro keeps the writer's."""
+        found = difference(reader, writer)
+        if self._java:
+            if misread := reinterpret(raw, reader, writer, found):
+                self._note(misread.outcome, path, misread.reason)
+        elif (writer.kind, reader.kind) == ("bytes", "string") and found is None:
+            try:
+                raw.decode()
+            except UnicodeDecodeError:
+                self._note("fails", path, "the bytes are not UTF-8, so they are not a string")
 
-    def _note(self, outcome: Literal["fails", "changes"], path: Path, text: str, field: Field | None = None) -> None:
+    def _note(
+        self,
+        outcome: Literal["fails", "changes"],
+        path: Path,
+        text: str,
+        field: Field | None = None,
+        *,
+        blocks: bool = False,
+    ) -> None:
         where = ".".join((*path, field.name) if field else path)
-        self.events.append(Event(outcome, path, f"{where}: {text}" if where else text, field))
+        self.events.append(Event(outcome, path, f"{where}: {text}" if where else text, field, blocks))
+
+    def _slice(self, span: tuple[int, int]) -> bytes:
+        return self._data[span[0] : span[1]]
 
     def _long(self) -> int:
         number, self._position = wire.read_long(self._data, self._position)
@@ -133,18 +178,10 @@ class Reading:
         return self._data[self._position - size : self._position]
 
 
-def _shown(raw: Any, node: Type) -> Any:
-    """What an underlying value means to `node`."""
-    if node.kind in wire.FLOATS:
-        layout = wire.FLOATS[node.kind]
-        return layout.unpack(layout.pack(raw))[0]
-    if isinstance(raw, bytes):
-        raw = raw.decode("utf-8" if node.kind == "string" else "latin-1")
-    meaning, form = logical(node), form_of(node)
-    if meaning is None or form is None:
-        return raw
-    shown = form.show(raw)
-    if meaning.precision and shown is not raw:
-        # Apache's Python library and fastavro round to the precision; Java does not look.
-        return f"{Context(prec=meaning.precision).create_decimal(Decimal(shown)):f}"
-    return shown
+def _obstacle(java: Java) -> str | None:
+    """Why it refuses the two schemas, whatever the record."""
+    if clash := java.rewriting.clash:
+        return f"aliases turn both {clash.first.name} and {clash.second.name} into {java.rewriting.name(clash.first)}"
+    if (field := java.failing_default) and (trouble := java.defaults.trouble(field)):
+        return f"the default of {field.name} cannot be applied: {trouble.reason}"
+    return None

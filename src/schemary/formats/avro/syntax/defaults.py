@@ -23,6 +23,8 @@ _JSON_TYPES: dict[str, tuple[type, ...]] = {
 
 _EMPTY = {"null": None, "boolean": False, "int": 0, "long": 0, "float": 0.0, "double": 0.0, "string": "", "bytes": ""}
 
+_NEUTRAL_SYMBOLS = ("UNKNOWN", "UNSPECIFIED", "UNDEFINED", "UNRECOGNIZED", "UNSET", "NOT_SET", "NONE", "OTHER")
+
 
 class DefaultChecker:
     def __init__(self) -> None:
@@ -78,8 +80,17 @@ def suggested_default(node: Type) -> Any:
     if isinstance(node, Container):
         return [] if node.kind == "array" else {}
     if isinstance(node, Enum):
-        return node.default or next(iter(node.symbols), NO_DEFAULT)
-    if isinstance(node, Fixed) or "logicalType" in node.props:
+        return _neutral_symbol(node) or node.default or next(iter(node.symbols), NO_DEFAULT)
+    if isinstance(node, Fixed) or "logicalType" in node.props or "connect.name" in node.props:
         # Zero would pass for a real date or amount.
         return NO_DEFAULT
     return _EMPTY.get(node.kind, NO_DEFAULT)
+
+
+def _neutral_symbol(node: Enum) -> str | None:
+    """One that claims nothing about old records, such as UNKNOWN or STATUS_UNSPECIFIED."""
+    for word in _NEUTRAL_SYMBOLS:
+        found = [symbol for symbol in node.symbols if f"_{word}_" in f"_{symbol.upper()}_"]
+        if found:
+            return min(found, key=len)
+    return None

@@ -44,10 +44,11 @@ class Union(Type, dict=True):
 
     def marker(self, branch: Type) -> str:
         """What stands for a branch in a path. Only records need telling apart."""
-        return f"<{branch.short_name}>" if isinstance(branch, Record) and self._records > 1 else ""
+        return f"<{branch.short_name}>" if isinstance(branch, Record) and self.records > 1 else ""
 
     @cached_property
-    def _records(self) -> int:
+    def records(self) -> int:
+        """How many of its branches are records."""
         return sum(isinstance(branch, Record) for branch in self.branches)
 
 
