@@ -1,4 +1,4 @@
-"""Verdicts on random edits, judged by Java's Avro and fastavro. SCHEMARY_AVRO_EDITS sets how many; `-s` shows counts."""
+"""Verdicts on random edits, judged by Java's Avro and fastavro. SCHEMARY_AVRO_EDITS sets how many."""
 
 import json
 import os
