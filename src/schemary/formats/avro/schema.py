@@ -30,10 +30,9 @@ class AvroSchema(Schema):
         parser = Parser(self._document, validate=validate)
         self._referenced: set[str] = set()
         """The roots of all references, however indirect. Confluent prints these by name, and other types in full."""
-        tangled = False
         for reference in references.values():
             parser.include(reference._names)
-            tangled |= reference._tangled
+            parser.field_aliases |= reference._field_aliases
             self._referenced |= reference._referenced
             if isinstance(reference.root, Named):
                 self._referenced.add(reference.root.name)
@@ -43,8 +42,7 @@ class AvroSchema(Schema):
         self.name = self.root.name if isinstance(self.root, Record) else None
         # With aliases or repeated short names, one type can meet many others, and comparing can take quadratic time.
         self.plain = len({node.short_name for node in self._names.values() if not node.aliases}) == len(self._names)
-        self._tangled: bool = tangled or parser.has_field_aliases or not self.plain
-        """Whether libraries may pair its types and fields otherwise than by their names."""
+        self._field_aliases: set[str] = parser.field_aliases
         if parser.undefined or references:
             # Printing moves definitions to their first use, which may be too deep: refuse now, not later.
             self.text = Printer(self._referenced).text(self.root)
@@ -90,8 +88,7 @@ class AvroSchema(Schema):
         self, earlier: Self, direction: Direction, *, lenient: bool = False, explain: bool = False
     ) -> Comparison:
         reader, writer = (self, earlier) if direction == "backward" else (earlier, self)
-        # No library resolves a schema against itself.
-        tangled = reader._tangled and bool(self._references or self._document.data != earlier._document.data)
+        tangled = reader._is_tangled_with(writer)
         resolution = Resolution(reader.root, writer.root, tangled=tangled, lenient=lenient, warn=explain)
         if not resolution.faults and not resolution.hazards:
             return Comparison()
@@ -105,6 +102,21 @@ class AvroSchema(Schema):
             for fault, found in (findings | warnings).items():
                 examples.attach(fault, found)
         return Comparison(list(findings.values()), list(warnings.values()))
+
+    def _is_tangled_with(self, writer: Self) -> bool:
+        """Whether libraries may pair types and fields otherwise than by their names."""
+        if self.plain and not self._field_aliases:
+            return False
+        # An alias for what the writer does not have, as most are a version later, does nothing.
+        records = (node for node in writer._names.values() if isinstance(node, Record))
+        aliases = (alias.removeprefix(".") for node in self._names.values() for alias in node.aliases)
+        tangled = (
+            any(not record.fields.keys().isdisjoint(self._field_aliases) for record in records)
+            or not writer._names.keys().isdisjoint(aliases)
+            or len({node.short_name for node in self._names.values()}) < len(self._names)
+        )
+        # No library resolves a schema against itself.
+        return tangled and bool(self._references or self._document.data != writer._document.data)
 
     def _documents(self) -> dict[str, Document]:
         """Those of all references, however indirect."""

@@ -60,11 +60,11 @@ class Agreement:
     def fields(self, place: Place, reader: Record, writer: Record) -> list[Fault]:
         if any(len(written_as(field, writer)) > 1 for field in reader.fields.values() if field.aliases):
             return []  # The specification has no answer either, which is reported.
+        asked = {name: writer.fields.get(name) for name in reader.fields}
+        asked.update((name, source_of(field, writer)) for name, field in reader.fields.items() if field.aliases)
         for library in self.libraries:
             sources = library.sources(reader, writer) or {}
-            wrong = [
-                field for name, field in reader.fields.items() if sources.get(name) is not source_of(field, writer)
-            ]
+            wrong = [field for name, field in reader.fields.items() if sources.get(name) is not asked[name]]
             if not wrong:
                 continue
             if library is not self._java or self._java.rewriting.name(writer) == reader.name:

@@ -35,6 +35,8 @@ _JSON_SORTS: dict[str, tuple[type, ...]] = {
 class Trouble(NamedTuple):
     outcome: Literal["fails", "changes"]
     reason: str
+    not_bytes: bool = False
+    """A string stands for bytes but has other characters, on which fastavro fails."""
 
 
 class Defaults:
@@ -110,7 +112,8 @@ def _scalar(node: Type, value: Any) -> Trouble | None:
     if node.kind in INTEGER_BITS and (value % 1 or not in_range(node.kind, int(value))):
         return Trouble("changes", f"{quote(value)} is cut to fit the type {node.kind}")
     if node.kind in ("bytes", "fixed") and max(value, default="") > "\xff":
-        return Trouble("changes", f"{quote(value)} has a character that is not a byte, which becomes a question mark")
+        reason = f"{quote(value)} has a character that is not a byte, which becomes a question mark"
+        return Trouble("changes", reason, not_bytes=True)
     if isinstance(node, Fixed) and len(value) != node.size:
         return Trouble(
             "changes", f"{quote(value)} is {'padded' if len(value) < node.size else 'cut'} to fit {node.short_name}"

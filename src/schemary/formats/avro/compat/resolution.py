@@ -40,7 +40,7 @@ _LOSSY = {
 
 class Resolution:
     def __init__(self, reader: Type, writer: Type, *, tangled: bool, lenient: bool, warn: bool) -> None:
-        """`tangled`: the reader has aliases, or two types with one short name."""
+        """`tangled`: the reader has an alias for something that the writer has, or two types with one short name."""
         self.faults: list[Fault] = []
         self.hazards: list[Fault] = []
         """What passes, but can lose data. Without `warn`, only what `lenient` lets pass."""
@@ -69,7 +69,7 @@ class Resolution:
         """What stops Java before it reads a byte, unless it was found on the way."""
         if self._tangled and not any(fault.kind == "AMBIGUOUS_FIELD_ALIAS" for fault in self.faults):
             self.faults += self.agreement.whole(self._roots)
-        field = self.java.failing_default
+        field = self.java.failing_default if self._rival_records else None
         if field and not any(fault.field is field for fault in self.faults):
             self.faults.append(Fault("UNUSABLE_DEFAULT", self._roots, field, (self._defaults.trouble(field),)))
 

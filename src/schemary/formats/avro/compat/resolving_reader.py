@@ -7,6 +7,7 @@ from itertools import islice
 from typing import Any, Literal, NamedTuple
 
 from schemary.formats.avro import wire
+from schemary.formats.avro.compat.java_defaults import Defaults
 from schemary.formats.avro.compat.libraries import Java, Library
 from schemary.formats.avro.compat.matching import BranchIndexes, kinds_match, source_of
 from schemary.formats.avro.compat.meanings import difference
@@ -23,6 +24,7 @@ from schemary.formats.avro.syntax.model import (
     Record,
     Type,
     Union,
+    branches,
 )
 from schemary.formats.avro.syntax.printer import describe
 
@@ -121,6 +123,8 @@ class Reading:
             self._note("fails", path, "missing from the record, and the reader has no default", field)
         elif self._java and (trouble := self._java.defaults.trouble(field)):
             self._note(trouble.outcome, path, f"missing from the record, and in its default, {trouble.reason}", field)
+        elif _is_not_bytes(field):
+            self._note("fails", path, "missing from the record, and its default is not bytes", field)
         else:
             self._note("changes", path, f"read as its default, {quote(field.default)}", field)
 
@@ -176,6 +180,11 @@ class Reading:
     def _take(self, size: int) -> bytes:
         self._position += size
         return self._data[self._position - size : self._position]
+
+
+def _is_not_bytes(field: Field) -> bool:
+    trouble = Defaults().trouble(field)
+    return bool(trouble and trouble.not_bytes) and all(branch.kind != "string" for branch in branches(field.type))
 
 
 def _obstacle(java: Java) -> str | None:

@@ -57,7 +57,7 @@ class Parser:
         """The names that are used apart from their definitions."""
         self.undefined: dict[str, tuple[str, object]] = {}
         """Names used before any definition, each as it was written and with the object that holds it."""
-        self.has_field_aliases = False
+        self.field_aliases: set[str] = set()
         self._document, self._validate = document, validate
         self._records: list[Record] = []
         self._repeated: list[Named] = []
@@ -202,7 +202,7 @@ class Parser:
         field.props = _props(row, _FIELD_RESERVED)
         if "aliases" in row:
             field.aliases = self._aliases(row)
-            self.has_field_aliases = True
+            self.field_aliases.update(field.aliases)
         if "order" in row:
             field.order = (_text(row, "order") or "").lower()
             if field.order not in _ORDERS:
