@@ -89,7 +89,7 @@ def check_example(finding, writer, reader):
     data = base64.b64decode(finding.example.base64)
     assert writer.codec().encode(finding.example.json) == data
     apache_read(data, writer)
-    if finding.kind.startswith(("DECIMAL", "TIME", "LOGICAL", "UNUSABLE")):
+    if finding.kind.startswith(("DECIMAL", "TIME", "LOGICAL", "UNUSABLE", "UNION")):
         return  # Only Java applies the reader's logical types, so the interop tests judge these.
     assert finding.example.outcome == "fails"
     if "(in Java's Avro)" not in finding.example.result:

@@ -41,7 +41,7 @@ REFUSED = [
     ([WEB], [record("web.Event", id="string"), APP], "TYPE_MISMATCH", "/0/fields/0/type", "found int"),
     (record(), record(a=(enum("A"), "Z")), "UNUSABLE_DEFAULT", "/fields/0/default", "not a symbol"),
     (record(), record(a=([WEB, "null"], None)), "UNUSABLE_DEFAULT", "/fields/0/default", "needs id"),
-    (record(), record(a=([array("int"), "null"], None)), "UNUSABLE_DEFAULT", "/fields/0/default", "taken for array"),
+    (record(), record(a=([array("int"), "null"], None)), "UNUSABLE_DEFAULT", "/fields/0/default", "an empty array"),
     (record(), record(a=(fixed(4), "")), "UNUSABLE_DEFAULT", "/fields/0/default", "padded"),
     (record(), record(a=(UUID, "")), "UNUSABLE_DEFAULT", "/fields/0/default", "not a valid uuid"),
     (record(a="string"), record(a=UUID), "LOGICAL_TYPE_ADDED", "/fields/0/type", '"guest" is not a valid uuid'),
@@ -62,6 +62,7 @@ REFUSED = [
         "1970-01-21",
     ),
     (connect_decimal(2), connect_decimal(4), "DECIMAL_SCALE_CHANGED", "", '"19.99" is read as "0.1999"'),
+    (["int", MILLIS], MILLIS, "UNION_READ_AS_LOGICAL_TYPE", "", "cannot be converted"),
     (small(16), small(8), "INTEGER_NARROWED", "", "128 is read as -128"),
 ]
 

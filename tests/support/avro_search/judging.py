@@ -25,7 +25,7 @@ def harms(writer, reader, value, result):
     if writer["type"] == "union":
         writer, value = value
     meant = _branch(writer, reader) if reader["type"] == "union" else reader
-    name = result.get("$") if isinstance(result, dict) else None
+    name = result.get("$") if isinstance(result, dict) and reader["type"] == "union" else None
     result = _unnamed(result)
     if meant is None or name not in (None, "name" in meant and full_name(meant)):
         # It was read as another type than the one that the specification picks.
@@ -83,6 +83,8 @@ def _is_default(node, default, result):
     if default == {} and isinstance(result, dict) and result:
         records = [branch for branch in branches(node) if branch["type"] == "record"]
         return any(not any(_fields({"fields": []}, one, {}, result)) for one in records if _has_fields(one, result))
+    if isinstance(result, float) and isinstance(default, int | float):
+        return math.isclose(default, result, rel_tol=1e-6)
     return default == _unnamed(result)
 
 
@@ -96,7 +98,7 @@ def _scalar(writer, reader, value, result):
     width = {"int8": 8, "int16": 16}.get(reader.get("props", {}).get("connect.type"))
     if taken and not _has_form(taken, result):
         yield "fails"
-    elif (
+    if (
         (value != result and not rounded)
         or (meant and taken and meant != taken)
         or (meant and "decimal" in meant and reader["type"] == "string")

@@ -26,6 +26,7 @@ _LIBRARY_FAULTS = (
     "FIELD_ALIAS_IGNORED",
     "NAMESPACE_CHANGED",
     "TYPE_ALIAS_CONFLICT",
+    "UNION_READ_AS_LOGICAL_TYPE",
     "UNUSABLE_DEFAULT",
 )
 """On these the libraries differ, so an example says which one it was read with."""
@@ -95,7 +96,7 @@ class Examples:
         lost, writer, telling = _lost_field(fault), fault.place.writer, True
         if lost and fault.field and isinstance(writer, Record):
             self._sampler.spare = max(self._sampler.spare, 3)
-            value, telling = self._sampler.other_than(lost, fault.field.default)
+            value, telling = self._sampler.other_than(lost, fault.field)
             value = self._sampler.record(writer, {lost.name: value})
         else:
             value = self._witness(fault, path[-1] if path else root_name)

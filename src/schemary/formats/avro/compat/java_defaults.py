@@ -43,7 +43,18 @@ class Defaults:
     def __init__(self) -> None:
         self._troubles: dict[Field, Trouble | None] = {}
 
+    def when_read(self, field: Field) -> Trouble | None:
+        """As `trouble`, and what goes wrong later, when a record is given the default."""
+        trouble, node, value = self.trouble(field), field.type, field.default
+        if isinstance(node, Union) and not (trouble and trouble.outcome == "fails"):
+            # The fast reader, which 1.12.1 uses by default, asks the union for an empty array.
+            branch = next(one for one in node.branches if _could_hold(one, value))
+            if branch.kind == "array" and not (isinstance(value, list | dict) and value):
+                return Trouble("fails", f"{quote(value)} is taken for an empty array, which it cannot make in a union")
+        return trouble
+
     def trouble(self, field: Field, depth: int = 0) -> Trouble | None:
+        """What goes wrong in working out the default."""
         node, value = field.type, field.default
         if type(value) is str and node.kind in ("float", "double"):
             return None  # NaN or an infinity.

@@ -9,6 +9,7 @@ from schemary.formats.avro.compat.faults import Pair
 from schemary.formats.avro.compat.java_aliases import Rewriting
 from schemary.formats.avro.compat.java_defaults import Defaults
 from schemary.formats.avro.compat.matching import BranchIndexes, kinds_match
+from schemary.formats.avro.compat.meanings import logical_meaning
 from schemary.formats.avro.syntax.model import (
     NO_DEFAULT,
     Container,
@@ -187,6 +188,11 @@ class Fastavro:
             if target is not None:
                 sources[target] = field
         return sources
+
+
+def converts_twice(reader: Type, writer: Type) -> bool:
+    """Java 1.12.1 applies the reader's logical type to a union's branch and then to the union, which fails."""
+    return isinstance(writer, Union) and bool(reader.props) and logical_meaning(reader) is not None
 
 
 def _size(node: Type) -> int | None:

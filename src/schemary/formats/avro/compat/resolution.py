@@ -11,7 +11,7 @@ from schemary.formats import effort
 from schemary.formats.avro.compat.agreement import Agreement
 from schemary.formats.avro.compat.faults import REFUSED_BY_CONFLUENT, Fault, Pair, Place
 from schemary.formats.avro.compat.java_defaults import Defaults
-from schemary.formats.avro.compat.libraries import Java
+from schemary.formats.avro.compat.libraries import Java, converts_twice
 from schemary.formats.avro.compat.matching import BranchIndexes, kinds_match, names_match, written_as
 from schemary.formats.avro.compat.meanings import TOLERATED, bits, difference
 from schemary.formats.avro.syntax.logical import logical
@@ -145,6 +145,8 @@ class Resolution:
                     self._check_branch(inner, place.reader, place.writer)
                 self._visit(inner)
         if not missing:
+            if converts_twice(place.reader, place.writer):
+                self.faults.append(Fault("UNION_READ_AS_LOGICAL_TYPE", place))
             return
         lost, gained = ([node for node in nodes if isinstance(node, Named)] for nodes in (missing, spare))
         if len(lost) == len(gained) == 1 and _resembles(gained[0], lost[0]):
@@ -215,7 +217,7 @@ class Resolution:
         node = field.type
         if field.default is None and isinstance(node, Union) and node.branches and node.branches[0] is NULL:
             return
-        if trouble := self._defaults.trouble(field):
+        if trouble := self._defaults.when_read(field):
             self.faults.append(Fault("UNUSABLE_DEFAULT", place, field, (trouble,)))
 
     def _unmatched(self, place: Place, reader: Record, writer: Record, unmatched: list[Field]) -> None:

@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 
 from schemary.formats.avro import wire
 from schemary.formats.avro.compat.java_defaults import Defaults
-from schemary.formats.avro.compat.libraries import Java, Library
+from schemary.formats.avro.compat.libraries import Java, Library, converts_twice
 from schemary.formats.avro.compat.matching import BranchIndexes, kinds_match, source_of
 from schemary.formats.avro.compat.meanings import difference
 from schemary.formats.avro.compat.stored_values import reinterpret
@@ -85,6 +85,8 @@ class Reading:
             problem = f"found {name}, expected {match.name}"
         elif isinstance(match, Fixed) and isinstance(writer, Fixed) and match.size != writer.size:
             problem = f"found {writer.size} bytes, expected {match.size}"
+        elif self._java and converts_twice(reader, declared):
+            problem = f"a union's value cannot be converted to {describe(reader)}"
         else:
             return match
         self._note("fails", path, problem, blocks=True)
@@ -121,7 +123,7 @@ class Reading:
     def _fill(self, field: Field, path: Path) -> None:
         if field.default is NO_DEFAULT:
             self._note("fails", path, "missing from the record, and the reader has no default", field)
-        elif self._java and (trouble := self._java.defaults.trouble(field)):
+        elif self._java and (trouble := self._java.defaults.when_read(field)):
             self._note(trouble.outcome, path, f"missing from the record, and in its default, {trouble.reason}", field)
         elif _is_not_bytes(field):
             self._note("fails", path, "missing from the record, and its default is not bytes", field)

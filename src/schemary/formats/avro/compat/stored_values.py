@@ -37,11 +37,13 @@ class MeaningfulSampler(Sampler):
             sample = meanings.SAMPLES.get(meaning.sense, sample)
         return sample % 2 ** (bits(node) - 1) if node.kind == "int" else sample
 
-    def other_than(self, field: Field, default: Any) -> tuple[Any, bool]:
-        """A value for `field`, and whether one was found that differs from `default`."""
+    def other_than(self, field: Field, reader: Field) -> tuple[Any, bool]:
+        """A value for `field`, and whether one was found that `reader` would not read as its default anyway."""
+        enums = [one for one in branches(reader.type) if isinstance(one, Enum) and one.default == reader.default]
         for branch in filter(self.possible, branches(field.type)):
             for value in self._variety(branch, field.name):
-                if not _resembles(value, default):
+                defaulted = isinstance(branch, Enum) and any(value not in one.symbols for one in enums)
+                if not defaulted and not _resembles(value, reader.default):
                     return self.branch(field.type, branch, value) if isinstance(field.type, Union) else value, True
         return self.value(field.type, field.name), False
 

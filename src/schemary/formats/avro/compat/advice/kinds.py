@@ -29,6 +29,10 @@ _KINDS: dict[str, tuple[Callable[[Change], Advice], Callable[[Change], Position 
     "INTEGER_NARROWED": (values.integer_narrowed, positions.of_type),
     "LOGICAL_TYPE_ADDED": (values.breaking("cannot read {} values that are not of that sort"), positions.of_type),
     "LOGICAL_TYPE_MISMATCH": (values.breaking("will misread or reject the values in {} records"), positions.of_type),
+    "UNION_READ_AS_LOGICAL_TYPE": (
+        values.breaking("cannot convert the values in {} records with Java's Avro"),
+        positions.of_use,
+    ),
     "LOGICAL_TYPE_CHANGED": (values.lossy("will give the values in {} records another meaning"), positions.of_type),
     "PRECISION_LOST": (values.lossy("will round large numbers in {} records"), positions.of_type),
     "BYTES_READ_AS_STRING": (
