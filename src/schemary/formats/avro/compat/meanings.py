@@ -65,7 +65,6 @@ _CONNECT_TEXTS = {
 _CONNECT_BITS = {"int8": 8, "int16": 16}
 
 SAMPLES: dict[str, Any] = {
-    BIG_DECIMAL: "\x04\x07\xcf\x04",
     **dict(_CONNECT_COUNTS.values()),
     **dict(_CONNECT_TEXTS.values()),
 }

@@ -12,7 +12,7 @@ from schemary.formats.avro.compat.meanings import Difference, Meaning, bits
 from schemary.formats.avro.records.forms import MAX_DIGITS, form_of
 from schemary.formats.avro.records.samples import Sampler
 from schemary.formats.avro.syntax.document import quote
-from schemary.formats.avro.syntax.logical import CLOCKS, logical
+from schemary.formats.avro.syntax.logical import CLOCKS
 from schemary.formats.avro.syntax.model import Container, Enum, Field, Fixed, Type, Union, branches
 
 
@@ -21,7 +21,7 @@ class MeaningfulSampler(Sampler):
 
     def value(self, node: Type, name: str) -> Any:
         sample = super().value(node, name)
-        if not node.props or logical(node) or not (type(node) is Type or isinstance(node, Fixed)):
+        if not node.props or form_of(node) or not (type(node) is Type or isinstance(node, Fixed)):
             return sample
         meaning = meanings.meaning_in_avro(node)
         if meaning is None or not meaning.sense:
