@@ -32,6 +32,7 @@ class Report:
     def __init__(self, rules: Rules, direction: Direction, *, explain: bool, no_example: str) -> None:
         self.direction, self.explain = direction, explain
         self.result = Comparison()
+        self.reported: set[tuple[object, ...]] = set()
         self._rules, self._no_example = rules, no_example
 
     def sides(self, candidate: T, earlier: T) -> tuple[T, T]:
@@ -43,9 +44,18 @@ class Report:
         self.result.findings.append(finding)
         return finding
 
-    def warn(self, rule: str, path: str, **words: object) -> None:
-        if self.explain:
-            self.result.warnings.append(self._word(rule, path, "", "", words))
+    def warn(self, rule: str, path: str, **words: object) -> Finding | None:
+        if not self.explain:
+            return None
+        self.result.warnings.append(self._word(rule, path, "", "", words))
+        return self.result.warnings[-1]
+
+    def is_repeat(self, finding: Finding, item: str | None = None) -> bool:
+        """Whether its edit was reached before. `item` tells apart several edits at one position."""
+        key = finding.kind, finding.position, item
+        known = key in self.reported
+        self.reported.add(key)
+        return known
 
     def wants_example(self) -> bool:
         return self.explain and len(self.result.findings) <= MAX_EXAMPLES

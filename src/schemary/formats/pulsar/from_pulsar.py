@@ -30,6 +30,7 @@ from schemary.formats.source import Source
 from schemary.formats.text import jsontext
 
 _AVRO_ONLY_TYPES = ("record", "error", "enum", "fixed", "map", "int", "long", "float", "double", "bytes")
+_NAMING_KEYS = ("name", "namespace", "aliases", "symbols", "type", "items", "values", "fields")
 
 
 class Translated(NamedTuple):
@@ -81,6 +82,10 @@ def _translate(info: SchemaInfo) -> tuple[str, Source | None]:
 
 
 def _avro(text: str) -> Source:
+    if "$" in text:
+        data = jsontext.loads(text)
+        if (renamed := _without_dollars(data)) != data:
+            text = jsontext.dumps(renamed)
     source = Source("AVRO", text)
     try:
         root = cast(AvroSchema, source.validate()).root
@@ -94,6 +99,16 @@ def _avro(text: str) -> Source:
     if isinstance(root, model.Union):
         raise InvalidSchema("Pulsar takes no union as a whole schema; put it in a record's field")
     return source
+
+
+def _without_dollars(data: Any) -> Any:
+    """Java's nested classes and Scala's objects give names with `$`, which Pulsar takes and Avro forbids."""
+    if isinstance(data, list):
+        return [_without_dollars(each) for each in data]
+    if isinstance(data, dict):
+        names = (*_NAMING_KEYS, *(("default",) if data.get("type") == "enum" else ()))
+        return {name: _without_dollars(each) if name in names else each for name, each in data.items()}
+    return data.replace("$", "_") if isinstance(data, str) else data
 
 
 def _json(text: str) -> Source | None:

@@ -49,6 +49,10 @@ class Bundle:
         """The names in `$ref`s for which there is no reference."""
         self._copied = 0
         self._copies: dict[tuple[int, Steps], tuple[Steps, Any]] = {}
+        self.sources: dict[Steps, tuple[str, Steps]] = {}
+        """For each copy, the reference that it came from and its place there."""
+        self._names: dict[int, str] = {}
+        self._relinked: set[int] = set()
         self._taken: dict[Steps, int] = {}
         self._seen: set[tuple[int, str]] = set()
         self.tree = self._copy(document.tree) if document.origins else document.tree
@@ -71,7 +75,9 @@ class Bundle:
             self._is(value, holds, steps)
         elif holds != "any" and not self._visited(value, holds):
             if (address := reference(value)) is not None:
-                self._refer(value, address, holds, steps, origin)
+                # A component is met again under each shape that refers to it, by then pointing to its copy.
+                if id(value) not in self._relinked:
+                    self._refer(value, address, holds, steps, origin)
                 if holds in ("schema", "payload"):
                     self._object(value, "schema", steps, origin)
             else:
@@ -131,6 +137,7 @@ class Bundle:
         elif (target := find(self.tree if source is self._document else source.tree, fragment)) is None:
             self._problem(f"the $ref {address!r} points to nothing", steps)
         elif source is not self._document:
+            self._relinked.add(id(value))
             value["$ref"] = "#" + quote(pointer(*self._import(source, target, name, holds)), safe="/~$")
         elif target.followed().target() is not None:
             self._problem(f"the $ref {address!r} loops, or passes more than {MAX_REFERENCE_DEPTH} others", steps)
@@ -146,6 +153,7 @@ class Bundle:
             label = target.steps[-1] if target.steps else name.rpartition("/")[2].partition(".")[0]
             steps = self._free_place(self._specification.homes.get(holds, _ELSEWHERE), label)
             self._copies[key] = steps, value
+            self.sources[steps] = self._names.setdefault(id(source), name), target.steps
             self._queue.append((value, holds, steps, source))
         return self._copies[key][0]
 

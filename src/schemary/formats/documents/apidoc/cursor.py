@@ -20,6 +20,10 @@ class Cursor(NamedTuple):
         return pointer(*self.steps)
 
     @property
+    def document(self) -> "Cursor":
+        return Cursor(self.root, (), self.root)
+
+    @property
     def present(self) -> bool:
         return self.value is not None
 

@@ -1,6 +1,7 @@
 """Compares the schemas inside two API documents, by the rules of the record formats."""
 
 import re
+from collections import Counter
 from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
@@ -10,7 +11,7 @@ from schemary.formats.documents.apidoc.extractor import DEFINITIONS, Extractor
 from schemary.formats.documents.apidoc.schema import ApiSchema
 from schemary.formats.documents.report import MAX_EXAMPLES, Report
 from schemary.formats.errors import InvalidSchema
-from schemary.formats.findings import Comparison, Direction, Finding
+from schemary.formats.findings import Comparison, Direction, Finding, Position
 from schemary.formats.schema import Schema
 from schemary.formats.table import schema_class
 
@@ -20,52 +21,56 @@ MAX_FINDINGS = 100
 """Past this the verdict is plain, and no more schemas are compared."""
 
 # An API's schemas are nearly always open, yet senders keep to the properties that they declare.
-_TOLERATED = (
-    "OPTIONAL_PROPERTY_ADDED_TO_OPEN_CONTENT_MODEL",
-    "REQUIRED_PROPERTY_WITH_DEFAULT_ADDED_TO_OPEN_CONTENT_MODEL",
-)
+_TOLERATED = ("OPTIONAL_PROPERTY_ADDED_TO_OPEN_CONTENT_MODEL",)
 _WORDS = {
     use: {"record": "value", "records": f"{use}s"}
     | {old + plural: new + plural for old, new in (("consumer", reader), ("producer", writer)) for plural in ("", "s")}
     for use, reader, writer in (("request", "server", "client"), ("response", "client", "server"))
 }
-_ANY_TEXT = {"type": "string"}
 
 
 class _Pair(NamedTuple):
     reader: Cursor
     writer: Cursor
     what: str
+    provable: bool
 
 
 class Embedded:
     """Adds its findings to a report. `taken` is from the reader's document, and `written` from the writer's."""
 
     def __init__(self, candidate: ApiSchema, earlier: ApiSchema, report: Report, *, lenient: bool) -> None:
-        self._report, self._lenient = report, lenient
+        self._candidate, self._report, self._lenient = candidate, report, lenient
+        self.reached = 0
+        """Findings so far, an edit counted once for each schema that has it."""
         names: dict[Steps, str] = {}
         first, second = report.sides(candidate, earlier)
         sides = {"record": (first, second), "request": (first, second), "response": (second, first)}
-        self._extractors = {use: [Extractor(each, use, names) for each in pair] for use, pair in sides.items()}
+        self._extractors = {
+            use: (Extractor(reader, use, names, None), Extractor(writer, use, names, reader))
+            for use, (reader, writer) in sides.items()
+        }
         self._unchanged: set[tuple[Use, str]] = set()
-        self._pending: dict[Use, list[_Pair]] = {}
+        self._pending: dict[Use, dict[object, _Pair]] = {}
 
-    def compare(self, taken: Cursor, written: Cursor, what: str, *, use: Use = "record", text: bool = False) -> None:
-        """Note a pair for `settle`. With `text`, every type of value is sent as text."""
-        pair = _Pair(written, taken, what) if use == "response" else _Pair(taken, written, what)
+    def compare(self, taken: Cursor, written: Cursor, what: str, *, use: Use = "record", provable: bool = True) -> None:
+        """Note a pair for `settle`. Unless it is `provable`, a JSON value would be no sure example."""
+        pair = _Pair(written, taken, what, provable) if use == "response" else _Pair(taken, written, what, provable)
         reader, writer = self._extractors[use]
         (reads, needs), (writes, _) = reader.extract(pair.reader), writer.extract(pair.writer)
-        if not (text and reads == _ANY_TEXT) and not (reads == writes and self._same(use, needs)):
-            self._pending.setdefault(use, []).append(pair)
+        if not (reads == writes and self._same(use, needs)):
+            # Operations that use the same schemas have the same findings.
+            places = pair.reader.followed().steps, pair.writer.followed().steps
+            self._pending.setdefault(use, {}).setdefault((places, repr(reads), repr(writes)), pair)
 
     def settle(self) -> None:
         pending, self._pending = self._pending, {}
         for use, pairs in pending.items():
-            self._settle(use, pairs)
+            self._settle(use, list(pairs.values()))
 
     def _settle(self, use: Use, pairs: list[_Pair]) -> None:
         """Operations share most of their schemas, so they are judged together, and halved only to place a fault."""
-        if len(self._report.result.findings) >= MAX_FINDINGS:
+        if self.reached >= MAX_FINDINGS:
             return
         direction = self._report.direction
         if use == "response":
@@ -75,7 +80,16 @@ class Embedded:
         explain = self._report.explain and len(pairs) == 1 and len(self._report.result.findings) < MAX_EXAMPLES
         result = self._judge(reads, writes, direction, explain=explain)
         if len(pairs) == 1:
-            paths = [self._path(each, reader, pairs[0].reader) for each in result.findings + result.warnings]
+            own = (reader, pairs[0].reader) if direction == "backward" else (writer, pairs[0].writer)
+            paths = []
+            for each in result.findings + result.warnings:
+                paths.append(self._path(each.path, *own))
+                inner = f"#{each.position.pointer}" if each.position else each.path
+                each.position = self._position(self._path(inner, *own))
+                if each.example and not pairs[0].provable:
+                    each.example, each.no_example = None, "The value is sent as text, which either type may read."
+                elif each.example and direction != self._report.direction:
+                    each.example.writer = "candidate" if direction == "forward" else "earlier"
             self._adopt(result, pairs[0].what, paths, use)
         elif result.findings or (result.warnings and len(self._report.result.warnings) < MAX_FINDINGS):
             self._settle(use, pairs[: len(pairs) // 2])
@@ -84,6 +98,8 @@ class Embedded:
     def compare_parsed(self, reader: Schema, writer: Schema, what: str, path: str) -> None:
         candidate, earlier = self._report.sides(reader, writer)
         result = candidate.compare(earlier, self._report.direction, explain=self._report.explain)
+        for each in result.findings + result.warnings:
+            each.position = self._position(path + (each.position and each.position.pointer or ""))
         inner = (each.path.strip("#/") for each in result.findings + result.warnings)
         self._adopt(result, what, [f"{path}/{each}".rstrip("/") for each in inner], "record")
 
@@ -111,15 +127,27 @@ class Embedded:
             result.warnings += [_dropped(each) for each in result.findings if each.kind in _TOLERATED]
         return Comparison([each for each in result.findings if each.kind not in _TOLERATED], result.warnings)
 
-    def _path(self, finding: Finding, reader: Extractor, cursor: Cursor) -> str:
-        name, slash, rest = finding.path.removeprefix(DEFINITIONS).partition("/")
-        if finding.path.startswith(DEFINITIONS) and name in reader.places:
-            return reader.places[name].pointer + slash + rest
-        return cursor.pointer + finding.path.removeprefix("#").rstrip("/")
+    def _path(self, inner: str, extractor: Extractor, cursor: Cursor) -> str:
+        name, slash, rest = inner.removeprefix(DEFINITIONS).partition("/")
+        if inner.startswith(DEFINITIONS):
+            places = (each.places for pair in ((extractor,), *self._extractors.values()) for each in pair)
+            if found := next((each[name] for each in places if name in each), None):
+                return found.pointer + slash + rest
+        return cursor.pointer + inner.removeprefix("#").rstrip("/")
+
+    def _position(self, path: str) -> Position:
+        steps = tuple(step.replace("~1", "/").replace("~0", "~") for step in path.split("/")[1:])
+        return self._candidate.position(steps)
 
     def _adopt(self, result: Comparison, what: str, paths: list[str], use: Use) -> None:
         report = self._report
+        self.reached += len(result.findings)
+        # Several edits can share a position, as two values taken from one enum do.
+        counts: Counter[object] = Counter()
         for index, (finding, path) in enumerate(zip(result.findings + result.warnings, paths, strict=True)):
+            counts[finding.kind, finding.position] += 1
+            if report.is_repeat(finding, f"{path} {counts[finding.kind, finding.position]}"):
+                continue
             word, space, rest = _reworded(finding.message, use).partition(" ")
             message = f"In {what}, {word.lower() if word.istitle() and word.isalpha() else word}{space}{rest}"
             # A patch addresses the schema that was cut out, not the document.
@@ -141,6 +169,7 @@ def _dropped(finding: Finding) -> Finding:
     return Finding(
         kind="OPTIONAL_PROPERTY_REMOVED",
         path=finding.path,
+        position=finding.position,
         direction=finding.direction,
         message=f"The optional property `{name}` was removed, so consumers that use it no longer get it.",
         hint=f"Keep `{name}`, marked deprecated, until no consumer uses it.",

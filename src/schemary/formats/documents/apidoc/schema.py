@@ -9,9 +9,10 @@ from typing import Any, ClassVar, Self
 import msgspec
 
 from schemary.formats.documents.apidoc.bundle import Bundle, Origin, Problem
-from schemary.formats.documents.apidoc.cursor import Cursor
+from schemary.formats.documents.apidoc.cursor import Cursor, Steps
 from schemary.formats.documents.apidoc.shapes import DRAFT_7, Specification
 from schemary.formats.errors import InvalidSchema
+from schemary.formats.findings import Position
 from schemary.formats.schema import Schema
 from schemary.formats.text import jsontext
 from schemary.formats.text.jsonpointer import pointer
@@ -113,6 +114,13 @@ class ApiSchema(Schema):
     def root(self) -> Cursor:
         """Of the document with its references copied in."""
         return self._bundle.root
+
+    def position(self, steps: Steps) -> Position:
+        """Of a value under `root`, in the file that it came from."""
+        for length in (2, 3):
+            if source := self._bundle.sources.get(steps[:length]):
+                return Position(file=source[0], pointer=pointer(*source[1], *steps[length:]))
+        return Position(pointer=pointer(*steps))
 
     def normalized(self) -> str:
         return jsontext.dumps(self.tree, sort_keys=True)

@@ -1,19 +1,27 @@
 """Whether a server on one schema answers every query that a client on the other may send."""
 
+from collections.abc import Mapping
+
 from schemary.formats.documents.graphql.examples import Examples
 from schemary.formats.documents.graphql.rules import RULES
 from schemary.formats.documents.graphql.sdl import Definition, Member, Sdl
 from schemary.formats.documents.report import Report
-from schemary.formats.findings import Comparison, Direction
+from schemary.formats.findings import Comparison, Direction, Position
 
 _BUILT_IN = {"String", "Int", "Float", "Boolean", "ID"}
 _LINKS = {"union": "union member", "directive": "location"}
 _INPUTS = {"input": "input field", "directive": "argument"}
 
 
-def compare(candidate: Sdl, earlier: Sdl, direction: Direction, *, explain: bool) -> Comparison:
+def compare(
+    candidate: Sdl, earlier: Sdl, direction: Direction, files: Mapping[str, str], *, explain: bool
+) -> Comparison:
+    """`files` has the name of each of the candidate's references, by its text."""
     report = Report(RULES, direction, explain=explain, no_example="No short query shows this change.")
     _Walk(*report.sides(candidate, earlier), report).run()
+    for finding in (*report.result.findings, *report.result.warnings):
+        text, line, column = candidate.locate(finding.path) or ("", 1, 1)
+        finding.position = Position(file=files.get(text), line=line, column=column)
     return report.result
 
 
@@ -38,6 +46,10 @@ class _Walk:
                 self._type(name, offered, used)
 
     def _type(self, name: str, offered: Definition, used: Definition) -> None:
+        if used.repeatable and not offered.repeatable:
+            self._refuse("repeatable", name, "directive")
+        if offered.specified_by and used.specified_by and offered.specified_by != used.specified_by:
+            self._refuse("scalar", name, "scalar", offered.specified_by, used.specified_by)
         kept = set(offered.links)
         for link in used.links:
             if link not in kept:
@@ -69,7 +81,7 @@ class _Walk:
             elif given and not _fits(given.type, member.type):
                 self._refuse("input type", path, what, member.type, given.type)
             elif given and given.default is not None and given.default != member.default:
-                self._report.warn("default", path, name=path)
+                self._refuse("default", path, what)
 
     def _refuse(self, rule: str, path: str, what: str, server: str = "", client: str = "", link: str = "") -> None:
         label = what.upper().replace(" ", "_")

@@ -80,6 +80,25 @@ RULES: Rules = {
             "Keep the {name} root as {earlier}.",
         ),
     ),
+    "repeatable": (
+        Wording(
+            "REPEATABLE_REMOVED",
+            "{name} is no longer repeatable, so existing queries that use it twice in one place are rejected.",
+            "Declare {name} repeatable again.",
+        ),
+        Wording(
+            "REPEATABLE_ADDED",
+            "{name} is now repeatable, so servers on the earlier version reject queries that use it twice in one place.",
+            "Leave repeatable out, or use level BACKWARD and upgrade the servers first.",
+        ),
+    ),
+    "scalar": (
+        Wording(
+            "SCALAR_SPECIFICATION_CHANGED",
+            "{name} was specified by {earlier} and is now specified by {candidate}, so its values may be misread.",
+            "Keep {name} as it was, and add a scalar under a new name.",
+        ),
+    ),
     "default": (
         Wording(
             "DEFAULT_CHANGED",

@@ -25,8 +25,10 @@ class GraphQlSchema(Schema):
     def __init__(self, text: str, own: "Sdl", references: Mapping[str, "GraphQlSchema"]) -> None:
         self.text, self._own = text, own
         self._parts: dict[str, Sdl] = {text: own}
-        for reference in references.values():
+        self._files: dict[str, str] = {}
+        for name, reference in references.items():
             self._parts.update(reference._parts)
+            self._files |= {**reference._files, reference.text: name}
 
     @classmethod
     def parse(cls, text: str, references: Mapping[str, Self], *, validate: bool = True) -> Self:
@@ -66,7 +68,7 @@ class GraphQlSchema(Schema):
     ) -> Comparison:
         from schemary.formats.documents.graphql.compare import compare
 
-        return compare(self._whole, earlier._whole, direction, explain=explain)
+        return compare(self._whole, earlier._whole, direction, self._files, explain=explain)
 
     def fields(self) -> list[Field]:
         rows = []

@@ -60,6 +60,8 @@ class Definition:
     links: list[str] = field(default_factory=list)
     """A union's members, or the interfaces that a type implements."""
     one_of: bool = False
+    repeatable: bool = False
+    specified_by: str = ""
 
 
 class Sdl:
@@ -130,14 +132,42 @@ class Sdl:
         for node in self.nodes:
             if isinstance(node, ast.DirectiveDefinitionNode):
                 places = [place.value for place in node.locations]
-                types[f"@{node.name.value}"] = Definition("directive", _doc(node), _members(node, "arguments"), places)
+                found = Definition("directive", _doc(node), _members(node, "arguments"), places)
+                found.repeatable = node.repeatable
+                types[f"@{node.name.value}"] = found
             elif isinstance(node, ast.TypeDefinitionNode | ast.TypeExtensionNode):
                 found = types.setdefault(node.name.value, Definition(_KINDS[node.kind.partition("_")[0]][0], None))
                 found.doc = found.doc or _doc(node)
                 found.members |= _members(node, "fields") | _members(node, "values")
                 found.links += [link.name.value for link in (*_list(node, "interfaces"), *_list(node, "types"))]
                 found.one_of |= any(each.name.value == "oneOf" for each in _list(node, "directives"))
+                for each in _list(node, "directives"):
+                    if each.name.value == "specifiedBy":
+                        found.specified_by = " ".join(ast.print_ast(url.value) for url in _list(each, "arguments"))
         return types
+
+    def locate(self, path: str) -> tuple[str, int, int] | None:
+        """The text, line and column of `Type.field.argument`, or of as much of that path as there is."""
+        first, *rest = path.split(".")
+        found = self._definitions.get(first, [])
+        for step in rest:
+            members = (each for node in found for key in ("fields", "values", "arguments") for each in _list(node, key))
+            found = [each for each in members if each.name.value == step] or found[:1]
+        if not found:
+            return None
+        place = getattr(found[0], "name", found[0]).loc
+        return place.source.body, place.start_token.line, place.start_token.column
+
+    @cached_property
+    def _definitions(self) -> dict[str, list[Any]]:
+        """With a root's entry under `schema` by the name of its operation."""
+        found: dict[str, list[Any]] = {}
+        for node in self.nodes:
+            if hasattr(node, "name"):
+                found.setdefault("@" * isinstance(node, ast.DirectiveDefinitionNode) + node.name.value, []).append(node)
+            for root in _list(node, "operation_types"):
+                found.setdefault(root.operation.value, []).append(root)
+        return found
 
     @cached_property
     def roots(self) -> dict[str, str]:

@@ -2,30 +2,22 @@
 
 import re
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from schemary.formats.documents.apidoc.cursor import Cursor
 from schemary.formats.documents.apidoc.schema import ApiSchema
-from schemary.formats.documents.apidoc.shapes import CONSTRAINTS
+from schemary.formats.documents.apidoc.servers import Address, addresses
+from schemary.formats.documents.openapi.parameters import Parameter, parameter
 from schemary.formats.documents.openapi.specification import METHODS
 
 _TEMPLATE = re.compile(r"\{([^{}]*)\}")
-_COLLECTIONS = {"csv": "commas", "ssv": "spaceDelimited", "pipes": "pipeDelimited", "multi": "repeated"}
+_FLOWS = {"application": "clientCredentials", "accessCode": "authorizationCode"}
 
 Content = dict[str, Cursor]
 """Schemas by media type."""
 
 Credentials = dict[tuple[str, ...], frozenset[str]]
 """Security schemes that are sent together, each with its scopes."""
-
-
-class Parameter(NamedTuple):
-    label: str
-    cursor: Cursor
-    schema: Cursor
-    required: bool
-    style: str
-    """How a list or an object is written. Empty for other types."""
 
 
 class Response(NamedTuple):
@@ -43,6 +35,12 @@ class Operation(NamedTuple):
     responses: dict[str, Response]
     security: list[Credentials]
     """Any one of these will do."""
+    form: dict[str, Parameter]
+    """The formData parameters of version 2.0."""
+    item: Cursor
+
+    def addresses(self) -> dict[Address, Cursor]:
+        return _addresses(self.cursor.document, self.item, self.cursor)
 
 
 def routes(root: Cursor, section: str = "paths") -> Iterator[tuple[str, str, Cursor, Cursor]]:
@@ -72,16 +70,17 @@ def _operation(root: Cursor, label: str, item: Cursor, cursor: Cursor) -> Operat
     for each in (*item.at("parameters").elements(), *cursor.at("parameters").elements()):
         place, name = each.text("in"), each.text("name") or each.reference or ""
         key = positions.get(name, name) if place == "path" else name.lower() if place == "header" else name
-        parameters[place, "" if place == "body" else key] = _parameter(each, f"{place} parameter {name}".strip(), place)
+        parameters[place, "" if place == "body" else key] = parameter(each, f"{place} parameter {name}".strip(), place)
 
     def inherited(key: str) -> Cursor:
         return cursor.at(key) if cursor.at(key).present else root.at(key)
 
     body, required = _content(cursor.at("requestBody")), cursor.at("requestBody").flag("required")
     consumes, produces = (inherited(key).words() for key in ("consumes", "produces"))
+    form = {key[1]: parameters.pop(key) for key in list(parameters) if key[0] == "formData"}
     if sent := parameters.pop(("body", ""), None):
         body, required = dict.fromkeys(consumes or ["application/json"], sent.schema), sent.required
-    elif form := {key[1]: parameters.pop(key) for key in list(parameters) if key[0] == "formData"}:
+    elif form:
         names = [name for name, each in form.items() if each.required]
         schema = {"type": "object", "properties": {name: each.schema.value for name, each in form.items()}}
         whole = cursor.raw("parameters")._replace(value={**schema, "required": names})
@@ -90,26 +89,43 @@ def _operation(root: Cursor, label: str, item: Cursor, cursor: Cursor) -> Operat
         status: _response(each, produces) for status, each in cursor.at("responses").entries() if status[:2] != "x-"
     }
     security = [_credentials(root, each) for each in inherited("security").elements()] or [{}]
-    return Operation(label, cursor, parameters, body, required, responses, security)
+    return Operation(label, cursor, parameters, body, required, responses, security, form, item)
 
 
-def _parameter(cursor: Cursor, label: str, place: str) -> Parameter:
-    schema = next(iter(_content(cursor).values()), cursor.raw("schema"))
-    if inline := not schema.present and isinstance(cursor.value, dict):
-        keys = (*CONSTRAINTS, "items", "format")
-        written: dict[str, Any] = {key: cursor.value[key] for key in keys if key in cursor.value and key != "required"}
-        schema = cursor._replace(value=written)
-    style = ""
-    if schema.followed().text("type") in ("array", "object"):
-        style = _COLLECTIONS.get(cursor.text("collectionFormat") or "csv", "tabs") if inline else _style(cursor, place)
-    return Parameter(label, cursor, schema, cursor.flag("required"), style)
+def _addresses(root: Cursor, item: Cursor, operation: Cursor) -> dict[Address, Cursor]:
+    if root.raw("swagger").present:
+        schemes = operation.at("schemes") if operation.raw("schemes").present else root.at("schemes")
+        place = f"//{root.text('host')}/{root.text('basePath').lstrip('/')}"
+        where = next((root.raw(key) for key in ("basePath", "host") if root.raw(key).present), schemes)
+        return {Address.of(f"{scheme}:{place}"): where for scheme in schemes.words() or [""]}
+    servers = next((each.at("servers") for each in (operation, item) if each.raw("servers").value), root.at("servers"))
+    found = {address: each for each in servers.elements() for address in addresses(each.text("url"), each)}
+    return found or {Address.of(""): servers}
 
 
-def _style(cursor: Cursor, place: str) -> str:
-    style = cursor.text("style") or ("form" if place in ("query", "cookie") else "simple")
-    if style == "form":
-        return "commas" if cursor.raw("explode").value is False else "repeated"
-    return "commas" if style == "simple" else style
+def callbacks(operation: Operation) -> dict[str, Operation]:
+    """By method and address. A callback's name never reaches the wire."""
+    holder = operation.cursor.at("callbacks")
+    return {
+        f"{method} {address}": _operation(holder.document, f"{method} {address}", item, cursor)
+        for name, _ in holder.entries()
+        for method, address, item, cursor in routes(holder, name)
+    }
+
+
+def token_endpoints(operation: Operation) -> dict[str, Cursor]:
+    """Where its clients get their tokens."""
+    root, found = operation.cursor.document, {}
+    own = operation.cursor.at("security")
+    for requirement in (own if own.present else root.at("security")).elements():
+        for scheme in (security_schemes(root).at(name) for name, _ in requirement.entries()):
+            for flow, holder in (
+                (_FLOWS.get(scheme.text("flow"), scheme.text("flow")), scheme),
+                *scheme.at("flows").entries(),
+            ):
+                for key in filter(holder.text, ("authorizationUrl", "tokenUrl", "refreshUrl", "openIdConnectUrl")):
+                    found[f"{flow} {key} {holder.text(key)}".strip()] = holder.raw(key)
+    return found
 
 
 def _response(cursor: Cursor, produces: list[str]) -> Response:
@@ -117,7 +133,7 @@ def _response(cursor: Cursor, produces: list[str]) -> Response:
     if cursor.raw("schema").present:
         content = dict.fromkeys(produces or ["application/json"], cursor.raw("schema"))
     headers = {
-        name.lower(): _parameter(each, f"header {name}", "header") for name, each in cursor.at("headers").entries()
+        name.lower(): parameter(each, f"header {name}", "header") for name, each in cursor.at("headers").entries()
     }
     return Response(cursor, content, headers)
 

@@ -55,6 +55,25 @@ RULES: Rules = {
             "Restore its style and explode, or its collectionFormat.",
         ),
     ),
+    "address": (
+        Wording(
+            "SERVER_REMOVED",
+            "The API is no longer served at {lost}, where existing clients call it. It is now at {candidate}.",
+            "Keep {lost} among the servers, or restore schemes, host and basePath.",
+        ),
+        Wording(
+            "SERVER_ADDED",
+            "New clients call {lost}, and the earlier version is served only at {earlier}.",
+            "Keep one of the earlier addresses among the servers.",
+        ),
+    ),
+    "changed": (
+        Wording(
+            "{label}_CHANGED",
+            "{what} changed, so one side may reject or misread what the other sends.",
+            "Restore it, and offer the new form beside it.",
+        ),
+    ),
     "security": (
         Wording(
             "SECURITY_TIGHTENED",

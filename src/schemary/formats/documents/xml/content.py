@@ -1,30 +1,29 @@
-"""Content models: regular expressions over element names, and whether one takes every sequence that another does."""
+"""Content models: regular expressions over element names, and short runs of children that satisfy them."""
 
-from collections import deque
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
-from schemary.formats.documents.xml.text import Node, qualified
-
-MAX_STEPS = 300_000
-"""For one pair of content models."""
+from schemary.formats.documents.xml.text import Node, namespace_of, qualified
 
 
-class Undecided(Exception):
-    pass
-
-
-class Wildcard(NamedTuple):
+@dataclass(frozen=True)
+class Wildcard:
     namespaces: frozenset[str]
     excluding: bool
-    strict: bool
-    """Whether what it matches must be declared somewhere."""
+    process: str
+    """Its `processContents`."""
+    node: Node | None = field(default=None, compare=False)
+    name: str = ""
+    """In a run of children, the element that it stands for."""
+
+    @property
+    def strict(self) -> bool:
+        return self.process == "strict"
 
     def matches(self, name: str) -> bool:
-        namespace = name[1 : name.find("}")] if name.startswith("{") else ""
-        return (namespace in self.namespaces) != self.excluding
+        return (namespace_of(name) in self.namespaces) != self.excluding
 
     def covers(self, other: "Wildcard") -> bool:
         return (other.strict or not self.strict) and all(map(self.matches, other.stand_ins(self.namespaces)))
@@ -34,12 +33,28 @@ class Wildcard(NamedTuple):
         names = (qualified(namespace, "any") for namespace in sorted({*self.namespaces, *also, "urn:example"}))
         return [name for name in names if self.matches(name)]
 
+    def joined(self, other: "Wildcard | None", *, both: bool) -> "Wildcard":
+        """With the namespaces that both match, or that either does."""
+        if other is None:
+            return self
+        combine = all if both else any
+        excluding = combine((self.excluding, other.excluding))
+        named = (
+            namespace
+            for namespace in self.namespaces | other.namespaces
+            if combine(each.matches(qualified(namespace, "any")) for each in (self, other)) != excluding
+        )
+        return replace(self, namespaces=frozenset(named), excluding=excluding)
+
 
 class Element(NamedTuple):
     name: str
     node: Node
     nillable: bool = False
     fixed: str | None = None
+
+
+Leaf = Element | Wildcard
 
 
 class Particle(NamedTuple):
@@ -59,7 +74,7 @@ class Particle(NamedTuple):
     def optional(self) -> bool:
         return self.low == 0 or (isinstance(self.term, Group) and self.term.optional)
 
-    def leaves(self) -> Iterator[Element | Wildcard]:
+    def leaves(self) -> Iterator[Leaf]:
         if isinstance(self.term, Group):
             for item in self.term.items:
                 yield from item.leaves()
@@ -133,45 +148,14 @@ class Group:
 
 EMPTY = Particle(Group("sequence", ()))
 
-State = tuple[Particle, ...]
-"""What is still to come, in order."""
 
-
-def rejected_sequence(reader: Particle, writer: Particle) -> list[str] | None:
-    """The shortest run of children that `writer` allows and `reader` does not, given that the counts agree."""
-    if _settled_by_counts(reader, writer):
-        return None
-    search = _Search(frozenset(n for leaf in reader.leaves() if isinstance(leaf, Wildcard) for n in leaf.namespaces))
-    start: tuple[State, frozenset[State]] = (writer,), frozenset({(reader,)})
-    seen = {start}
-    queue: deque[tuple[State, frozenset[State], tuple[str, ...]]] = deque([(*start, ())])
-    while queue:
-        written, reading, names = queue.popleft()
-        if _may_end(written) and not any(map(_may_end, reading)):
-            return list(names)
-        options = [step for state in reading for step in search.steps(state)]
-        for leaf, rest in search.steps(written):
-            for name in [leaf.name] if isinstance(leaf, Element) else leaf.stand_ins(search.namespaces):
-                search.spend(len(options) // 8 + len(names) // 64)
-                after = frozenset(state for taker, state in options if _takes(taker, leaf, name))
-                if not after:
-                    return [*names, name, *(each.name for item in rest for each in fewest(item))]
-                if (rest, after) not in seen:
-                    seen.add((rest, after))
-                    queue.append((rest, after, (*names, name)))
-    return None
-
-
-def fewest(particle: Particle, wanted: str = "", times: int = 0) -> list[Element]:
+def fewest(particle: Particle, wanted: str = "", times: int = 0) -> list[Leaf]:
     """The fewest children that satisfy the particle while holding `wanted` up to `times` times."""
     term = particle.term
-    result: list[Element] = []
+    result: list[Leaf] = []
     rounds = 0
     while rounds < particle.high and len(result) < 2000 and rounds < 2000:
-        if isinstance(term, Group):
-            repetition = _one_repetition(term, wanted, times)
-        else:
-            repetition = [term] if isinstance(term, Element) else []
+        repetition = _one_repetition(term, wanted, times) if isinstance(term, Group) else [term]
         found = _occurrences(repetition, wanted)
         if rounds >= particle.low and not (times > 0 and found):
             break
@@ -183,7 +167,23 @@ def fewest(particle: Particle, wanted: str = "", times: int = 0) -> list[Element
     return result
 
 
-def _one_repetition(group: Group, wanted: str, times: int) -> list[Element]:
+def holding(particle: Particle, leaf: Leaf) -> tuple[list[Leaf], list[Leaf]] | None:
+    """The fewest children that must come before a leaf and after it, if the particle has that leaf."""
+    term = particle.term
+    again = Particle(term, max(particle.low - 1, 0), particle.high)
+    if not isinstance(term, Group):
+        return ([], fewest(again)) if term is leaf else None
+    for place, item in enumerate(term.items):
+        if found := holding(item, leaf):
+            others = () if term.kind == "choice" else term.items
+            before, after = (
+                [each for other in part for each in fewest(other)] for part in (others[:place], others[place + 1 :])
+            )
+            return before + found[0], found[1] + after + fewest(again)
+    return None
+
+
+def _one_repetition(group: Group, wanted: str, times: int) -> list[Leaf]:
     if group.kind == "choice":
         repetitions = (fewest(item, wanted, times) for item in group.items)
         return min(
@@ -191,79 +191,12 @@ def _one_repetition(group: Group, wanted: str, times: int) -> list[Element]:
             key=lambda repetition: (abs(max(times, 0) - _occurrences(repetition, wanted)), len(repetition)),
             default=[],
         )
-    repetition: list[Element] = []
+    repetition: list[Leaf] = []
     for item in group.items:
         repetition += (part := fewest(item, wanted, times))
         times -= _occurrences(part, wanted)
     return repetition
 
 
-def _occurrences(elements: list[Element], name: str) -> int:
-    return sum(element.name == name for element in elements)
-
-
-def _settled_by_counts(reader: Particle, writer: Particle) -> bool:
-    """True of the usual content, a plain list of distinct elements, if it is in the reader's order."""
-    group = reader.term
-    if not isinstance(group, Group) or group.kind == "choice" or (reader.low, reader.high) != (1, 1):
-        return False
-    places = {item.term.name: place for place, item in enumerate(group.items) if isinstance(item.term, Element)}
-    written = [places.get(leaf.name, -1) if isinstance(leaf, Element) else -1 for leaf in writer.leaves()]
-    if len(places) < len(group.items) or -1 in written:
-        return False
-    return group.kind == "all" or (written == sorted(written) and _keeps_order(writer))
-
-
-def _keeps_order(particle: Particle) -> bool:
-    group = particle.term
-    return not isinstance(group, Group) or (
-        group.kind != "all" and particle.high <= 1 and all(map(_keeps_order, group.items))
-    )
-
-
-def _may_end(state: State) -> bool:
-    return all(item.optional for item in state)
-
-
-def _takes(taker: Element | Wildcard, leaf: Element | Wildcard, name: str) -> bool:
-    if isinstance(taker, Element):
-        return isinstance(leaf, Element) and taker.name == name
-    return taker.matches(name) and (not taker.strict or (isinstance(leaf, Wildcard) and leaf.strict))
-
-
-class _Search:
-    def __init__(self, namespaces: frozenset[str]) -> None:
-        self.namespaces = namespaces
-        self._left = MAX_STEPS
-        self._remainders: dict[State, Group] = {}
-
-    def spend(self, steps: int) -> None:
-        self._left -= steps + 1
-        if self._left < 0:
-            raise Undecided
-
-    def steps(self, state: State) -> Iterator[tuple[Element | Wildcard, State]]:
-        """Each child that may come next, with what is left after it."""
-        for place, item in enumerate(state):
-            self.spend(len(state) // 16)
-            term, rest = item.term, state[place + 1 :]
-            if item.high > 1:
-                rest = (Particle(term, max(item.low - 1, 0), item.high - 1), *rest)
-            if isinstance(term, Group):
-                for branch in self._branches(term):
-                    yield from ((leaf, inner + rest) for leaf, inner in branch)
-            else:
-                yield term, rest
-            if not item.optional:
-                return
-
-    def _branches(self, group: Group) -> Iterator[Iterator[tuple[Element | Wildcard, State]]]:
-        if group.kind == "sequence":
-            yield self.steps(group.items)
-            return
-        for place, item in enumerate(group.items):
-            rest: State = ()
-            if group.kind == "all" and (others := group.items[:place] + group.items[place + 1 :]):
-                self.spend(len(others) // 8)
-                rest = (Particle(self._remainders.setdefault(others, Group("all", others))),)
-            yield ((leaf, inner + rest) for leaf, inner in self.steps((item,)))
+def _occurrences(elements: list[Leaf], name: str) -> int:
+    return sum(element.name == name for element in elements) if name else 0

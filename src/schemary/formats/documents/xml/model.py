@@ -4,10 +4,9 @@ Element types are resolved on demand, which is how recursive types stay finite.
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
 from functools import cached_property
 from math import inf
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 from lxml import etree
 
@@ -15,7 +14,8 @@ from schemary.formats.documents.xml.content import EMPTY, Element, Group, Partic
 from schemary.formats.documents.xml.parts import Parts
 from schemary.formats.documents.xml.sniff import XSD
 from schemary.formats.documents.xml.text import Node, child, children, expanded, invalid, local, qualified
-from schemary.formats.documents.xml.values import Simple, restricted
+from schemary.formats.documents.xml.types import ANY_TYPE, SKIPPED, TRUE, UNDECLARED, Attribute, Type, forbidden
+from schemary.formats.documents.xml.values import ANY_TEXT, Simple, restricted
 from schemary.formats.limits import MAX_NESTING
 
 T = TypeVar("T")
@@ -31,28 +31,6 @@ MAX_EFFORT = 1000**3
 
 _GROUPS = ("sequence", "choice", "all", "group")
 _SPACES = {"complexType": "type", "simpleType": "type"}
-_TRUE = ("true", "1")
-
-
-class Attribute(NamedTuple):
-    type: Simple
-    required: bool
-    fixed: str | None
-    node: Node
-
-
-@dataclass(eq=False)
-class Type:
-    content: Particle = EMPTY
-    text: Simple | None = None
-    """For simple types and simple content."""
-    attributes: dict[str, Attribute] = field(default_factory=dict)
-    other_attributes: Wildcard | None = None
-    mixed: bool = False
-
-
-ANYTHING = Wildcard(frozenset(), excluding=True, strict=False)
-ANY_TYPE = Type(Particle(ANYTHING, 0, inf), other_attributes=ANYTHING, mixed=True)
 
 
 class Model:
@@ -63,6 +41,7 @@ class Model:
         self._namespaces = {part.schema.root: part.namespace for part in parts.all}
         self._built: dict[tuple[Node, str], object] = {}
         self._building: list[Node] = []
+        self._built_in: dict[str, Type] = {}
         for part in parts.all:
             for holder in (part.schema.root, *children(part.schema.root, "redefine")):
                 for node in holder.iterchildren(f"{{{XSD}}}*"):
@@ -89,7 +68,7 @@ class Model:
 
     @cached_property
     def roots(self) -> dict[str, Element]:
-        return {name: self._element(node) for name, node in self.named("element") if node.get("abstract") not in _TRUE}
+        return {name: self._element(node) for name, node in self.named("element") if node.get("abstract") not in TRUE}
 
     def type_of(self, node: Node) -> Type:
         """Of an element or attribute declaration."""
@@ -103,12 +82,52 @@ class Model:
     def type(self, node: Node) -> Type:
         return self._once(node, "type", self._complex if local(node.tag) == "complexType" else self._simple)
 
+    def admitted(self, wildcard: Wildcard, name: str) -> Element | None:
+        """The declaration that an element is held to when a wildcard matches it."""
+        if wildcard.process == "skip":
+            return Element(name, SKIPPED)
+        if (node := self.declared.get(("element", name))) is not None:
+            return self._element(node)
+        return None if wildcard.strict else Element(name, UNDECLARED)
+
+    def attribute(self, holder: Type, name: str) -> Attribute | None:
+        """The declaration that an attribute is held to, in the type or through its wildcard."""
+        wildcard = holder.other_attributes
+        if name in holder.attributes or not (wildcard and wildcard.matches(name)):
+            return holder.attributes.get(name)
+        if wildcard.process != "skip" and (node := self.declared.get(("attribute", name))) is not None:
+            return Attribute(self._text(node, "type"), False, node.get("fixed"), node)
+        return None if wildcard.strict else Attribute(ANY_TEXT, False, None, SKIPPED)
+
+    def blocked(self, element: Node) -> set[str]:
+        declared = self.type_of(element).node
+        by_type = declared is not None and local(declared.tag) == "complexType"
+        return forbidden(element, "block") | forbidden(declared if by_type else None, "block")
+
+    def replacements(self, element: Node) -> dict[str, Type]:
+        """The complex types that `xsi:type` can name in place of the element's own."""
+        declared, blocked = self.type_of(element), self.blocked(element)
+        derived = self._derived.get(declared, {})
+        return {
+            name: each for name, each in derived.items() if not each.abstract and each.may_replace(declared, blocked)
+        }
+
+    @cached_property
+    def _derived(self) -> dict[Type, dict[str, Type]]:
+        derived: dict[Type, dict[str, Type]] = {}
+        for name, node in self.named("type"):
+            for base in self.type(node).lineage()[1:] if local(node.tag) == "complexType" else ():
+                if base.node is not None:
+                    derived.setdefault(base, {})[name] = self.type(node)
+        return derived
+
     def is_global(self, node: Node) -> bool:
         return node.getparent() in self._namespaces
 
     def extends(self, node: Node) -> bool:
         """Whether a type derives from another complex type, and so can stand in for it through xsi:type."""
-        return child(node, "complexContent") is not None
+        base = self.type(node).base
+        return base is not None and base.node is not None and local(base.node.tag) == "complexType"
 
     def _once(self, node: Node, role: str, build: Callable[[Node], T]) -> T:
         if (node, role) not in self._built:
@@ -148,7 +167,8 @@ class Model:
         if full == f"{{{XSD}}}anyType":
             return ANY_TYPE
         # A type that no reference supplies is known by name alone, and so equals only itself.
-        return Type(text=Simple(local(full) if full.startswith(f"{{{XSD}}}") else full))
+        simple = Simple(local(full) if full.startswith(f"{{{XSD}}}") else full)
+        return self._built_in.setdefault(full, Type(text=simple))
 
     def _text(self, node: Node, attribute: str) -> Simple:
         inline = child(node, "simpleType")
@@ -157,37 +177,46 @@ class Model:
 
     def _simple(self, node: Node) -> Type:
         if (rule := child(node, "restriction")) is not None:
-            return Type(text=restricted(self._text(rule, "base"), rule))
+            return Type(text=restricted(self._text(rule, "base"), rule), node=node, base=self._base(rule))
         if (rule := child(node, "list")) is not None:
-            return Type(text=Simple("list", members=(self._text(rule, "itemType"),)))
+            return Type(text=Simple("list", members=(self._text(rule, "itemType"),), nodes=(node,)), node=node)
         members: list[Type] = []
         for rule in children(node, "union"):
             members += [self._named_type(rule, name) for name in rule.get("memberTypes", "").split()]
             members += map(self.type, children(rule, "simpleType"))
-        union = Simple("union", members=tuple(member.text for member in members if member.text))
+        union = Simple("union", members=tuple(member.text for member in members if member.text), nodes=(node,))
         if union.size > MAX_PARTICLES:
             raise invalid(node, f"this union expands to more than {MAX_PARTICLES} types")
-        return Type(text=union)
+        return Type(text=union, node=node)
+
+    def _base(self, rule: Node) -> Type:
+        inline = child(rule, "simpleType")
+        return self._named_type(rule, rule.get("base", "")) if inline is None else self.type(inline)
 
     def _complex(self, node: Node) -> Type:
-        result = Type(mixed=node.get("mixed") in _TRUE)
+        result = Type(mixed=node.get("mixed") in TRUE, node=node)
         body, inherited = node, EMPTY
         wrapper = child(node, "simpleContent", "complexContent")
         if wrapper is not None and (rule := child(wrapper, "extension", "restriction")) is not None:
             body, base = rule, self._named_type(rule, rule.get("base", ""))
             result.attributes = dict(base.attributes)
-            result.mixed |= wrapper.get("mixed") in _TRUE
+            result.base, result.method = base, local(rule.tag)
+            result.mixed = wrapper.get("mixed", node.get("mixed")) in TRUE
             if local(rule.tag) == "extension":
                 inherited, result.text, result.other_attributes = base.content, base.text, base.other_attributes
                 result.mixed |= base.mixed
             elif local(wrapper.tag) == "simpleContent":
-                result.text = restricted(base.text or Simple("string"), rule)
+                result.text = restricted(self._base(rule).text or ANY_TEXT, rule)
         own = EMPTY if (group := child(body, *_GROUPS)) is None else self._particle(group)
         result.content = self._sized(node, "sequence", (inherited, own)) if inherited != EMPTY else own
         declared = self._attributes(body)
-        result.attributes |= declared.attributes
-        result.attributes = {k: v for k, v in result.attributes.items() if v.node.get("use") != "prohibited"}
-        result.other_attributes = declared.other_attributes or result.other_attributes
+        for name, attribute in declared.attributes.items():
+            if attribute.node.get("use") != "prohibited":
+                result.attributes[name] = attribute
+            elif result.method == "restriction":
+                result.attributes.pop(name, None)
+        if declared.other_attributes:
+            result.other_attributes = declared.other_attributes.joined(result.other_attributes, both=False)
         return result
 
     def _attributes(self, holder: Node) -> Type:
@@ -196,25 +225,32 @@ class Model:
             kind, reference = local(node.tag), node.get("ref", "")
             target = self._find(node, kind, reference)
             if kind == "anyAttribute":
-                result.other_attributes = self._wildcard(node)
+                result.other_attributes = self._wildcard(node).joined(result.other_attributes, both=True)
             elif kind == "attribute":
                 source = node if target is None else target
                 name = self._expanded(node, reference) if reference else self._name(node)
                 required, fixed = node.get("use") == "required", node.get("fixed", source.get("fixed"))
-                result.attributes[name] = Attribute(self._text(source, "type"), required, fixed, node)
+                result.attributes[name] = Attribute(
+                    self._text(source, "type"), required, fixed, node, node.get("default", source.get("default"))
+                )
             elif target is not None:
                 group = self._once(target, "attributes", self._attributes)
                 result.attributes |= group.attributes
-                result.other_attributes = result.other_attributes or group.other_attributes
+                first = result.other_attributes or group.other_attributes
+                result.other_attributes = first and first.joined(group.other_attributes, both=True)
         return result
 
     def _wildcard(self, node: Node) -> Wildcard:
         own, words = self._namespace(node), node.get("namespace", "##any").split()
-        strict = node.get("processContents", "strict") == "strict"
+        process = node.get("processContents", "strict").strip()
         if words in (["##any"], ["##other"]):
-            return Wildcard(frozenset((own, "") if words == ["##other"] else ()), excluding=True, strict=strict)
+            return Wildcard(
+                frozenset((own, "") if words == ["##other"] else ()), excluding=True, process=process, node=node
+            )
         special = {"##targetNamespace": own, "##local": ""}
-        return Wildcard(frozenset(special.get(word, word) for word in words), excluding=False, strict=strict)
+        return Wildcard(
+            frozenset(special.get(word, word) for word in words), excluding=False, process=process, node=node
+        )
 
     def _particle(self, node: Node) -> Particle:
         low, high = node.get("minOccurs", "1").strip(), node.get("maxOccurs", "1").strip()
@@ -237,14 +273,21 @@ class Model:
         return self._once(target, "substitutes", self._substitutes) if kind == "element" else self._group(target)
 
     def _element(self, node: Node) -> Element:
-        return Element(self._name(node), node, node.get("nillable") in _TRUE, node.get("fixed"))
+        return Element(self._name(node), node, node.get("nillable") in TRUE, node.get("fixed"))
 
     def _substitutes(self, head: Node) -> Element | Group:
         if head not in self._substitution_groups:
             return self._element(head)
-        choices = [self._once(node, "substitutes", self._substitutes) for node in self._substitution_groups[head]]
-        own = [] if head.get("abstract") in _TRUE else [self._element(head)]
-        return Group("choice", tuple(Particle(term) for term in (*own, *choices)))
+        blocked, declared = self.blocked(head), self.type_of(head)
+        members = [head]
+        for member in members if "substitution" not in blocked else ():
+            members += (each for each in self._substitution_groups.get(member, ()) if each is not head)
+        allowed = (
+            each
+            for each in members
+            if each.get("abstract") not in TRUE and self.type_of(each).may_substitute(declared, blocked)
+        )
+        return Group("choice", tuple(Particle(self._element(each)) for each in allowed))
 
     @cached_property
     def _substitution_groups(self) -> dict[Node, list[Node]]:

@@ -3,8 +3,9 @@
 import json
 
 from schemary.formats.documents.xml.content import Element
-from schemary.formats.documents.xml.model import Model, Type
+from schemary.formats.documents.xml.model import Model
 from schemary.formats.documents.xml.text import Node, documentation, local
+from schemary.formats.documents.xml.types import Type
 from schemary.formats.limits import MAX_NESTING
 from schemary.formats.schema import Field
 

@@ -2,6 +2,14 @@
 
 from schemary.formats.documents.report import Rules, Wording
 
+OPTIONAL = {"element": 'minOccurs="0"', "attribute": 'use="optional"'}
+FEATURES = {
+    "NILLABLE": ("xsi:nil", 'nillable="true"'),
+    "DEFAULT": ("an empty value", "the default"),
+    "MIXED_CONTENT": ("text between its children", 'mixed="true"'),
+    "ANY_ATTRIBUTE": ("some undeclared attributes", "the xs:anyAttribute"),
+}
+
 RULES: Rules = {
     "unknown": (
         Wording(
@@ -94,6 +102,64 @@ RULES: Rules = {
             "IDENTITY_CONSTRAINT_REMOVED",
             "New documents may violate the constraint {constraint} on {name}, which the earlier version enforces.",
             "Put {constraint} back on {name}.",
+        ),
+    ),
+    "keyed": (
+        Wording(
+            "KEY_FIELD_CHANGED",
+            "{name} is part of a key or an ID, and this change may alter which of its values are equal or present.",
+            "Keep the earlier type, default and nillable of {name}.",
+        ),
+    ),
+    "abstract": (
+        Wording(
+            "ABSTRACT_ADDED",
+            "{name} or its type is now abstract, so existing documents that use it as it is are rejected.",
+            'Take abstract="true" off again.',
+        ),
+        Wording(
+            "ABSTRACT_REMOVED",
+            "{name} or its type is no longer abstract, so readers on the earlier version reject documents that use it "
+            "as it is.",
+            'Put abstract="true" back.',
+        ),
+    ),
+    "replacement": (
+        Wording(
+            "DERIVED_TYPE_BLOCKED",
+            "{name} no longer takes {type} as its xsi:type, which existing documents may have.",
+            "Restore the earlier block, blockDefault and base types.",
+        ),
+        Wording(
+            "DERIVED_TYPE_ALLOWED",
+            "{name} now takes {type} as its xsi:type, which readers on the earlier version reject.",
+            "Restore the earlier block, blockDefault and base types.",
+        ),
+    ),
+    "unchecked": (
+        Wording(
+            "WILDCARD_NARROWED",
+            "{name} is now checked against the top-level declarations, and existing documents may have anything there.",
+            'Give the wildcard processContents="skip", or declare new elements locally.',
+        ),
+        Wording(
+            "WILDCARD_WIDENED",
+            "{name} may now hold what readers on the earlier version check against their top-level declarations.",
+            "Keep the earlier processContents and top-level elements.",
+        ),
+    ),
+    "default": (
+        Wording(
+            "DEFAULT_CHANGED",
+            "The default of {name} changed from {earlier} to {candidate}, so documents that rely on it are misread.",
+            "Keep the default of {name} as {earlier}.",
+        ),
+    ),
+    "final": (
+        Wording(
+            "FINAL_ADDED",
+            "{name} is now final. No document breaks, but other schemas that derive from it no longer compile.",
+            "Restore the earlier final or finalDefault if other schemas build on {name}.",
         ),
     ),
     "feature": (

@@ -64,6 +64,10 @@ def local(name: str) -> str:
     return name.rpartition("}")[2].rpartition(":")[2]
 
 
+def namespace_of(name: str) -> str:
+    return name[1 : name.find("}")] if name.startswith("{") else ""
+
+
 def children(node: Node, *names: str) -> Iterator[Node]:
     """The children with these local names that are in the node's own namespace."""
     namespace = node.tag[: node.tag.find("}") + 1]

@@ -1,17 +1,19 @@
-"""Simple types: what they allow, and whether one takes every value of another."""
+"""Simple types: what they allow, and texts that they take."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from decimal import Decimal
 from functools import cached_property
+from itertools import islice
 
 from lxml import etree
 
 from schemary.formats import natural
 from schemary.formats.documents.xml.sniff import XSD
 from schemary.formats.documents.xml.text import Node, local
+from schemary.formats.jsonschema.syntax.patterns import matching
 
-_RANGES: dict[str, tuple[int | None, int | None]] = {
+RANGES: dict[str, tuple[int | None, int | None]] = {
     "integer": (None, None),
     "nonNegativeInteger": (0, None),
     "positiveInteger": (1, None),
@@ -19,20 +21,13 @@ _RANGES: dict[str, tuple[int | None, int | None]] = {
     "negativeInteger": (None, -1),
 }
 for _name, _bits in {"byte": 8, "short": 16, "int": 32, "long": 64}.items():
-    _RANGES[_name] = -(2 ** (_bits - 1)), 2 ** (_bits - 1) - 1
-    _RANGES[f"unsigned{_name.title()}"] = 0, 2**_bits - 1
+    RANGES[_name] = -(2 ** (_bits - 1)), 2 ** (_bits - 1) - 1
+    RANGES[f"unsigned{_name.title()}"] = 0, 2**_bits - 1
 
-# Each built-in type's literals are also literals of the one that it points to.
-_WIDER = {
-    **dict.fromkeys(_RANGES, "decimal"),
-    **dict.fromkeys(("ID", "IDREF", "ENTITY", "language"), "NCName"),
-    "decimal": "float",
-    "float": "double",
-    "NCName": "QName",
-    "QName": "Name",
-    "Name": "NMTOKEN",
-}
-_ANY_TEXT = ("anySimpleType", "string", "normalizedString", "token")
+STRINGS = ("anySimpleType", "string", "normalizedString", "token")
+WORDS = ("Name", "NCName", "NMTOKEN", "language", "ID", "IDREF", "ENTITY")
+FLOATS = ("float", "double")
+_WHITE_SPACE = {"anySimpleType": "preserve", "string": "preserve", "normalizedString": "replace", "union": "preserve"}
 _LITERALS = {
     "date": natural.INSTANT[:10],
     "dateTime": natural.INSTANT,
@@ -59,6 +54,18 @@ class Simple:
     values: tuple[str, ...] = ()
     patterns: tuple[str, ...] = ()
     members: tuple["Simple", ...] = ()
+    spaces: str = ""
+    """The `whiteSpace` facet."""
+    nodes: tuple[Node, ...] = field(default=(), compare=False)
+    """The restrictions that made it, the last first."""
+
+    @property
+    def free(self) -> bool:
+        return not (self.facets or self.values or self.patterns)
+
+    @property
+    def white_space(self) -> str:
+        return self.spaces or _WHITE_SPACE.get(self.base, "collapse")
 
     @cached_property
     def size(self) -> int:
@@ -68,33 +75,52 @@ class Simple:
         name = f"{self.base} of {' or '.join(map(str, self.members))}" if self.members else local(self.base)
         rules = [f"{facet} {value}" for facet, value in self.facets.items()]
         rules += [f"pattern {pattern}" for pattern in self.patterns]
+        rules += [f"whiteSpace {self.spaces}"] * bool(self.spaces)
         if self.values:
             rules.append(" | ".join(self.values[:8]) + " | ..." * (len(self.values) > 8))
         return f"{name} ({', '.join(rules)})" if rules else name
 
     def accepts(self, value: str) -> bool:
         probe = etree.Element("value")
-        probe.text = value
+        try:
+            probe.text = value
+        except ValueError:  # XML has no such character.
+            return False
         return self._validator is not None and self._validator.validate(probe)
 
     def samples(self, name: str, other: "Simple | None" = None) -> Iterator[str]:
         """Valid values: natural ones first, then those at the edges of this type and of `other`."""
-        return filter(self.accepts, dict.fromkeys(self._guesses(name, other)))
+        plain = []
+        for guess in dict.fromkeys(self._guesses(name, other)):
+            if self.accepts(guess):
+                plain.append(guess)
+                yield guess
+        yield from filter(self.accepts, (each for value in plain[:12] for each in _spellings(value)))
 
     def _guesses(self, name: str, other: "Simple | None") -> Iterator[str]:
         yield from self.values
         for member in self.members:
             yield from member._guesses(name, other)
-        yield _LITERALS.get(self.base) or str(natural.integer(name) if self.base in _RANGES else natural.string(name))
+        for pattern in self.patterns:
+            for length in (0, 12):
+                yield from matching(pattern.replace(r"\i", "[A-Z]").replace(r"\c", "[a-z]"), length)
+        if self.base == "list":
+            for item in islice(self.members[0].samples(name, other and (other.members or [other])[0]), 8):
+                yield from (" ".join([item] * count) for count in range(2, 12))
+        yield _LITERALS.get(self.base) or str(natural.integer(name) if self.base in RANGES else natural.string(name))
         yield from ("1", "text", "1.5", "-1", "0", "", "true", "ABC", "1.5E3", "0.123456789")
+        yield from ("a b", " ", "a:b", "a_b", "%", "INF", "9" * 20, "-" + "9" * 20, "1990-01-01", "2090-01-01")
         for each in (self, other or self):
             yield from each.facets.values()
-            for limit in (*_RANGES.get(each.base, ()), *map(_number, each.facets.values())):
+            for limit in (*RANGES.get(each.base, ()), *map(number, each.facets.values())):
                 if limit is not None:
-                    yield from (str(limit + step) for step in (0, 1, -1))
-            for length in map(_number, map(each.facets.get, ("length", "minLength", *_CEILINGS))):
+                    yield from (str(limit + step) for step in (0, 1, -1, Decimal("0.5"), Decimal("-0.5")))
+                    yield from (str(limit + step) for step in (Decimal("1E-9"), Decimal("-1E-9")))
+            for length in map(number, map(each.facets.get, ("length", "minLength", *_CEILINGS))):
                 if length is not None and 0 <= length < 10_000:
                     yield from (letter * (int(length) + step) for letter in "xA1" for step in (0, 1, -1))
+                    yield from (f"{sign}{'9' * int(length)}" for sign in ("-", "0.", "1.1", "-1"))
+                    yield "x" + " " * max(int(length) - 1, 0)
 
     @cached_property
     def _validator(self) -> etree.XMLSchema | None:
@@ -117,8 +143,16 @@ class Simple:
                 member._declare(holder)
         else:
             rule.set("base", "xs:string" if self.base == "anySimpleType" else f"xs:{self.base}")
+        if self.spaces and not self.members:
+            _add(rule, "whiteSpace", value=self.spaces)
         for facet, value in (*self.facets.items(), *(("enumeration", value) for value in self.values)):
             _add(rule, facet, value=value)
+
+
+def _spellings(value: str) -> Iterator[str]:
+    """Other ways to write a value, some of which mean the same in a given type."""
+    yield from (f" {value} ", value + " " * 40, value.replace(" ", "\t"), value.replace(" ", "  "))
+    yield from (f"{value}.0", f"0{value}", f"+{value}", f"{value}E0", "0" * 40 + value, f"{value}Z", f"{value}+01:00")
 
 
 def _add(parent: Node, kind: str, **attributes: str) -> Node:
@@ -129,96 +163,30 @@ def _add(parent: Node, kind: str, **attributes: str) -> Node:
 
 
 def restricted(base: Simple, rule: Node) -> Simple:
-    facets = dict(base.facets)
+    facets, spaces = dict(base.facets), base.spaces
     lists: dict[str, list[str]] = {"enumeration": [], "pattern": []}
     for node in rule:
         facet, value = local(node.tag), node.get("value", "")
         if facet in lists:
             lists[facet].append(value)
+        elif facet == "whiteSpace" and value.strip() in ("preserve", "replace", "collapse"):
+            spaces = value.strip()
         elif facet in _FACETS:
             for same_side in next((side for side in (_LOWER, _UPPER) if facet in side), ()):
                 facets.pop(same_side, None)
             facets[facet] = value.strip()
     patterns = (*base.patterns, "|".join(lists["pattern"])) if lists["pattern"] else base.patterns
-    return replace(base, facets=facets, values=tuple(lists["enumeration"]) or base.values, patterns=patterns)
-
-
-def covers(reader: Simple, writer: Simple) -> bool:
-    """False also where it cannot be shown, as between two different patterns."""
-    if reader == writer:
-        return True
-    free = not (reader.facets or reader.values or reader.patterns)
-    if free and reader.base in _ANY_TEXT:
-        return True
-    if writer.values:
-        return all(map(reader.accepts, writer.values))
-    if writer.base == "union" and all(covers(reader, member) for member in writer.members):
-        return True
-    if reader.base == "union":
-        return free and any(covers(member, writer) for member in reader.members)
-    if reader.values or not _base_covers(reader, writer):
-        return False
-    return all(_has_pattern(writer, pattern) for pattern in reader.patterns) and _facets_cover(reader, writer)
-
-
-def _base_covers(reader: Simple, writer: Simple) -> bool:
-    if reader.base == "list":
-        return writer.base == "list" and covers(reader.members[0], writer.members[0])
-    if reader.base in _ANY_TEXT:
-        # A string counts the white space that a token drops, so lengths compare only one way.
-        return writer.base in _ANY_TEXT and _ANY_TEXT.index(writer.base) <= max(_ANY_TEXT.index(reader.base), 2)
-    if reader.base in _RANGES:
-        return writer.base in _RANGES
-    base: str | None = writer.base
-    while base and base != reader.base:
-        base = _WIDER.get(base)
-    return base is not None
-
-
-def _has_pattern(writer: Simple, pattern: str) -> bool:
-    return any(
-        pattern == own or pattern.startswith(f"{own}|") or pattern.endswith(f"|{own}") for own in writer.patterns
+    values = tuple(lists["enumeration"]) or base.values
+    return Simple(
+        base.base, facets, values, patterns, base.members, spaces, (*islice(rule.iterancestors(), 1), *base.nodes)
     )
 
 
-def _facets_cover(reader: Simple, writer: Simple) -> bool:
-    taken, written = _ceilings(reader), _ceilings(writer)
-    for name, (limit, inclusive) in taken.items():
-        if name not in written:
-            return False
-        own, reached = written[name]
-        if isinstance(limit, Decimal) and isinstance(own, Decimal):
-            if (own, reached) > (limit, inclusive):
-                return False
-        elif not (reader.accepts(str(own)) or (own == limit and reached <= inclusive)):
-            return False
-    return True
+ANY_TEXT = Simple("string")
+NO_TEXT = Simple("string", values=("",))
 
 
-def _ceilings(simple: Simple) -> dict[str, tuple[Decimal | str, bool]]:
-    """Each limit with whether it can be reached. Lower limits are negated, so that smaller is always stricter."""
-    facets = dict(simple.facets)
-    if "length" in facets:
-        facets["minLength"] = facets["maxLength"] = facets.pop("length")
-    limits: dict[str, tuple[Decimal | str, bool]] = {}
-    whole = simple.base in _RANGES
-    for side, end in zip(("min", "max"), _RANGES.get(simple.base, (None, None)), strict=True):
-        if end is not None:
-            limits[side] = Decimal(end if side == "max" else -end), True
-    if whole:
-        limits["fractionDigits"] = Decimal(0), True
-    for facet, text in facets.items():
-        name = facet[:3] if facet.endswith("clusive") else facet
-        number, inclusive = _number(text), not facet.endswith("Exclusive")
-        if number is None:
-            limits[name] = text, inclusive
-        elif number or facet != "minLength":
-            number = number.copy_negate() if facet.startswith("min") else number
-            limits[name] = (number - 1, True) if whole and not inclusive else (number, inclusive)
-    return limits
-
-
-def _number(text: str | None) -> Decimal | None:
+def number(text: str | None) -> Decimal | None:
     try:
         number = Decimal(text or "")
     except ArithmeticError:
