@@ -103,3 +103,38 @@ def test_a_changed_payload_in_an_unknown_language_is_refused():
 def test_a_bad_payload_schema_is_located():
     with pytest.raises(InvalidSchema, match=r"unknown type 'int'.*/payload/properties/total"):
         parse(3, {"placed": thing(total={"type": "int"})})
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "kind"),
+    [
+        ('"receive"', '"send"', "OPERATION_REMOVED"),
+        ("broker:9092", "other:9092", "SERVER_REMOVED"),
+        ('"topic": "a"', '"topic": "b"', "BINDINGS_CHANGED"),
+        ('"protocol": "kafka"', '"protocol": "kafka", "security": [{"type": "plain"}]', "SECURITY_CHANGED"),
+        ('"topic": "a"', '"topic": "a", "bindingVersion": "0.5.0"', None),
+        ('"servers": {', '"servers": {"test": {"host": "test", "protocol": "kafka"}, ', None),
+    ],
+)
+def test_how_messages_travel_is_compared(old, new, kind):
+    data = json.loads(document(3, {"placed": PLACED}))
+    data["servers"] = {"live": {"host": "broker:9092", "protocol": "kafka"}}
+    data["channels"]["main"]["bindings"] = {"kafka": {"topic": "a"}}
+    text = json.dumps(data)
+    assert old in text
+    found = AsyncApiSchema.parse(text.replace(old, new), {}).compare(AsyncApiSchema.parse(text, {}), "backward")
+    assert [each.kind for each in found.findings] == ([kind] if kind else [])
+
+
+@pytest.mark.parametrize("version", [2, 3])
+def test_a_component_may_be_a_file_however_it_is_reached(version):
+    total = {"$ref": "#/components/schemas/Total"}
+    data = json.loads(document(version, {"placed": thing(total=total), "summed": total}))
+    text = json.dumps(data | {"components": {"schemas": {"Total": {"$ref": "total.json"}}}})
+    narrow, wide = (
+        Source("ASYNCAPI", text, {"total.json": Source("JSON", json.dumps({"type": kind}))}).validate()
+        for kind in ("integer", "number")
+    )
+    assert not wide.compare(narrow, "backward").findings
+    (finding,) = narrow.compare(wide, "backward").findings
+    assert finding.position.file == "total.json"

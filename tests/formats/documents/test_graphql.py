@@ -100,3 +100,14 @@ def test_layout_and_order_do_not_change_the_canonical_text():
     assert (
         parse("scalar A\ntype Query{a:A}").normalized() == parse("type Query {\r\n a: A } # A\nscalar A").normalized()
     )
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "kind", "place"),
+    [(" repeatable", "", "REPEATABLE_REMOVED", (1, 12)), ("= 1", "= 2", "DEFAULT_CHANGED", (2, 20))],
+)
+def test_a_finding_has_its_line_and_column(old, new, kind, place):
+    text = "directive @tag repeatable on FIELD\ntype Query { total(page: Int = 1): Int }"
+    candidate, earlier = (GraphQlSchema.parse(each, {}) for each in (text.replace(old, new), text))
+    (finding,) = candidate.compare(earlier, "backward").findings
+    assert (finding.kind, (finding.position.line, finding.position.column)) == (kind, place)

@@ -193,3 +193,86 @@ def test_the_structure_lists_operations_then_schemas():
     assert rows["PUT /orders/{id}.query:limit"] == "integer"
     assert rows["PUT /orders/{id}.200"] == "Order"
     assert rows["Order.state"] == "enum(yes, no)"
+
+
+def api(operation=None, **rest):
+    operation = {"responses": {"200": {"description": "Done"}}, **(operation or {})}
+    version = {} if "swagger" in rest else {"openapi": "3.0.3"}
+    paths = {"/a": {"post": operation}, "/b": {"post": operation}}
+    return parse(json.dumps({**version, "info": {"title": "Shop", "version": "1"}, "paths": paths, **rest}))
+
+
+def kinds(candidate, earlier):
+    return [each.kind for each in candidate.compare(earlier, "backward", explain=True).findings]
+
+
+def body(schema, media_type="application/json", **rest):
+    return {"requestBody": {"content": {media_type: {"schema": schema, **rest}}}}
+
+
+def query(schema, **rest):
+    return {"parameters": [{"name": "q", "in": "query", "schema": schema, **rest}]}
+
+
+def callback(types):
+    return {"callbacks": {"done": {"{$request.body#/url}": {"post": {**body(types), "responses": {}}}}}}
+
+
+def link(target, **rest):
+    return {"responses": {"200": {"description": "Done", "links": {"next": {"operationId": target, **rest}}}}}
+
+
+NUMBERS = {"type": "array", "items": {"type": "integer"}}
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "kind"),
+    [
+        (query(NUMBERS), query(NUMBERS, explode=False), "PARAMETER_STYLE_CHANGED"),
+        (query(NUMBERS), query(NUMBERS, style="form", explode=True), None),
+        (query({"type": "integer"}), query(NUMBERS), None),
+        (query({"type": "boolean"}), query({"type": "string", "enum": ["true", "false", "all"]}), None),
+        (query({"type": "integer", "default": 1}), query({"type": "integer", "default": 2}), "DEFAULT_CHANGED"),
+        (callback({"type": "integer"}), callback({"type": "number"}), "TYPE_NARROWED"),
+        (callback({"type": "number"}), callback({"type": "integer"}), None),
+        (callback({}), {}, "CALLBACK_REMOVED"),
+        (link("get"), link("put"), "LINK_CHANGED"),
+        (link("get"), link("get", description="The next one"), None),
+        (body({}, "text/xml"), body({"xml": {"name": "b"}}, "text/xml"), "XML_NAME_CHANGED"),
+        (body({}, "a/b"), body({}, "a/b", encoding={"ids": {"explode": False}}), "FORM_ENCODING_CHANGED"),
+    ],
+)
+def test_what_reaches_the_wire_is_compared(old, new, kind):
+    assert set(kinds(api(new), api(old))) == ({kind} if kind else set())
+
+
+def test_an_address_may_be_added_but_not_lost():
+    old = api(swagger="2.0", host="shop.example", basePath="/v1", schemes=["https"])
+    assert kinds(api(swagger="2.0", host="shop.example", basePath="/v2", schemes=["https"]), old) == ["SERVER_REMOVED"]
+    both = api(
+        servers=[{"url": "https://shop.example/{v}", "variables": {"v": {"default": "v2", "enum": ["v1", "v2"]}}}]
+    )
+    assert kinds(both, old) == both.compare(old, "forward").findings == []
+
+
+def test_a_discriminators_values_must_keep_their_schemas():
+    def version(*tags):
+        mapping = dict.fromkeys(tags, "#/components/schemas/Cat")
+        union = {"oneOf": [{"$ref": mapping[tags[0]]}], "discriminator": {"propertyName": "kind", "mapping": mapping}}
+        return api(body(union), components={"schemas": {"Cat": {"type": "object"}}})
+
+    assert kinds(version("kitten"), version("cat"))
+    assert not kinds(version("cat", "kitten"), version("cat"))
+
+
+def test_an_edit_that_many_operations_reach_is_one_finding_in_its_own_file():
+    def version(kind):
+        text = SHOP.replace("sku: {type: string}", "sku: {$ref: sku.json}")
+        text = text.replace(
+            "    put:",
+            "    post: {requestBody: {content: {a/b: {schema: {items: {$ref: sku.json}}}}}, responses: {}}\n    put:",
+        )
+        return Source("OPENAPI", text, {"sku.json": Source("JSON", json.dumps({"type": kind}))}).validate()
+
+    (finding,) = version("integer").compare(version("number"), "backward").findings
+    assert finding.position.file == "sku.json"

@@ -7,6 +7,7 @@ from lxml import etree
 
 from schemary.formats.documents.xml.xsd import XsdSchema
 from schemary.formats.errors import InvalidSchema
+from tests.formats.documents.xsd_search import search
 from tests.support.properties import RANDOMS, examples
 
 
@@ -190,3 +191,54 @@ def test_the_structure_lists_inherited_members():
     assert rows["Order.@id"] == ("int", True)
     assert rows["Order.part"] == ("Order[]", False)
     assert rows["Status"] == ("string (OPEN | PAID)", None)
+
+
+def test_no_random_edit_passes_that_breaks_a_document():
+    counts, faults = search(seed=1, edits=300)
+    assert [each for each in faults if each[0] in ("false pass", "false example", "unproved")] == []
+    assert min(counts["passed"], counts["break found"]) > 50
+
+
+def simple(base, facets=""):
+    return f'<xs:element name="v"><xs:simpleType><xs:restriction base="xs:{base}">{facets}</xs:restriction></xs:simpleType></xs:element>'
+
+
+ONE, SHORT = '<xs:enumeration value="1"/>', '<xs:maxLength value="2"/>'
+SHAPES = (
+    '<xs:element name="shape" type="Shape"/><xs:complexType name="Shape"/><xs:complexType name="Ring">'
+    '<xs:complexContent><xs:extension base="Shape"/></xs:complexContent></xs:complexType>'
+)
+BOX = '<xs:element name="box"><xs:complexType><xs:sequence><xs:any processContents="{}"/></xs:sequence></xs:complexType></xs:element>'
+
+
+@pytest.mark.parametrize(
+    ("wide", "narrow", "kind"),
+    [
+        (SHAPES, SHAPES.replace('name="Shape"', 'name="Shape" abstract="true"'), "ABSTRACT_ADDED"),
+        (SHAPES, SHAPES.replace('name="Ring"', 'name="Ring" abstract="true"'), "ABSTRACT_ADDED"),
+        (SHAPES, SHAPES.replace('name="shape"', 'name="shape" block="#all"'), "DERIVED_TYPE_BLOCKED"),
+        (BOX.format("skip"), BOX.format("lax"), "WILDCARD_NARROWED"),
+        (simple("decimal", ONE), simple("int", ONE), "VALUES_NARROWED"),
+        (simple("token", ONE), simple("string", ONE), "VALUES_NARROWED"),
+        (simple("string", f'<xs:whiteSpace value="collapse"/>{SHORT}'), simple("string", SHORT), "VALUES_NARROWED"),
+    ],
+)
+def test_a_narrowing_is_proved_and_its_reverse_passes(wide, narrow, kind):
+    wide, narrow = parse(wrap(wide)), parse(wrap(narrow))
+    (finding,) = narrow.compare(wide, "backward", explain=True).findings
+    assert (finding.kind, finding.example.outcome) == (kind, "fails")
+    assert not wide.compare(narrow, "backward").findings
+
+
+def test_a_changed_default_is_shown_by_a_document_that_relies_on_it():
+    first, second = (parse(wrap(f'<xs:element name="a" type="xs:int" default="{n}"/>')) for n in (1, 2))
+    (finding,) = second.compare(first, "backward", explain=True).findings
+    assert (finding.kind, finding.example.json, finding.example.outcome) == ("DEFAULT_CHANGED", "<a/>", "changes")
+
+
+def test_an_edit_to_a_shared_type_is_one_finding_in_the_file_that_has_it():
+    text = wrap('<xs:include schemaLocation="id.xsd"/><xs:element name="a" type="Id"/><xs:element name="b" type="Id"/>')
+    shared = '\n  <xs:simpleType\n name="Id"><xs:restriction base="xs:{}"/></xs:simpleType>'
+    wide, narrow = (parse(text, {"id.xsd": parse(wrap(shared.format(base)))}) for base in ("long", "int"))
+    (finding,) = narrow.compare(wide, "backward").findings
+    assert (finding.position.file, finding.position.line, finding.position.column) == ("id.xsd", 2, 3)

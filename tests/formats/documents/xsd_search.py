@@ -12,7 +12,7 @@ from collections import Counter
 
 from lxml import etree
 
-import schemary
+from schemary.formats.documents.xml.xsd import XsdSchema
 
 XS, XSI = "http://www.w3.org/2001/XMLSchema", "http://www.w3.org/2001/XMLSchema-instance"
 STRINGS = ["string", "normalizedString", "token", "NMTOKEN", "NCName"]
@@ -232,7 +232,8 @@ def search(seed, edits, tries=60):
         level = rng.choice(["BACKWARD", "FORWARD"])
         (written, writer), (_, reader) = (old, new) if level == "BACKWARD" else (new, old)
         texts = [etree.tostring(each[0], encoding="unicode") for each in (old, new)]
-        findings = schemary.check(*texts, level=level, type="XSD").findings
+        earlier, candidate = (XsdSchema.parse(text, {}, validate=False) for text in texts)
+        findings = candidate.compare(earlier, level.lower(), explain=True).findings
         found = Documents(rng, written).breaking(writer, reader, tries)
         examples = [each.example for each in findings if each.example]
         outcome = (

@@ -28,3 +28,13 @@ def test_a_reference_whose_name_is_no_url_is_written_in_under_that_name():
     inner = Source("JSON", "{}", {"http://[x": Source("JSON", "{}")})
     shown = declare(Source("JSON", '{"type": "object"}', {"inner.json": inner})).info.schema
     assert list(json.loads(shown)["definitions"]) == ["inner.json", "http://[x"]
+
+
+@pytest.mark.parametrize("type", ["AVRO", "JSON", "PROTOBUF"])
+def test_names_may_hold_the_dollars_of_nested_classes(type):
+    state = {"type": "enum", "name": "State$", "namespace": "shop.Order$", "symbols": ["NEW"]}
+    fields = [{"name": "now", "type": state, "doc": "$"}, {"name": "$was", "type": ["null", "shop.Order$.State$"]}]
+    info = SchemaInfo(type, json.dumps({"type": "record", "name": "Order$Line", "fields": fields}))
+    declared, source = translate(info)
+    assert declared.info == info
+    assert [(row.path, row.doc) for row in source.validate().fields()] == [("now", "$"), ("_was", None)]

@@ -88,8 +88,6 @@ class Embedded:
                 each.position = self._position(self._path(inner, *own))
                 if each.example and not pairs[0].provable:
                     each.example, each.no_example = None, "The value is sent as text, which either type may read."
-                elif each.example and direction != self._report.direction:
-                    each.example.writer = "candidate" if direction == "forward" else "earlier"
             self._adopt(result, pairs[0].what, paths, use)
         elif result.findings or (result.warnings and len(self._report.result.warnings) < MAX_FINDINGS):
             self._settle(use, pairs[: len(pairs) // 2])
@@ -99,7 +97,7 @@ class Embedded:
         candidate, earlier = self._report.sides(reader, writer)
         result = candidate.compare(earlier, self._report.direction, explain=self._report.explain)
         for each in result.findings + result.warnings:
-            each.position = self._position(path + (each.position and each.position.pointer or ""))
+            each.position = self._position(path + ((each.position and each.position.pointer) or ""))
         inner = (each.path.strip("#/") for each in result.findings + result.warnings)
         self._adopt(result, what, [f"{path}/{each}".rstrip("/") for each in inner], "record")
 

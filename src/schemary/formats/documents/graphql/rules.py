@@ -88,7 +88,7 @@ RULES: Rules = {
         ),
         Wording(
             "REPEATABLE_ADDED",
-            "{name} is now repeatable, so servers on the earlier version reject queries that use it twice in one place.",
+            "{name} is now repeatable, so servers on the earlier version reject queries that repeat it.",
             "Leave repeatable out, or use level BACKWARD and upgrade the servers first.",
         ),
     ),

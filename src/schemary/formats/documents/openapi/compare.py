@@ -82,7 +82,7 @@ class _Walk:
                 "SECURITY", f"the security of {what}", sent.cursor.raw("security"), awaited.cursor.raw("security")
             )
         for status, answer in awaited.responses.items():
-            if taken := _first(sent.responses, iter((status, f"{status[:1]}XX", "default"))):
+            if taken := _first(sent.responses, iter((status, *_general(status)))):
                 if taken.content:
                     self.content(taken.content, answer.content, f"the {status} answer to {what}", request=True)
             elif status.startswith("2"):
@@ -232,9 +232,8 @@ class _Walk:
                     self._response(ranged, expected, what)
                 elif status != "2XX" or not any(each.startswith("2") for each in offered.responses):
                     self.refuse("missing", used.cursor.at("responses").raw(status), "RESPONSE", what)
-            elif status not in offered.responses:
-                if general := _first(offered.responses, iter((f"{status[:1]}XX", "default"))):
-                    self._response(general, expected, f"the {status} response of {used.label}")
+            elif status not in offered.responses and (general := _first(offered.responses, _general(status))):
+                self._response(general, expected, f"the {status} response of {used.label}")
 
     def _response(self, offered: Response, expected: Response, what: str) -> None:
         self.content(offered.content, expected.content, what, request=False)
@@ -259,6 +258,10 @@ def _security(operation: Operation) -> Cursor:
     own = operation.cursor.raw("security")
     shared = operation.cursor.document.raw("security")
     return shared if shared.present and not own.present else own
+
+
+def _general(status: str) -> Iterator[str]:
+    return iter((f"{status[:1]}XX", "default"))
 
 
 def _first(found: dict[str, T], keys: Iterator[str]) -> T | None:

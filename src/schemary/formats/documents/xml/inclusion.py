@@ -32,7 +32,7 @@ def covers(reader: Simple, writer: Simple) -> bool:
     """False also where it cannot be shown, as between two different patterns."""
     if reader == writer or (reader.free and reader.base in STRINGS):
         return True
-    if writer.base == "boolean" and reader.base not in ("boolean", "union"):
+    if writer.base == "boolean" and all(each.base != "boolean" for each in (reader, *reader.members)):
         writer = Simple("token", values=tuple(filter(writer.accepts, ("true", "false", "1", "0"))))
     if writer.base == "union" and all(covers(reader, member) for member in writer.members):
         return True

@@ -32,9 +32,9 @@ class Leaves:
         if not covers(taken, written):
             described = ("no text" if each is NO_TEXT else each for each in (taken, written))
             self._refuse.add("value", place, edit, _rejected(place, attribute, taken, written), *described, part=part)
-        elif self.is_keyed(part or place.name) and not compares_alike(taken, written):
-            self._refuse.add("keyed", place, edit, (), part=part)
-        elif written.base == "ID" and taken.base != "ID" and self._refers_to_ids:
+            return
+        loses_id = written.base == "ID" and taken.base != "ID" and self._refers_to_ids
+        if loses_id or (self.is_keyed(part or place.name) and not compares_alike(taken, written)):
             self._refuse.add("keyed", place, edit, (), part=part)
 
     def attributes(self, place: Place, reader: Type, writer: Type) -> None:
