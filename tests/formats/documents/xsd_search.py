@@ -122,13 +122,23 @@ def is_miscounted(root):
     return any(group.get("maxOccurs") for node in counted for group in node.iterancestors("{*}sequence", "{*}choice"))
 
 
+def is_inconsistent(root):
+    """The specification gives one name one type within a content model. libxml2 does not check that."""
+    for models in (root.findall("{*}element"), root.findall("{*}complexType")):
+        types = {}
+        for node in (each for model in models for each in model.iterdescendants("{*}element")):
+            if types.setdefault(node.get("name"), node.get("type")) != node.get("type"):
+                return True
+    return False
+
+
 def edited(rng, root):
     """A valid schema that is one edit away, with its validator."""
     before = etree.tostring(root)
     while True:
         other = copy.deepcopy(root)
         change(rng, other)
-        if etree.tostring(other) != before and not is_miscounted(other):
+        if etree.tostring(other) != before and not (is_miscounted(other) or is_inconsistent(other)):
             try:
                 return other, etree.XMLSchema(other)
             except etree.XMLSchemaParseError:
@@ -146,6 +156,8 @@ class Documents:
 
     def text(self, declaration):
         name = declaration.get("type", "xs:string")
+        if declaration.get("use") == "prohibited":
+            return self.rng.choice(TEXTS)
         if name not in self.texts:
             probe = etree.Element(self.schema.tag, nsmap=self.schema.nsmap)
             probe.extend(

@@ -62,7 +62,7 @@ def _servers(channel: Cursor) -> dict[Address, Cursor]:
     named = [
         everywhere.at(each.value) if isinstance(each.value, str) else each for each in channel.at("servers").elements()
     ]
-    found = {}
+    found: dict[Address, Cursor] = {}
     for server in named or [each for _, each in everywhere.entries()]:
         place = (server.text("url") or server.text("host") + server.text("pathname")).rpartition("://")[2]
         found |= dict.fromkeys(addresses(f"{server.text('protocol')}://{place}", server), server)

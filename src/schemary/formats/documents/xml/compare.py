@@ -78,7 +78,8 @@ class _Walk:
             if taken.node is SKIPPED or written.node.get("abstract") in TRUE:
                 continue
             if written.node is SKIPPED or (written.node is UNDECLARED and taken.node is not UNDECLARED):
-                edit = (taker.node, place.leaf and place.leaf.node) if written.node is SKIPPED else (taken.node, None)
+                wildcard = place.leaf.node if place.leaf else None
+                edit = (taker.node, wildcard) if written.node is SKIPPED else (taken.node, None)
                 self._refuse.add("unchecked", place, edit, unchecked_content(written))
             elif self._first_time(taken.node, written.node):
                 self._element(place, taken, written)

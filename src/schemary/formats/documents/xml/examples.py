@@ -77,7 +77,8 @@ class Examples:
             if reader.validate(root):
                 continue
             # An error elsewhere in the document would prove some other change.
-            errors = [each for each in reader.error_log if change.full or _is_near(each.path or "", here)]
+            log = reader.error_log.filter_from_errors()  # type: ignore[attr-defined]
+            errors = [each for each in log if change.full or _is_near(each.path or "", here)]
             about = local(change.attribute[0]) if change.attribute else ""
             errors.sort(key=lambda each: (about not in each.message, each.path != here))
             if errors:

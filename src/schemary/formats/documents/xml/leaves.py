@@ -81,7 +81,9 @@ class Leaves:
         for name, _ in islice(self._writer.named("attribute"), 20):
             if found := self._writer.attribute(writer, name):
                 changes.append(Change(attribute=(name, next(fixed(found.type, found.fixed).samples(local(name)), ""))))
-        self._refuse.feature("ANY_ATTRIBUTE", place, (written.node, taken and taken.node, reader.node), changes)
+        self._refuse.feature(
+            "ANY_ATTRIBUTE", place, (written.node, taken.node if taken else None, reader.node), changes
+        )
 
     @cached_property
     def _keyed(self) -> set[str]:

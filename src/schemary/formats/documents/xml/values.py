@@ -102,8 +102,8 @@ class Simple:
         for member in self.members:
             yield from member._guesses(name, other)
         for pattern in self.patterns:
-            for length in (0, 12):
-                yield from matching(pattern.replace(r"\i", "[A-Z]").replace(r"\c", "[a-z]"), length)
+            for least in (0, 12):
+                yield from matching(pattern.replace(r"\i", "[A-Z]").replace(r"\c", "[a-z]"), least)
         if self.base == "list":
             for item in islice(self.members[0].samples(name, other and (other.members or [other])[0]), 8):
                 yield from (" ".join([item] * count) for count in range(2, 12))
