@@ -12,7 +12,7 @@ from math import inf
 
 from schemary.formats.documents.report import Report
 from schemary.formats.documents.xml.content import Element, Leaf, Wildcard, fewest
-from schemary.formats.documents.xml.examples import Change, Place, repetitions, unchecked_content
+from schemary.formats.documents.xml.examples import PLAIN, Change, Place, repetitions, unchecked_content
 from schemary.formats.documents.xml.identity import constraints
 from schemary.formats.documents.xml.leaves import Leaves, fixed, is_same_value
 from schemary.formats.documents.xml.matching import Match, Undecided, by_name, match
@@ -46,7 +46,7 @@ class _Walk:
                 self._queue.append((place, taken, taken))
             else:
                 edit = written.node, self._reader.declared.get(("element", name))
-                self._refuse.add("root", place, edit, [Change()], name=name)
+                self._refuse.add("root", place, edit, PLAIN, name=name)
         self._drain()
         # Other schemas, and documents through xsi:type, reach named types that no element here does.
         for name, node in self._writer.named("type"):
@@ -94,19 +94,20 @@ class _Walk:
         edit = taken.node, written.node
         reader, writer = self._reader.type_of(taken.node), self._writer.type_of(written.node)
         if taken.node.get("abstract") in TRUE and written.name not in self._writer.roots:
-            self._refuse.add("abstract", place, edit, [Change()])
+            self._refuse.add("abstract", place, edit, PLAIN)
         if _may_be_nil(written) and not _may_be_nil(taken) and taken.node is not UNDECLARED:
             self._refuse.feature("NILLABLE", place, edit, [Change(nil=True)])
         elif taken.nillable and not written.nillable and self._leaves.is_keyed(place.name):
-            self._refuse.add("keyed", place, edit, ())
+            self._refuse.keyed(place, edit)
         for constraint, node in constraints(taken.node).items():
+            self._refuse.scopes.append((place, writer))
             if not constraint.follows_from(constraints(written.node)):
                 self._refuse.add("identity", place, (node, *edit), repetitions(writer), constraint=node.get("name", ""))
         self._replacements(place, taken, written)
         if writer.abstract:
             return
         if reader.abstract:
-            self._refuse.add("abstract", place, (reader.node, writer.node), [Change()])
+            self._refuse.add("abstract", place, (reader.node, writer.node), PLAIN)
         self._defaults(place, taken, written, reader)
         if taken.fixed is not None or written.fixed is not None:
             # libxml2 compares an element's fixed value as text, and other validators as a value.
@@ -133,16 +134,16 @@ class _Walk:
             typed, other = place._replace(xsi_type=name), self._reader.declared.get(("type", name))
             if other is None:
                 self._refuse.add(
-                    "unknown", typed, (derived.node, None), [Change()], what="type", label="TYPE", name=local(name)
+                    "unknown", typed, (derived.node, None), PLAIN, what="type", label="TYPE", name=local(name)
                 )
                 continue
             offered = self._reader.type(other)
             if offered.abstract:
-                self._refuse.add("abstract", typed, (other, derived.node), [Change()], name=local(name))
+                self._refuse.add("abstract", typed, (other, derived.node), PLAIN, name=local(name))
             elif not offered.may_replace(reader, self._reader.blocked(taken.node)):
                 by_type = forbidden(reader.node, "block") - forbidden(writer.node, "block")
                 edit = (reader.node, writer.node) if by_type else (taken.node, written.node)
-                self._refuse.add("replacement", typed, edit, [Change()], type=local(name))
+                self._refuse.add("replacement", typed, edit, PLAIN, type=local(name))
             else:
                 self._types(typed, offered, derived, (other, derived.node))
 
@@ -196,7 +197,7 @@ class _Walk:
             if taken:
                 yield child, taken, taker
             else:
-                self._refuse.add("unchecked", child, (taker.node, written.node, *edit), [Change()])
+                self._refuse.add("unchecked", child, (taker.node, written.node, *edit), PLAIN)
 
     def _counts(self, place: Place, reader: Type, writer: Type, edit: Edit) -> None:
         allowed, possible = reader.content.counts(), writer.content.counts()

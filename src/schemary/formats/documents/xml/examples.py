@@ -60,6 +60,10 @@ class Change(NamedTuple):
     """With every attribute that it and its children may have."""
 
 
+PLAIN = (Change(), Change(nil=True))
+"""The element as it is, or with no content where none can be found."""
+
+
 class _TooLarge(Exception):
     pass
 
@@ -192,8 +196,7 @@ def repetitions(declared: Type) -> Iterator[Change]:
     yield Change(full=True)
     for name in islice(declared.content.counts(), 20):
         for times in (2, 1):
-            yield Change(children=fewest(declared.content, name, times), full=True)
-        yield Change(children=fewest(declared.content, name, 1))
+            yield from (Change(children=fewest(declared.content, name, times), full=full) for full in (True, False))
 
 
 def _siblings(declared: Type, place: Place) -> tuple[list[Leaf], list[Leaf]]:

@@ -35,7 +35,7 @@ class Leaves:
             return
         loses_id = written.base == "ID" and taken.base != "ID" and self._refers_to_ids
         if loses_id or (self.is_keyed(part or place.name) and not compares_alike(taken, written)):
-            self._refuse.add("keyed", place, edit, (), part=part)
+            self._refuse.keyed(place, edit, part)
 
     def attributes(self, place: Place, reader: Type, writer: Type) -> None:
         names = [*writer.attributes, *reader.attributes]
@@ -70,7 +70,7 @@ class Leaves:
             if taken.fixed is None and not is_same_value(taken.type, filled, meant):
                 self._refuse.default(place, edit, filled, meant, part)
         elif self.is_keyed(part):
-            self._refuse.add("keyed", place, edit, (), part=part)
+            self._refuse.keyed(place, edit, part)
 
     def _wildcard(self, place: Place, reader: Type, writer: Type) -> None:
         taken, written = reader.other_attributes, writer.other_attributes

@@ -3,11 +3,12 @@
 from collections.abc import Iterable
 
 from schemary.formats.documents.report import Report
-from schemary.formats.documents.xml.examples import Change, Examples, Place
+from schemary.formats.documents.xml.examples import Change, Examples, Place, repetitions
 from schemary.formats.documents.xml.model import Model
 from schemary.formats.documents.xml.positions import Positions
 from schemary.formats.documents.xml.rules import FEATURES, OPTIONAL
 from schemary.formats.documents.xml.text import Node, local
+from schemary.formats.documents.xml.types import Type
 from schemary.formats.findings import Finding
 
 Edit = tuple[Node | None, ...]
@@ -23,6 +24,8 @@ class Refusals:
         self._examples = Examples(reader, writer)
         self._positions = Positions(report.sides(reader, writer)[0].parts)
         self._found: dict[tuple[object, ...], tuple[Finding, int]] = {}
+        self.scopes: list[tuple[Place, Type]] = []
+        """The elements met so far that have identity constraints."""
         self.count = 0
         """Of the routes that reached an edit."""
 
@@ -62,6 +65,13 @@ class Refusals:
         change, result = Change() if part else Change(text=""), f"{written!r} is read as {taken!r}."
         if self._report.wants_example() and (example := self._examples.misread(place, change, result)):
             finding.example, finding.no_example = example, None
+
+    def keyed(self, place: Place, edit: Edit, part: str = "") -> None:
+        finding = self.add("keyed", place, edit, (), part=part)
+        for scope, declared in self.scopes[-_MAX_TRIES:]:
+            wanted = not finding.example and self._report.wants_example()
+            if wanted and (example := self._examples.document(scope, repetitions(declared))):
+                finding.example, finding.no_example = example, None
 
     def final(self, name: str, edit: Edit) -> None:
         if warning := self._report.warn("final", local(name), name=local(name)):
