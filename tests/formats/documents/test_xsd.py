@@ -200,7 +200,8 @@ def test_no_random_edit_passes_that_breaks_a_document():
 
 
 def simple(base, facets=""):
-    return f'<xs:element name="v"><xs:simpleType><xs:restriction base="xs:{base}">{facets}</xs:restriction></xs:simpleType></xs:element>'
+    rule = f'<xs:restriction base="xs:{base}">{facets}</xs:restriction>'
+    return f'<xs:element name="v"><xs:simpleType>{rule}</xs:simpleType></xs:element>'
 
 
 ONE, SHORT = '<xs:enumeration value="1"/>', '<xs:maxLength value="2"/>'
@@ -208,7 +209,10 @@ SHAPES = (
     '<xs:element name="shape" type="Shape"/><xs:complexType name="Shape"/><xs:complexType name="Ring">'
     '<xs:complexContent><xs:extension base="Shape"/></xs:complexContent></xs:complexType>'
 )
-BOX = '<xs:element name="box"><xs:complexType><xs:sequence><xs:any processContents="{}"/></xs:sequence></xs:complexType></xs:element>'
+BOX = (
+    '<xs:element name="box"><xs:complexType><xs:sequence><xs:any processContents="{}"/></xs:sequence>'
+    "</xs:complexType></xs:element>"
+)
 
 
 @pytest.mark.parametrize(
