@@ -234,6 +234,23 @@ def test_a_narrowing_is_proved_and_its_reverse_passes(wide, narrow, kind):
     assert not wide.compare(narrow, "backward").findings
 
 
+def test_an_element_that_becomes_simple_loses_its_derived_types():
+    candidate = parse(wrap(SHAPES.replace('type="Shape"', 'type="xs:string"')))
+    (finding,) = candidate.compare(parse(wrap(SHAPES)), "backward", explain=True).findings
+    assert 'xsi:type="Ring"' in finding.example.json
+
+
+def test_a_new_attribute_with_a_default_can_break_a_key():
+    text = wrap(
+        '<xs:element name="r"><xs:complexType><xs:sequence><xs:element name="a" type="A" maxOccurs="2"/></xs:sequence>'
+        '</xs:complexType><xs:unique name="u"><xs:selector xpath="a"/><xs:field xpath="@n"/></xs:unique></xs:element>'
+        '<xs:complexType name="A">{}</xs:complexType>'
+    )
+    candidate = parse(text.format('<xs:attribute name="n" type="xs:int" default="1"/>'))
+    (finding,) = candidate.compare(parse(text.format("")), "backward", explain=True).findings
+    assert finding.example.json == "<r><a/><a/></r>"
+
+
 def test_a_changed_default_is_shown_by_a_document_that_relies_on_it():
     first, second = (parse(wrap(f'<xs:element name="a" type="xs:int" default="{n}"/>')) for n in (1, 2))
     (finding,) = second.compare(first, "backward", explain=True).findings

@@ -91,8 +91,7 @@ class _Walk:
         return True
 
     def _element(self, place: Place, taken: Element, written: Element) -> None:
-        edit = taken.node, written.node
-        reader, writer = self._reader.type_of(taken.node), self._writer.type_of(written.node)
+        edit, writer = (taken.node, written.node), self._writer.type_of(written.node)
         if taken.node.get("abstract") in TRUE and written.name not in self._writer.roots:
             self._refuse.add("abstract", place, edit, PLAIN)
         if _may_be_nil(written) and not _may_be_nil(taken) and taken.node is not UNDECLARED:
@@ -103,9 +102,13 @@ class _Walk:
             self._refuse.scopes.append((place, writer))
             if not constraint.follows_from(constraints(written.node)):
                 self._refuse.add("identity", place, (node, *edit), repetitions(writer), constraint=node.get("name", ""))
+        if not writer.abstract:
+            self._own_type(place, taken, written)
         self._replacements(place, taken, written)
-        if writer.abstract:
-            return
+
+    def _own_type(self, place: Place, taken: Element, written: Element) -> None:
+        edit = taken.node, written.node
+        reader, writer = self._reader.type_of(taken.node), self._writer.type_of(written.node)
         if reader.abstract:
             self._refuse.add("abstract", place, (reader.node, writer.node), PLAIN)
         self._defaults(place, taken, written, reader)
@@ -120,6 +123,8 @@ class _Walk:
     def _defaults(self, place: Place, taken: Element, written: Element, reader: Type) -> None:
         edit = taken.node, written.node
         filled, meant = (each.node.get("default", each.fixed) for each in (taken, written))
+        if filled != meant and None in (filled, meant) and self._leaves.is_keyed(place.name):
+            self._refuse.keyed(place, edit)
         if meant is None or filled == meant:
             return
         if filled is None:

@@ -56,6 +56,8 @@ class Leaves:
                 value = next(fixed(written.type, written.fixed).samples(local(name)), None)
                 edit = written.node, None, reader.node
                 self._refuse.part("unknown", "attribute", place, name, edit, [Change(attribute=(name, value))])
+            elif taken and (taken.default, taken.fixed) != (None, None) and self.is_keyed(f"@{local(name)}"):
+                self._refuse.keyed(place, (taken.node, None, writer.node), f"@{local(name)}")
 
     def is_keyed(self, name: str) -> bool:
         return name in self._keyed or "*" in self._keyed

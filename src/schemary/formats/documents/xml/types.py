@@ -52,12 +52,11 @@ class Type:
     def may_replace(self, declared: "Type", blocked: set[str]) -> bool:
         """Whether it derives from `declared` by no method that is blocked."""
         for each in self.lineage():
-            if each is declared or (each.node is None and each.text and each.text == declared.text):
+            if each is declared:
                 return True
             if each.method in blocked:
                 return False
-        # Built-in types derive from one another, and everything from anyType.
-        return declared.node is None
+        return declared is ANY_TYPE
 
     def may_substitute(self, declared: "Type", blocked: set[str]) -> bool:
         """The same for a member of a substitution group, where the types in between can block too."""
@@ -66,7 +65,9 @@ class Type:
             each.node for each in between if each.node is not None and local(each.node.tag) == "complexType"
         )
         blocked = blocked.union(*(forbidden(node, "block") for node in complex_types))
-        return not blocked or self.may_replace(declared, blocked)
+        # A valid schema's members all derive from their head, if only as one built-in type does from another.
+        steps = takewhile(lambda each: each is not declared, self.lineage())
+        return blocked.isdisjoint(each.method for each in steps)
 
 
 _ANYTHING = Wildcard(frozenset(), excluding=True, process="lax")
