@@ -20,6 +20,8 @@ class Example(Struct, omit_defaults=True):
     """The unframed bytes, for Avro and Protobuf."""
     message: str | None = None
     """The full name of the Protobuf message."""
+    writer: Literal["candidate", "earlier"] | None = None
+    """Set where the direction does not tell, as for an API's response, which the server's version writes."""
 
 
 class Position(Struct, omit_defaults=True, frozen=True, kw_only=True):

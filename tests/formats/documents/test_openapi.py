@@ -106,6 +106,7 @@ def test_a_finding_in_a_schema_names_the_operation_and_shows_a_value():
     assert finding.path.startswith("/components/schemas/Order/properties/total")
     assert finding.message.startswith("In the 200 response of PUT /orders/{id}, ")
     assert isinstance(finding.example.json["total"], str)
+    assert finding.example.writer == "candidate"
 
 
 def test_dropping_an_optional_response_property_passes_with_a_warning():

@@ -38,3 +38,14 @@ def test_names_may_hold_the_dollars_of_nested_classes(type):
     declared, source = translate(info)
     assert declared.info == info
     assert [(row.path, row.doc) for row in source.validate().fields()] == [("now", "$"), ("_was", None)]
+
+
+def test_a_draft_3_schema_may_change_only_its_documentation():
+    def version(**total):
+        schema = {"id": "urn:Order", "type": "object", "properties": {"total": {"required": True, **total}}}
+        return translate(SchemaInfo("JSON", json.dumps(schema)), unmapped=True).source.parse()
+
+    first = version(type="integer")
+    assert not version(type="integer", description="In cents").compare(first, "backward").findings
+    assert [each.kind for each in version(type="string").compare(first, "backward").findings] == ["SCHEMA_UNDECIDED"]
+    assert not version(type="string").compare(first, "backward", lenient=True).findings

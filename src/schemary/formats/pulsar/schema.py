@@ -9,6 +9,8 @@ from typing import Self
 
 import msgspec
 
+from schemary.formats.documents.apidoc.cursor import Cursor
+from schemary.formats.documents.apidoc.sameness import same
 from schemary.formats.errors import InvalidSchema
 from schemary.formats.findings import Comparison, Direction, Finding
 from schemary.formats.levels import judge
@@ -59,6 +61,8 @@ class PulsarSchema(Schema):
                 no_example="The two cannot be compared field by field.",
             )
             return Comparison([finding])
+        if self._info.type == "JSON" and (changed := self._legacy_change(earlier, direction)):
+            return Comparison(warnings=[changed]) if lenient else Comparison([changed])
         result = Comparison()
         for name, side in self._sides.items():
             history = [(0, earlier._sides[name].parse())]
@@ -69,6 +73,20 @@ class PulsarSchema(Schema):
             result.findings += found.findings
             result.warnings += found.warnings
         return result
+
+    def _legacy_change(self, earlier: Self, direction: Direction) -> Finding | None:
+        """Draft 3 has no checker, so only its documentation may change."""
+        trees = (jsontext.loads(each._info.schema) for each in (self, earlier))
+        if same(*(Cursor(tree, (), tree) for tree in trees)):
+            return None
+        return Finding(
+            kind="SCHEMA_UNDECIDED",
+            path="",
+            direction=direction,
+            message="The schema changed, and JSON Schema of draft 3 cannot be compared.",
+            hint="Keep it as it was, or set the strategy to ALWAYS_COMPATIBLE for the change.",
+            no_example="Draft 3 has no validator.",
+        )
 
     @property
     def _label(self) -> str:

@@ -71,6 +71,7 @@ class Embedded:
     def _settle(self, use: Use, pairs: list[_Pair]) -> None:
         """Operations share most of their schemas, so they are judged together, and halved only to place a fault."""
         if self.reached >= MAX_FINDINGS:
+            self._report.result.cut_short = True
             return
         direction = self._report.direction
         if use == "response":
@@ -88,6 +89,8 @@ class Embedded:
                 each.position = self._position(self._path(inner, *own))
                 if each.example and not pairs[0].provable:
                     each.example, each.no_example = None, "The value is sent as text, which either type may read."
+                elif each.example and direction != self._report.direction:
+                    each.example.writer = "candidate" if direction == "forward" else "earlier"
             self._adopt(result, pairs[0].what, paths, use)
         elif result.findings or (result.warnings and len(self._report.result.warnings) < MAX_FINDINGS):
             self._settle(use, pairs[: len(pairs) // 2])
