@@ -183,9 +183,10 @@ def test_json_schema_is_legacy_json_with_its_references_written_in(api, name):
     assert topic.post(avro("id", type="JSON")).status == 409
 
 
-def test_jacksons_schemas_have_to_keep_their_id(topic):
-    bodies = [JACKSON, JACKSON | {"properties": {}}, JACKSON | {"id": "urn:jsonschema:Other"}]
-    assert [topic.post(payload("JSON", json.dumps(body))).status for body in bodies] == [200, 200, 409]
+def test_jacksons_schemas_may_change_only_their_documentation(topic):
+    changes = [{}, {"description": "An order"}, {"properties": {}}, {"id": "urn:jsonschema:Other"}]
+    bodies = [JACKSON | change for change in changes]
+    assert [topic.post(payload("JSON", json.dumps(body))).status for body in bodies] == [200, 200, 409, 409]
 
 
 def test_a_pair_is_checked_side_by_side_and_is_a_record_elsewhere(topic, api):
