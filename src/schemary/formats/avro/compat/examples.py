@@ -62,7 +62,9 @@ class Examples:
             self._spent += len(events)
             if not telling:
                 events = [event for event in events if event.outcome == "fails" or event.blocks]
-            if event := _find(events, path, fault):
+            event = _find(events, path, fault)
+            # One library's trouble on the way proves more than what the next does with a default.
+            if event and (shown is None or event.outcome == "fails"):
                 shown = library, events, event
                 break
             # Reading may go wrong on the way to the fault, at a renamed record for one.
