@@ -4,12 +4,14 @@ from collections.abc import Iterator
 from functools import cache
 from importlib import import_module
 
+from schemary.formats.protobuf.syntax import languages
 from schemary.formats.protobuf.syntax.linker import TypeNames, link_names
 from schemary.formats.protobuf.syntax.parser import parse
 from schemary.formats.protobuf.syntax.tree import File
 
 _GOOGLE = {
     "google.protobuf": "timestamp duration wrappers any struct empty field_mask source_context type api descriptor",
+    "google.protobuf.compiler": "plugin",
     "google.type": "calendar_period color date datetime dayofweek decimal expr fraction interval latlng money month "
     "phone_number postal_address quaternion timeofday",
 }
@@ -40,7 +42,7 @@ _CONFLUENT = {
 _PACKAGES = {
     package: [f"{package.replace('.', '/')}/{name}.proto" for name in names.split()]
     for package, names in _GOOGLE.items()
-} | {"confluent": list(_CONFLUENT)}
+} | {"confluent": list(_CONFLUENT), "pb": list(languages.PATHS)}
 
 PATHS = frozenset(path for paths in _PACKAGES.values() for path in paths)
 
@@ -70,6 +72,8 @@ def declaring_option(full_name: str) -> list[File]:
 def _load(path: str) -> File:
     if path in _CONFLUENT:
         file = parse(f'syntax = "proto3"; {_CONFLUENT[path]}')
+    elif path in languages.PATHS:
+        file = parse(languages.source(path))
     else:
         from schemary.formats.protobuf.syntax.decompiler import decompile
 

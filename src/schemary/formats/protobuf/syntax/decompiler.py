@@ -17,6 +17,7 @@ from google.protobuf.message import Message as Record
 from google.protobuf.unknown_fields import UnknownFieldSet
 
 from schemary.formats.errors import InvalidSchema
+from schemary.formats.protobuf.syntax import languages
 from schemary.formats.protobuf.syntax.parser import VERSIONS
 from schemary.formats.protobuf.syntax.scanner import unescape
 from schemary.formats.protobuf.syntax.tree import (
@@ -38,6 +39,7 @@ from schemary.formats.protobuf.syntax.tree import (
     qualified,
     unicode,
 )
+from schemary.formats.protobuf.wire import Malformed
 
 # In the order in which they are printed.
 _OPTIONS = {
@@ -75,7 +77,7 @@ _LITERAL = re.compile(r"-?(?:[A-Za-z_]\w*+|\d++\.?\d*+(?:[eE][+-]?\d++)?)", re.A
 def decompile(data: bytes) -> File:
     try:
         return _Decompiler(pb.FileDescriptorProto.FromString(data)).file
-    except (DecodeError, UnicodeDecodeError):
+    except (DecodeError, UnicodeDecodeError, Malformed):
         raise InvalidSchema("the text is neither a .proto file nor a FileDescriptorProto in base64") from None
 
 
@@ -203,7 +205,9 @@ def _options(owner: Any) -> list[Option]:
 def _value(field: FieldDescriptor, value: Any) -> Value:
     if isinstance(value, Record):
         members = [(member, item) for member, item in value.ListFields() if not member.is_extension]
-        return {member.name: _value(member, item) for member, item in members}
+        own = {member.name: _value(member, item) for member, item in members}
+        is_features = field.name == "features"
+        return own | languages.settings(_members(value.SerializePartialToString())) if is_features else own
     if field.enum_type:
         return Word(field.enum_type.values_by_number[value].name)
     return _text(value) if isinstance(value, str | bytes) else Word(str(value).lower())

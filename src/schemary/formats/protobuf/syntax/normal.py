@@ -1,6 +1,6 @@
 """Confluent's normal form: full type names, one order for whatever has none of its own, and merged options."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from decimal import Decimal, InvalidOperation
 from operator import attrgetter
 
@@ -85,6 +85,9 @@ class NormalPrinter(Printer):
         result: list[Option] = []
         singular: dict[str, tuple[Field, list[Value]]] = {}
         for option in options:
+            if option.name == "features" and not option.custom:
+                result += self._features(option.nested(), scope)
+                continue
             if not (found := option.custom and self._names.extension(option.name, scope)):
                 result.append(Option(option.name, option.value, option.custom, option.path))
                 continue
@@ -99,7 +102,18 @@ class NormalPrinter(Printer):
             option.value = (
                 [self._value(v, scope) for v in value] if isinstance(value, list) else self._value(value, scope)
             )
-        return sorted(result, key=attrgetter("name"))
+        return sorted(result, key=lambda option: (option.name, option.path if option.name == "features" else ()))
+
+    def _features(self, value: Value, scope: str, path: Sequence[str] = ()) -> Iterator[Option]:
+        """One option for each feature, as people write them. A descriptor holds them all as one message."""
+        if isinstance(value, dict):
+            for key, item in value.items():
+                part = f"({self._key(key, scope)[1:-1]})" if key.startswith("[") else key
+                yield from self._features(item, scope, [*path, part])
+        elif path and not any(part.startswith("(") for part in path):
+            yield Option(".".join(["features", *path]), value)
+        else:
+            yield Option("features", value, path=list(path))
 
     def _value(self, value: Value, scope: str) -> Value:
         effort.check()

@@ -192,7 +192,9 @@ class _Parser(Scanner):
             else:
                 first = self.number("a number or a name in quotes" if names else "a number")
                 if self.accept("to"):
-                    ranges.values.append((first, ceiling if self.accept("max") else self.number('a number or "max"')))
+                    last = ceiling if self.accept("max") else self.number('a number or "max"')
+                    # Apicurio's Java serializer takes one off the end of an enum's ranges, as if they were a message's.
+                    ranges.values.append(first if ceiling == MAX_ENUM_NUMBER and last == first - 1 else (first, last))
                 else:
                     ranges.values.append(first)
             if not self.accept(","):

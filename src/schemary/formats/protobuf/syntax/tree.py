@@ -211,9 +211,13 @@ def option(options: Sequence[Option], name: str) -> Value | None:
 
 def features(options: Sequence[Option]) -> dict[str, Value]:
     """The features of an edition that are set here, in either spelling."""
-    whole = option(options, "features")
-    single = {o.name.removeprefix("features."): o.value for o in options if o.name.startswith("features.")}
-    return whole | single if isinstance(whole, dict) else single
+    found: dict[str, Value] = {}
+    for each in options:
+        if each.name.startswith("features.") and not each.custom:
+            found[each.name.removeprefix("features.")] = each.value
+        elif each.name == "features" and not each.custom and isinstance(each.value, dict) and not each.path:
+            found |= each.value
+    return found
 
 
 def is_required(field: Field) -> bool:
