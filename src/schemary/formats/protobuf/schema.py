@@ -44,12 +44,21 @@ def _read(text: str) -> File:
     return parse(text)
 
 
+def _subject(file: File) -> File:
+    """The file whose messages records are of. One that only re-exports another stands for that one."""
+    if not (file.types or file.services or file.extends) and [i.modifier for i in file.imports] == ["public"]:
+        return file.dependencies.get(file.imports[0].path, file)
+    return file
+
+
 class ProtobufSchema(Schema):
     format = "PROTOBUF"
     numbered = True
 
     def __init__(self, file: File) -> None:
         self.file = file
+        self._subject = _subject(file)
+        self._catalog = Catalog(file, self._subject)
 
     @classmethod
     def parse(cls, text: str, references: Mapping[str, Self], *, validate: bool = True) -> Self:
@@ -84,18 +93,6 @@ class ProtobufSchema(Schema):
     @cached_property
     def name(self) -> str | None:  # type: ignore[override]
         return next((declared.full_name for declared in (*self._subject.messages, *self._subject.enums)), None)
-
-    @cached_property
-    def _subject(self) -> File:
-        """The file whose messages records are of. One that only re-exports another stands for that one."""
-        file = self.file
-        if not (file.types or file.services or file.extends) and [i.modifier for i in file.imports] == ["public"]:
-            return file.dependencies.get(file.imports[0].path, file)
-        return file
-
-    @cached_property
-    def _catalog(self) -> Catalog:
-        return Catalog(self.file, self._subject)
 
     def normalized(self) -> str:
         from schemary.formats.protobuf.syntax.normal import NormalPrinter

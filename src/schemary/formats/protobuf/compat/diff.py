@@ -30,6 +30,7 @@ class Diff:
         """For the pairs of enums that records can hold, the first messages and fields that hold them."""
         self._writer, self._reader = writer, reader
         self._reported: set[object] = set()
+        self._settled: set[object] = set()
         self._lost: dict[tuple[Enum, Enum], set[int]] = {}
         # A queue rather than recursion, as a chain of imported messages can be of any length.
         self._pending: deque[tuple[Message, Message, Route]] = deque()
@@ -41,7 +42,8 @@ class Diff:
         self._lenient, self._pending = True, self._overlooked
         if writer.subject is not writer.file:
             self._files(writer.subject, reader.subject)
-        self._drain()
+        if self._pending:
+            self._drain()
         self._unused_enums()
 
     def _drain(self) -> None:
@@ -69,9 +71,8 @@ class Diff:
         return len(self._reported) > before
 
     def _pair_by_name(self, writers: File | Message, readers: File | Message) -> None:
-        by_name = {message.name: message for message in readers.messages}
-        moved, removed = None, False
-        in_order = (message for message in readers.messages if not message.map_entry)
+        by_name = {message.name: message for message in readers.messages if not message.map_entry}
+        moved, removed, in_order = None, False, iter(by_name.values())
         for writer in writers.messages:
             if writer.map_entry:
                 continue
@@ -86,10 +87,11 @@ class Diff:
             self.changes.append(moved)
 
     def _messages(self, writer: Message, reader: Message, route: Route) -> list[Change]:
-        written, read = self._writer.fields(writer), self._reader.fields(reader)
+        written, read = writer.by_number, reader.by_number
+        alike = _same_syntax(writer.file, reader.file)
+        if writer in self._writer.extensions or reader in self._reader.extensions:
+            written, read, alike = self._writer.fields(writer), self._reader.fields(reader), False
         changes = list(oneof_changes(writer, reader, written, read)) if writer.oneofs or reader.oneofs else []
-        old_file, new_file = writer.file, reader.file
-        alike = written is writer.by_number and read is reader.by_number and _same_syntax(old_file, new_file)
         shared, renamed = 0, False
         for number, old in written.items():
             new = read.get(number)
@@ -104,7 +106,9 @@ class Diff:
             # Most fields are declared just as they were, and need no closer look.
             if alike and old.type == new.type and old.label == new.label and old.key == new.key:
                 plain = not (old.options or new.options) or _settings(old.options) == _settings(new.options)
-                if plain and (old.target is new.target is None or self._is_settled(old, new)):
+                if plain and old.target is None is new.target:
+                    continue
+                if plain and old.group is new.group and self._is_settled(writer, reader, old, new):
                     continue
             changes += self._fields(writer, reader, old, new, route)
         if shared < len(read):
@@ -114,14 +118,27 @@ class Diff:
             return self._with_moves(writer, reader, written, read, changes)
         return changes
 
-    def _is_settled(self, old: Field, new: Field) -> bool:
-        """Whether two fields that are declared alike hold types that are compared elsewhere."""
-        first, second = old.target, new.target
-        if first is second:
-            return not self._writer.extensions and isinstance(first, Message)
-        if not (isinstance(first, Message) and isinstance(second, Message)) or first.full_name != second.full_name:
+    def _is_settled(self, writer: Message, reader: Message, old: Field, new: Field) -> bool:
+        """Whether two fields that are declared alike hold types that are the same, or are compared elsewhere."""
+        first, second = pair = old.target, new.target
+        if pair in self._settled:
+            return True
+        if first is None or second is None or first.full_name != second.full_name:
             return False
-        return not (old.group or new.group or first.map_entry or second.map_entry) and (first, second) in self.routes
+        if isinstance(first, Enum) and isinstance(second, Enum):
+            if not _same_enum(first, second):
+                return False
+            self.holders.setdefault((first, second), (writer, reader, old, new))
+        elif isinstance(first, Enum) or isinstance(second, Enum) or first.map_entry or second.map_entry:
+            return False
+        elif not (self._are_own(first, second) or (first is second and not self._writer.extensions)):
+            return False
+        self._settled.add(pair)
+        return True
+
+    def _are_own(self, writer: Message | Enum, reader: Message | Enum) -> bool:
+        """Whether the two files themselves declare them, and not their imports."""
+        return writer.home() is self._writer.file and reader.home() is self._reader.file
 
     def _with_moves(
         self,
@@ -170,7 +187,9 @@ class Diff:
         kind = fields.type_change(written, read)
         delimited = bool(kind) and fields.only_delimited(written, read) and not (old.group or new.group)
         if kind and not delimited:
-            return change(kind, lenient=lenient)
+            # Nor does it see that a group hides another type of its name.
+            hidden = old.type == new.type and (_is_group(first, writer) or _is_group(second, reader))
+            return change(kind, lenient=lenient or hidden)
         changes = []
         if delimited:
             changes = change("FIELD_KIND_CHANGED", feature=fields.inherited("message_encoding", written, read))
@@ -179,7 +198,7 @@ class Diff:
         found = list(fields.value_changes(written, read))
         if isinstance(first, Message) and isinstance(second, Message):
             # The two files' own messages meet by name.
-            if old.group or new.group or (first.file, second.file) != (self._writer.file, self._reader.file):
+            if old.group or new.group or not self._are_own(first, second):
                 step = Step(writer, reader, old.number)
                 queue = self._overlooked if overlooked else self._pending
                 queue.append((first, second, (*route[-_MAX_ROUTE:], step)))
@@ -195,7 +214,7 @@ class Diff:
     def _enums(self, writer: Enum, reader: Enum, written: Side, read: Side, *, default_changes: bool) -> list[Change]:
         pair, changes = (writer, reader), []
         drops = behaviour.drops_unknown(reader, read.field, read.file)
-        own = (writer.file, reader.file) == (self._writer.file, self._reader.file)
+        own = self._are_own(writer, reader)
         replaced = writer.local_name != reader.local_name if own else writer.full_name != reader.full_name
         if writer is not reader and self._is_first(pair, drops) and _constants(writer) != _constants(reader):
             for kind, constants in enum_changes(writer, reader, drops_unknown=drops, replaced=replaced):
@@ -238,8 +257,16 @@ def _settings(options: Sequence[Option]) -> list[object]:
     return [(each.name, each.path, each.value) for each in options if each.name.startswith(("default", "features"))]
 
 
+def _same_enum(writer: Enum, reader: Enum) -> bool:
+    return _constants(writer) == _constants(reader) and behaviour.is_closed(writer) == behaviour.is_closed(reader)
+
+
 def _constants(enum: Enum) -> list[tuple[str, int]]:
     return [(constant.name, constant.number) for constant in enum.constants]
+
+
+def _is_group(target: Message | Enum | None, message: Message) -> bool:
+    return target is not None and any(field.group is target for field in message.fields)
 
 
 def _is_unseen(required: Field) -> bool:

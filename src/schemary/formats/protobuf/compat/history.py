@@ -36,8 +36,6 @@ def dropped(earlier: Catalog, later: Catalog | None) -> list[Number]:
 
 def reuses(candidate: Catalog, history: Sequence[Catalog]) -> Iterator[tuple[int, Change]]:
     """Each change with the index of the version that it is against. `history` ends with the latest."""
-    if len(history) == 1 and not history[0].has_reservations:
-        return
     diff = cache(lambda index: Diff(history[index], candidate))
     for declared, numbers, _ in _beyond(candidate, history[-1]):
         if not numbers:

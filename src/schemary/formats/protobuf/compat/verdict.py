@@ -26,6 +26,8 @@ def compare_history(
     candidate: Catalog, history: Sequence[tuple[int, Catalog]], *, lenient: bool, explain: bool
 ) -> Comparison:
     """The harm is to old records, so its direction is backward under any level."""
+    if len(history) == 1 and not history[0][1].has_reservations:
+        return Comparison()
     catalogs, result = [catalog for _, catalog in history], Comparison()
     by_version: dict[int, list[Change]] = {}
     for index, change in reuses(candidate, catalogs):
