@@ -129,10 +129,10 @@ class Diff:
             if not _same_enum(first, second):
                 return False
             self.holders.setdefault((first, second), (writer, reader, old, new))
-        elif isinstance(first, Enum) or isinstance(second, Enum) or first.map_entry or second.map_entry:
-            return False
-        elif not (self._are_own(first, second) or (first is second and not self._writer.extensions)):
-            return False
+        else:
+            unlike = any(isinstance(each, Enum) or each.map_entry for each in (first, second))
+            if unlike or not (self._are_own(first, second) or (first is second and not self._writer.extensions)):
+                return False
         self._settled.add(pair)
         return True
 
