@@ -1,7 +1,7 @@
 """Every kind of finding, with what it means. Severities are checked against this, and the manual lists it.
 
-A kind is named for how the reader differs from the writer, as in Confluent. So under FORWARD, where the earlier
-version reads, a message that was added is MESSAGE_REMOVED.
+A kind is named for how the reader differs from the writer, as in Confluent. Protobuf's kinds that say ADDED or
+REMOVED are named for the edit instead, so a message that was added is MESSAGE_ADDED under FORWARD.
 """
 
 from functools import cache
@@ -36,14 +36,19 @@ KINDS: dict[str, Rows] = {
         "{TIME_UNIT,LOGICAL_TYPE}_CHANGED",
     },
     "PROTOBUF": {
-        "A type can no longer be found by its name": "PACKAGE_CHANGED MESSAGE_REMOVED",
+        "A type can no longer be found by its name": "PACKAGE_CHANGED MESSAGE_{ADDED,REMOVED}",
         "A field has another type": "FIELD_{KIND,SCALAR_KIND,NAMED_TYPE}_CHANGED FIELD_TYPE_NARROWED",
         "A list is read as one value, or the reverse": "FIELD_NUMERIC_LABEL_CHANGED FIELD_NO_LONGER_REPEATED",
         "A field is required on one side only": "REQUIRED_FIELD_{ADDED,REMOVED} FIELD_MADE_REQUIRED",
-        "A oneof has other members": "ONEOF_FIELD_REMOVED MULTIPLE_FIELDS_MOVED_TO_ONEOF FIELD_MOVED_TO_EXISTING_ONEOF",
+        "A oneof has other members": "ONEOF_FIELD_{ADDED,REMOVED} MULTIPLE_FIELDS_MOVED_TO_ONEOF "
+        "FIELD_MOVED_TO_EXISTING_ONEOF",
         "A field that is left out means something else": "FIELD_DEFAULT_CHANGED",
         "A number stands for another field": "FIELD_NUMBER_{CHANGED,REUSED} RESERVED_NUMBER_USED",
-        "The reader lacks an enum's constant": "ENUM_CONST_REMOVED",
+        "The reader lacks an enum's constant": "{,CLOSED_}ENUM_CONST_{ADDED,REMOVED} ENUM_OPENNESS_CHANGED",
+        "A number stands for another constant": "ENUM_CONST_NUMBER_{CHANGED,REUSED} ENUM_REPLACED",
+        "Only the reader checks that a string is UTF-8": "{UTF8_VALIDATION,STRING_VERIFICATION}_CHANGED",
+        "Only one side tells an unset field from its default": "FIELD_PRESENCE_CHANGED",
+        "A message has another index": "MESSAGE_MOVED",
     },
     "JSON": {
         "The reader takes fewer types": "TYPE_{CHANGED,NARROWED}",

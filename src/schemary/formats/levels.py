@@ -80,7 +80,7 @@ def judge(
             break
     if candidate.numbered and compared and history[-1][1].format == candidate.format:
         alike = [(number, earlier) for number, earlier in history if earlier.format == candidate.format]
-        with_history = partial(candidate.compare_history, alike, LEVELS[level].directions[0])
+        with_history = partial(candidate.compare_history, alike)
         reused = graded(with_history(lenient=lenient, explain=thorough), severities)
         if reused.findings and not lenient:
             _mark_lenient(reused.findings, with_history, severities, candidate.format)

@@ -102,7 +102,7 @@ class Schema(ABC):
         raise Unsupported(f"{self.format} schemas cannot be compared, so no compatibility rule can apply to them")
 
     def compare_history(
-        self, history: Sequence[tuple[int, Self]], direction: Direction, *, lenient: bool = False, explain: bool = False
+        self, history: Sequence[tuple[int, Self]], *, lenient: bool = False, explain: bool = False
     ) -> Comparison:
         """If `numbered`: findings, with their versions, for numbers that were used or reserved for something else.
 

@@ -67,11 +67,27 @@ def message_of(error: SchemaryError) -> str:
     return f"Invalid schema: {error}" if isinstance(error, InvalidSchema) else str(error)
 
 
+_FORWARD_TYPES = {
+    "MESSAGE_ADDED": "MESSAGE_REMOVED",
+    "ONEOF_FIELD_ADDED": "ONEOF_FIELD_REMOVED",
+    "REQUIRED_FIELD_ADDED": "REQUIRED_FIELD_REMOVED",
+    "REQUIRED_FIELD_REMOVED": "REQUIRED_FIELD_ADDED",
+}
+"""Confluent names a difference by the way from the writer to the reader, which under FORWARD undoes the edit."""
+
+
+def _error_type(finding: Finding) -> str:
+    return _FORWARD_TYPES.get(finding.kind, finding.kind) if finding.direction == "forward" else finding.kind
+
+
 def messages(findings: Sequence[Finding], level: str) -> list[str]:
     """Findings in the shape of Confluent's messages, which tools pick apart."""
     if not findings:
         return []
     findings = flattened(findings)
-    lines = [f"{{errorType:'{f.kind}', description:'{f.description}', additionalInfo:'{f.advice}'}}" for f in findings]
+    lines = [
+        f"{{errorType:'{_error_type(f)}', description:'{f.description}', additionalInfo:'{f.advice}'}}"
+        for f in findings
+    ]
     versions = dict.fromkeys(finding.version for finding in findings if finding.version)
     return [*lines, *(f"{{oldSchemaVersion: {version}}}" for version in versions), f"{{compatibility: '{level}'}}"]

@@ -117,7 +117,7 @@ class ProtobufSchema(Schema):
         return verdict.compare(self._catalog, earlier._catalog, direction, lenient=lenient, explain=explain)
 
     def compare_history(
-        self, history: Sequence[tuple[int, Self]], direction: Direction, *, lenient: bool = False, explain: bool = False
+        self, history: Sequence[tuple[int, Self]], *, lenient: bool = False, explain: bool = False
     ) -> Comparison:
         catalogs = [(version, earlier._catalog) for version, earlier in history]
         return verdict.compare_history(self._catalog, catalogs, lenient=lenient, explain=explain)

@@ -61,6 +61,15 @@ def test_a_change_that_passes_but_loses_data_is_a_warning(api, name):
     assert (reply["findings"], len(reply["warnings"])) == ([], 1)
 
 
+def test_a_new_message_is_shown_as_added_at_its_line_and_keeps_confluents_error_type(api, name):
+    api.register(name, 'syntax = "proto3"; message M {}', schemaType="PROTOBUF")
+    api.ok("PUT", f"/config/{name}", {"compatibility": "FULL"})
+    text = '// Two\n// comments.\nsyntax = "proto3"; message M {}\n    message N {}'
+    reply = verdict(api, name, text, "?explain=true&verbose=true", schemaType="PROTOBUF")
+    assert [(f["kind"], f["position"]) for f in reply["findings"]] == [("MESSAGE_ADDED", {"line": 4, "column": 13})]
+    assert reply["messages"][0].startswith("{errorType:'MESSAGE_REMOVED'")
+
+
 def test_the_format_changes_only_under_none(api, name):
     api.register(name, record("R", "a"))
     assert not verdict(api, name, "{}", schemaType="JSON")["is_compatible"]
