@@ -18,6 +18,10 @@ from tests.support.server import Http
 LEVELS = ["NONE", "BACKWARD", "BACKWARD_TRANSITIVE", "FORWARD", "FORWARD_TRANSITIVE", "FULL", "FULL_TRANSITIVE"]
 SCOPES = ("subject", "context", "global")
 GLOBAL = ":.__GLOBAL:"
+OWN = "severities"
+KINDS = ["READER_FIELD_MISSING_DEFAULT_VALUE", "TYPE_MISMATCH", "MISSING_UNION_BRANCH", "FIELD_RENAMED_WITHOUT_ALIAS"]
+KINDS += ["FIELD_SCALAR_KIND_CHANGED", "FIELD_TYPE_NARROWED", "TYPE_CHANGED", "TYPE_NARROWED"]
+KINDS += ["REQUIRED_ATTRIBUTE_ADDED", "OPTIONAL_PROPERTY_ADDED_TO_OPEN_CONTENT_MODEL"]
 EXTENSIONS = {"AVRO": ".avsc", "PROTOBUF": ".proto", "JSON": ".json"}
 IMPORT_NAMES = {"AVRO": "Money", "PROTOBUF": "money.proto", "JSON": "money.json"}
 TYPES = {
@@ -78,7 +82,9 @@ def offline_verdict(folder, format, history, candidate, configs):
         live = [version for version in live if version.major == (candidate.major or live[-1].major)]
     files = [write_files(folder / f"v{number}", format, each) for number, each in enumerate([*live, candidate])]
     lenient = config.get("compatibilityPolicy") == "LENIENT"
-    return bool(schemary.check(*files, level=config.get("compatibility", "BACKWARD"), type=format, lenient=lenient))
+    severities = {kind: each for scope in reversed(SCOPES) for kind, each in configs[scope].get(OWN, {}).items()}
+    level = config.get("compatibility", "BACKWARD")
+    return bool(schemary.check(*files, level=level, type=format, lenient=lenient, severities=severities))
 
 
 def plan_verdict(url, folder, format, candidate, names, changes):
@@ -106,9 +112,14 @@ def config_path(scope):
     return f"/config/{scope}".rstrip("/")
 
 
+def severities_path(scope):
+    return f"/api/v1/severities/{scope or ':.:'}"
+
+
 def fill(api, format, history, names):
     for scope in (GLOBAL, ""):
         api.ok("DELETE", config_path(scope))
+        api.ok("DELETE", severities_path(scope))
     for subject in (names["subject"], names["money"]):
         api.ok("PUT", config_path(subject), {"compatibility": "NONE"})
     for number in (1, 2):
@@ -123,8 +134,10 @@ def fill(api, format, history, names):
 
 def configure(api, names, configs):
     for scope, config in configs.items():
-        if config:
-            api.ok("PUT", config_path(names[scope]), config)
+        if settings := {key: value for key, value in config.items() if key != OWN}:
+            api.ok("PUT", config_path(names[scope]), settings)
+        if OWN in config:
+            api.ok("PUT", severities_path(names[scope]), config[OWN])
 
 
 field = st.tuples(st.sampled_from(["int", "int", "wide", "text"]), st.booleans())
@@ -144,6 +157,7 @@ config = st.fixed_dictionaries(
         "compatibilityPolicy": st.sampled_from(["STRICT", "LENIENT"]),
         "compatibilityGroup": st.just("major"),
         "normalize": st.booleans(),
+        OWN: st.dictionaries(st.sampled_from(KINDS), st.sampled_from(["error", "warning", "off"]), min_size=3),
     },
 )
 configs = st.fixed_dictionaries(dict.fromkeys(SCOPES, st.just({}) | config))
@@ -159,6 +173,7 @@ def breaking(**configs):
 
 
 NONE, BACKWARD, OTHER = {"compatibility": "NONE"}, {"compatibility": "BACKWARD"}, {"normalize": True}
+ALL_OFF, ALL_ERRORS = ({OWN: dict.fromkeys(KINDS, severity)} for severity in ("off", "error"))
 
 
 @pytest.fixture(scope="module")
@@ -173,6 +188,9 @@ def registry():
 @breaking(stored=at(context=NONE), changes=at(subject=OTHER))
 @breaking(stored=at(subject=OTHER), changes=at(context=NONE))
 @breaking(stored=at(subject=OTHER), changes=at(subject=BACKWARD, context=NONE))
+@breaking(stored=at(context=ALL_OFF), changes=at(subject={OWN: {"PRECISION_LOST": "error"}}))
+@breaking(stored=at(subject=ALL_ERRORS), changes=at(context=ALL_OFF))
+@breaking(stored=at(subject=ALL_ERRORS), changes=at(subject=ALL_OFF))
 def test_every_way_to_check_a_schema_gives_one_verdict(
     registry, format, versions, stored, changes, named_context, has_metadata
 ):
@@ -187,6 +205,8 @@ def test_every_way_to_check_a_schema_gives_one_verdict(
 
     with TemporaryDirectory() as folder:
         final = {scope: stored[scope] | changes[scope] for scope in SCOPES}
+        for scope in SCOPES:
+            final[scope][OWN] = stored[scope].get(OWN, {}) | changes[scope].get(OWN, {})
         verdicts = {
             "check": offline_verdict(Path(folder), format, history, candidate, final),
             "plan": plan_verdict(registry.url, Path(folder, "repo"), format, candidate, names, changes),

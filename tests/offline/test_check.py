@@ -164,7 +164,7 @@ def test_github_annotations_point_at_the_field():
     old, new = write("old.avsc", OLD), write("a,b.avsc", NEW)
     line = next(n for n, text in enumerate(new.read_text().splitlines(), 1) if "currency" in text)
     output = run("check", old, new, "--format", "github").stdout
-    assert f"\n::error file=a%2Cb.avsc,line={line},title=READER_FIELD_MISSING_DEFAULT_VALUE::" in output
+    assert f"\n::error file=a%2Cb.avsc,line={line - 1},col=5,title=READER_FIELD_MISSING_DEFAULT_VALUE::" in output
 
 
 @pytest.mark.parametrize("format", ["text", "json", "github"])

@@ -22,7 +22,6 @@ class Report(NamedTuple):
     versions: Mapping[int, str] = {}
     """What to call the versions compared, if not `version N`."""
     file: str | None = None
-    text: str = ""
 
     def version(self, number: int | None) -> str:
         return "the earlier version" if number is None else self.versions.get(number, f"version {number}")

@@ -203,16 +203,4 @@ def _annotation_for(edit: Edit) -> str:
         f"{label}: {' '.join(_record(value, 1000)) if label == 'Record' else value}" for label, value in _rows(edit)
     ]
     file, lines = edit.report.file_of(finding), [finding.message, *rows]
-    line = position.line or _line_of(finding.path, edit.report.text)
-    return annotation(edit.severity, lines, file=file, line=line, col=position.column, title=finding.kind)
-
-
-def _line_of(path: str, text: str) -> int | None:
-    """For a finding with no position: the line reached by finding the path's names one after another."""
-    position = None
-    for name in re.findall(r"\w[\w-]*", path):
-        # Protobuf's paths give a field by its number.
-        pattern = rf"=\s*{name}\b" if name.isdigit() else rf"(?<![\w-]){re.escape(name)}(?![\w-])"
-        if match := re.compile(pattern).search(text, position or 0):
-            position = match.end()
-    return None if position is None else text.count("\n", 0, position) + 1
+    return annotation(edit.severity, lines, file=file, line=position.line, col=position.column, title=finding.kind)

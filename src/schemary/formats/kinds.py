@@ -1,8 +1,4 @@
-"""Every kind of finding, with what it means. Severities are checked against this, and the manual lists it.
-
-A kind is named for how the reader differs from the writer, as in Confluent. Protobuf's kinds that say ADDED or
-REMOVED are named for the edit instead, so a message that was added is MESSAGE_ADDED under FORWARD.
-"""
+"""Every kind of finding, with what it means. Severities are checked against this, and the manual lists it."""
 
 from functools import cache
 from itertools import product
@@ -26,29 +22,30 @@ KINDS: dict[str, Rows] = {
     "AVRO": {
         "The reader has a field that records lack, with no default": "READER_FIELD_MISSING_DEFAULT_VALUE",
         "The reader's type cannot read the writer's": "TYPE_MISMATCH MISSING_UNION_BRANCH FIXED_SIZE_MISMATCH",
-        "A named type has another name": "NAME_MISMATCH",
+        "A named type has another name": "NAME_MISMATCH NAMESPACE_CHANGED",
         "The reader lacks an enum's symbol, and fails or takes its default": "MISSING_ENUM_SYMBOLS "
         "ENUM_SYMBOLS_DEFAULTED",
         "A field's aliases match several fields, or it seems renamed without one": "AMBIGUOUS_FIELD_ALIAS "
         "FIELD_RENAMED_WITHOUT_ALIAS",
+        "Avro's libraries disagree on what an alias or a union resolves to": "AMBIGUOUS_UNION_BRANCH "
+        "FIELD_ALIAS_{CONFLICT,IGNORED} TYPE_ALIAS_CONFLICT UNION_READ_AS_LOGICAL_TYPE",
+        "A reader cannot use a field's default": "UNUSABLE_DEFAULT",
         "A promotion can alter a value": "PRECISION_LOST BYTES_READ_AS_STRING",
         "A stored value changes its meaning": "DECIMAL_{SCALE_CHANGED,PRECISION_NARROWED} "
-        "{TIME_UNIT,LOGICAL_TYPE}_CHANGED",
+        "TIME_UNIT_CHANGED LOGICAL_TYPE_{ADDED,CHANGED,MISMATCH} INTEGER_NARROWED",
     },
     "PROTOBUF": {
-        "A type can no longer be found by its name": "PACKAGE_CHANGED MESSAGE_{ADDED,REMOVED}",
+        "The reader cannot find a record's message": "PACKAGE_CHANGED MESSAGE_{ADDED,REMOVED,MOVED}",
         "A field has another type": "FIELD_{KIND,SCALAR_KIND,NAMED_TYPE}_CHANGED FIELD_TYPE_NARROWED",
         "A list is read as one value, or the reverse": "FIELD_NUMERIC_LABEL_CHANGED FIELD_NO_LONGER_REPEATED",
         "A field is required on one side only": "REQUIRED_FIELD_{ADDED,REMOVED} FIELD_MADE_REQUIRED",
         "A oneof has other members": "ONEOF_FIELD_{ADDED,REMOVED} MULTIPLE_FIELDS_MOVED_TO_ONEOF "
         "FIELD_MOVED_TO_EXISTING_ONEOF",
-        "A field that is left out means something else": "FIELD_DEFAULT_CHANGED",
+        "A field that is left out means something else": "FIELD_{DEFAULT,PRESENCE}_CHANGED",
+        "Only one side checks that a string is UTF-8": "{UTF8_VALIDATION,STRING_VERIFICATION}_CHANGED",
         "A number stands for another field": "FIELD_NUMBER_{CHANGED,REUSED} RESERVED_NUMBER_USED",
         "The reader lacks an enum's constant": "{,CLOSED_}ENUM_CONST_{ADDED,REMOVED} ENUM_OPENNESS_CHANGED",
         "A number stands for another constant": "ENUM_CONST_NUMBER_{CHANGED,REUSED} ENUM_REPLACED",
-        "Only the reader checks that a string is UTF-8": "{UTF8_VALIDATION,STRING_VERIFICATION}_CHANGED",
-        "Only one side tells an unset field from its default": "FIELD_PRESENCE_CHANGED",
-        "A message has another index": "MESSAGE_MOVED",
     },
     "JSON": {
         "The reader takes fewer types": "TYPE_{CHANGED,NARROWED}",
@@ -75,27 +72,34 @@ KINDS: dict[str, Rows] = {
         "The change cannot be shown to be safe": "REFERENCE_CHANGED COMPARISON_UNDECIDED",
     },
     "OPENAPI": {
-        "Part of the API is on one side only": "{OPERATION,WEBHOOK,SCHEMA,MEDIA_TYPE,RESPONSE}_{ADDED,REMOVED}",
+        "Part of the API is on one side only": "{OPERATION,WEBHOOK,CALLBACK,SERVER}_{ADDED,REMOVED} "
+        "{SCHEMA,MEDIA_TYPE,RESPONSE,LINK}_{ADDED,REMOVED}",
+        "A value is sent or understood in another way": "{REQUEST_BODY,FORM_ENCODING,XML_NAME,DEFAULT,LINK}_CHANGED",
         "A request has other parts": "{,REQUIRED_}{PARAMETER,REQUEST_BODY}_{ADDED,REMOVED} PARAMETER_STYLE_CHANGED",
         "A response has other parts": "REQUIRED_RESPONSE_HEADER_{ADDED,REMOVED} OPTIONAL_PROPERTY_REMOVED",
-        "An operation needs other credentials": "SECURITY_{LOOSENED,TIGHTENED}",
+        "An operation needs other credentials": "SECURITY_{CHANGED,LOOSENED,TIGHTENED} OAUTH_ENDPOINT_{ADDED,REMOVED}",
         "A schema changed, and cannot be compared": "SCHEMA_UNDECIDED",
     },
     "ASYNCAPI": {
-        "A channel or a message is on one side only": "CHANNEL_REMOVED MESSAGE_{ADDED,REMOVED}",
+        "Part of the API is on one side only": "CHANNEL_REMOVED {MESSAGE,OPERATION,SERVER}_{ADDED,REMOVED}",
+        "Messages travel in another way": "{BINDINGS,CHANNEL_PARAMETER,CORRELATION_ID,REPLY_ADDRESS,SECURITY}_CHANGED",
         "A payload has another encoding, or cannot be compared": "ENCODING_CHANGED PAYLOAD_UNDECIDED",
     },
     "GRAPHQL": {
-        "Part of the schema is on one side only": "{TYPE,FIELD,ENUM_VALUE}_{ADDED,REMOVED}",
+        "Part of the schema is on one side only": "{TYPE,FIELD,ENUM_VALUE,UNION_MEMBER,INTERFACE}_{ADDED,REMOVED}",
+        "A directive can be used in other places": "{DIRECTIVE,LOCATION,REPEATABLE}_{ADDED,REMOVED}",
         "An input has other parts": "{,REQUIRED_}{ARGUMENT,INPUT_FIELD}_{ADDED,REMOVED} DEFAULT_CHANGED",
-        "Something has another type": "{FIELD,ARGUMENT,INPUT_FIELD,ROOT}_TYPE_CHANGED TYPE_KIND_CHANGED",
+        "Something has another type": "{FIELD,ARGUMENT,INPUT_FIELD,ROOT}_TYPE_CHANGED TYPE_KIND_CHANGED "
+        "SCALAR_SPECIFICATION_CHANGED",
     },
     "XSD": {
         "A declaration is on one side only": "{,REQUIRED_}{ELEMENT,ATTRIBUTE}_{ADDED,REMOVED} "
         "{ROOT_ELEMENT,TYPE}_{ADDED,REMOVED}",
         "Children can come in another order or number": "{OCCURRENCES,CONTENT_MODEL}_{NARROWED,WIDENED} "
         "CONTENT_MODEL_UNDECIDED",
-        "Other values are allowed": "VALUES_{NARROWED,WIDENED} IDENTITY_CONSTRAINT_{ADDED,REMOVED}",
+        "Other values are allowed": "VALUES_{NARROWED,WIDENED} IDENTITY_CONSTRAINT_{ADDED,REMOVED} KEY_FIELD_CHANGED",
+        "Other types or elements can stand in": "ABSTRACT_{ADDED,REMOVED} DERIVED_TYPE_{ALLOWED,BLOCKED} FINAL_ADDED "
+        "WILDCARD_{NARROWED,WIDENED}",
         "An element allows more on one side": "{NILLABLE,DEFAULT,MIXED_CONTENT,ANY_ATTRIBUTE}_{ADDED,REMOVED}",
     },
 }

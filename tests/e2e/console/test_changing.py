@@ -223,3 +223,38 @@ def test_a_delete_never_falls_through_an_alias_to_another_subject(console, targe
     assert "is an alias" in console.visitor.ok(f"{target.page}/subjects/{name}/delete", reason="tidying")
     assert target.get(f"/subjects/{name}-real/versions") == [1]
     assert "Current version" in console.visitor.ok(f"{target.page}/settings/others", scope=name, alias="")
+
+
+def test_a_severity_set_on_the_settings_page_turns_a_refusal_into_a_warning_that_registering_shows(
+    admin, console, name
+):
+    kind = "READER_FIELD_MISSING_DEFAULT_VALUE"
+    console.admin.register(name, record(name, "id"))
+    settings = f"/c/local/subjects/{name}/settings"
+    page = admin.open(settings)
+    page.get_by_label("Kind of finding").fill(kind.replace("VALUE", "VALU"))
+    admin.click("Set severity")
+    admin.sees(f"Did you mean {kind}?")
+    page.get_by_label("Kind of finding").fill(kind)
+    admin.submit("Set severity")
+    admin.check_accessibility()
+
+    page = admin.open(f"/c/local/subjects/{name}/update")
+    admin.fill({"Schema": record(name, "id", "total")})
+    admin.click("Register version")
+    admin.sees("Registered as version 2")
+    assert kind in page.locator(".finding.warn").inner_text()
+
+    admin.open(settings)
+    admin.submit(f"Revert {kind}")
+    assert console.admin.get(f"/api/v1/severities/{name}")["own"] == {}
+
+
+def test_a_refusal_gives_its_line_and_says_that_lenient_would_pass_it(admin, console, name):
+    text = 'syntax = "proto3";\n\n\n\nmessage M { TYPE a = 1; }'
+    console.admin.register(name, text.replace("TYPE", "int64"), schemaType="PROTOBUF")
+    admin.open(f"/c/local/subjects/{name}/update")
+    admin.fill({"Schema": text.replace("TYPE", "int32")})
+    admin.click("Register version")
+    admin.sees("line 5, column 13")
+    admin.sees("Policy LENIENT would let this pass.")

@@ -131,7 +131,6 @@ def _judged(versions: Sequence[Version], level: str, severities: Severities, *, 
         level,
         versions={number: version.label for number, version in enumerate(history, 1)},
         file=candidate.label,
-        text=candidate.source.text,
     )
 
 

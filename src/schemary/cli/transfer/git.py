@@ -106,9 +106,7 @@ def _show(planned: Plan, format: str) -> None:
 def _reports(planned: Plan) -> dict[int, Report]:
     """By the step's index."""
     return {
-        index: Report(
-            step.subject, step.findings, step.warnings, step.level, file=step.file, text=step.request.schema or ""
-        )
+        index: Report(step.subject, step.findings, step.warnings, step.level, file=step.file)
         for index, step in enumerate(planned.steps)
         if isinstance(step, Register)
     }

@@ -72,6 +72,7 @@ class Embedded:
         """Operations share most of their schemas, so they are judged together, and halved only to place a fault."""
         if self.reached >= MAX_FINDINGS:
             self._report.result.cut_short = True
+            self._report.result.cut_short = True
             return
         direction = self._report.direction
         if use == "response":
