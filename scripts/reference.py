@@ -231,8 +231,8 @@ def findings_page():
         NOTICE,
         "# Kinds of finding",
         "",
-        "Each kind can be given [a severity](evolving.md#severities). As in Confluent, the kinds of Avro and JSON Schema",
-        "say how the reader differs from the writer, and under FORWARD the reader is the earlier version.",
+        "Each kind can be given [a severity](evolving.md#severities). As in Confluent, the kinds of Avro and JSON",
+        "Schema say how the reader differs from the writer, and under FORWARD the reader is the earlier version.",
         "A schema inside an OpenAPI or AsyncAPI document has the kinds of its own format.",
     ]
     for format, rows in KINDS.items():
