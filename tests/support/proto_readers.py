@@ -184,7 +184,8 @@ class Reading:
                 if other.is_repeated and field.has_default_value and field.default_value:
                     return True
                 meant, seen = field.default_value, other.default_value
-                if not other.is_repeated and (meant or seen) and self._value_differs(field, other, meant, seen):
+                matters = meant or seen or (field.enum_type and other.enum_type)
+                if not other.is_repeated and matters and self._value_differs(field, other, meant, seen):
                     return True
         return False
 

@@ -46,6 +46,14 @@ def test_following_the_hint_for_a_taken_number_passes(kind, bodies):
     assert verdict(*bodies[:-1], " ".join(re.findall("`(.*?)`", finding.hint))).findings == []
 
 
+@pytest.mark.parametrize("level", ["BACKWARD", "FORWARD"])
+def test_a_field_that_moves_back_has_to_reserve_the_number_that_it_leaves(level):
+    bodies = "int32 a = 2;", "reserved 2; int32 a = 3;"
+    [finding] = verdict(*bodies, "int32 a = 2;", level=level).findings
+    assert finding.kind == "FIELD_NUMBER_CHANGED"
+    assert verdict(*bodies, "int32 a = 2; reserved 3;", level=level).findings == []
+
+
 def test_a_constants_number_is_not_given_to_another():
     bodies = [f"S s = 2; enum S {{ NEW = 0; {rest} }}" for rest in ("PAID = 1;", "", "VOID = 1;")]
     [finding] = verdict(*bodies, explain=True).findings

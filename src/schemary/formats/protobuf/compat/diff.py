@@ -1,7 +1,7 @@
 """Walks a writer's and a reader's schema side by side. Messages pair up by name, and fields by number.
 
-Nothing here depends on which side is the candidate. Each change says whether Confluent passes it: Confluent has
-fewer rules, and does not look into groups, extensions, re-exported files or a field that changes its oneof.
+Each change says whether Confluent passes it. Confluent has fewer rules, and does not look into groups, extensions,
+re-exported files or a field that changes its oneof.
 """
 
 from collections import deque
@@ -22,7 +22,9 @@ _MAX_ROUTE = 20
 
 
 class Diff:
-    def __init__(self, writer: Catalog, reader: Catalog) -> None:
+    def __init__(self, writer: Catalog, reader: Catalog, *, forward: bool = False) -> None:
+        """`forward` says that the writer is the candidate."""
+        self._forward = forward
         self.changes: list[Change] = []
         self.routes: dict[tuple[Message, Message], Route] = {}
         """The pairs of messages that were compared."""
@@ -151,7 +153,7 @@ class Diff:
         """Renumbering is one change, which takes in whatever else follows from it."""
         old_names = {self._writer.name(field): field for field in written.values()}
         new_names = {self._reader.name(field): field for field in read.values()}
-        moved = moves(writer, reader, old_names, new_names)
+        moved = moves(writer if self._forward else reader, old_names, new_names, forward=self._forward)
         if not moved:
             return changes
         involved = {field for pair in moved for field in pair}
@@ -217,7 +219,9 @@ class Diff:
         own = self._are_own(writer, reader)
         replaced = writer.local_name != reader.local_name if own else writer.full_name != reader.full_name
         if writer is not reader and self._is_first(pair, drops) and _constants(writer) != _constants(reader):
-            for kind, constants in enum_changes(writer, reader, drops_unknown=drops, replaced=replaced):
+            for kind, constants in enum_changes(
+                writer, reader, drops_unknown=drops, replaced=replaced, forward=self._forward
+            ):
                 if self._is_first(kind, pair):
                     changes.append(Change(kind, enums=pair, constants=constants))
                 if kind not in WARNINGS:
@@ -241,7 +245,7 @@ class Diff:
             if not isinstance(writer, Enum) or not isinstance(reader := theirs.get(name), Enum):
                 continue
             if (writer, reader) not in self.holders and _constants(writer) != _constants(reader):
-                found = enum_changes(writer, reader, drops_unknown=False, replaced=False)
+                found = enum_changes(writer, reader, drops_unknown=False, replaced=False, forward=self._forward)
                 moved = [(kind, constants) for kind, constants in found if kind == "ENUM_CONST_NUMBER_CHANGED"]
                 self.changes += [Change(kind, enums=(writer, reader), constants=each) for kind, each in moved]
 

@@ -8,7 +8,9 @@ from schemary.formats.protobuf.syntax.tree import Constant, Enum
 Pairs = Sequence[tuple[Constant | None, Constant | None]]
 
 
-def enum_changes(writer: Enum, reader: Enum, *, drops_unknown: bool, replaced: bool) -> Iterator[tuple[str, Pairs]]:
+def enum_changes(
+    writer: Enum, reader: Enum, *, drops_unknown: bool, replaced: bool, forward: bool
+) -> Iterator[tuple[str, Pairs]]:
     """Each kind of change with the writer's and the reader's constants that it concerns.
 
     `replaced` says that the two go by different names, so that only their constants can show them to be one.
@@ -18,7 +20,7 @@ def enum_changes(writer: Enum, reader: Enum, *, drops_unknown: bool, replaced: b
         yield "ENUM_REPLACED", strangers
         return
     names = {each.name: each for each in writer.constants}, {each.name: each for each in reader.constants}
-    if moved := moves(writer, reader, *names):
+    if moved := moves(writer if forward else reader, *names, forward=forward):
         yield "ENUM_CONST_NUMBER_CHANGED", moved
     explained = {old.number for old, _ in moved}
     if lost := [(old, None) for number, old in written.items() if number not in read and number not in explained]:

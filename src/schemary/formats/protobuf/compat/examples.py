@@ -106,7 +106,9 @@ class _Trial:
                     yield together(natural(displaced), natural(field_at(descriptor, old.number)))
                 yield from islice(edits(field_at(descriptor, old.number)), 5)
         elif change.constants:
-            yield from (setting(field, old.number) for old, _ in change.constants if old)
+            # Zero leaves no trace in a record, so it makes the poorest example.
+            numbers = sorted((old.number for old, _ in change.constants if old), key=lambda number: number == 0)
+            yield from (setting(field, number) for number in numbers)
         elif change.enums:
             named = {constant.number for enum in change.enums for constant in enum.constants}
             yield setting(field, min(set(range(1, len(named) + 2)) - named))

@@ -14,7 +14,7 @@ from schemary.formats.protobuf.compat.wording import Wording
 def compare(candidate: Catalog, earlier: Catalog, direction: Direction, *, lenient: bool, explain: bool) -> Comparison:
     writer, reader = (earlier, candidate) if direction == "backward" else (candidate, earlier)
     result = Comparison()
-    if changes := Diff(writer, reader).changes:
+    if changes := Diff(writer, reader, forward=direction == "forward").changes:
         wording = Wording([earlier], candidate, direction)
         reported = _report(result, changes, wording, earlier, lenient=lenient)
         if explain:
