@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from schemary.api.confluent import ConfigBody
 from schemary.formats.severities import Severity
+from schemary.model.inheritance import DEFAULT_MODE
 
 
 class Inheritance(Struct, rename="camel"):
@@ -17,3 +18,8 @@ class Inheritance(Struct, rename="camel"):
     default_level: str
     severities: dict[str, Mapping[str, Severity]] = {}
     """By scope too, and then by kind of finding."""
+    always_incompatible: list[str] = []
+    """The scopes that have this strategy of Pulsar's, which `configs` shows as FULL_TRANSITIVE."""
+    mode: str = DEFAULT_MODE
+    """The one in force."""
+    frozen: bool = False

@@ -52,9 +52,13 @@ def secret_parameters(rule: Rule) -> dict[str, str]:
 def holds_secrets(part: Metadata | RuleSet) -> bool:
     if isinstance(part, RuleSet):
         return any(secret_parameters(rule) for rule in rules_in(part))
+    return bool(secret_properties(part))
+
+
+def secret_properties(metadata: Metadata) -> dict[str, str]:
     # An executor looks among the metadata's properties for a parameter that its rule lacks.
-    sensitive = set(part.sensitive or ())
-    return any(key in sensitive or is_secret_parameter(key) for key in part.properties or ())
+    sensitive, properties = set(metadata.sensitive or ()), metadata.properties or {}
+    return {key: value for key, value in properties.items() if key in sensitive or is_secret_parameter(key)}
 
 
 def with_values(part: Metadata | RuleSet, change: Callable[[str, str], str]) -> Metadata | RuleSet:
@@ -84,10 +88,9 @@ def unmasked(metadata: Metadata, stored: Metadata | None) -> Metadata:
 
 
 def without_secrets(metadata: Metadata | None) -> Metadata | None:
-    if not metadata or not metadata.sensitive:
+    if not metadata or not (secret := secret_properties(metadata)):
         return metadata
-    sensitive = set(metadata.sensitive)
-    properties = {key: value for key, value in (metadata.properties or {}).items() if key not in sensitive}
+    properties = {key: value for key, value in (metadata.properties or {}).items() if key not in secret}
     return replace(metadata, properties=properties or None)
 
 
@@ -111,6 +114,26 @@ def rules_without_secrets(rule_set: RuleSet | None) -> RuleSet | None:
         return {name: value for name, value in (rule.params or {}).items() if not is_secret_parameter(name)}
 
     return rule_set and _with_parameters(rule_set, public)
+
+
+def with_secrets(metadata: Metadata | None, stored: Metadata | None, *, prune: bool = False) -> Metadata | None:
+    """Undoes `without_secrets`. With `prune`, a sensitive property comes back only if `metadata` still names it."""
+    if stored is None:
+        return metadata
+    given = metadata or Metadata()
+    marked, named = set(stored.sensitive or ()), set(given.sensitive or ())
+    dropped = marked - named if prune else set()
+    kept = {key: value for key, value in secret_properties(stored).items() if key not in dropped}
+    if not kept:
+        return metadata
+    sensitive = sorted(named | marked.intersection(kept))
+    return replace(given, properties=kept | (given.properties or {}), sensitive=sensitive or None)
+
+
+def rules_with_secrets(rule_set: RuleSet | None, stored: RuleSet | None) -> RuleSet | None:
+    """Undoes `rules_without_secrets`: each rule gets the secrets of the stored rule of its name."""
+    known = {rule.name: secret_parameters(rule) for rule in rules_in(stored)}
+    return rule_set and _with_parameters(rule_set, lambda rule: known.get(rule.name, {}) | (rule.params or {}))
 
 
 def for_audit(settings: Mapping[str, Any]) -> dict[str, Any]:

@@ -4,10 +4,11 @@ from schemary.api.inheritance import Inheritance
 from schemary.dialects.confluent.requests import scope_in
 from schemary.dialects.confluent.settings import config_body
 from schemary.model.inheritance import ONE_BY_ONE
+from schemary.registry.engine.freeze import is_frozen
 from schemary.registry.engine.schema_rows import Config
 from schemary.registry.engine.transaction import Transaction
 from schemary.registry.subjects import configuring, severities
-from schemary.registry.subjects.inheritance import chain, default_level, group_of
+from schemary.registry.subjects.inheritance import ALWAYS_INCOMPATIBLE, chain, default_level, group_of, mode_for
 from schemary.web.request import Request
 from schemary.web.routes import Routes, on_subject
 
@@ -24,7 +25,15 @@ def inheritance(tx: Transaction, request: Request) -> Inheritance:
         # The metadata and rules of the farther ones do not reach this subject, so its grant does not cover them.
         configs[1:] = map(_inheritable, configs[1:])
     bodies = {config.scope: config_body(config) for config in configs}
-    return Inheritance(bodies, group_of(state, scope), default_level(state, scope), severities.by_scope(state, scope))
+    return Inheritance(
+        bodies,
+        group_of(state, scope),
+        default_level(state, scope),
+        severities.by_scope(state, scope),
+        always_incompatible=[each.scope for each in configs if each.compatibility_level == ALWAYS_INCOMPATIBLE],
+        mode=mode_for(state, scope),
+        frozen=is_frozen(state),
+    )
 
 
 def _inheritable(config: Config) -> Config:

@@ -12,17 +12,14 @@ from schemary.formats.findings import Comparison, Finding
 from schemary.formats.pulsar.info import Declared
 from schemary.model import names
 from schemary.model.contracts import property_of
+from schemary.model.refusals import NOT_ADMITTED, not_admitted
 from schemary.registry.engine.schema_rows import LATEST, Config, Version
 from schemary.registry.engine.transaction import Transaction
 from schemary.registry.errors import Conflict, Incompatible, NotPermitted, VersionNotFound
 from schemary.registry.subjects import allocation, queries
-from schemary.registry.subjects.compatibility import refusal
 from schemary.registry.subjects.hooks import Admission, Check, hooks_of
 from schemary.registry.subjects.inheritance import config_for, default_level
 from schemary.registry.subjects.proposals import Candidate, Proposal, find, prepared, resolved, with_contracts
-
-NOT_ADMITTED = "NOT_ADMITTED"
-"""The kind of finding that stands for a refusal which registering raises as an error of its own."""
 
 
 class Outcome(NamedTuple):
@@ -124,8 +121,7 @@ def _run(tx: Transaction, new: Admission, checks: Sequence[Check], *, raising: b
         except Conflict as error:
             if raising:
                 raise
-            hint = "Registering it would be refused for this reason, whatever the compatibility level."
-            return Comparison([*findings, refusal(NOT_ADMITTED, "", (), f"{str(error).rstrip('.')}.", hint)], warnings)
+            return Comparison([*findings, not_admitted(str(error))], warnings)
         if result is not None:
             findings += result.findings
             warnings += result.warnings

@@ -1,6 +1,6 @@
 """The admission checks that compare a schema with the versions that it would follow."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 from msgspec.structs import replace
 
@@ -8,9 +8,8 @@ from schemary.formats.findings import Comparison, Finding, flattened
 from schemary.formats.levels import NO_SEVERITIES, baselines
 from schemary.formats.schema import Schema
 from schemary.formats.source import Source
-from schemary.model import names
-from schemary.model.contracts import RESERVED_PROPERTY, Metadata, property_of
-from schemary.registry.engine.schema_rows import Policy, Version
+from schemary.model import names, refusals
+from schemary.registry.engine.schema_rows import Policy
 from schemary.registry.engine.transaction import Transaction
 from schemary.registry.subjects import analysis, severities
 from schemary.registry.subjects.hooks import Admission
@@ -22,14 +21,20 @@ from schemary.registry.subjects.retired import former_users
 def check_reserved_fields(tx: Transaction, new: Admission) -> Comparison | None:
     if not new.config.validate_fields:
         return None
-    return Comparison(_reserved(tx, new.candidate.source, new.candidate.metadata, new.earlier))
+    latest = new.earlier[-1] if new.earlier else None
+    findings = refusals.reserved_fields(
+        new.candidate.metadata,
+        lambda: analysis.ask(tx, new.candidate.source, Schema.top_level_fields),
+        latest=latest.number if latest else None,
+        latest_metadata=tx.state.content(latest).metadata if latest else None,
+    )
+    return Comparison(findings)
 
 
 def check_always_incompatible(tx: Transaction, new: Admission) -> Comparison | None:
     if new.level != ALWAYS_INCOMPATIBLE or not new.peers:
         return None
-    message = "The strategy ALWAYS_INCOMPATIBLE allows no schema after the first."
-    return Comparison([refusal(ALWAYS_INCOMPATIBLE, "", new.peers, message, "Set another strategy or level.")])
+    return Comparison([refusals.always_incompatible(new.peers[-1].number)])
 
 
 def check_level(tx: Transaction, new: Admission) -> Comparison | None:
@@ -76,44 +81,3 @@ def _without_secrets(tx: Transaction, comparison: Comparison, subjects: Iterable
         ]
 
     return Comparison(bare(comparison.findings), bare(comparison.warnings))
-
-
-def _reserved(tx: Transaction, source: Source, metadata: Metadata | None, earlier: Sequence[Version]) -> list[Finding]:
-    now = _reserved_names(metadata)
-    before = _reserved_names(tx.state.content(earlier[-1]).metadata) if earlier else set()
-    used = now & analysis.ask(tx, source, Schema.top_level_fields) if now else set()
-    return [
-        refusal(
-            "RESERVED_FIELD_REMOVED",
-            name,
-            earlier,
-            f"The name '{name}' is no longer reserved, so a later version could give it a new meaning.",
-            f"Keep '{name}' in the metadata property {RESERVED_PROPERTY}.",
-        )
-        for name in sorted(before - now)
-    ] + [
-        refusal(
-            "FIELD_CONFLICTS_WITH_RESERVED_FIELD",
-            name,
-            earlier,
-            f"The field '{name}' has a name that {RESERVED_PROPERTY} reserves.",
-            "Give the field another name.",
-        )
-        for name in sorted(used)
-    ]
-
-
-def _reserved_names(metadata: Metadata | None) -> set[str]:
-    return {name.strip() for name in (property_of(metadata, RESERVED_PROPERTY) or "").split(",")} - {""}
-
-
-def refusal(kind: str, path: str, earlier: Sequence[Version], message: str, hint: str) -> Finding:
-    return Finding(
-        kind=kind,
-        path=path,
-        direction="backward",
-        version=earlier[-1].number if earlier else None,
-        message=message,
-        hint=hint,
-        no_example="A setting refuses this, not a record.",
-    )

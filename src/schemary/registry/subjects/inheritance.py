@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 from msgspec.structs import asdict
 
-from schemary.model import inheritance, names
+from schemary.model import inheritance, names, refusals
 from schemary.registry.engine.schema_rows import Config, Mode, ModeName, Placement, Scoped
 from schemary.registry.engine.state import State
 from schemary.registry.engine.transaction import Transaction
@@ -14,8 +14,7 @@ from schemary.runtime.cache import IDLE_SECONDS, SizedCache
 
 S = TypeVar("S", bound=Scoped)
 
-ALWAYS_INCOMPATIBLE = "ALWAYS_INCOMPATIBLE"
-"""Pulsar's strictest strategy. It binds every dialect."""
+ALWAYS_INCOMPATIBLE = refusals.ALWAYS_INCOMPATIBLE
 
 _NO_CONFIG = Config(names.GLOBAL_SCOPE)
 
