@@ -20,6 +20,7 @@ Rows = dict[str, str]
 
 KINDS: dict[str, Rows] = {
     "AVRO": {
+        "Avro allows it, but it breaks Pulsar's `JSON` or `PROTOBUF` messages": "PULSAR_MESSAGE_MISREAD",
         "The reader has a field that records lack, with no default": "READER_FIELD_MISSING_DEFAULT_VALUE",
         "The reader's type cannot read the writer's": "TYPE_MISMATCH MISSING_UNION_BRANCH FIXED_SIZE_MISMATCH",
         "A named type has another name": "NAME_MISMATCH NAMESPACE_CHANGED",

@@ -2,7 +2,7 @@
 
 from schemary.registry.apicurio import catalog, rules
 from schemary.registry.engine.state import Wiring
-from schemary.registry.pulsar import declarations, policies
+from schemary.registry.pulsar import declarations, encodings, policies
 from schemary.registry.security import access
 from schemary.registry.subjects import admission, associations, compatibility, deleting
 from schemary.registry.subjects.hooks import Check, Guard, Hooks
@@ -17,6 +17,7 @@ ADMISSION_CHECKS = (
     Check(compatibility.check_reserved_fields, compares=True),
     Check(compatibility.check_always_incompatible, compares=True),
     Check(declarations.check_type, compares=True, conclusive=True),
+    Check(encodings.check_encoding, compares=True),
     Check(compatibility.check_level, compares=True),
 )
 """What a schema has to pass to become a live version, and what every dialect's compatibility check reports."""

@@ -73,10 +73,16 @@ def store(tx: Transaction, new: Admission, version: Version) -> None:
         tx.put(Declaration(version.subject, version.number, own.info, own.kind))
 
 
-def check_type(tx: Transaction, new: Admission) -> Comparison | None:
+def of_candidate(tx: Transaction, new: Admission) -> Declared | None:
+    """What a new version would be to Pulsar, if Pulsar has declared it or a version before it."""
     own = stored(tx, new.stored) if new.stored else new.declared
     if own is None and tx.state.rows(Declaration):
         own = inherited(tx, new.candidate.source, new.earlier) or inherited(tx, new.candidate.source, new.peers)
+    return own
+
+
+def check_type(tx: Transaction, new: Admission) -> Comparison | None:
+    own = of_candidate(tx, new)
     if own is None:
         return None
     level = common_level(new.level)
