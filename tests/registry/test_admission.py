@@ -13,6 +13,7 @@ from schemary.formats.table import RECORD_FORMATS
 from schemary.model import names
 from schemary.model.contracts import Metadata, Reference
 from schemary.model.errors import Invalid
+from schemary.model.refusals import not_admitted
 from schemary.registry import wiring
 from schemary.registry.apicurio import publishing, states
 from schemary.registry.apicurio.addresses import address
@@ -23,7 +24,6 @@ from schemary.registry.errors import AssociationFrozen, Conflict, Incompatible, 
 from schemary.registry.pulsar import connecting, schemas
 from schemary.registry.subjects import admission, allocation, associations, configuring, deleting, registering
 from schemary.registry.subjects.associations import DesiredAssociation, Resource
-from schemary.registry.subjects.compatibility import refusal
 from schemary.registry.subjects.hooks import Check
 from schemary.registry.subjects.proposals import Proposal
 from tests.support.registry import Registry, record, rows_of
@@ -101,7 +101,7 @@ def joined_by(check):
 
 
 def no_notes(tx, new):
-    return Comparison([refusal("NO_NOTES", "", (), "No notes.", "Drop it.")]) if "note" in new.candidate.text else None
+    return Comparison([not_admitted("No notes.")]) if "note" in new.candidate.text else None
 
 
 @pytest.mark.parametrize("check", CHECKS)
@@ -135,7 +135,7 @@ def test_what_every_check_passes_is_added(registry, write):
 def test_a_check_that_joins_the_list_binds_every_path(write):
     with joined_by(Check(no_notes)) as registry:
         registry.register("orders", FIRST)
-        assert [check(registry, SECOND) for check in CHECKS] == [["NO_NOTES"]] * 3
+        assert [check(registry, SECOND) for check in CHECKS] == [["NOT_ADMITTED"]] * 3
         assert not registry.run(connecting.producer, ORDERS, SchemaInfo("AVRO", SECOND)).accepted
         with pytest.raises(Incompatible, match="No notes"):
             write(registry, SECOND)
