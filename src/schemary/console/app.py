@@ -6,11 +6,14 @@ import logging
 import time
 from concurrent.futures import ThreadPoolExecutor
 from http import HTTPStatus
+from urllib.parse import quote
 
 from starlette.responses import Response
 
 from schemary.client import errors as client
 from schemary.console.forms.fields import Fields
+from schemary.console.forms.revisions import Outdated
+from schemary.console.live_warnings import warnings_for
 from schemary.console.page_quota import THREADS, PageQuota
 from schemary.console.pages import (
     admin,
@@ -43,6 +46,8 @@ log = logging.getLogger(__name__)
 _MODULES = (sign_in, subjects, subject, subject_changes, settings, connections, messages, alerts, audit, admin)
 _PAGES = [page for module in _MODULES for page in module.pages]
 _SIGN_IN_BYTES = 64_000
+_API_ADVICE = (" (force=true, or --force)", "Set permanent=true to delete permanently")
+"""The parts of the registry's messages that only a caller of the API or the command can follow."""
 _HEADERS = {
     "content-security-policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
@@ -84,9 +89,10 @@ class Console:
         if caller := self._caller(request):
             tx = Transaction(replica.state, caller)
             request.caller, request.connections, request.may_audit = caller, visible(tx), tx.may_admin("read", "audit")
+            request.live_warnings = warnings_for(replica.state, request.path)
         page, request.params = match(_PAGES, method, request.path)
         if not (caller or page.public):
-            return request.redirect(url("sign-in", next=method == "GET" and request.target))
+            return _sign_in_first(request, method)
         if name := request.params.get("connection"):
             named(Transaction(replica.state, request.caller), name)
             if request.path.startswith(url("c", "")) and request.cookie("connection") != name:
@@ -99,7 +105,7 @@ class Console:
             if body is not None:
                 request.form = Fields(body)
                 if not hmac.compare_digest(request.form.text("csrf").encode(), request.csrf.encode()):
-                    raise ForeignRequest("This form is out of date, or came from another site. Reload the page.")
+                    return _wrong_token(request)
             with request.cleanup:
                 return page.handler(request)
 
@@ -115,15 +121,37 @@ class Console:
         return caller if caller and ("oidc" if caller.signed_in_by == "oidc" else "basic") in methods else None
 
 
+def _sign_in_first(request: PageRequest, method: str) -> Response:
+    if request.scripted and request.path != url("sign-out"):
+        # Going to the sign-in page would throw away what is typed in this one.
+        message = "Your session has ended. Sign in again in a new tab, then come back: what you typed is still here."
+        headers = {"x-console-problem": "401", "x-console-link": url("sign-in")}
+        return Response(message, media_type="text/plain", headers=headers)
+    return request.redirect(url("sign-in", next=method == "GET" and request.target))
+
+
+def _wrong_token(request: PageRequest) -> Response:
+    response = _problem(request, ForeignRequest("This form is out of date, or came from another site. Reload it."))
+    if request.scripted:
+        # Each sign-in changes the token. No other site's script can read this reply.
+        response.headers.update({"x-console-csrf": request.csrf, "x-console-user": quote(request.caller.principal)})
+    return response
+
+
 def _problem(request: PageRequest, error: Exception) -> Response:
     if not isinstance(error, SchemaryError):
         log.error("A page failed unexpectedly", exc_info=error)
         error = Unexpected("The page failed unexpectedly. The server's log has the cause.")
-    status = _status(error)
+    status, message = _status(error), str(error)
+    for advice in _API_ADVICE:
+        message = message.replace(advice, "")
     if request.scripted:
         # The script shows it beside the form. A failing status would only add noise to the browser's log.
-        return Response(str(error), media_type="text/plain", headers={"x-console-problem": str(status)})
-    return request.render("problem.html", status=status, heading=HTTPStatus(status).phrase, message=str(error))
+        headers = {"x-console-problem": str(status)}
+        if isinstance(error, Outdated):
+            headers |= {"x-console-overwrite": error.revision, "x-console-link": error.link}
+        return Response(message, media_type="text/plain", headers=headers)
+    return request.render("problem.html", status=status, heading=HTTPStatus(status).phrase, message=message)
 
 
 def _status(error: SchemaryError) -> int:

@@ -16,6 +16,7 @@ from starlette.responses import HTMLResponse, Response
 from schemary.client.registry import RegistryClient
 from schemary.console.backends.local_transport import LocalTransport
 from schemary.console.forms.fields import Fields
+from schemary.console.live_warnings import LiveWarning
 from schemary.console.rendering.templating import TEMPLATES
 from schemary.console.urls import url
 from schemary.kafka.settings import KafkaSettings
@@ -50,6 +51,7 @@ class PageRequest:
         self.connections: dict[str, Granted] = {}
         """Those that the user may view, by name. Empty until the user is known."""
         self.may_audit = False
+        self.live_warnings: list[LiveWarning] = []
         self.scripted = "x-console" in self.headers
         """Whether the console's script is asking, and will put the reply into the page that it is on."""
         self.cleanup = ExitStack()

@@ -27,7 +27,7 @@ def test_a_registry_behind_tls_is_checked_as_it_is_typed_then_tested_saved_and_r
     admin.sees("Upload the CA certificate instead")
     page.get_by_label("Load a file: CA certificate").first.set_input_files(second.ca.cert)
     admin.sees("Certificate verified")
-    admin.fill({"Authentication": "basic", "User name": "admin", "Password": "wrong"})
+    admin.fill({"Authentication": "basic", "User name": "admin", "Password": "not-the-one"})
     admin.click("Test connection")
     admin.sees("password is wrong")
     admin.fill({"Password": ADMIN_PASSWORD})
@@ -144,7 +144,7 @@ def test_tls_checks_are_skipped_only_while_the_environment_allows_it(console, se
     assert "password again" in visitor.connect(name, second.url, edit=True, **fields | {"registry_password": ""}).text
     visitor.connect(name, second.url, edit=True, **fields)
     assert "The registry answered" in visitor.ok(f"/connections/{name}/test")
-    visitor.ok("/environments", name=name)
+    visitor.ok(f"/environments/{name}")
     assert "not trusted" in visitor.ok(f"/connections/{name}/test")
     assert visitor.post(f"/environments/{name}/remove").status == 409
 

@@ -6,12 +6,13 @@ from starlette.responses import Response
 
 from schemary.api.security import NewToken, NewUser, NewWebhook
 from schemary.client.security import SecurityClient
+from schemary.console.forms.revisions import unless_changed
 from schemary.console.pages import admin_access, admin_topics
 from schemary.console.pages.admin_sections import done, sections, show
 from schemary.console.rendering.listing import listing
 from schemary.console.request import PageRequest
 from schemary.console.routing import Pages
-from schemary.registry.live_settings import SETTINGS
+from schemary.registry.live_settings import SETTINGS, setting
 from schemary.web.errors import BadRequest
 
 pages = Pages([*admin_access.pages, *admin_topics.pages])
@@ -123,8 +124,10 @@ def settings(request: PageRequest) -> Response:
 
 @pages.post("/admin/settings/{name}")
 def change_setting(request: PageRequest) -> Response:
-    value = SecurityClient(request.local_client).change_setting(request.params["name"], request.form.text("value"))
-    return done(request, "settings", f"{request.params['name']} is {str(value).lower()}.")
+    name = request.params["name"]
+    with unless_changed(request.form, "The setting", lambda tx: {"value": setting(tx.state, name)}):
+        value = SecurityClient(request.local_client).change_setting(name, request.form.text("value"))
+    return done(request, "settings", f"{name} is {str(value).lower()}.")
 
 
 def _password(request: PageRequest) -> str:

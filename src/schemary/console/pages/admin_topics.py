@@ -4,12 +4,15 @@ from starlette.responses import Response
 
 from schemary.api.topics import check_topic_name
 from schemary.client.topics import TopicsClient
+from schemary.console.forms.revisions import is_edited, unless_changed
 from schemary.console.pages.admin_sections import done, show
 from schemary.console.rendering.listing import listing
 from schemary.console.request import PageRequest
 from schemary.console.routing import Pages
 from schemary.console.urls import url
 from schemary.model.topics import SETTINGS
+from schemary.registry.engine.transaction import Transaction
+from schemary.registry.topics.settings import Topic
 
 pages = Pages()
 
@@ -37,8 +40,14 @@ def topic(request: PageRequest) -> Response:
 
 @pages.post("/admin/topics/{topic}")
 def save(request: PageRequest) -> Response:
-    name = request.params["topic"]
-    TopicsClient(request.local_client).change(
-        name, {key: request.form.text(key) or None for key in SETTINGS if key in request.form}
-    )
-    return done(request, "topics", f"The settings of {name} are saved.")
+    name, form = request.params["topic"], request.form
+    typed = {key: form.text(key) or None for key in SETTINGS if key in form}
+    edited = {key: value for key, value in typed.items() if is_edited(form, key, value)}
+
+    def current(tx: Transaction) -> dict[str, str | None]:
+        row = tx.state.get(Topic, name)
+        return {key: row.settings.get(key) if row else None for key in edited}
+
+    with unless_changed(form, "A setting that you edited", current):
+        TopicsClient(request.local_client).change(name, edited)
+    return done(request, "topics", f"The settings of {name} are saved." if edited else "Nothing was changed.")

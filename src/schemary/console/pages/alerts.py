@@ -8,11 +8,14 @@ from schemary.api.alerts import AlertCondition
 from schemary.client.alerts import AlertsClient
 from schemary.client.security import SecurityClient
 from schemary.console.forms.fields import Fields
+from schemary.console.forms.revisions import unless_changed
 from schemary.console.rendering.charts import chart
 from schemary.console.request import PageRequest
 from schemary.console.routing import Pages
 from schemary.console.urls import url
 from schemary.model.alerts import FIXED_CONDITIONS, METRICS, AlertState
+from schemary.registry.engine.transaction import Transaction
+from schemary.registry.monitoring.alerts import AlertRule
 from schemary.web.errors import BadRequest
 
 pages = Pages()
@@ -62,9 +65,15 @@ def add_starters(request: PageRequest) -> Response:
 @pages.post("/alerts/save")
 def save(request: PageRequest) -> Response:
     client, form = AlertsClient(request.local_client), request.form
-    name = form.required("name", "A name")
+    connection, name = form.text("connection"), form.required("name", "A name")
+
+    def current(tx: Transaction) -> dict[str, object]:
+        rule = tx.state.get(AlertRule, f"{connection}/{name}")
+        return {"rule": rule and (rule.metric, rule.comparison, float(rule.threshold), rule.checks)}
+
     send = client.update if form.flag("existing") else client.create
-    send(form.text("connection"), name, _condition(form))
+    with unless_changed(form, "The alert rule", current):
+        send(connection, name, _condition(form))
     return request.redirect(url("alerts"), f"The alert rule {name} is saved.")
 
 

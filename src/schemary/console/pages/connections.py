@@ -6,11 +6,14 @@ from schemary.api.connections import ConnectionBody, ConnectionTest, ConnectionT
 from schemary.client.connections import ConnectionsClient
 from schemary.client.errors import Refused
 from schemary.console.forms.connections import settings_from
+from schemary.console.forms.revisions import only_if, require_unchanged, unless_changed
 from schemary.console.request import PageRequest
 from schemary.console.routing import Pages
 from schemary.console.urls import url
 from schemary.model.connections import AUTHS, Part
-from schemary.registry.errors import Forbidden
+from schemary.registry.engine.transaction import Transaction
+from schemary.registry.errors import Conflict, Forbidden, NotFound
+from schemary.registry.monitoring import connections
 
 pages = Pages()
 
@@ -55,8 +58,14 @@ def save(request: PageRequest) -> Response:
     client, saved, settings = _client(request), _saved(request), settings_from(request.form)
     if saved and saved.registry and not settings.registry:
         request.form.required("reason", "To remove the registry, a reason")
-    send = client.update if saved else client.create
-    connection = send(_name(request), settings)
+    name = _name(request)
+    if saved:
+        # Early too, since the newer change may be why the form lacks a secret.
+        require_unchanged(request.form, {"connection": request.connection}, "The connection has been changed")
+    with unless_changed(
+        request.form, "The connection", lambda tx: {"connection": connections.every(tx.state).get(name)}
+    ):
+        connection = client.update(name, settings) if saved else client.create(name, settings)
     return request.redirect(url("connections", connection.name), "The connection is saved.")
 
 
@@ -96,16 +105,39 @@ def remove(request: PageRequest) -> Response:
 
 
 @pages.post("/environments")
-def save_environment(request: PageRequest) -> Response:
+def create_environment(request: PageRequest) -> Response:
     name = request.form.required("name", "A name")
-    _client(request).set_environment(name, insecure_tls=request.form.flag("insecure_tls"))
-    return request.redirect(url("connections"), f"The environment {name} is saved.")
+
+    def require_new(tx: Transaction) -> None:
+        if name in connections.environments(tx.state):
+            raise Conflict(f"The environment '{name}' already exists. To edit it, choose Change in its row.")
+
+    with only_if(require_new):
+        return _set_environment(request, name)
+
+
+@pages.post("/environments/{name}")
+def change_environment(request: PageRequest) -> Response:
+    name = request.params["name"]
+
+    def current(tx: Transaction) -> dict[str, bool]:
+        if (environment := connections.environments(tx.state).get(name)) is None:
+            raise NotFound(f"The environment '{name}' has been removed.")
+        return {"insecure_tls": environment.insecure_tls}
+
+    with unless_changed(request.form, "The environment", current):
+        return _set_environment(request, name)
 
 
 @pages.post("/environments/{name}/remove")
 def remove_environment(request: PageRequest) -> Response:
     _client(request).delete_environment(request.params["name"])
     return request.redirect(url("connections"), "The environment is removed.")
+
+
+def _set_environment(request: PageRequest, name: str) -> Response:
+    _client(request).set_environment(name, insecure_tls=request.form.flag("insecure_tls"))
+    return request.redirect(url("connections"), f"The environment {name} is saved.")
 
 
 def _client(request: PageRequest) -> ConnectionsClient:

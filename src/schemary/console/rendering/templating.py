@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from schemary.console.forms.revisions import revision_of
 from schemary.console.rendering.assets import asset_url
 from schemary.console.rendering.highlighting import Highlighter, as_content, highlighted
 from schemary.console.rendering.json_layout import pretty_json, snug_json
@@ -56,5 +57,6 @@ TEMPLATES.filters |= {
     "number": "{:,}".format,
     "pretty_json": pretty_json,
     "prose": _prose,
+    "revision": revision_of,
     "snug_json": snug_json,
 }

@@ -15,43 +15,78 @@ export function debounced(action, milliseconds) {
   };
 }
 
-// The HTML that the server answers. It throws the server's message, and gives null if the browser is sent elsewhere.
-export async function ask(url, fields) {
-  const options = { headers: { "x-console": "1" }, ...(fields && { method: "POST", body: new URLSearchParams(fields) }) };
-  const reply = await fetch(url, options).catch(() => {
+function request(url, fields) {
+  const options = { headers: { "x-console": "1" }, ...(fields && { method: "POST", body: fields }) };
+  return fetch(url, options).catch(() => {
     throw new Error("The server cannot be reached. Check the connection, and try again.");
   });
-  if (reply.headers.has("x-console-location")) {
-    // Without its fragment, or going to the page that is open would not load it again.
-    history.replaceState(null, "", location.pathname + location.search);
-    location.assign(reply.headers.get("x-console-location"));
-    return null;
-  }
-  if (reply.headers.has("x-console-problem") || !reply.ok) throw new Error(await reply.text());
-  return reply.text();
 }
 
-function showProblem(form, message, beside) {
-  form.querySelector(".problem")?.remove();
-  if (!message) return;
-  const problem = Object.assign(document.createElement("p"), { className: "note bad problem", role: "alert" });
-  problem.textContent = message;
-  const actions = beside?.closest(".actions");
+// After a sign-in in another tab, this page's token is out of date. Nothing is sent as another user unawares.
+function renewToken(headers) {
+  const [token, user] = [headers.get("x-console-csrf"), decodeURIComponent(headers.get("x-console-user"))];
+  const forms = [...document.querySelectorAll("form[method=post]")];
+  const sameUser = forms.every((form) => form.dataset.user === user);
+  for (const form of forms) {
+    form.elements.csrf.value = token;
+    form.dataset.user = user;
+  }
+  if (!sameUser) throw new Error(`You are now signed in as ${user}, so nothing was sent. Try again to go on as ${user}.`);
+  return token;
+}
+
+// The HTML that the server answers. It throws the server's message, and gives null if the browser is sent elsewhere.
+export async function ask(url, fields, beforeLeaving) {
+  const body = fields && new URLSearchParams(fields);
+  let reply = await request(url, body);
+  if (reply.headers.has("x-console-csrf")) {
+    body.set("csrf", renewToken(reply.headers));
+    reply = await request(url, body);
+  }
+  const { headers } = reply;
+  if (headers.has("x-console-location")) {
+    beforeLeaving?.();
+    // Without its fragment, or going to the page that is open would not load it again.
+    history.replaceState(null, "", location.pathname + location.search);
+    location.assign(headers.get("x-console-location"));
+    return null;
+  }
+  if (!headers.has("x-console-problem") && reply.ok) return reply.text();
+  throw Object.assign(new Error(await reply.text()), { link: headers.get("x-console-link"), overwrite: headers.get("x-console-overwrite") });
+}
+
+const create = (tag, properties) => Object.assign(document.createElement(tag), properties);
+const clearProblem = (form) => form.querySelector(".problem")?.remove();
+
+// `button` is the one that sent the form, if any did.
+export function showProblem(form, error, button) {
+  clearProblem(form);
+  const problem = create("div", { className: "note bad problem", role: "alert" });
+  const body = problem.appendChild(create("div", { className: "stack" }));
+  body.append(create("p", { textContent: error.message }));
+  if (error.link || error.overwrite) {
+    const choices = body.appendChild(create("div", { className: "actions" }));
+    const [href, textContent] = [error.link || location.pathname + location.search, error.overwrite ? "See it in a new tab" : "Sign in"];
+    choices.append(create("a", { className: "button small", href, target: "_blank", textContent }));
+    const onclick = () => form.reportValidity() && send(form, button, error.overwrite);
+    if (error.overwrite) choices.append(create("button", { className: "button small danger", type: "button", textContent: "Save anyway", onclick }));
+  }
+  const actions = button?.closest(".actions");
   if (actions && form.contains(actions)) actions.before(problem);
   else form.append(problem);
   problem.scrollIntoView({ block: "nearest" });
 }
 
 // Forms are sent from here, so that a refusal leaves all that was typed in place and no secret is ever echoed.
-on("submit", "form[method=post]", async (form, event) => {
-  event.preventDefault();
+async function send(form, button, overwrite) {
   if (form.ariaBusy) return;
-  const button = event.submitter;
   const target = document.querySelector(button?.dataset.target ?? form.dataset.target ?? ":not(*)");
+  const fields = new FormData(form, button);
+  if (overwrite) fields.set("overwrite", overwrite);
   form.ariaBusy = "true";
-  showProblem(form, "");
+  clearProblem(form);
   try {
-    const html = await ask(button?.getAttribute("formaction") ?? form.getAttribute("action"), new FormData(form, button));
+    const html = await ask(button?.getAttribute("formaction") ?? form.getAttribute("action"), fields, () => delete form.dataset.edited);
     if (html === null) return;
     target.innerHTML = html;
     target.classList.add("answered");
@@ -59,10 +94,15 @@ on("submit", "form[method=post]", async (form, event) => {
     if (!target.closest("dialog")) form.closest("dialog")?.close();
     (target.firstElementChild ?? target).scrollIntoView({ block: "nearest" });
   } catch (error) {
-    target?.replaceChildren();
-    showProblem(form, error.message, button);
+    // An earlier answer to this form no longer holds. A list that the form adds to still does.
+    if (form.contains(target) || target?.role === "status") target.replaceChildren();
+    showProblem(form, error, button);
   }
   form.ariaBusy = null;
+}
+on("submit", "form[method=post]", (form, event) => {
+  event.preventDefault();
+  send(form, event.submitter);
 });
 addEventListener("pageshow", () => document.querySelectorAll("form[aria-busy]").forEach((form) => (form.ariaBusy = null)));
 
@@ -78,9 +118,9 @@ async function refresh(form) {
     const fresh = new DOMParser().parseFromString(html, "text/html").querySelectorAll(form.dataset.live);
     document.querySelectorAll(form.dataset.live).forEach((part, at) => part.replaceChildren(...fresh[at].childNodes));
     history.replaceState(null, "", url);
-    showProblem(form, "");
+    clearProblem(form);
   } catch (error) {
-    showProblem(form, error.message);
+    showProblem(form, error);
   }
   form.ariaBusy = null;
 }
@@ -123,14 +163,14 @@ on("click", "[data-open]", (button) => document.getElementById(button.dataset.op
 document.querySelector(`[data-open="${CSS.escape(location.hash.slice(1))}"]`)?.click();
 on("click", "[data-close]", (button) => button.closest("dialog").close());
 on("click", "[data-add-row]", (button) => {
-  const template = button.parentElement.querySelector("template");
+  const template = button.parentElement.querySelector(":scope > template");
   template.before(template.content.cloneNode(true));
-  template.previousElementSibling.querySelector("input").focus();
+  template.previousElementSibling.querySelector("input:not([type=hidden])").focus();
 });
 on("click", "[data-remove-row]", (button) => {
   const rows = button.closest("[data-rows]");
   button.parentElement.remove();
-  rows.querySelector("[data-add-row]").focus();
+  rows.querySelector(":scope > [data-add-row]").focus();
   rows.dispatchEvent(new Event("input", { bubbles: true }));
 });
 function fold(field, folded) {

@@ -1,7 +1,7 @@
 // Choosing an encoding, a subject, a version or a message draws that part of the form again, with a new sample.
 
 // By the URL that the page used, since under another the module would run twice.
-const { on, ask, fill } = await import(document.querySelector('script[src*="/console.js"]').src);
+const { on, ask, fill, showProblem } = await import(document.querySelector('script[src*="/console.js"]').src);
 
 // What was typed and chosen in each part, kept while the part is null and has no fields for it.
 const drafts = new Map();
@@ -11,7 +11,7 @@ let latest;
 async function redraw(part) {
   for (const field of document.querySelectorAll("[data-choices] [name]")) chosen.set(field.name, field.value);
   const url = (latest = `${location.pathname}?${new URLSearchParams([...chosen])}`);
-  const html = await ask(url).catch(() => location.assign(url));
+  const html = await ask(url).catch((error) => showProblem(part.closest("form"), error));
   if (!html || url !== latest) return;
   const fresh = new DOMParser().parseFromString(html, "text/html").getElementById(part.id);
   const [typed, sample] = [part, fresh].map((section) => section.querySelector("textarea"));

@@ -11,6 +11,7 @@ from schemary.errors import SchemaryError
 from schemary.registry.engine.caller import Caller
 from schemary.registry.engine.commit_queue import CommitQueue
 from schemary.registry.engine.freeze import unless_frozen
+from schemary.registry.engine.preconditions import with_precondition
 from schemary.registry.engine.replica import Replica
 from schemary.registry.engine.state import Wiring
 from schemary.registry.engine.transaction import NeedsQueue, NeedsWorker, Transaction
@@ -100,4 +101,4 @@ class Node:
 
 def _guarded(caller: Caller, decide: Callable[[Transaction], T]) -> Callable[[Transaction], T]:
     """The server's own work, such as delivering webhooks, goes on during a freeze."""
-    return decide if caller is SERVER else partial(unless_frozen, decide)
+    return decide if caller is SERVER else partial(unless_frozen, with_precondition(decide))
