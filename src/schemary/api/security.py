@@ -135,3 +135,4 @@ class WebhookBody(Struct, omit_defaults=True):
     last_error: str | None = None
     secret: str | None = None
     """Only in the reply that creates it."""
+    last_delivered_at: int | None = None

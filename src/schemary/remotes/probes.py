@@ -5,7 +5,9 @@ from time import perf_counter
 from typing import cast
 
 from schemary.api.connections import ConnectionTestResult
+from schemary.client.errors import Denied
 from schemary.client.http import CONNECT_TIMEOUT, Host
+from schemary.client.registry import RegistryClient
 from schemary.client.tls import Tls
 from schemary.errors import SchemaryError
 from schemary.kafka.settings import KafkaSettings
@@ -28,9 +30,21 @@ def test_part(connection: Connection, part: Part, vault: Vault) -> ConnectionTes
             return _test_cluster(kafka_settings(connection, vault))
         with registry_client(connection, vault) as client:
             began = perf_counter()
-            return registry_answered(began, client.level(inherited=True))
+            return registry_answered(began, _level(client))
     except SchemaryError as error:
         return failed(error)
+
+
+def _level(client: RegistryClient) -> str | None:
+    """The global level. Where that is refused or not given, a list of subjects has to show that this is a registry."""
+    try:
+        if level := client.level(inherited=True):
+            return level
+    except Denied:
+        # Some registries answer 401 for a missing grant. Wrong credentials are refused again below.
+        pass
+    client.call("GET", "/subjects", list[str], query={"limit": 1})
+    return None
 
 
 def test_tls(url: str, ca: str) -> ConnectionTestResult:
@@ -77,9 +91,8 @@ def could_not_run(why: str) -> ConnectionTestResult:
 
 
 def registry_answered(began: float, level: str | None) -> ConnectionTestResult:
-    return ConnectionTestResult(
-        "passed", "The registry answered", f"Round trip {_since(began)}. Global level {level or 'not given'}."
-    )
+    said = f"Global level {level}." if level else "It lists subjects, but does not give this user its global level."
+    return ConnectionTestResult("passed", "The registry answered", f"Round trip {_since(began)}. {said}")
 
 
 def _test_cluster(settings: KafkaSettings) -> ConnectionTestResult:

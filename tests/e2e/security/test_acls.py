@@ -17,6 +17,7 @@ def readable(client, subject):
 
 
 def test_patterns_hosts_and_denials(secured, name):
+    secured.admin.register("glob-*", record("Starred"))
     user = secured.user(
         name,
         acl(name, "READ", "literal"),

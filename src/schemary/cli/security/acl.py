@@ -186,11 +186,15 @@ def delete(dry: bool, no_confirm: bool, print_filters: bool, **chosen: Any) -> N
 @click.option("--operation", required=True)
 @click.option("--registry-subject", help="Without it, the question is about the registry.")
 @click.option("--host", help="The address that the principal connects from. By default, yours.")
+@click.option("--group", multiple=True, help="A group of a single sign-on user. Repeat it for several.")
 @format_option(Ruling)
 @connection_options
-def check(principal: str | None, operation: str, registry_subject: str | None, host: str | None) -> None:
+def check(
+    principal: str | None, operation: str, registry_subject: str | None, host: str | None, group: tuple[str, ...]
+) -> None:
     """Say whether a principal may do something, and which ACL decides. Exits 1 if not."""
-    ruling = client().may({"principal": principal, "operation": operation, "resource": registry_subject, "host": host})
+    question = {"principal": principal, "operation": operation, "resource": registry_subject, "host": host}
+    ruling = client().may({**question, "group": list(group)})
     if not print_data(ruling):
         click.echo(f"{'Allowed' if ruling.allowed else 'Refused'}. {printable(ruling.reason)}")
         if ruling.rule:

@@ -7,7 +7,7 @@ from schemary.cli.connection import connection_options, reason_option
 from schemary.cli.groups import Group
 from schemary.cli.options import list_option
 from schemary.cli.output import format_option, note, print_data, print_result, print_table, printable
-from schemary.cli.security.shared import client
+from schemary.cli.security.shared import client, shown_time
 
 
 @click.group(cls=Group, example="schemary webhook list")
@@ -37,8 +37,14 @@ def list_webhooks() -> None:
     """List webhooks, with their delivery status."""
     hooks = client().webhooks()
     if not print_data(hooks):
-        rows = [[h.name, h.origin, h.actions, h.subject_prefix, h.failures, h.last_error] for h in hooks]
-        print_table(["NAME", "ORIGIN", "ACTIONS", "SUBJECT-PREFIX", "FAILURES", "LAST-ERROR"], rows)
+        rows = [
+            [h.name, h.origin, h.actions, h.subject_prefix, h.failures, h.last_error, _last_delivery(h)] for h in hooks
+        ]
+        print_table(["NAME", "ORIGIN", "ACTIONS", "SUBJECT-PREFIX", "FAILURES", "LAST-ERROR", "LAST-DELIVERY"], rows)
+
+
+def _last_delivery(hook: WebhookBody) -> str | None:
+    return shown_time(hook.last_delivered_at) if hook.last_delivered_at else None
 
 
 @webhook.command(example="schemary webhook delete deploys")

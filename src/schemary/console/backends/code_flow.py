@@ -28,10 +28,14 @@ _RETRY = RetryPolicy(seconds=5)
 class _Tokens(msgspec.Struct):
     id_token: str = ""
     error: str = "it gave no ID token"
+    error_description: str | None = None
 
 
 def start(request: PageRequest, destination: str) -> str:
     """The issuer's page, to send the browser to."""
+    # Otherwise the browser would be sent to a provider that is down, and show an error of its own.
+    if not request.wait(_issuer(request).is_up()):
+        raise Unreachable("Cannot reach the identity provider. Try again later. The server's log has the cause.")
     endpoint, verifier = _endpoint(request, "authorization_endpoint"), secrets.token_urlsafe(48)
     request.set_cookie("flow", f"{verifier} {destination}", seconds=_SECONDS)
     query = {
@@ -55,7 +59,7 @@ def finish(request: PageRequest) -> tuple[Identity, str]:
         verifier and hmac.compare_digest(request.query.text("state").encode(), _digest(f"state {verifier}").encode())
     ):
         raise Unauthorized("Authentication was not started in this browser, or took too long. Start again.")
-    if refusal := request.query.text("error_description") or request.query.text("error"):
+    if refusal := _described(request.query.text("error"), request.query.text("error_description")):
         raise Unauthorized(f"The identity provider refused: {refusal}")
     token = _redeem(request, verifier)
     try:
@@ -92,9 +96,16 @@ def _redeem(request: PageRequest, verifier: str) -> str:
         tokens = msgspec.json.decode(reply.body, type=_Tokens)
     except (msgspec.DecodeError, UnicodeDecodeError):
         tokens = _Tokens(error=f"it answered HTTP {reply.status}")
-    if not tokens.id_token:
-        raise Unauthorized(f"The identity provider refused the authentication: {tokens.error}")
-    return tokens.id_token
+    if tokens.id_token:
+        return tokens.id_token
+    cause = _described(tokens.error, tokens.error_description)
+    if reply.status >= 500:
+        raise Unreachable(f"The identity provider is not working: {cause}")
+    raise Unauthorized(f"The identity provider refused the authentication: {cause}")
+
+
+def _described(error: str, description: str | None) -> str:
+    return f"{description} ({error})" if description and error else description or error
 
 
 def _issuer(request: PageRequest) -> Issuer:

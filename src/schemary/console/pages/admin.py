@@ -35,11 +35,11 @@ def start(request: PageRequest) -> Response:
 
 @pages.get("/admin/users")
 def users(request: PageRequest) -> Response:
-    return show(
-        request,
-        "users",
-        users=listing(SecurityClient(request.local_client).users(), request.query, lambda user: user.name),
-    )
+    client = SecurityClient(request.local_client)
+    found = listing(client.users(), request.query, lambda user: user.name)
+    # None if the user may not know.
+    roles = client.roles() if request.decide(lambda tx: tx.may_admin("describe", "acls")) else None
+    return show(request, "users", users=found, roles=roles)
 
 
 @pages.post("/admin/users")

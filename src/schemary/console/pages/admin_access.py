@@ -12,6 +12,7 @@ from schemary.console.rendering.listing import listing
 from schemary.console.request import PageRequest
 from schemary.console.routing import Pages
 from schemary.registry.engine.caller import Action, AdminArea
+from schemary.registry.security.roles import members_named, principals_of
 from schemary.web.errors import BadRequest
 
 pages = Pages()
@@ -38,7 +39,8 @@ def change_members(request: PageRequest) -> Response:
     # Only the difference is sent, so that what someone else changed meanwhile stays.
     old, new = _lines(request, "old"), _lines(request, "members")
     client, name = SecurityClient(request.local_client), request.params["name"]
-    kept = {member if ":" in member else f"User:{member}" for member in new}
+    typed = [line for line in new if line not in old]
+    kept = {*old}.intersection(new) | request.decide(lambda tx: members_named(tx.state, typed))
     client.change_members(name, add=sorted(kept - set(old)), remove=sorted(set(old) - kept))
     return done(request, "roles", f"The members of {name} are saved.")
 
@@ -51,8 +53,12 @@ def delete_role(request: PageRequest) -> Response:
 
 @pages.get("/admin/acls")
 def acls(request: PageRequest) -> Response:
-    found = listing(SecurityClient(request.local_client).acls(), request.query, lambda acl: " ".join(astuple(acl)))
-    return show(request, "acls", acls=found, operations=_OPERATIONS, areas=get_args(AdminArea))
+    every, user = SecurityClient(request.local_client).acls(), request.query.exact("user")
+    if user:
+        reaching = request.decide(lambda tx: principals_of(tx.state, f"User:{user}", ()))
+        every = [acl for acl in every if acl.principal in reaching]
+    found = listing(every, request.query, lambda acl: " ".join(astuple(acl)))
+    return show(request, "acls", acls=found, user=user, operations=_OPERATIONS, areas=get_args(AdminArea))
 
 
 @pages.post("/admin/acls")
@@ -80,7 +86,8 @@ def check(request: PageRequest) -> Response:
     question = {
         name: request.form.text(name) for name in ("principal", "operation", "resource_type", "resource", "host")
     }
-    return request.render("admin/ruling.html", ruling=SecurityClient(request.local_client).may(question))
+    ruling = SecurityClient(request.local_client).may({**question, "group": _lines(request, "groups")})
+    return request.render("admin/ruling.html", ruling=ruling)
 
 
 def _acl(request: PageRequest, operation: str) -> AclBody:

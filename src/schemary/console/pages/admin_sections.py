@@ -39,6 +39,7 @@ def show(request: PageRequest, section: str, template: str = "", **values: Any) 
         label=label,
         sections=sections(request),
         why_not="" if may_change else f"This needs ALTER on the admin area {area}.",
+        no_passwords=request.services.authenticator.why_no_passwords,
         **values,
     )
 

@@ -5,6 +5,7 @@ from collections import defaultdict
 from starlette.responses import Response
 
 from schemary.api.alerts import AlertCondition
+from schemary.api.security import WebhookBody
 from schemary.client.alerts import AlertsClient
 from schemary.client.security import SecurityClient
 from schemary.console.forms.fields import Fields
@@ -95,12 +96,12 @@ def _condition(form: Fields) -> AlertCondition:
     return condition
 
 
-def _webhooks_for_incidents(request: PageRequest) -> list[str] | None:
+def _webhooks_for_incidents(request: PageRequest) -> list[WebhookBody] | None:
     """None if the user may not know. That is asked first, since each refusal is logged and this page refreshes."""
     if not request.decide(lambda tx: tx.may_admin("describe", "webhooks")):
         return None
     return [
-        hook.name
+        hook
         for hook in SecurityClient(request.local_client).webhooks()
         if "incident.open".startswith(tuple(hook.actions) or "") and not hook.subject_prefix
     ]

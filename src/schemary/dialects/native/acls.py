@@ -5,14 +5,12 @@ from typing import cast
 from msgspec.structs import asdict
 
 from schemary.api.security import AclBody, AclFilter, MemberChange, RoleBody, Ruling
-from schemary.model import names
 from schemary.registry.engine.caller import Action, ResourceType
 from schemary.registry.engine.transaction import Transaction
 from schemary.registry.errors import InvalidAcl
-from schemary.registry.security import access, acls, roles
-from schemary.registry.security.acls import Acl, CallerAcls
-from schemary.registry.security.roles import Role, principals_of
-from schemary.registry.security.users import User
+from schemary.registry.security import acl_mistakes, acls, roles, rulings
+from schemary.registry.security.acls import Acl
+from schemary.registry.security.roles import Role
 from schemary.web.replies import Reply
 from schemary.web.request import Request
 from schemary.web.routes import SIGNED_IN, Routes, on_admin
@@ -33,7 +31,10 @@ def list_acls(tx: Transaction, request: Request) -> list[Acl]:
 @redpanda_routes.add("POST", "/security/acls", CHANGE, body=list[AclBody])
 def create_acls(tx: Transaction, request: Request) -> Reply:
     """Create access rules."""
-    acls.add_acls(tx, map(asdict, request.json(list[AclBody])))
+    wanted = [asdict(body) for body in request.json(list[AclBody])]
+    for fields in wanted:
+        acl_mistakes.check(tx.state, fields, single_sign_on="oidc" in request.services.authenticator.methods)
+    acls.add_acls(tx, wanted)
     return Reply(media_type=None, status=201)
 
 
@@ -56,28 +57,23 @@ def may(tx: Transaction, request: Request) -> Ruling:
     """Ask whether a principal may do something, and by which rule.
 
     Without `principal` it is about the caller. Asking about anyone else needs `describe` on the admin resource `acls`.
+    `group` gives a single sign-on user's groups. Without it, those of the user's console session count.
     """
-    principal, groups, superuser = f"User:{tx.caller.principal}", tx.caller.groups, tx.caller.unrestricted
-    if acls.principal_named(request.text("principal") or principal) != principal or request.texts("group"):
+    who = rulings.Asked(f"User:{tx.caller.principal}", tx.caller.groups, tx.caller.unrestricted)
+    principal, groups = acls.principal_named(request.text("principal") or who.principal), tuple(request.texts("group"))
+    if principal != who.principal or groups:
         tx.require_admin("describe", "acls")
-        principal, groups = acls.principal_named(request.text("principal")), tuple(request.texts("group"))
-        user = tx.state.get(User, principal.removeprefix("User:"))
-        superuser = bool(user and user.superuser)
+        authenticator = request.services.authenticator
+        methods = authenticator.methods
+        sign_in = rulings.SignIn("basic" in methods, "oidc" in methods, authenticator.superuser_role)
+        who = rulings.someone(tx.state, principal, groups, sign_in)
     name = request.text("resource")
     kind = acls.spelled("resource_type", request.text("resource_type") or ("SUBJECT" if name else "REGISTRY"))
     action = acls.spelled("operation", request.text("operation")).lower()
     if action == "all":
         raise InvalidAcl("Ask about one operation at a time")
-    if superuser:
-        return Ruling(allowed=True, reason=f"{principal} is a superuser, or authentication is off.")
     host = acls.spelled("host", request.text("host") or tx.caller.host)
-    name = names.canonical(name) if kind == "SUBJECT" else name
-    rules = CallerAcls(tx.state, principals_of(tx.state, principal, groups), host)
-    acl = rules.deciding(cast(Action, action), cast(ResourceType, kind), name)
-    allowed = acl is not None and acl.permission == "ALLOW"
-    reason = "No rule allows it." if acl is None else f"This rule {'allows' if allowed else 'denies'} it."
-    if not allowed and kind in ("SUBJECT", "REGISTRY") and not access.is_enforcing(tx.state):
-        allowed, reason = True, f"{reason} It passes only because {access.ENFORCING} is false."
+    allowed, reason, acl = rulings.answer(tx, who, cast(Action, action), cast(ResourceType, kind), name, host)
     return Ruling(allowed, reason, AclBody(**asdict(acl)) if acl else None)
 
 

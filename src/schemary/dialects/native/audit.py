@@ -115,7 +115,7 @@ def _event(offset: int, entry: AuditEntry) -> Event:
 
 def _criteria(request: Request) -> audit_log.Criteria:
     principal, subject, action = map(request.text, ("principal", "subject", "action"))
-    return audit_log.Criteria(principal, subject, action, _time(request, "since"), _time(request, "until"))
+    return audit_log.Criteria.of(principal, subject, action, _time(request, "since"), _time(request, "until"))
 
 
 def _time(request: Request, name: str) -> int | None:

@@ -24,6 +24,7 @@ from schemary.api.connections import (
 from schemary.errors import SchemaryError
 from schemary.model.connections import PARTS, Part
 from schemary.registry.engine.transaction import Transaction
+from schemary.registry.errors import Forbidden
 from schemary.registry.monitoring import connections, lifecycle
 from schemary.registry.monitoring.connections import Connection, Endpoint, Environment
 from schemary.registry.subjects import configuring
@@ -164,6 +165,8 @@ async def _test(tx: Transaction, request: Request, connection: Connection, part:
         began = perf_counter()
         try:
             config = await request.decide(tx, lambda tx: configuring.get_config(tx, "", inherited=True))
+        except Forbidden:
+            return probes.registry_answered(began, None)
         except SchemaryError as error:
             return probes.failed(error)
         return probes.registry_answered(began, config.compatibility_level)

@@ -2,6 +2,7 @@
 
 from schemary.api.security import Me, NewPassword, NewToken, NewUser, TokenBody, UserBody
 from schemary.registry.engine.transaction import Transaction
+from schemary.registry.errors import Conflict
 from schemary.registry.security import accounts, users
 from schemary.registry.security.acls import ROLE
 from schemary.registry.security.roles import principals_of
@@ -33,6 +34,7 @@ def list_users(tx: Transaction, request: Request) -> list[UserBody]:
 async def create_user(tx: Transaction, request: Request) -> UserBody:
     """Create a user."""
     body = request.json(NewUser)
+    _require_passwords(request)
     hashed = await request.services.authenticator.passwords.hash(body.password)
     return _user(
         await request.decide(tx, lambda tx: users.create_user(tx, body.name, hashed, superuser=body.superuser))
@@ -73,6 +75,8 @@ def create_token(tx: Transaction, request: Request) -> TokenBody:
     body, (id, text) = request.json(NewToken), new_token()
     expires_at = body.expires_in_seconds and tx.now + 1000 * body.expires_in_seconds
     token = Token(id, body.user or tx.caller.principal, token_digest(text), body.description, tx.now, expires_at)
+    users.require_control(tx, token.user)
+    _require_passwords(request)
     users.add_token(tx, token)
     return _token(token, text)
 
@@ -81,6 +85,11 @@ def create_token(tx: Transaction, request: Request) -> TokenBody:
 def revoke_token(tx: Transaction, request: Request) -> None:
     """Revoke an API token."""
     users.revoke_token(tx, request.params["id"])
+
+
+def _require_passwords(request: Request) -> None:
+    if why_not := request.services.authenticator.why_no_passwords:
+        raise Conflict(why_not)
 
 
 def _user(user: User) -> UserBody:

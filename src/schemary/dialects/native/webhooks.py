@@ -56,5 +56,12 @@ def _origin(url: str) -> str:
 def _body(webhook: Webhook, delivery: Delivery, secret: str | None = None) -> WebhookBody:
     wanted = list(webhook.actions), webhook.subject_prefix
     return WebhookBody(
-        webhook.name, webhook.origin, *wanted, delivery.offset, delivery.failures, delivery.last_error, secret
+        webhook.name,
+        webhook.origin,
+        *wanted,
+        delivery.offset,
+        delivery.failures,
+        delivery.last_error,
+        secret,
+        delivery.delivered_at,
     )

@@ -1,16 +1,18 @@
 """Reading the audit log, which stays in the store's journal and never in memory."""
 
+import asyncio
 from collections.abc import AsyncIterator
 
 import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
+from schemary.model import names
 from schemary.registry.engine.audit_entry import AuditEntry
 from schemary.registry.engine.transaction import Transaction
 from schemary.store.log import Store
 
-_BATCH = 500
+_BATCH = 200
 _decode = msgspec.json.Decoder(AuditEntry).decode
 
 
@@ -21,6 +23,13 @@ class Criteria(Struct, frozen=True):
     """A prefix, so that `version` finds every change to a version."""
     since: int | None = None
     until: int | None = None
+
+    @classmethod
+    def of(cls, principal: str, subject: str, action: str, since: int | None, until: int | None) -> "Criteria":
+        """From names as people write them: `user:alice` for `alice`, and `:.:orders` for `orders`."""
+        if principal.lower().startswith("user:"):
+            principal = principal.partition(":")[2]
+        return cls(principal, names.canonical(subject), action, since, until)
 
     def match(self, entry: AuditEntry) -> bool:
         return (
@@ -42,6 +51,8 @@ async def entries(
         if len(batch) < _BATCH:
             return
         after, before = (after, batch[-1].offset) if newest else (batch[-1].offset, before)
+        # SQLite answers without ever waiting, so other requests would get no turn until the log's end.
+        await asyncio.sleep(0)
 
 
 async def last_offset(store: Store) -> int:

@@ -42,6 +42,8 @@ class Delivery(Row, frozen=True):
     """When the holder's claim ends, or the next try after a failure is due."""
     failures: int = 0
     last_error: str | None = None
+    delivered_at: int | None = None
+    """When the receiver last accepted an entry."""
 
     @property
     def key(self) -> str:

@@ -106,7 +106,7 @@ def spelled(field: str, text: str) -> str:
 
 def add_acls(tx: Transaction, wanted: Iterable[Mapping[str, str]]) -> None:
     for fields in wanted:
-        acl = _checked(fields)
+        acl = checked(fields)
         if not tx.state.get(Acl, acl.key):
             tx.put(acl)
             tx.audit("acl.create", target=acl.principal, after=acl)
@@ -126,7 +126,7 @@ def matching(tx: Transaction, wanted: Mapping[str, str | None]) -> list[Acl]:
         acl
         for acl in _candidates(tx, exact)
         if all(getattr(acl, field) == text for field, text in exact.items())
-        and (covered is None or _covers(acl, covered))
+        and (covered is None or covers(acl, covered))
     )
     return sorted(found, key=lambda acl: acl.key)
 
@@ -151,7 +151,7 @@ def _candidates(tx: Transaction, exact: Mapping[str, str]) -> Iterable[Acl]:
     return tx.state.find(_BY_PAIR, (exact["principal"], exact["resource"]))
 
 
-def _checked(given: Mapping[str, str]) -> Acl:
+def checked(given: Mapping[str, str]) -> Acl:
     fields: dict[str, Any] = {field: spelled(field, text) for field, text in given.items()}
     kind, resource = fields["resource_type"], fields["resource"]
     if fields["pattern_type"] == "PREFIXED" and kind not in ("SUBJECT", "CONNECTION"):
@@ -166,5 +166,5 @@ def _checked(given: Mapping[str, str]) -> Acl:
     return Acl(**fields)
 
 
-def _covers(acl: Acl, name: str) -> bool:
+def covers(acl: Acl, name: str) -> bool:
     return name.startswith(acl.resource) if acl.pattern_type == "PREFIXED" else acl.resource in (name, ANY)

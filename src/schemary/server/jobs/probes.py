@@ -43,14 +43,15 @@ def probe_remote(connection: Connection, vault: Vault, *, count: bool) -> Measur
     with client:
         began, problem = time.perf_counter(), ""
         try:
-            read_only = client.mode() in _READ_ONLY
+            if (mode := client.mode()) is None:
+                raise BadReply("The server answered, but not as a schema registry does: it gave no mode.")
         except (Unreachable, Unavailable, BadReply) as error:
             return Measurement({"reachable": 0}, str(error)[:500])
         except ClientError as error:
             # A refusal is still an answer.
             values, problem = _answered(began), str(error)
         else:
-            values = _answered(began) | {"read_only": read_only}
+            values = _answered(began) | {"read_only": mode in _READ_ONLY}
         try:
             if count:
                 values["subject_count"] = len(client.subjects())

@@ -101,7 +101,7 @@ class WebhookSender:
     async def _deliver(
         self, webhook: Webhook, claim: Delivery, due: list[tuple[int, AuditEntry]], end: int
     ) -> Delivery:
-        done = Delivery(webhook.name, claim.offset, failures=claim.failures)
+        done = Delivery(webhook.name, claim.offset, failures=claim.failures, delivered_at=claim.delivered_at)
         for offset, entry in due:
             # Stop while there is still time to record the outcome, or another node would send the same entries.
             if time.time() + 2 * SEND_SECONDS > claim.not_before / 1000 or not self._is_current(webhook):
@@ -110,8 +110,8 @@ class WebhookSender:
                 log.warning("Delivery to the webhook '%s' failed: %s", webhook.name, error)
                 retry_at = int((time.time() + min(2**done.failures, MAX_RETRY_SECONDS)) * 1000)
                 return replace(done, not_before=retry_at, failures=done.failures + 1, last_error=error)
-            done = Delivery(webhook.name, offset)
-        return Delivery(webhook.name, end)
+            done = Delivery(webhook.name, offset, delivered_at=int(time.time() * 1000))
+        return Delivery(webhook.name, end, delivered_at=done.delivered_at)
 
     async def _send(self, webhook: Webhook, offset: int, entry: AuditEntry) -> str | None:
         """What went wrong, if anything."""

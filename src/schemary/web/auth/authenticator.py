@@ -45,7 +45,7 @@ class Session(NamedTuple):
 
 class Authenticator:
     def __init__(self, node: Node, settings: Settings) -> None:
-        self.methods = settings.auth
+        self.methods, self.superuser_role = settings.auth, settings.oidc_superuser_role
         self.passwords = Passwords()
         self.issuer: Issuer | None = None
         if "oidc" in self.methods:
@@ -119,6 +119,13 @@ class Authenticator:
             raise self._failed("password", host, "The user name or password is wrong", who)
         caller = Caller(name, host, user.superuser, signed_in_by="password")
         return Session(caller, (user,), tries=self.passwords.tries_of(name, client))
+
+    @property
+    def why_no_passwords(self) -> str:
+        """Why a stored user or an API token could never sign in, if so. With sign-in off, they are made for later."""
+        if self.methods and "basic" not in self.methods:
+            return "This registry accepts only single sign-on. Users and API tokens need --auth basic,oidc."
+        return ""
 
     async def set_up_admin(self, password: str | None, *, reset: bool) -> None:
         """See that there is a superuser before any password is checked."""

@@ -4,6 +4,7 @@ import asyncio
 import json
 import logging
 import time
+from contextlib import suppress
 from typing import Any, NamedTuple
 from urllib.parse import urljoin
 
@@ -45,7 +46,15 @@ class Issuer:
         self._document: dict[str, Any] = {}
         self._keys: list[jwt.PyJWK] = []
         self._fetched_at = -float(KEY_SECONDS)
+        self._answered = False
         self._fetching: asyncio.Task[None] | None = None
+
+    async def is_up(self) -> bool:
+        """Whether the issuer answers now, or did within the last second."""
+        if time.monotonic() - self._fetched_at > _FETCH_GAP or not self._answered:
+            with suppress(NotReady):
+                await self._refresh()
+        return self._answered
 
     async def discovery(self) -> dict[str, Any]:
         if not self._document:
@@ -108,7 +117,9 @@ class Issuer:
         try:
             await asyncio.sleep(max(0, self._fetched_at + _FETCH_GAP - time.monotonic()))
             self._document, self._keys = await asyncio.to_thread(_download, self._settings.oidc_issuer)
+            self._answered = True
         except Exception as error:
+            self._answered = False
             # The keys in hand stay good: an issuer that is down must not stop every consumer.
             log.warning("The keys of %s cannot be fetched: %s", self._settings.oidc_issuer, error)
         finally:
