@@ -13,7 +13,8 @@ def issuer():
 
 
 def check(browser, fields):
-    browser.open("/admin/acls#check")
+    browser.open("/admin/acls")
+    browser.click("Check access")
     browser.fill(fields)
     browser.click("Check")
     return browser.page.locator("#ruling .note").inner_text()

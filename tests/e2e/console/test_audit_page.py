@@ -20,9 +20,13 @@ def entry(subject, principal="bob", days=0):
 
 def with_log(path, entries, then=None):
     async def fill():
-        async with SqliteStore(path) as store:
+        store = SqliteStore(path)
+        await store.open()
+        try:
             await store.append(START, [], entries)
             return then and await then(store)
+        finally:
+            await store.close()
 
     # In a thread, since the browser's event loop has this one.
     with ThreadPoolExecutor(1) as thread:

@@ -1,4 +1,4 @@
-"""Refusing a new ACL that is well formed but would match nothing. A DENY of that kind leaves open what it seems to close."""
+"""Refusing a new ACL that would match nothing. A DENY of that kind leaves open what it seems to close."""
 
 from collections.abc import Mapping
 from ipaddress import ip_address
@@ -42,6 +42,4 @@ def _check_resource(state: State, acl: Acl) -> None:
     elif not (acl.resource_type == "SUBJECT" and any(covers(acl, subject) for subject in state.subjects)):
         prefix = acl.resource.partition(ANY)[0]
         advice = f" For names that begin with {prefix!r}, use that as a PREFIXED resource." if prefix else ""
-        raise InvalidAcl(
-            f"The resource {acl.resource!r} matches nothing, since * is a wildcard only by itself.{advice}"
-        )
+        raise InvalidAcl(f"The resource {acl.resource!r} matches nothing: * is a wildcard only by itself.{advice}")
