@@ -84,6 +84,7 @@ async function send(form, button, overwrite) {
   const fields = new FormData(form, button);
   if (overwrite) fields.set("overwrite", overwrite);
   form.ariaBusy = "true";
+  form.changedSinceSent = false;
   clearProblem(form);
   try {
     const html = await ask(button?.getAttribute("formaction") ?? form.getAttribute("action"), fields, () => delete form.dataset.edited);
@@ -91,6 +92,7 @@ async function send(form, button, overwrite) {
     target.innerHTML = html;
     target.classList.add("answered");
     target.classList.remove("stale");
+    if (form.changedSinceSent) outdateAnswers(form);
     if (!target.closest("dialog")) form.closest("dialog")?.close();
     (target.firstElementChild ?? target).scrollIntoView({ block: "nearest" });
   } catch (error) {
@@ -143,8 +145,17 @@ const preview = debounced(async (part) => {
 on("input", "form", (form, event) => {
   const part = form.querySelector("[data-preview]");
   if (part?.dataset.from.split(" ").includes(event.target.name)) preview(part);
-  if (event.target.name !== "reason") form.querySelector("[data-stale-on-input].answered")?.classList.add("stale");
+  if (event.target.name !== "reason") outdateAnswers(form);
 });
+
+// An answer is about the form as it was sent. A short one goes, and one to work from is greyed out.
+function outdateAnswers(form) {
+  form.changedSinceSent = true;
+  for (const answer of form.querySelectorAll(".answered")) {
+    if ("staleOnInput" in answer.dataset) answer.classList.add("stale");
+    else if (answer.role === "status") answer.replaceChildren();
+  }
+}
 
 // data-when="name=a|b" shows a fieldset, and lets it be sent, only while that field has one of those values.
 function reveal() {
