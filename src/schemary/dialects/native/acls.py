@@ -5,10 +5,11 @@ from typing import cast
 from msgspec.structs import asdict
 
 from schemary.api.security import AclBody, AclFilter, MemberChange, RoleBody, Ruling
+from schemary.registry.admin import rulings
 from schemary.registry.engine.caller import Action, ResourceType
 from schemary.registry.engine.transaction import Transaction
 from schemary.registry.errors import InvalidAcl
-from schemary.registry.security import acl_mistakes, acls, roles, rulings
+from schemary.registry.security import acl_mistakes, acls, roles
 from schemary.registry.security.acls import Acl
 from schemary.registry.security.roles import Role
 from schemary.web.replies import Reply
