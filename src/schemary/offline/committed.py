@@ -162,6 +162,13 @@ class Base(Commit):
         moved = self._changes.get(self._repository.name(path))
         return self._repository.path(moved) if moved else None
 
+    def deleted(self, within: Path) -> list[Path]:
+        """The commit's files at or under a path that the work tree lacks, apart from those that Git saw moved."""
+        top, moved = self._repository.name(within), set(self._changes.values())
+        names = (name for name in self._changes if top in (".", name) or name.startswith(f"{top}/"))
+        paths = (self._repository.path(name) for name in names if name not in moved)
+        return [path for path in paths if not os.path.lexists(path) and self.holds(path)]
+
     def earlier(self, path: Path) -> list[Commit]:
         """The commits that hold the file's older versions, oldest first, along first parents."""
         name = self._repository.name(path)

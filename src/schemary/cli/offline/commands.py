@@ -65,9 +65,9 @@ def _complain(error: SchemaryError, format: str) -> None:
 @click.option(
     "--level",
     type=click.Choice(list(LEVELS), case_sensitive=False),
-    default=DEFAULT_LEVEL,
     metavar="LEVEL",
-    help="BACKWARD (the default), FORWARD or FULL, each also with _TRANSITIVE, or NONE.",
+    help="BACKWARD (the default), FORWARD or FULL, each also with _TRANSITIVE, or NONE. "
+    "With --against, the default is the manifest's.",
 )
 @click.option("--against", metavar="GIT_REF", help="Check files, or folders, against their versions in this commit.")
 @click.option("--format", type=click.Choice(report.FORMATS), default="text", show_default=True)
@@ -78,7 +78,7 @@ def _complain(error: SchemaryError, format: str) -> None:
 @_include
 def check(
     paths: tuple[Path, ...],
-    level: str,
+    level: str | None,
     against: str | None,
     format: str,
     lenient: bool,
@@ -98,21 +98,24 @@ def check(
         if against is None:
             loader = Loader(type=type, include=include)
             history = [checking.read(loader, path, validate=False) for path in paths[:-1]]
-            reports.append(_judged([*history, checking.read(loader, paths[-1])], level, severities, lenient=lenient))
+            versions = [*history, checking.read(loader, paths[-1])]
+            reports.append(_judged(versions, level or DEFAULT_LEVEL, severities, lenient=lenient))
         else:
             from schemary.cli.offline.against import Changes
 
             paths = paths or (Path(),)
             include += tuple(path for path in paths if path.is_dir())
-            changes = Changes(against, type=type, include=include, transitive=LEVELS[level].transitive)
+            changes = Changes(against, type=type, include=include, level=level)
             click.get_current_context().call_on_close(changes.close)
             for path in changes.files(paths):
                 try:
-                    if versions := changes.versions(path):
-                        reports.append(_judged(versions, level, severities, lenient=lenient))
+                    for change in changes.of(path):
+                        own = {**change.severities, **severities}
+                        reports.append(_judged(change.versions, change.level, own, lenient=lenient or change.lenient))
                 except SchemaryError as error:
                     _complain(error if isinstance(error, BadFile) else BadFile(str(path), str(error)), format)
                     failed = True
+            reports += map(changes.deletion, changes.deleted())
             if not reports and not failed:
                 report.echo(f"No schema differs from {printable(against)}.", err=True)
     # A JSON verdict on the usable files alone would read as a pass.

@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 import msgspec
+from msgspec.structs import replace
 
 from schemary.cli import report
 from schemary.cli.connection import connection, reason_option, registry_options
@@ -16,13 +17,16 @@ from schemary.cli.output import printable
 from schemary.cli.report import echo
 from schemary.cli.terminal import fan_out, progress
 from schemary.errors import SchemaryError
+from schemary.model.refusals import ALWAYS_INCOMPATIBLE, NOT_ADMITTED
 from schemary.runtime.wording import counted
 from schemary.transfer.git import plan as planning
 from schemary.transfer.git import pull as pulling
+from schemary.transfer.git.contracts import config_without_secrets
 from schemary.transfer.git.remote import Remote
 from schemary.transfer.git.steps import Configure, Delete, Plan, Register, Step
 
 _REGISTRY = "(all subjects)"
+_BY_A_SETTING = (NOT_ADMITTED, ALWAYS_INCOMPATIBLE)
 
 
 def _remote() -> Remote:
@@ -33,7 +37,7 @@ def _remote() -> Remote:
 @click.command(cls=Command, example="schemary pull schemas/ --prefix orders")
 @click.argument("folder", metavar="DIR", type=click.Path(file_okay=False, path_type=Path))
 @click.option("--prefix", help="Only subjects whose names start with this. The manifest remembers it.")
-@click.option("--force", is_flag=True, help="Overwrite local edits that are not in the registry.")
+@click.option("--force", is_flag=True, help="Give up local edits and pulled versions that the registry lacks.")
 @registry_options()
 def pull(folder: Path, prefix: str | None, force: bool) -> None:
     """Write a registry as schema files and one manifest."""
@@ -58,17 +62,19 @@ def _plan_options() -> Callable[[F], F]:
 @click.command(cls=Command, example="schemary plan schemas/ --format github")
 @_plan_options()
 def plan(folder: Path, prune: bool, format: str, fail_on_warning: bool) -> None:
-    """Show what apply would change. Exits 1 if a schema is incompatible."""
+    """Show what apply would change. Exits 1 if the registry would refuse any of it."""
     planned = planning.plan(_remote(), folder, prune=prune)
     _show(planned, format)
-    raise SystemExit(report.fails(list(_reports(planned).values()), on_warning=fail_on_warning))
+    raise SystemExit(
+        report.fails(list(_reports(planned).values()), on_warning=fail_on_warning) or bool(planned.refused)
+    )
 
 
 @click.command(cls=Command, example='schemary apply schemas/ --reason "$(git log -1 --format=%h)"')
 @reason_option
 @_plan_options()
 def apply(folder: Path, prune: bool, format: str, fail_on_warning: bool) -> None:
-    """Make the changes that plan shows, references first. Changes nothing if a schema is incompatible."""
+    """Make the changes that plan shows, references first. Changes nothing if the plan fails."""
     remote = _remote()
     planned = planning.plan(remote, folder, prune=prune)
     _show(planned, format)
@@ -113,28 +119,43 @@ def _reports(planned: Plan) -> dict[int, Report]:
 
 
 def _as_data(step: Step) -> dict[str, Any]:
-    data: dict[str, Any] = msgspec.to_builtins(step)
+    data: dict[str, Any] = msgspec.to_builtins(_without_secrets(step))
     if request := data.pop("request", None):
         data["references"] = request.get("references", [])
     return data
 
 
+def _without_secrets(step: Step) -> Step:
+    """What a plan prints ends up in CI logs and pull requests."""
+    if isinstance(step, Configure):
+        return replace(step, before=config_without_secrets(step.before), after=config_without_secrets(step.after))
+    return step
+
+
 def _line(step: Step) -> str:
+    step = _without_secrets(step)
     if isinstance(step, Register):
         mark, colour = ("✗", "red") if step.findings else ("+", "green")
         detail = f"version {step.version} from {step.file}"
         if references := step.request.references:
             detail += ", using " + ", ".join(f"{each.subject} version {each.version}" for each in references)
+        if step.restores:
+            detail += f", restores version {step.restores}"
+        if step.removes:
+            detail += ", removes " + ", ".join(step.removes)
         if step.findings:
-            detail += f", is not {step.level} compatible"
+            by_setting = any(finding.kind in _BY_A_SETTING for finding in step.findings)
+            detail += ", is refused" if by_setting else f", is not {step.level} compatible"
         if step.replayed:
-            detail += " (pulled history, not checked)"
+            detail += " (pulled history, not checked)" if step.unchecked else " (pulled history)"
     elif isinstance(step, Configure):
         mark, colour = "~", "yellow"
         detail = ", ".join(f"{key} {_value(step.before.get(key))} → {_value(new)}" for key, new in step.after.items())
     else:
         assert isinstance(step, Delete)
         mark, colour, detail = "-", "red", f"version {step.version}" if step.version else "all versions"
+    if step.refusal:
+        mark, colour, detail = "✗", "red", f"{detail}, is refused: {step.refusal}"
     return f"{click.style(f'{mark} {printable(step.subject) or _REGISTRY}', fg=colour)}  {printable(detail)}"
 
 
@@ -152,5 +173,6 @@ def _summary(planned: Plan) -> str:
         for kind in (Register, Configure, Delete)
         if (count := sum(isinstance(step, kind) for step in planned.steps))
     ]
-    refused = sum(isinstance(step, Register) and bool(step.findings) for step in planned.steps)
-    return f"Plan: {', '.join(counts)}{f'; {refused} incompatible' if refused else ''}."
+    incompatible = sum(isinstance(step, Register) and bool(step.findings) for step in planned.steps)
+    failures = [(incompatible, "incompatible"), (len(planned.refused), "refused")]
+    return f"Plan: {', '.join(counts)}{''.join(f'; {count} {word}' for count, word in failures if count)}."

@@ -55,8 +55,10 @@ def loads(text: str) -> Any:
     return builder.documents[0]
 
 
-def dumps(data: Any) -> str:
-    return yaml.dump(data, Dumper=_Dumper, sort_keys=False, allow_unicode=True)
+def dumps(data: Any, *, flow: bool = False) -> str:
+    """With `flow`, in braces and brackets, on one line."""
+    width = 2**31 - 1 if flow else None
+    return yaml.dump(data, Dumper=_Dumper, sort_keys=False, allow_unicode=True, default_flow_style=flow, width=width)
 
 
 def locate(text: str, steps: Sequence[str]) -> tuple[int, int] | None:

@@ -115,15 +115,21 @@ def _schema_files(folder: Path, but: set[str]) -> list[Path]:
     return [path for path in paths if schema_format(path, Tree()) in RECORD_FORMATS]
 
 
+def subjects_by_file_name(folder: Path) -> dict[str, list[str]]:
+    """The schema files in a folder, under the subject that each is where no manifest says."""
+    found: dict[str, list[str]] = {}
+    for path in _schema_files(folder, but=set()):
+        file = path.relative_to(folder)
+        found.setdefault(subject_for(file), []).append(file.as_posix())
+    return found
+
+
 def _from_file_names(folder: Path) -> Manifest:
     """What a folder with no manifest asks for."""
-    files = [path.relative_to(folder) for path in _schema_files(folder, but=set())]
-    if not files:
+    found = subjects_by_file_name(folder)
+    if not found:
         raise SchemaryError(f"{folder} has neither a {MANIFEST} nor any schema. `schemary pull` writes both.")
-    subjects: dict[str, Subject] = {}
-    for file in files:
-        name = subject_for(file)
-        if name in subjects:
-            raise BadFile(str(folder / file), f"would be subject {name!r}, as another file is; write a {MANIFEST}")
-        subjects[name] = Subject(versions=[file.as_posix()])
-    return Manifest(subjects=subjects)
+    for name, files in found.items():
+        if len(files) > 1:
+            raise BadFile(str(folder / files[1]), f"would be subject {name!r}, as another file is; write a {MANIFEST}")
+    return Manifest(subjects={name: Subject(versions=[files[0]]) for name, files in found.items()})

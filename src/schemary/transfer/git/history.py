@@ -4,10 +4,7 @@ from collections import defaultdict
 
 from schemary.api.confluent import SchemaReply
 from schemary.model.contracts import Reference
-from schemary.model.secrets import without_secrets
-from schemary.transfer.git.folder import DesiredVersion
 from schemary.transfer.git.layout import file_text
-from schemary.transfer.git.manifest import Entry
 from schemary.transfer.git.remote import Versions, relative
 
 References = tuple[Reference, ...]
@@ -30,6 +27,10 @@ class History:
         """Blank if there is none."""
         return next(reversed(self.versions.values()), SchemaReply())
 
+    @property
+    def latest_number(self) -> int:
+        return next(reversed(self.versions), 0)
+
     def is_planned(self, number: int) -> bool:
         return number in self.versions and number not in self.live
 
@@ -39,21 +40,13 @@ class History:
         self._by_text[format, file_text(reply.schema or "", format)].append(number)
         self._by_imports[_imports(references)][references] = None
 
-    def find(self, desired: DesiredVersion, text: str, choices: list[References]) -> int | None:
-        """The version with this text and one of these sets of references: the one that was pulled, or the newest."""
-        numbers = [
+    def find(self, format: str, text: str, choices: list[References]) -> list[int]:
+        """The versions with this text and one of these sets of references, oldest first."""
+        return [
             number
-            for number in self._by_text.get((desired.format, text), ())
-            if self._matches(self.versions[number], desired.entry, choices)
+            for number in self._by_text.get((format, text), ())
+            if sorted(relative(self.versions[number].references, self.subject)) in map(sorted, choices)
         ]
-        return desired.entry.version if desired.entry.version in numbers else max(numbers, default=None)
-
-    def _matches(self, version: SchemaReply, entry: Entry, choices: list[References]) -> bool:
-        return (
-            sorted(relative(version.references, self.subject)) in map(sorted, choices)
-            and entry.metadata in (None, version.metadata, without_secrets(version.metadata))
-            and entry.rule_set in (None, version.rule_set)
-        )
 
     def references_like(self, references: References) -> list[References]:
         """Those that its versions have to the same subjects under the same names, at whatever versions."""

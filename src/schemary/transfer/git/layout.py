@@ -36,7 +36,17 @@ class Layout:
             return path
         # No safe name has a tilde, so only the hash has to tell these apart.
         slug = "-".join(re.findall(r"\w+", stem, re.ASCII))[:40]
-        return f"{top}/{slug or 'subject'}~{sha256(subject.encode()).hexdigest()[:20]}{ending}"
+        hashed = subject
+        while True:
+            hashed = sha256(hashed.encode()).hexdigest()
+            path = f"{top}/{slug or 'subject'}~{hashed[:20]}{ending}"
+            if path.lower() not in self._files:
+                return path
+
+    def reserve(self, path: str) -> None:
+        """Keep a path that is in use from being handed out."""
+        if not self._claim(path):
+            self._files.add(path.lower())
 
     def _claim(self, path: str) -> bool:
         folders = {path[:end].lower(): path[:end] for end, character in enumerate(path) if character == "/"}

@@ -15,12 +15,13 @@ from schemary.formats.severities import Severities, checked
 from schemary.formats.text import yamltext
 from schemary.model import names
 from schemary.model.contracts import Metadata, Reference, RuleSet
-from schemary.model.secrets import without_secrets
+from schemary.offline.committed import Commit
 from schemary.offline.files import BadFile, Tree, errors_in, require_text
 
 MANIFEST = "schemary.yaml"
 MAX_MANIFEST_BYTES = 256 << 20
 SEVERITIES = "severities"
+LEVEL = "compatibility"
 
 _SETTINGS = set(ConfigBody.__struct_encode_fields__) - {"compatibilityLevel"} | {SEVERITIES}
 
@@ -55,6 +56,8 @@ class Subject(Part):
 class Manifest(Part, kw_only=True):
     prefix: str = ""
     """The folder speaks only for subjects whose names start with this."""
+    pulled: str | None = None
+    """The digest of its settings, metadata and rules as they were pulled, which tells them from an edit."""
     config: Config | None = None
     contexts: dict[str, Config] = {}
     subjects: dict[str, Subject]
@@ -81,35 +84,47 @@ def digest(text: str) -> str:
 def as_config(body: ConfigBody) -> Config:
     level = body.compatibility_level or body.compatibility
     body = msgspec.structs.replace(body, compatibility=level.upper() if level else UNSET, compatibility_level=UNSET)
-    body.default_metadata = without_secrets(body.default_metadata or None)
-    body.override_metadata = without_secrets(body.override_metadata or None)
     return {key: value for key, value in msgspec.to_builtins(body).items() if value is not None}
 
 
-def read_manifest(folder: Path) -> Manifest | None:
+def read_manifest(folder: Path, commit: Commit | None = None) -> Manifest | None:
+    """From the disk, or as a commit has it."""
     path = folder / MANIFEST
-    if not path.exists():
+    if not (commit.holds(path) if commit else path.exists()):
         return None
-    text = require_text(Tree().text(path, limit=MAX_MANIFEST_BYTES), path)
+    tree = commit or Tree()
+    return parsed(tree.text(path, limit=MAX_MANIFEST_BYTES), tree.label(path))
+
+
+def parsed(text: str, file: str) -> Manifest:
     try:
-        with errors_in(str(path)):
-            manifest = msgspec.convert(yamltext.loads(text), Manifest)
+        with errors_in(file):
+            manifest = msgspec.convert(yamltext.loads(require_text(text, file)), Manifest)
         for scope, config in manifest.settings():
             typed = _checked(scope, config)
             config.clear()
             config.update(typed)
     except ValueError as error:
-        raise BadFile(str(path), str(error)) from None
+        raise BadFile(file, str(error)) from None
     if not all(map(names.is_context_name, manifest.contexts)):
-        raise BadFile(str(path), "a context's name starts with a dot and has no colon")
+        raise BadFile(file, "a context's name starts with a dot and has no colon")
     for name, subject in manifest.subjects.items():
         if not name or not subject.versions:
-            raise BadFile(str(path), f"subject {name!r} needs a name and at least one version")
+            raise BadFile(file, f"subject {name!r} needs a name and at least one version")
     return manifest
 
 
+def as_data(manifest: Manifest) -> dict[str, Any]:
+    data: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(manifest))
+    return data
+
+
 def manifest_text(manifest: Manifest) -> str:
-    return yamltext.dumps(msgspec.json.decode(msgspec.json.encode(manifest)))
+    return yamltext.dumps(as_data(manifest))
+
+
+def is_lenient(config: Config) -> bool:
+    return str(config.get("compatibilityPolicy")).upper() == "LENIENT"
 
 
 def _checked(scope: str, config: Config) -> Config:

@@ -1,30 +1,20 @@
-"""Write a registry as files and a manifest. Only files that an earlier pull wrote are replaced or removed."""
+"""Write a registry into a folder. Nothing is written until all is read, and then only if no work would be lost."""
 
-from collections.abc import Mapping
+import codecs
+import os
+import shutil
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from schemary.api.severities import SEVERITIES_KIND
 from schemary.errors import SchemaryError
-from schemary.formats.errors import InvalidSchema
-from schemary.formats.source import Source
-from schemary.model.names import DEFAULT_CONTEXT, context_of, qualify
-from schemary.model.secrets import without_secrets
-from schemary.offline.detection import format_of
-from schemary.offline.files import BadFile
-from schemary.transfer.git.layout import Layout, file_text, inside, read_file_text
-from schemary.transfer.git.manifest import (
-    MANIFEST,
-    SEVERITIES,
-    Entry,
-    Manifest,
-    Subject,
-    digest,
-    manifest_text,
-    read_manifest,
-)
-from schemary.transfer.git.remote import Remote, Versions, relative
+from schemary.offline.files import BadFile, Tree
+from schemary.transfer.git.layout import inside, read_file_text
+from schemary.transfer.git.manifest import MANIFEST, MAX_MANIFEST_BYTES, Manifest, as_data, manifest_text, parsed
+from schemary.transfer.git.merging import Merge
+from schemary.transfer.git.remote import Remote
+from schemary.transfer.git.yaml_edits import edited
 from schemary.transfer.unportable import left_behind
 
 
@@ -37,84 +27,61 @@ class Pulled(NamedTuple):
 
 
 def pull(remote: Remote, folder: Path, *, prefix: str | None = None, force: bool = False) -> Pulled:
-    """`prefix` defaults to that of the folder's manifest. `force` gives up edits that the registry does not have."""
-    earlier = read_manifest(folder) or Manifest(subjects={})
-    prefix = earlier.prefix if prefix is None else prefix
-
-    def selected(subject: str) -> bool:
-        return remote.covers(subject) and remote.short(subject).startswith(prefix)
-
-    live = remote.versions(list(filter(selected, remote.subjects())))
-    notes = left_behind(remote.client, selected, copied=[SEVERITIES_KIND])
-    manifest, files = _describe(remote, live, prefix)
-    paths = {name: inside(folder, name) for name in files}
-    listed = {entry.file: (name, entry) for name, subject in earlier.subjects.items() for entry in subject.entries()}
-    stale = {name: inside(folder, name) for name in listed if name not in files}
-    present = {name: read_file_text(path) for name, path in (paths | stale).items() if path.is_file()}
-    for name, text in present.items():
-        if force or text == files.get(name):
-            continue
-        subject, entry = listed.get(name) or ("", Entry(name))
-        if digest(text) != entry.pulled and not _registered(remote, text, live.get(remote.full(subject), {})):
-            raise BadFile(str(folder / name), "has changes that the registry lacks; apply them, or pull with --force")
-    removed = [path for name, path in stale.items() if name in present]
-    gone = {name.lower() for name in stale}
-    written = [name for name in files if present.get(name) != files[name] or name.lower() in gone]
+    """`prefix` defaults to that of the folder's manifest. `force` gives up what the registry does not have."""
+    merge = Merge(remote, folder, prefix=prefix, force=force)
+    notes = [*left_behind(remote.client, merge.selects, copied=[SEVERITIES_KIND]), *merge.notes]
+    path = inside(folder, MANIFEST)
+    manifest = _manifest_bytes(path, merge.earlier, merge.manifest)
+    paths = {name: inside(folder, name) for name in (*merge.files, *merge.stale)}
+    gone = {name.lower() for name in merge.stale}
+    written = [
+        name
+        for name, text in merge.files.items()
+        if name.lower() in gone or not paths[name].is_file() or read_file_text(paths[name]) != text
+    ]
     try:
         # First, since a stale name and a new one are the same file where case is ignored.
-        for path in removed:
-            path.unlink()
-            _remove_empty_folders(path, folder)
+        for name in merge.stale:
+            paths[name].unlink()
+            _remove_empty_folders(paths[name], folder)
+        # In the order of versions, so that one is under history/ before the next takes its place.
         for name in written:
-            _write(paths[name], files[name])
-        _write(inside(folder, MANIFEST), manifest_text(manifest))
+            _write(paths[name], merge.files[name].encode())
+        if manifest is not None:
+            _write(path, manifest)
     except OSError as error:
         raise SchemaryError(f"{error.filename or folder} cannot be written: {error.strerror}.") from None
-    return Pulled(len(live), len(files), len(written), len(removed), notes)
+    return Pulled(len(merge.live), sum(map(len, merge.live.values())), len(written), len(merge.stale), notes)
 
 
-def _describe(remote: Remote, live: Mapping[str, Versions], prefix: str) -> tuple[Manifest, dict[str, str]]:
-    contexts = sorted({context_of(remote.short(subject)) for subject in live} - {DEFAULT_CONTEXT})
-    # A folder for some subjects has no say over settings that others share.
-    shared = [] if prefix else [remote.full(""), *map(qualify, contexts)]
-    configs = remote.configs([*shared, *live])
-    for scope, severities in (remote.severities() or {}).items():
-        if scope in configs:
-            configs[scope][SEVERITIES] = severities
-    manifest = Manifest(prefix=prefix, subjects={})
-    if shared:
-        manifest.config = configs[remote.full("")]
-        manifest.contexts = {context: configs[qualify(context)] for context in contexts}
-    layout, files = Layout(), {}
-    # Lower case first: of two names that differ by case, it is the one that keeps its plain path.
-    for subject in sorted(live, key=lambda name: (name.lower(), name.swapcase())):
-        name, latest = remote.short(subject), max(live[subject])
-        described = manifest.subjects[name] = Subject(configs[subject])
-        for number, reply in live[subject].items():
-            format = reply.schema_type or "AVRO"
-            file = layout.place(name, format, version=None if number == latest else number)
-            text = files[file] = file_text(reply.schema or "", format)
-            entry = Entry(file, number, digest(text), format, relative(reply.references, subject))
-            entry.metadata, entry.rule_set = without_secrets(reply.metadata), reply.rule_set
-            with suppress(SchemaryError):
-                entry.type = None if format_of(Path(file), text) == format else format
-            described.versions.append(entry)
-    return manifest, files
+def _manifest_bytes(path: Path, earlier: Manifest, manifest: Manifest) -> bytes | None:
+    """None if the file needs no change. It keeps its comments, layout, line ends and byte order mark."""
+    if not path.exists():
+        return manifest_text(manifest).encode()
+    old, new = as_data(earlier), as_data(manifest)
+    if old == new:
+        return None
+    text = edited(Tree().text(path, MAX_MANIFEST_BYTES), old, new)
+    with suppress(BadFile):
+        if as_data(parsed(text, str(path))) == new:
+            stored = path.read_bytes()
+            text = text.replace("\n", "\r\n") if b"\r\n" in stored else text
+            return text.encode("utf-8-sig" if stored.startswith(codecs.BOM_UTF8) else "utf-8")
+    raise BadFile(str(path), "has a layout that cannot be kept; write it as plain YAML, or pull into another folder")
 
 
-def _registered(remote: Remote, text: str, versions: Versions) -> bool:
-    """Whether the registry has this text, however it prints it."""
-    for reply in reversed(versions.values()):
-        stored = remote.client.source(reply)
-        with suppress(InvalidSchema):
-            if Source(stored.format, text, stored.references).parse().normalized() == stored.parse().normalized():
-                return True
-    return False
-
-
-def _write(path: Path, text: str) -> None:
+def _write(path: Path, data: bytes) -> None:
+    """A pull that is cut off leaves the old file or the new one."""
+    path = Path(os.path.realpath(path))
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(text.encode())
+    draft = path.with_name(f".schemary-{os.getpid()}.tmp")
+    try:
+        draft.write_bytes(data)
+        if path.exists():
+            shutil.copymode(path, draft)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 def _remove_empty_folders(path: Path, top: Path) -> None:

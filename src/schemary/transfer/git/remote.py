@@ -8,14 +8,16 @@ from typing import NamedTuple
 from schemary.api.confluent import SchemaReply
 from schemary.api.inheritance import Inheritance
 from schemary.client.base import path
-from schemary.client.errors import BadReply, NotFound, Refused, Unavailable
+from schemary.client.errors import BadReply, Denied, NotFound, Refused, Unavailable
 from schemary.client.registry import RegistryClient
 from schemary.client.severities import list_severities
+from schemary.errors import SchemaryError
 from schemary.formats.severities import Severities
 from schemary.model import names
 from schemary.model.contracts import Reference
-from schemary.model.inheritance import DEFAULT_LEVEL
-from schemary.transfer.git.manifest import Config, as_config
+from schemary.model.inheritance import DEFAULT_LEVEL, DEFAULT_MODE
+from schemary.model.refusals import ALWAYS_INCOMPATIBLE
+from schemary.transfer.git.manifest import LEVEL, Config, as_config
 from schemary.transfer.progress import FanOut
 
 Versions = dict[int, SchemaReply]
@@ -30,14 +32,19 @@ class StoredConfigs(NamedTuple):
     inherits_levels: bool = False
     """Whether a config that sets no level inherits one. In Confluent it gets the default."""
     severities: Mapping[str, Severities] = {}
+    frozen: bool = False
 
 
 class Remote:
     def __init__(self, client: RegistryClient, context: str | None, fan_out: FanOut) -> None:
         self.client, self.context, self.fan_out = client, context, fan_out
-        self._is_schemary = True
-        """Until it turns out otherwise."""
+        self._may_be_schemary = True
+        self._inheritance = cache(self._read_inheritance)
         self._config_in_force = cache(lambda scope: self.config(scope, inherited=True))
+
+    def is_schemary(self, subject: str) -> bool:
+        """Asks about a subject, since a user may be granted nothing else."""
+        return self._inheritance(subject) is not None
 
     def full(self, name: str) -> str:
         """The registry's name for a subject or a scope of the folder."""
@@ -64,7 +71,18 @@ class Remote:
         return {}
 
     def configs(self, scopes: Sequence[str]) -> dict[str, Config]:
-        return dict(zip(scopes, self.fan_out("Reading settings", self.config, scopes), strict=True))
+        return dict(zip(scopes, self.fan_out("Reading settings", self._own_config, scopes), strict=True))
+
+    def mode(self, scope: str) -> str:
+        """The one in force. A registry that has no modes, or does not show them, is taken to allow writes."""
+        if found := self._inheritance(scope):
+            return found.mode
+        try:
+            return self.client.mode(scope or None, inherited=True) or DEFAULT_MODE
+        except Unavailable:
+            raise
+        except (Refused, BadReply):
+            return DEFAULT_MODE
 
     def severities(self) -> Mapping[str, Severities] | None:
         """By scope. None if the registry has no such thing."""
@@ -76,27 +94,47 @@ class Remote:
             return None
 
     def stored_configs(self, subject: str) -> StoredConfigs:
-        if self._is_schemary:
-            try:
-                found = self.client.call("GET", "/api/v1" + path("inheritance", subject), Inheritance)
-            except Unavailable:
-                raise
-            except (Refused, BadReply):
-                self._is_schemary = False
-            else:
-                configs = {scope: as_config(body) for scope, body in found.configs.items()}
-                return StoredConfigs(
-                    configs, found.group, found.default_level, inherits_levels=True, severities=found.severities
-                )
+        if found := self._inheritance(subject):
+            configs = {scope: as_config(body) for scope, body in found.configs.items()}
+            for scope in found.always_incompatible:
+                configs[scope][LEVEL] = ALWAYS_INCOMPATIBLE
+            return StoredConfigs(
+                configs,
+                found.group,
+                found.default_level,
+                inherits_levels=True,
+                severities=found.severities,
+                frozen=found.frozen,
+            )
         # Confluent's API shows only the outcome, which stands in for the config that it came from.
         context = names.context_scope(subject)
         own = {subject: self._config_in_force(subject)} if self.config(subject) else {}
         return StoredConfigs({context: self._config_in_force(context), **own})
 
+    def _read_inheritance(self, scope: str) -> Inheritance | None:
+        if self._may_be_schemary:
+            route = "/api/v1" + path("inheritance", scope or names.absolute(names.DEFAULT_CONTEXT))
+            try:
+                return self.client.call("GET", route, Inheritance)
+            except Unavailable:
+                raise
+            except (Refused, BadReply) as error:
+                # A grant can be missing for one scope alone.
+                self._may_be_schemary = isinstance(error, Denied)
+        return None
+
+    def _own_config(self, scope: str) -> Config:
+        """`GET /config` shows a level for a subject that only inherits one."""
+        if names.is_subject(scope) and (found := self._inheritance(scope)):
+            return as_config(found.configs[scope]) if scope in found.configs else {}
+        return self.config(scope)
+
     def _versions(self, subject: str) -> Versions:
-        with suppress(NotFound):
+        """A subject that is read in part must not pass for one that is gone."""
+        try:
             return {number: self.client.version(subject, number) for number in sorted(self.client.versions(subject))}
-        return {}
+        except NotFound as error:
+            raise SchemaryError(f"The registry lists {subject!r} but does not show all of it: {error}") from None
 
 
 def target_of(reference: Reference, referrer: str) -> str:

@@ -3,12 +3,12 @@
 from collections.abc import Collection
 
 from schemary.model import inheritance, names
+from schemary.transfer.git.contracts import config_with_secrets
 from schemary.transfer.git.folder import Folder
-from schemary.transfer.git.manifest import Config
+from schemary.transfer.git.manifest import LEVEL, Config
 from schemary.transfer.git.remote import Remote
-from schemary.transfer.git.steps import Configure, Step
+from schemary.transfer.git.steps import Configure
 
-LEVEL = "compatibility"
 # These decide what may be registered. The others change what is registered, or where.
 _CHECKS = (LEVEL, "compatibilityPolicy", "compatibilityGroup")
 
@@ -35,10 +35,10 @@ class Settings:
             self._in_force[subject] = {LEVEL: stored.default_level} | inheritance.merge(future.values())
         return self._in_force[subject]
 
-    def steps(self, replayed: Collection[str]) -> tuple[list[Step], list[Step]]:
+    def steps(self, replayed: Collection[str]) -> tuple[list[Configure], list[Configure]]:
         """Those before the registrations, and those after: an alias, or defaults, would alter `replayed` history."""
-        early: list[Step] = []
-        late: list[Step] = []
+        early: list[Configure] = []
+        late: list[Configure] = []
         for scope, changes in self._changes.items():
             if self._resets_all(scope):
                 early.append(Configure(scope, self._current[scope], changes, resets_all=True))
@@ -47,19 +47,21 @@ class Settings:
             postponed = changes.keys() - _CHECKS if reaches_replayed else changes.keys() & {"alias"}
             early += self._step(scope, changes.keys() - postponed)
             late += self._step(scope, postponed)
-        return early, late
+        return sorted(early, key=_turn), late
 
-    def _step(self, scope: str, keys: Collection[str]) -> list[Step]:
+    def _step(self, scope: str, keys: Collection[str]) -> list[Configure]:
         after = {key: value for key, value in self._changes[scope].items() if key in keys}
         before = {key: self._current[scope].get(key) for key in after}
         return [Configure(scope, before, after)] if after else []
 
     def _changes_to(self, scope: str, *, prune: bool) -> Config:
-        current, desired = self._current[scope], self._desired[scope]
+        current = self._current[scope]
+        desired = config_with_secrets(self._desired[scope], current, prune=prune)
         changes = {key: value for key, value in desired.items() if current.get(key) != value}
         if prune and scope in self._subjects:
-            # A config is shown with a level whether or not it sets one, so resetting that would never be done.
-            changes |= {key: None for key in current if key not in desired and not (desired and key == LEVEL)}
+            # Confluent shows a config with a level whether or not it sets one, so resetting that would never be done.
+            kept = {LEVEL} if desired and not self._remote.is_schemary(scope) else set()
+            changes |= {key: None for key in current if key not in desired and key not in kept}
         return changes
 
     def _set_inherited_levels(self) -> None:
@@ -67,7 +69,7 @@ class Settings:
         changing = {scope for scope, changes in self._changes.items() if LEVEL in changes}
         for scope, desired in self._desired.items():
             if LEVEL in desired and scope not in changing and changing.intersection(inheritance.scopes_for(scope)):
-                stored = self._remote.stored_configs(scope or names.absolute(names.DEFAULT_CONTEXT))
+                stored = self._remote.stored_configs(scope)
                 if stored.inherits_levels and LEVEL not in stored.configs.get(scope, {}):
                     self._changes[scope][LEVEL] = desired[LEVEL]
                     del self._current[scope][LEVEL]
@@ -80,3 +82,13 @@ class Settings:
             return {}
         changed = config | self._changes.get(scope, {})
         return {key: value for key, value in changed.items() if value is not None}
+
+
+def _turn(step: Configure) -> int:
+    """Between two steps, each subject has its old level or its new one, and never one that it only passes through.
+
+    So a subject gets its own level before its context's changes, and loses its own only afterwards.
+    """
+    if names.is_subject(step.subject):
+        return 2 if LEVEL in step.after and step.after[LEVEL] is None else 0
+    return 1

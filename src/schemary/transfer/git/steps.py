@@ -1,7 +1,6 @@
 """A plan's steps, and how each is carried out."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
 
 import msgspec
 from msgspec import Struct
@@ -11,11 +10,17 @@ from schemary.client.errors import Refused
 from schemary.client.severities import set_severities
 from schemary.errors import SchemaryError
 from schemary.formats.findings import Finding
+from schemary.model.contracts import rules_in
 from schemary.transfer.git.manifest import Config
 from schemary.transfer.git.remote import Remote
 
 
-class Step(Struct, tag_field="action", tag=str.lower, omit_defaults=True):
+class _Refusable(Struct, kw_only=True):
+    refusal: str | None = None
+    """Why the registry will not take it, if a mode says so."""
+
+
+class Step(_Refusable, tag_field="action", tag=str.lower, omit_defaults=True):
     subject: str
 
     def perform(self, remote: Remote) -> None:
@@ -50,21 +55,31 @@ class Register(Step):
     level: str
     replayed: bool = False
     """Pulled history for a subject that the registry lacks. It has no consumers there, so nothing can break."""
+    unchecked: bool = False
+    """Whether the registry is asked to skip its check for this one request, should it refuse. Only Schemary can."""
+    restores: int | None = None
+    """The earlier version whose schema becomes the latest again."""
+    removes: list[str] = []
+    """The properties, tags and rules that the version before it has, and it lacks."""
     findings: list[Finding] = []
     warnings: list[Finding] = []
 
     def perform(self, remote: Remote) -> None:
+        client = remote.client
         try:
-            reply = remote.client.register(self.subject, self.request)
+            reply = client.register(self.subject, self.request)
         except Refused as error:
             # 422 is what a comparison that costs too much gets.
-            if not (self.replayed and self.version > 1 and error.status in (409, 422)):
+            if not (self.unchecked and error.status in (409, 422)):
                 raise
-            with _unchecked(remote, self.subject):
-                reply = remote.client.register(self.subject, self.request)
+            reply = client.register(self.subject, self.request, force=True)
         # Later steps may refer to this version by its number.
-        if (version := reply.version or remote.client.lookup(self.subject, self.request).version) != self.version:
+        if (version := reply.version or client.lookup(self.subject, self.request).version) != self.version:
             raise SchemaryError(f"it became version {version}, not {self.version}, so the registry is not as planned.")
+        if rules_in(self.request.rule_set) and not rules_in(client.version(self.subject, self.version).rule_set):
+            raise SchemaryError(
+                "the registry took the schema but dropped its rules, as one without data contracts does."
+            )
 
 
 class Delete(Step):
@@ -87,10 +102,16 @@ class Plan(Struct):
     def is_compatible(self) -> bool:
         return not any(isinstance(step, Register) and step.findings for step in self.steps)
 
+    @property
+    def refused(self) -> list[Step]:
+        return [step for step in self.steps if step.refusal]
+
     def perform(self, remote: Remote) -> Iterator[Step]:
         """Yields each step once it is done."""
         if not self.is_compatible:
             raise SchemaryError("Nothing was changed, since the plan has incompatible schemas.")
+        if refused := self.refused:
+            raise SchemaryError(f"Nothing was changed, since {refused[0].refusal}.")
         for done, step in enumerate(self.steps):
             try:
                 step.perform(remote)
@@ -101,16 +122,3 @@ class Plan(Struct):
                     f"{error}{code} Applying again carries on from there."
                 ) from error
             yield step
-
-
-@contextmanager
-def _unchecked(remote: Remote, subject: str) -> Iterator[None]:
-    own = remote.config(subject)
-    remote.client.set_config(subject, ConfigBody(compatibility="NONE"))
-    try:
-        yield
-    finally:
-        if own:
-            remote.client.set_config(subject, ConfigBody(compatibility=own.get("compatibility")))
-        else:
-            remote.client.delete_config(subject)

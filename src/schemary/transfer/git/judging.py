@@ -1,0 +1,79 @@
+"""What a registry will say to each step of a plan, under the settings that will apply by then."""
+
+from collections.abc import Callable, Iterable
+
+from msgspec.structs import replace
+
+from schemary.client.errors import Denied, NotFound, Refused, Unavailable
+from schemary.formats.findings import Finding, flattened
+from schemary.formats.levels import baselines
+from schemary.formats.source import Source
+from schemary.model import refusals
+from schemary.model.contracts import Metadata, property_of
+from schemary.model.names import describe
+from schemary.offline.checking import verdict, within_limits
+from schemary.transfer.git.history import History
+from schemary.transfer.git.manifest import is_lenient
+from schemary.transfer.git.remote import Remote
+from schemary.transfer.git.settings import Settings
+from schemary.transfer.git.severities import SeverityChanges
+from schemary.transfer.git.steps import Register, Step
+
+
+class Judge:
+    def __init__(self, remote: Remote, settings: Settings, severities: SeverityChanges) -> None:
+        self._remote, self._settings, self._severities = remote, settings, severities
+
+    def compare(
+        self, step: Register, source: Source, metadata: Metadata | None, history: History, read: Callable[[int], Source]
+    ) -> None:
+        """Add the findings against `history`, whose schemas `read` gives. `metadata` is as it will be stored."""
+        config = self._settings.in_force(step.subject)
+        if config.get("validateFields"):
+            step.findings += refusals.reserved_fields(
+                metadata,
+                lambda: within_limits([source], _top_level_fields, source),
+                latest=history.latest_number or None,
+                latest_metadata=history.latest.metadata,
+            )
+        numbers = list(history.versions)
+        if key := config.get("compatibilityGroup"):
+            group = property_of(metadata, key)
+            numbers = [each for each in numbers if property_of(history.versions[each].metadata, key) == group]
+        if step.level == refusals.ALWAYS_INCOMPATIBLE:
+            step.findings += [refusals.always_incompatible(numbers[-1])] if numbers else []
+        elif baselines(numbers, step.level):
+            # Pulled history has only to pass the other registry's own check, which is what LENIENT is.
+            lenient = step.replayed or is_lenient(config)
+            severities = {} if step.replayed else self._severities.in_force(step.subject)
+            result = verdict(list(map(read, numbers)), source, step.level, lenient=lenient, severities=severities)
+            for finding in flattened([*result.findings, *result.warnings]):
+                if finding.version:
+                    finding.version = numbers[finding.version - 1]
+            step.findings += result.findings
+            step.warnings += [] if step.replayed else result.warnings
+
+    def ask(self, step: Register) -> list[Finding]:
+        """Refusals by what no manifest sets, such as validity rules and associations. Only Schemary tells of them."""
+        try:
+            reply = self._remote.client.check(step.subject, replace(step.request, version=None), explain=True)
+        except (Unavailable, Denied):
+            raise
+        except NotFound:
+            return []
+        except Refused as error:
+            return [refusals.not_admitted(str(error))]
+        return [finding for finding in reply.findings or () if finding.kind == refusals.NOT_ADMITTED]
+
+
+def mark_refused_by_modes(remote: Remote, steps: Iterable[Step]) -> None:
+    for step in steps:
+        mode = remote.mode(step.subject)
+        if remote.stored_configs(step.subject).frozen:
+            step.refusal = "the registry is frozen"
+        elif mode.startswith("READONLY") or (isinstance(step, Register) and mode != "READWRITE"):
+            step.refusal = f"{describe(step.subject)} is in {mode} mode"
+
+
+def _top_level_fields(source: Source) -> set[str]:
+    return source.parse().top_level_fields()

@@ -1,0 +1,92 @@
+"""What the manifests in a repository say about a schema file, with no registry to ask."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from schemary.formats.severities import Severities
+from schemary.model import inheritance, names
+from schemary.model.contracts import property_of
+from schemary.offline.committed import Commit
+from schemary.transfer.git.contracts import Contract
+from schemary.transfer.git.layout import inside
+from schemary.transfer.git.manifest import Config, Entry, Manifest, read_manifest
+
+
+class Listing(NamedTuple):
+    """One place of a file in a manifest."""
+
+    subject: str
+    entries: list[Entry]
+    """All the subject's."""
+    position: int
+
+    @property
+    def entry(self) -> Entry:
+        return self.entries[self.position]
+
+    @property
+    def is_last(self) -> bool:
+        return self.position + 1 == len(self.entries)
+
+
+class InForce(NamedTuple):
+    config: Config
+    severities: Severities
+
+    def group_of(self, entry: Entry) -> str | None:
+        """Versions are compared only with those of their compatibility group."""
+        key = self.config.get("compatibilityGroup")
+        return property_of(Contract.of(entry).once_registered(self.config).metadata, key) if key else None
+
+
+class ManifestIndex:
+    def __init__(self, folder: Path, manifest: Manifest) -> None:
+        self.folder = folder
+        self.subjects = {names.canonical(name): subject.entries() for name, subject in manifest.subjects.items()}
+        self._configs = {names.canonical(scope): config for scope, config in manifest.configs()}
+        self._severities = {names.canonical(scope): severities for scope, severities in manifest.severities()}
+        self._listings: dict[str, list[Listing]] = defaultdict(list)
+        top = Path(os.path.realpath(folder))
+        for subject, entries in self.subjects.items():
+            for position, entry in enumerate(entries):
+                self._listings[os.path.normpath(top / entry.file)].append(Listing(subject, entries, position))
+
+    def listings(self, path: Path) -> list[Listing]:
+        return self._listings.get(os.path.realpath(path), [])
+
+    def path(self, entry: Entry) -> Path:
+        return Path(os.path.relpath(inside(self.folder, entry.file)))
+
+    def in_force(self, subject: str) -> InForce:
+        """The empty name gets the top-level config."""
+        severities = (self._severities.get(scope, {}) for scope in inheritance.scopes_for(subject))
+        return InForce(inheritance.in_force(self._configs, subject), inheritance.merge_severities(severities))
+
+
+class Manifests:
+    """Those of a work tree, or of one of its commits. Each is read once."""
+
+    def __init__(self, root: Path, commit: Commit | None = None) -> None:
+        self._root, self._commit = root, commit
+        self._by_folder: dict[Path, ManifestIndex | None] = {}
+
+    def at(self, folder: Path) -> ManifestIndex | None:
+        if folder not in self._by_folder:
+            manifest = read_manifest(folder, self._commit)
+            self._by_folder[folder] = ManifestIndex(folder, manifest) if manifest else None
+        return self._by_folder[folder]
+
+    def of(self, path: Path) -> ManifestIndex | None:
+        """The nearest one above a file that lists it, or else the nearest."""
+        found = list(self._above(path))
+        return next((each for each in found if each.listings(path)), found[0] if found else None)
+
+    def _above(self, path: Path) -> Iterator[ManifestIndex]:
+        for folder in Path(os.path.realpath(path)).parents:
+            if not folder.is_relative_to(self._root):
+                return
+            if index := self.at(Path(os.path.relpath(folder))):
+                yield index

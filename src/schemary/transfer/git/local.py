@@ -1,0 +1,73 @@
+"""What a folder holds before a pull: who wrote each file, and which of the registry's versions it is."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from schemary.client.registry import Fetched
+from schemary.formats.errors import InvalidSchema
+from schemary.formats.source import Source
+from schemary.transfer.git.contracts import Contract
+from schemary.transfer.git.layout import file_text, inside, read_file_text
+from schemary.transfer.git.manifest import Entry, Subject, digest
+from schemary.transfer.git.remote import Remote, Versions
+
+
+@dataclass
+class LocalVersion:
+    listed: Entry | str
+    """As the manifest has it."""
+    entry: Entry
+    text: str | None
+    """None if the file is missing."""
+    is_last: bool
+    number: int | None = None
+    """The live version that it is."""
+    is_generated: bool = False
+    """Whether it is just as a pull wrote it, so that nobody's work is in it."""
+
+
+def local_versions(remote: Remote, folder: Path, subject: Subject, live: Versions) -> list[LocalVersion]:
+    texts = _Texts(remote, live)
+    versions: list[LocalVersion] = []
+    taken: set[int | None] = set()
+    for listed, entry in zip(subject.versions, subject.entries(), strict=True):
+        path = inside(folder, entry.file)
+        text = read_file_text(path) if path.is_file() else None
+        local = LocalVersion(listed, entry, text, is_last=len(versions) + 1 == len(subject.versions))
+        versions.append(local)
+        if text is None:
+            continue
+        # An edited file that prints as the registry does is what a pull would write, or wrote before it was cut off.
+        local.is_generated = entry.pulled is not None and (digest(text) == entry.pulled or text in texts.exact)
+        same = texts.numbers(text)
+        free = [number for number in same if number not in taken] or same
+        free = [number for number in free if Contract.of(entry).describes(Contract.of(live[number]))] or free
+        if free:
+            is_pulled_one = entry.version in free and not local.is_last
+            local.number = entry.version if is_pulled_one else free[-1 if local.is_last else 0]
+            taken.add(local.number)
+    return versions
+
+
+class _Texts:
+    def __init__(self, remote: Remote, live: Versions) -> None:
+        self._client, self._live = remote.client, live
+        self._fetched: Fetched = {}
+        self.exact: dict[str, list[int]] = defaultdict(list)
+        for number, reply in live.items():
+            self.exact[file_text(reply.schema or "", reply.schema_type or "AVRO")].append(number)
+
+    def numbers(self, text: str) -> list[int]:
+        """The versions that have this text, however the registry prints it. Oldest first."""
+        return self.exact.get(text) or list(self._alike(text))
+
+    def _alike(self, text: str) -> Iterator[int]:
+        for number, reply in self._live.items():
+            stored = self._client.source(reply, fetched=self._fetched)
+            with suppress(InvalidSchema):
+                own, theirs = Source(stored.format, text, stored.references).parse(), stored.parse()
+                if own.text == theirs.text or own.normalized() == theirs.normalized():
+                    yield number
