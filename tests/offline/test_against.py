@@ -107,3 +107,54 @@ def test_files_are_found_under_any_name_with_either_kind_of_hash(monkeypatch, ha
     for name in names:
         write(name, NEW)
     assert len(refused("HEAD")) == len(names)
+
+
+def manifest(file="s/a.avsc", own=None, **top):
+    return {"schemary.yaml": {"subjects": {"a": {"config": own or {}, "versions": [file]}}, **top}}
+
+
+@pytest.mark.parametrize(
+    ("own", "top", "options", "status"),
+    [
+        ({}, {}, [], 0),
+        ({"compatibility": "FULL"}, {}, [], 1),
+        ({"normalize": True}, {"compatibility": "FULL"}, [], 1),
+        ({"compatibility": "NONE"}, {"compatibility": "FULL"}, [], 0),
+        ({"compatibility": "FULL"}, {}, ["--level", "BACKWARD"], 0),
+        ({"compatibility": "FULL"}, {"severities": {"READER_FIELD_MISSING_DEFAULT_VALUE": "warning"}}, [], 0),
+    ],
+)
+def test_the_manifests_settings_apply_as_they_are_inherited(own, top, options, status):
+    commit({"s/a.avsc": NEW, **manifest(own=own, config=top)})
+    write("s/a.avsc", OLD)
+    assert run("check", "--against", "HEAD", "s/a.avsc", *options).exit_code == status
+
+
+@pytest.mark.parametrize("policy", ["STRICT", "LENIENT"])
+def test_the_manifests_policy_applies(policy):
+    settings = manifest("a.proto", config={"compatibilityPolicy": policy})
+    commit({"a.proto": proto("message A { int32 x = 1; int32 y = 2; }"), **settings})
+    write("a.proto", proto("message A { int32 x = 2; int32 y = 1; }"))
+    assert run("check", "--against", "HEAD").exit_code == (policy == "STRICT")
+
+
+def test_a_deleted_schema_is_reported():
+    commit({"s/a.avsc": OLD, "s/notes.json": {"a": 1}})
+    git("rm", "-r", "s")
+    for paths in [], ["s"], ["s/a.avsc"]:
+        warnings = json.loads(run("check", "--against", "HEAD", "--format", "json", *paths).stdout)["warnings"]
+        assert [(each["kind"], each["file"]) for each in warnings] == [("SCHEMA_DELETED", "s/a.avsc")]
+    assert run("check", "--against", "HEAD", "--fail-on-warning").exit_code == 1
+    write("schemary.yaml", manifest()["schemary.yaml"])
+    assert "still lists it" in run("check", "--against", "HEAD").stderr
+
+
+@pytest.mark.parametrize("listed", [False, True])
+def test_a_rename_that_git_does_not_see_is_followed(listed):
+    commit({"s/a.avsc": OLD, **(manifest() if listed else {})})
+    Path("s/a.avsc").unlink()
+    write("t/b.avsc", NEW | {"name": "Other"} if listed else NEW)
+    if listed:
+        write("schemary.yaml", manifest("t/b.avsc")["schemary.yaml"])
+    assert set(refused("HEAD")) == {"t/b.avsc"}
+    assert "DELETED" not in run("check", "--against", "HEAD").output

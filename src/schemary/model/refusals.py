@@ -15,12 +15,12 @@ ALWAYS_INCOMPATIBLE: Final = "ALWAYS_INCOMPATIBLE"
 
 def not_admitted(reason: str) -> Finding:
     hint = "Registering it would be refused for this reason, whatever the compatibility level."
-    return refusal(NOT_ADMITTED, "", None, f"{reason.rstrip('.')}.", hint)
+    return _refusal(NOT_ADMITTED, "", None, f"{reason.rstrip('.')}.", hint)
 
 
 def always_incompatible(latest: int) -> Finding:
     message = "The strategy ALWAYS_INCOMPATIBLE allows no schema after the first."
-    return refusal(ALWAYS_INCOMPATIBLE, "", latest, message, "Set another strategy or level.")
+    return _refusal(ALWAYS_INCOMPATIBLE, "", latest, message, "Set another strategy or level.")
 
 
 def reserved_fields(
@@ -30,7 +30,7 @@ def reserved_fields(
     now, before = _reserved_names(metadata), _reserved_names(latest_metadata)
     used = now & fields() if now else set()
     return [
-        refusal(
+        _refusal(
             "RESERVED_FIELD_REMOVED",
             name,
             latest,
@@ -39,7 +39,7 @@ def reserved_fields(
         )
         for name in sorted(before - now)
     ] + [
-        refusal(
+        _refusal(
             "FIELD_CONFLICTS_WITH_RESERVED_FIELD",
             name,
             latest,
@@ -54,7 +54,7 @@ def _reserved_names(metadata: Metadata | None) -> set[str]:
     return {name.strip() for name in (property_of(metadata, RESERVED_PROPERTY) or "").split(",")} - {""}
 
 
-def refusal(kind: str, path: str, version: int | None, message: str, hint: str) -> Finding:
+def _refusal(kind: str, path: str, version: int | None, message: str, hint: str) -> Finding:
     return Finding(
         kind=kind,
         path=path,

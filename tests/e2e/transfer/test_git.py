@@ -187,8 +187,9 @@ def test_references_follow_versions_that_are_numbered_differently(source, target
 def test_nothing_is_deleted_without_prune_and_then_referrers_go_first(source):
     source.register("orders", V1)
     source("pull")
-    with_references(source), source.register("orders", V2)
+    with_references(source)
     source("apply")
+    source.register("orders", V2)
     assert len(source.contents()) == 4
     source("apply", "--prune")
     assert list(source.contents()) == [("orders", 1)]

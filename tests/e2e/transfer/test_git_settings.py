@@ -48,7 +48,7 @@ def test_a_level_that_was_only_inherited_is_set_before_the_contexts_changes(api,
     api.register(subject, V1)
     api.ok("PUT", f"/config/{subject}", {"normalize": True})
     manifest = {"own": {"compatibility": "BACKWARD"}, "contexts": {f".{name}": {"compatibility": "NONE"}}}
-    assert plan(api.url, subject, V1, "apply", **manifest) == [{"compatibility": "NONE"}, {"compatibility": "BACKWARD"}]
+    assert plan(api.url, subject, V1, "apply", **manifest) == [{"compatibility": "BACKWARD"}, {"compatibility": "NONE"}]
     assert plan(api.url, subject, V1, **manifest) == []
 
 

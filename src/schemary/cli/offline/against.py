@@ -76,11 +76,12 @@ class Changes:
         return list(self._by_file)
 
     def of(self, path: Path) -> Iterator[Change]:
-        """One for each subject that has the file, if their settings differ. None if it and its imports are unchanged."""
+        """One for each subject that has the file, if their settings differ. None if nothing in it changed."""
         manifest = self._by_file[path].manifests.of(path)
         listings = manifest.listings(path) if manifest else []
         seen = []
-        for listing in [each for each in listings if each.is_last] or [listings[0] if listings else None]:
+        lasts: Sequence[Listing | None] = [each for each in listings if each.is_last] or listings[:1]
+        for listing in lasts or [None]:
             settings = manifest.in_force(listing.subject if listing else "") if manifest else InForce({}, {})
             level = self._level or settings.config.get(LEVEL, DEFAULT_LEVEL)
             versions = self._versions(path, manifest, listing, settings, transitive=LEVELS[level].transitive)

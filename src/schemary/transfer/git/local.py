@@ -30,7 +30,7 @@ class LocalVersion:
 
 
 def local_versions(remote: Remote, folder: Path, subject: Subject, live: Versions) -> list[LocalVersion]:
-    texts = _Texts(remote, live)
+    texts = Texts(remote, live)
     versions: list[LocalVersion] = []
     taken: set[int | None] = set()
     for listed, entry in zip(subject.versions, subject.entries(), strict=True):
@@ -52,7 +52,7 @@ def local_versions(remote: Remote, folder: Path, subject: Subject, live: Version
     return versions
 
 
-class _Texts:
+class Texts:
     def __init__(self, remote: Remote, live: Versions) -> None:
         self._client, self._live = remote.client, live
         self._fetched: Fetched = {}

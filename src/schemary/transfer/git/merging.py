@@ -13,7 +13,6 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from schemary.client.errors import NotFound
 from schemary.errors import SchemaryError
 from schemary.formats.severities import Severities
 from schemary.model.names import DEFAULT_CONTEXT, context_of, qualify
@@ -128,11 +127,8 @@ class Merge:
         """That a pulled version is missing does not show that anyone meant it to go."""
         if self._force or local.text is None:
             return
-        with suppress(NotFound):
-            if local.entry.version in set(self._remote.client.versions(subject, deleted=True)).difference(
-                self.live.get(subject, ())
-            ):
-                return
+        if local.entry.version in self._remote.soft_deleted(subject):
+            return
         raise BadFile(
             str(self._folder / local.entry.file),
             f"was pulled from {subject!r}, but the registry shows no such version, not even a soft-deleted one. "

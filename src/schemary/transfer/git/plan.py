@@ -36,6 +36,7 @@ from schemary.transfer.git.layout import file_text
 from schemary.transfer.git.manifest import LEVEL, MANIFEST
 from schemary.transfer.git.prune import deletions, unlisted_subjects
 from schemary.transfer.git.remote import Remote, Versions, reference_to, relative, target_of
+from schemary.transfer.git.reverts import undoes_unseen_work
 from schemary.transfer.git.settings import Settings
 from schemary.transfer.git.severities import SeverityChanges
 from schemary.transfer.git.steps import Delete, Plan, Register, Step
@@ -245,6 +246,11 @@ class _VersionPlanner:
         reply = SchemaReply(subject, number, schema_type=desired.format, references=request.references or ())
         reply.schema, reply.metadata, reply.rule_set = source.validate().text, *contract
         self._check(step, self._written.of(desired, source, reply.references), reply)
+        if undoes_unseen_work(self._remote, self._folder.path, desired, history, step):
+            step.refusal = (
+                f"{subject} has changed since the pull, and Git does not show version {history.latest_number} in this "
+                "folder. Pull to keep it. To undo it, fetch Git's history or drop the entry's `pulled`"
+            )
         if desired.is_last:
             self.notes += _missing_secrets(subject, contract.metadata)
 

@@ -65,6 +65,13 @@ class Remote:
         found = self.fan_out("Reading subjects", self._versions, subjects)
         return {subject: versions for subject, versions in zip(subjects, found, strict=True) if versions}
 
+    def soft_deleted(self, subject: str) -> set[int]:
+        numbers: set[int] = set()
+        with suppress(NotFound):
+            numbers.update(self.client.versions(subject, deleted=True))
+            numbers.difference_update(self.client.versions(subject))
+        return numbers
+
     def config(self, scope: str, *, inherited: bool = False) -> Config:
         with suppress(NotFound):
             return as_config(self.client.config(scope or None, inherited=inherited))

@@ -17,7 +17,7 @@ from schemary.transfer.git.remote import Remote
 
 class _Refusable(Struct, kw_only=True):
     refusal: str | None = None
-    """Why the registry will not take it, if a mode says so."""
+    """Why it cannot be done, apart from its findings: a mode, or a change that the folder has not seen."""
 
 
 class Step(_Refusable, tag_field="action", tag=str.lower, omit_defaults=True):
