@@ -95,7 +95,9 @@ def test_the_pre_commit_hook_passes_a_first_commit_and_refuses_a_break():
 def test_references_are_found_anywhere_in_the_folder_checked():
     commit({"s/shop/order.avsc": record(total="Money"), "s/common/money.avsc": record("Money", units="long")})
     write("s/common/money.avsc", record("Money", units="boolean"))
-    assert refused("HEAD", "s") == refused("HEAD") == ["s/common/money.avsc", "s/shop/order.avsc"]
+    for paths in [], ["s"]:
+        [finding] = json.loads(run("check", "--format", "json", "--against", "HEAD", *paths).stdout)["findings"]
+        assert (finding["file"], finding["importers"]) == ("s/common/money.avsc", ["s/shop/order.avsc"])
 
 
 @pytest.mark.parametrize("hashes", ["sha1", "sha256"])
