@@ -14,6 +14,7 @@ from tests.e2e.transfer import test_git
 from tests.e2e.transfer.test_git import BREAKING, MONEY, ORDER, V1, V2, Side, edit_manifest
 from tests.support.apicurio import V3
 from tests.support.offline import proto, write
+from tests.support.pulsar import Topic, avro
 from tests.support.server import Http
 from tests.support.stub import Stub
 
@@ -200,8 +201,9 @@ def test_plan_foresees_a_refusal(url, source, cause):
         source.register("orders", V1), source.register("other", '{"type":"fixed","name":"F","size":1}')
     elif cause == "ALWAYS_INCOMPATIBLE":
         Http(url).ok("PUT", "/admin/v2/namespaces/public/strict/schemaCompatibilityStrategy", cause)
-        source, subject = Side(url), "public/strict:orders"
-        source.register(subject, V1)
+        topic = Topic(Http(url), "public", "strict")
+        source, subject = Side(url), topic.subject
+        topic.upload(avro("id"))
     else:
         source.client.set_mode(subject, cause, force=True)
     write(MANIFEST, {"subjects": {subject: {"config": config, "versions": [entry]}}})
