@@ -10,7 +10,7 @@ from schemary.registry.apicurio.addresses import address
 from schemary.registry.engine.schema_rows import Config, RetiredId
 from schemary.registry.errors import Conflict, Referenced, SubjectAssociated, SubjectNotSoftDeleted
 from schemary.registry.pulsar import schemas
-from schemary.registry.subjects import allocation, associations, configuring, deleting
+from schemary.registry.subjects import allocation, associations, deleting
 from schemary.registry.subjects.associations import Association, DesiredAssociation, Resource
 from schemary.registry.subjects.hooks import Guard
 from schemary.registry.topics import sightings
@@ -40,19 +40,14 @@ def apicurio_artifact(tx, force):
 
 
 def apicurio_group(tx, force):
-    groups.delete(tx, ".", "shop", force=force)
+    groups.delete(tx, ".", "shop", permanent=True, force=force)
 
 
 def pulsar(tx, force):
     schemas.erase(tx, WHERE, even_if_seen=force)
 
 
-def import_mode(tx, force):
-    configuring.set_mode(tx, SUBJECT, "IMPORT", force=False)
-
-
-FORCEABLE = [subject, version, apicurio_version, apicurio_artifact, apicurio_group, pulsar]
-PATHS = [*FORCEABLE, import_mode]
+PATHS = [subject, version, apicurio_version, apicurio_artifact, apicurio_group, pulsar]
 
 
 def with_order(registry):
@@ -116,14 +111,14 @@ def test_each_guard_stops_each_permanent_delete(registry, case, delete):
     assert rows_of(registry.state) == before
 
 
-@pytest.mark.parametrize("delete", FORCEABLE)
+@pytest.mark.parametrize("delete", PATHS)
 def test_force_gets_past_a_sighting_and_erases_it(registry, delete):
     seen(registry)
     registry.run(delete, force=True)
     assert (registry.numbers(SUBJECT), registry.state.rows(Sighting)) == ([], {})
 
 
-@pytest.mark.parametrize("delete", FORCEABLE)
+@pytest.mark.parametrize("delete", PATHS)
 @pytest.mark.parametrize("case", [referenced, associated])
 def test_force_gets_past_no_other_guard(registry, case, delete):
     with pytest.raises(case(registry)):
@@ -139,13 +134,12 @@ def test_a_guard_that_joins_the_list_binds_every_path(delete):
             registry.run(delete, force=True)
 
 
-def test_a_guard_stops_an_association_from_taking_its_subject_with_it(registry):
-    registry.run(sightings.record, [("orders", with_order(registry).id)])
+def test_an_association_takes_its_subject_with_it_only_softly(registry):
+    with_order(registry)
     row = associate(registry, "STRONG")
-    with pytest.raises(SeenOnTopics):
-        registry.run(associations.dissociate, [row], cascade=True)
-    assert registry.state.get(Association, row.key) == row
-    assert not registry.state.subjects[SUBJECT][0].deleted
+    registry.run(associations.dissociate, [row], cascade=True)
+    assert registry.state.get(Association, row.key) is None
+    assert [version.deleted for version in registry.state.subjects[SUBJECT]] == [True]
 
 
 def test_an_associated_subject_can_lose_any_live_version_but_its_last(registry):
@@ -163,8 +157,8 @@ def test_a_missing_soft_delete_is_named_before_a_guard_suggests_force(registry):
         registry.run(subject, force=False)
 
 
-@pytest.mark.parametrize(("case", "left"), [(seen, [2]), (associated, [2]), (referenced, [1, 2])])
-def test_a_schema_registered_again_supersedes_its_deleted_version_unless_that_is_referenced(registry, case, left):
+@pytest.mark.parametrize(("case", "left"), [(seen, [1, 2]), (associated, [2]), (referenced, [1, 2])])
+def test_a_schema_registered_again_supersedes_its_deleted_version_unless_that_is_in_use(registry, case, left):
     case(registry)
     held = dict(registry.state.rows(Sighting))
     assert registry.register(SUBJECT, ORDER).id == 1
@@ -179,8 +173,8 @@ def test_a_guard_that_joins_the_list_can_keep_a_superseded_version():
         assert registry.numbers(SUBJECT) == [1, 2]
 
 
-@pytest.mark.parametrize(("delete", "kept"), [(subject, False), (import_mode, True), (pulsar, True)])
-def test_settings_go_with_a_subject_except_for_an_import_and_in_pulsar(registry, delete, kept):
+@pytest.mark.parametrize(("delete", "kept"), [(subject, False), (pulsar, True)])
+def test_settings_go_with_a_subject_except_in_pulsar(registry, delete, kept):
     with_order(registry)
     registry.configure(SUBJECT, compatibility_level="FULL")
     registry.soft_delete(SUBJECT)

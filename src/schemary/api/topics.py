@@ -5,6 +5,7 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from schemary.kafka.settings import TOPIC_NAME
+from schemary.model.names import DEFAULT_CONTEXT
 from schemary.model.topics import InvalidTopicSetting, ValidationMode
 
 
@@ -29,18 +30,26 @@ class SettingsChange(Struct, omit_defaults=True, forbid_unknown_fields=True):
     """Whether the keys left out are removed too."""
 
 
-class Sighting(Struct, rename="camel"):
+class Sighting(Struct, rename="camel", omit_defaults=True):
     """A gateway let records with this ID onto this topic. Times are in epoch ms; the last lags by an hour."""
 
     topic: str
     id: int
     first_seen: int
     last_seen: int
+    context: str = DEFAULT_CONTEXT
 
 
-class SightingReport(Struct):
+class SightingReport(Struct, omit_defaults=True):
     seen: Annotated[list[tuple[str, int]], Meta(max_length=1000)]
     """Topics and schema IDs."""
+    context: str = DEFAULT_CONTEXT
+    """The one in which the gateway validates."""
+
+
+def erasure_bucket(guid: str) -> str:
+    """One of 256, so that a permanent delete makes a gateway look up few of the schemas that it knows."""
+    return guid[:2]
 
 
 class GatewayView(Struct, rename="camel", omit_defaults=True):
@@ -60,3 +69,5 @@ class GatewayUpdate(Struct, rename="camel", omit_defaults=True):
     """Left out if the caller already has this revision."""
     epoch: str = ""
     """Changes when the registry may have lost writes, so that what it said before no longer counts."""
+    erasures: dict[str, int] = {}
+    """How many versions were ever permanently deleted, by the first two digits of their schemas' GUIDs."""

@@ -14,7 +14,7 @@ from schemary.api.apicurio import (
     VersionMetaData,
     VersionSearchResults,
 )
-from schemary.client.base import ApiClient, path
+from schemary.client.base import ApiClient, Query, path
 from schemary.client.errors import NotFound
 from schemary.model.names import DEFAULT_CONTEXT
 
@@ -70,11 +70,13 @@ class ApicurioClient:
         except NotFound:
             return self._api.send("GET", f"{self._root}{V2}/admin/export", headers={"accept": ZIP}).body
 
-    def import_zip(self, archive: bytes, *, keep_ids: bool = True, require_empty: bool = True) -> None:
+    def import_zip(
+        self, archive: bytes, *, keep_ids: bool = True, require_empty: bool = True, skip_contract_rules: bool = False
+    ) -> None:
         """Schemary imports all of it or nothing."""
         keep = str(keep_ids).lower()
         headers = {"content-type": ZIP, "x-registry-preserve-globalid": keep, "x-registry-preserve-contentid": keep}
-        query = {"requireEmptyRegistry": str(require_empty).lower()}
+        query: Query = {"requireEmptyRegistry": str(require_empty).lower(), "skipContractRules": skip_contract_rules}
         self._api.send("POST", self._at("admin", "import"), query=query, body=archive, headers=headers)
 
     def _at(self, *segments: str) -> str:

@@ -116,6 +116,13 @@ class RegistryClient(ApiClient):
         route = path("subjects", subject, "versions", version)
         return self.call("DELETE", route, int, query={"permanent": permanent, "force": force})
 
+    def undelete_subject(self, subject: str) -> list[int]:
+        """Undo the subject's last soft delete. Only Schemary can."""
+        return self.call("POST", path("api", "v1", "subjects", subject, "undelete"), list[int])
+
+    def undelete_version(self, subject: str, version: Version) -> int:
+        return self.call("POST", path("api", "v1", "subjects", subject, "versions", version, "undelete"), int)
+
     def purge_subject(self, subject: str, *, force: bool = False) -> list[int]:
         """Delete for good, whether or not it is soft-deleted yet."""
         return _both_steps(partial(self.delete_subject, subject), force=force)

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 
 from schemary.api.topics import GatewayUpdate, SettingsChange, Sighting, SightingReport, TopicSettings
 from schemary.client.base import ApiClient, path
+from schemary.model.names import DEFAULT_CONTEXT
 
 
 class TopicsClient:
@@ -30,8 +31,8 @@ class TopicsClient:
     def sightings(self, *, topic: str | None = None, id: int | None = None) -> list[Sighting]:
         return self._api.call("GET", "/api/v1/sightings", list[Sighting], query={"topic": topic, "id": id})
 
-    def report(self, seen: Iterable[tuple[str, int]]) -> None:
-        self._api.send("POST", "/api/v1/sightings", body=SightingReport(list(seen)), repeatable=True)
+    def report(self, seen: Iterable[tuple[str, int]], context: str = DEFAULT_CONTEXT) -> None:
+        self._api.send("POST", "/api/v1/sightings", body=SightingReport(list(seen), context), repeatable=True)
 
     def gateway_update(self, revision: str | None) -> GatewayUpdate:
         return self._api.call("GET", "/api/v1/gateway", GatewayUpdate, query={"revision": revision})

@@ -23,7 +23,6 @@ from schemary.gateway.validation.inspection import Inspector
 from schemary.gateway.validation.policy import Policy
 from schemary.gateway.validation.sightings import Sightings
 from schemary.gateway.validation.topics_file import read_topics_file
-from schemary.model.names import DEFAULT_CONTEXT
 
 log = logging.getLogger(__name__)
 
@@ -38,8 +37,7 @@ class Gateway:
         file, context, topics = settings.topics_file, settings.registry.context(), TopicsClient(self._registry)
         self._topics = None if file else topics
         self._policy = Policy(partial(read_topics_file, file) if file else topics.gateway_update, context)
-        # The registry takes the ID in a sighting for one of the default context.
-        self._sightings = Sightings(self._topics if context == DEFAULT_CONTEXT else None)
+        self._sightings = Sightings(self._topics, context)
         self._inspector = Inspector(Catalog(self._registry, self._policy), self._sightings)
         self._brokers = Brokers(settings, self._serve)
         self._memory_budget = MemoryBudget(_LARGE_REQUESTS_AT_ONCE * settings.max_request_bytes)

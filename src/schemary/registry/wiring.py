@@ -35,6 +35,7 @@ HOOKS = Hooks(
     after_register=(declarations.store,),
     before_erase=(sightings.erase,),
     reserved_labels=(catalog.draft_labels,),
+    version_in_use=(catalog.is_in_use,),
 )
 
 WIRING = Wiring(TABLES, access, HOOKS, TELEMETRY)

@@ -130,3 +130,15 @@ def test_a_registry_that_is_down_is_one_line_on_stderr(folder):
     result = Cli(folder, f"127.0.0.1:{free_port()}")("registry", "subject", "delete", "a", "b", code=1)
     assert (result.out, result.err.count("\n")) == ("", 1)
     assert "connection refused" in result.err
+
+
+def test_a_subject_and_a_version_are_undeleted_and_audited(sr, api, name):
+    for file in ("v1.avsc", "v2.avsc"):
+        sr("schema", "create", "a/b", "--schema", file)
+    sr("schema", "delete", "a/b", "--schema-version", "2")
+    sr("subject", "delete", "a/b")
+    assert sr("subject", "undelete", "a/b", "--format", "json").json == [{"subject": "a/b", "versions_restored": [1]}]
+    assert "not soft-deleted" in sr("subject", "undelete", "a/b", code=1).out
+    assert 'version: "2"' in sr("schema", "undelete", "a/b", "--schema-version", "latest").out
+    entries = api.get(f"/api/v1/audit?subject=:.{name}:a%2Fb")["entries"]
+    assert [entry["action"] for entry in entries[:2]] == ["version.undelete", "subject.undelete"]

@@ -216,6 +216,20 @@ def test_a_user_who_may_only_look_changes_nothing(console, second, name, connect
     assert "Compatible" in visitor.ok(f"{base}/subjects/{name}/check", **fields)
 
 
+def test_a_subject_and_a_version_are_undeleted(admin, console, name):
+    for more in ((), ("a",)):
+        console.admin.register(name, record(name, optional=more))
+    for path in (f"/subjects/{name}/versions/1", f"/subjects/{name}"):
+        console.admin.ok("DELETE", path)
+    for query, button, live in (("", "Undelete subject", [2]), ("?version=1", "Undelete version", [1, 2])):
+        admin.open(f"/c/local/subjects/{name}{query}")
+        admin.click(button)
+        admin.check_accessibility()
+        admin.submit("Undelete")
+        admin.sees("is live again")
+        assert console.admin.get(f"/subjects/{name}/versions") == live
+
+
 def test_a_delete_never_falls_through_an_alias_to_another_subject(console, target, name):
     for subject in (name, f"{name}-real"):
         target.register(subject, record(name))

@@ -39,7 +39,11 @@ def test_a_registry_url_with_a_context_validates_in_that_context(registry, broke
         assert wire.produce("notes", batch(prefix(3) + b"\0")).error_code == 0
         assert wire.produce("orders", batch(prefix(3))).error_message.endswith("a version of :.team:orders-value")
         assert wire.produce("orders", batch(prefix(9))).error_message.endswith("not in the registry's context .team")
-    assert registry.get("/api/v1/sightings") == [], "they would be taken for the default context's IDs"
+    seen = [(row["topic"], row["context"], row["id"]) for row in registry.get("/api/v1/sightings")]
+    assert seen == [("notes", ".team", 3), ("orders", ".team", 2)]
+    registry.ok("DELETE", "/subjects/:.team:notes-value")
+    assert registry.send("DELETE", "/subjects/:.team:notes-value?permanent=true").status == 409
+    registry.ok("POST", "/api/v1/subjects/:.team:notes-value/undelete")
 
 
 def test_a_context_works_with_a_topics_file_and_with_global_ids(registry, broker, tmp_path):

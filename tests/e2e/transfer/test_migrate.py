@@ -1,5 +1,7 @@
 import json
+from shutil import copy
 from urllib.request import urlretrieve
+from zipfile import ZipFile
 
 import pytest
 
@@ -238,6 +240,10 @@ def test_apicurio_moves_with_its_ids(source, target, migrate, tmp_path, form):
     given = source.url + v3
     if form == "zip":
         urlretrieve(f"{given}/admin/export", given := tmp_path / "EXPORT.ZIP")
+        with ZipFile(ruled := copy(given, tmp_path / "rules.zip"), "a") as archive:
+            archive.writestr("r.ContractRule.json", "{}")
+        assert "contract rules" in migrate(ruled, target.url, code=1).err
+        assert "contract rules" in migrate(ruled, f"{target.url}/contexts/.part", "--allow-partial", "--dry-run").err
 
     assert "2 versions copied" in migrate(given, target.url, "--dry-run").out
     assert trail(target) == []

@@ -27,7 +27,7 @@ def registry() -> None:
 
 @registry.group(example="schemary registry subject list --deleted")
 def subject() -> None:
-    """List and delete subjects."""
+    """List, delete and undelete subjects."""
 
 
 class Name(Struct):
@@ -72,6 +72,30 @@ def delete_subjects(subjects: tuple[str, ...], permanent: bool, force: bool) -> 
         except Refused as error:
             rows.append(Deletion(name, error=str(error)))
     print_rows(Deletion, rows)
+
+
+class Undeletion(Struct, omit_defaults=True):
+    subject: str
+    versions_restored: list[int] | None = None
+    error: str | None = None
+
+
+@subject.command("undelete", example="schemary registry subject undelete orders-value")
+@click.argument("subjects", nargs=-1, required=True)
+@format_option(Undeletion)
+@registry_options(changes=True)
+def undelete_subjects(subjects: tuple[str, ...]) -> None:
+    """Undo the last soft delete of each subject. Schemary only."""
+    settings = connection()
+    client = settings.registry()
+    rows = []
+    # One by one, so that naming a subject before its referrers works.
+    for name, qualified in {name: settings.subject(name) for name in subjects}.items():
+        try:
+            rows.append(Undeletion(name, client.undelete_subject(qualified)))
+        except Refused as error:
+            rows.append(Undeletion(name, error=str(error)))
+    print_rows(Undeletion, rows)
 
 
 @registry.group(example="schemary registry context list")

@@ -296,6 +296,19 @@ def delete(subject: str, version: Version, permanent: bool, force: bool) -> None
     print_result(Deleted(subject, str(number)), text)
 
 
+@schema.command(example="schemary registry schema undelete orders-value --schema-version 3")
+@click.argument("subject")
+@version_option("The soft-deleted version.", required=True)
+@format_option(Deleted)
+@registry_options(changes=True)
+def undelete(subject: str, version: Version) -> None:
+    """Make one soft-deleted version live again. Schemary only."""
+    settings = connection()
+    number = settings.registry().undelete_version(settings.subject(subject), version)
+    text = f'Successfully undeleted schema. Subject: "{printable(subject)}", version: "{number}"'
+    print_result(Deleted(subject, str(number)), text)
+
+
 @schema.command(example="schemary registry schema references money --schema-version 1")
 @click.argument("subject")
 @version_option("The version referred to; latest by default.")

@@ -101,10 +101,9 @@ def migrate(
                 raise SchemaryError("Apicurio's export is imported whole, so --follow and --exclude do not apply.")
             from schemary.dialects.apicurio.unpacking import snapshot_of
 
-            _show(
-                apicurio.migrate(origin, ApicurioClient(destination.client), snapshot_of, dry_run=dry_run),
-                dry_run=dry_run,
-            )
+            client = ApicurioClient(destination.client)
+            outcome = apicurio.migrate(origin, client, snapshot_of, dry_run=dry_run, allow_partial=allow_partial)
+            _show(outcome, dry_run=dry_run)
             return
         _check_addresses(origin, destination)
         migration = Migration(

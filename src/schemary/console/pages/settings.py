@@ -52,7 +52,7 @@ def set_mode(request: PageRequest) -> Response:
     mode = None if request.form.flag("revert") else request.form.required("mode", "A mode")
     with backend.recorded("mode.set" if mode else "mode.delete", scope, {"mode": mode}):
         if mode:
-            # Unforced, entering IMPORT would erase the soft-deleted subjects in the scope.
+            # Unforced, Confluent would erase the soft-deleted subjects in the scope.
             request.registry.set_mode(scope or None, mode, force=mode == "IMPORT")
         else:
             request.registry.delete_mode(scope or None)

@@ -177,10 +177,12 @@ def references(request: PageRequest) -> Response:
 def usage(request: PageRequest) -> Response:
     subject = OpenedSubject(request)
     seen = []
-    # A gateway sees IDs of the default context only.
-    if request.connection.own_registry and names.context_of(subject.name) == names.DEFAULT_CONTEXT:
+    if request.connection.own_registry:
+        context = names.context_of(subject.name)
         versions = {summary.id: summary.number for summary in subject.version_summaries if summary.id}
-        seen = request.decide(lambda tx: [(n, one) for id, n in versions.items() for one in sightings.find(tx, id=id)])
+        seen = request.decide(
+            lambda tx: [(n, one) for id, n in versions.items() for one in sightings.find(tx, id=id, context=context)]
+        )
     return subject.render("usage", seen=sorted(seen, key=lambda pair: -pair[1].last_seen))
 
 

@@ -1,4 +1,4 @@
-"""New subjects, new versions and deletes."""
+"""New subjects, new versions, deletes and undeletes."""
 
 from contextlib import suppress
 from typing import Any
@@ -104,6 +104,20 @@ def delete(request: PageRequest) -> Response:
     remains = _exists(request, subject, deleted=True)
     page = request.link("subjects", subject) if remains else request.link("subjects")
     return request.redirect(page, f"{what} is {'permanently deleted' if permanent else 'soft-deleted'}.")
+
+
+@pages.post(f"{SUBJECT}/undelete")
+def undelete(request: PageRequest) -> Response:
+    backend, subject = backend_to_change(request), OpenedSubject(request).name
+    number = request.form.integer("version")
+    change: dict[str, Any] = {}
+    with backend.recorded("subject.undelete" if number is None else "version.undelete", subject, change):
+        if number is None:
+            change["versions"] = request.registry.undelete_subject(subject)
+        else:
+            change["versions"] = [request.registry.undelete_version(subject, number)]
+    what = f"The subject {subject}" if number is None else f"Version {number}"
+    return request.redirect(request.link("subjects", subject, version=number), f"{what} is live again.")
 
 
 def _register(

@@ -44,6 +44,7 @@ _ALWAYS_ON = (
 )
 
 _EXPORT_QUERY = {"groupId": str, "forBrowser": bool}
+_IMPORT_QUERY = {"requireEmptyRegistry": bool, "skipContractRules": bool}
 
 routes = Routes()
 
@@ -66,7 +67,7 @@ def routes_of(generation: int) -> Routes:
         data = await asyncio.to_thread(zip_of, taken, generation, catalog.stamp(tx))
         return Reply(data, ZIP, headers={"Content-Disposition": 'attachment; filename="registry-export.zip"'})
 
-    @own.add("POST", "/admin/import", on_admin("write", "backups"), query={"requireEmptyRegistry": bool}, body=bytes)
+    @own.add("POST", "/admin/import", on_admin("write", "backups"), query=_IMPORT_QUERY, body=bytes)
     async def import_archive(tx: Transaction, request: Request) -> None:
         """Import Apicurio's zip, in either layout: all of it or nothing.
 
@@ -76,6 +77,7 @@ def routes_of(generation: int) -> Routes:
             request.header("x-registry-preserve-globalid").lower() != "false",
             request.header("x-registry-preserve-contentid").lower() != "false",
             request.text("requireEmptyRegistry", str(generation == 3)).lower() == "true",
+            request.flag("skipContractRules"),
         )
         given = await asyncio.to_thread(snapshot_of, request.body)
         look = partial(already_here, snapshot=given, context=context_in(request))

@@ -11,6 +11,10 @@ Time = Annotated[int, Meta(ge=0, lt=253_402_300_800_000)]
 ContentId = Annotated[int, Meta(ge=1, le=MAX_NUMBER)]
 GlobalId = Annotated[int, Meta(ge=-1, lt=10**18)]
 
+EXTRAS = "schemary-extras"
+"""JSON, named so that Apicurio passes over it. Apicurio 3 fails on a `.json` entry of no class that it knows, and
+Apicurio 2 stops reading at a name that has no class, so this comes last."""
+
 
 class Entry(Struct, rename="camel", kw_only=True, omit_defaults=True):
     """An entry's name ends in `.CLASS.json`."""

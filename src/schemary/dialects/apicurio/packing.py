@@ -14,7 +14,7 @@ from schemary.dialects.apicurio import archive_entries as entries
 from schemary.dialects.apicurio.rendering import date, group_id, v2_labels
 from schemary.registry.apicurio import branches, contents
 from schemary.registry.apicurio.rows import About, Stamp
-from schemary.registry.apicurio.snapshot import ArchivedArtifact, ArchivedVersion, Snapshot
+from schemary.registry.apicurio.snapshot import ArchivedArtifact, ArchivedVersion, Extras, Snapshot
 
 Named = tuple[str, entries.Entry]
 
@@ -40,6 +40,8 @@ def _files(snapshot: Snapshot, generation: int, exported: Stamp) -> Iterator[tup
         yield f"{name}.{type(entry).__name__}.json", msgspec.json.encode(entry)
         if isinstance(entry, entries.Content):
             yield f"{name}.Content.data", snapshot.texts[entry.content_id].text
+    if snapshot.extras != Extras():
+        yield entries.EXTRAS, msgspec.json.encode(snapshot.extras)
 
 
 def _entries(snapshot: Snapshot, generation: int, exported: Stamp) -> Iterator[Named]:

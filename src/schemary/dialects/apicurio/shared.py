@@ -165,15 +165,17 @@ def _lifecycle_routes(api: Generation) -> Routes:
         """Delete an artifact permanently."""
         removing.delete_artifact(tx, address_in(request), force=request.flag("force"))
 
-    @routes.add("DELETE", GROUP + "/artifacts", DELETE, query=FORCE)
+    @routes.add("DELETE", GROUP + "/artifacts", DELETE, query=FORCE | {"permanent": bool})
     def empty_group(tx: Transaction, request: Request) -> None:
-        """Delete a group's artifacts permanently: all of them, or none."""
-        groups.empty(tx, context_in(request), group_in(request), force=request.flag("force"))
+        """Delete a group's artifacts permanently: all of them, or none. Erasing versions needs `permanent`."""
+        permanent, force = request.flag("permanent"), request.flag("force")
+        groups.empty(tx, context_in(request), group_in(request), permanent=permanent, force=force)
 
-    @routes.add("DELETE", GROUP, DELETE, query=FORCE)
+    @routes.add("DELETE", GROUP, DELETE, query=FORCE | {"permanent": bool})
     def delete_group(tx: Transaction, request: Request) -> None:
-        """Delete a group, with its artifacts and rules."""
-        groups.delete(tx, context_in(request), group_in(request), force=request.flag("force"))
+        """Delete a group, with its artifacts and rules. Erasing versions needs `permanent`."""
+        permanent, force = request.flag("permanent"), request.flag("force")
+        groups.delete(tx, context_in(request), group_in(request), permanent=permanent, force=force)
 
     return routes
 

@@ -21,6 +21,7 @@ from schemary.registry.apicurio.snapshot import (
     ArchivedBranch,
     ArchivedComment,
     ArchivedVersion,
+    Extras,
     Snapshot,
     Text,
 )
@@ -65,6 +66,10 @@ def snapshot_of(data: bytes) -> Snapshot:
     for _, own in _each(files, entries.ArtifactRule):
         if artifact := artifacts.get(_key(own)):
             artifact.rules[own.type] = own.configuration
+    for name in files:
+        if name.rpartition("/")[2] == entries.EXTRAS:
+            snapshot.extras = _decoded(name, files[name], Extras)
+    snapshot.contract_rules = sum(name.endswith(".ContractRule.json") for name in files)
     return snapshot
 
 

@@ -1,12 +1,15 @@
 """`/api/v1/topics`, `/api/v1/sightings` and `/api/v1/gateway`."""
 
 from schemary.api.topics import GatewayUpdate, SettingsChange, Sighting, SightingReport, TopicSettings
+from schemary.model import names
 from schemary.registry.engine.transaction import Transaction
 from schemary.registry.topics import settings, sightings
 from schemary.web.request import Request
 from schemary.web.routes import Routes, on_admin, on_registry, on_results, on_subject
 
 routes = Routes()
+
+_SIGHTINGS_QUERY = {"topic": str, "id": int, "context": str}
 
 
 @routes.add("GET", "/topics", on_results("describe_configs"), reply=list[TopicSettings])
@@ -35,18 +38,20 @@ def forget_topic(tx: Transaction, request: Request) -> None:
     settings.forget(tx, request.params["topic"])
 
 
-@routes.add("GET", "/sightings", on_results("describe"), query={"topic": str, "id": int}, reply=list[Sighting])
+@routes.add("GET", "/sightings", on_results("describe"), query=_SIGHTINGS_QUERY, reply=list[Sighting])
 def list_sightings(tx: Transaction, request: Request) -> list[Sighting]:
     """List which schema IDs gateways have seen on which topics, and when."""
     id = request.integer("id", 0) if request.text("id") else None
-    found = sightings.find(tx, topic=request.text("topic") or None, id=id)
-    return [Sighting(row.topic, row.id, row.first_seen, row.last_seen) for row in found]
+    context = names.context_named(request.text("context")) if request.text("context") else None
+    found = sightings.find(tx, topic=request.text("topic") or None, id=id, context=context)
+    return [Sighting(row.topic, row.id, row.first_seen, row.last_seen, row.context) for row in found]
 
 
 @routes.add("POST", "/sightings", on_admin("write", "sightings"), body=SightingReport)
 def report_sightings(tx: Transaction, request: Request) -> None:
     """Report schema IDs seen on topics. Each pair is written at most once an hour."""
-    sightings.record(tx, request.json(SightingReport).seen)
+    report = request.json(SightingReport)
+    sightings.record(tx, report.seen, names.context_named(report.context))
 
 
 @routes.add("GET", "/gateway", on_registry("describe_configs"), query={"revision": str}, reply=GatewayUpdate)

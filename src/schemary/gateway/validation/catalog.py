@@ -1,10 +1,12 @@
 """What the gateway knows of schema IDs: each one's schema, and the subjects that have it."""
 
 import asyncio
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import partial
 from time import monotonic
 
+from schemary.api.topics import erasure_bucket
 from schemary.client.errors import NotFound
 from schemary.client.registry import RegistryClient
 from schemary.gateway.validation.codec_probe import CodecProbe
@@ -29,6 +31,8 @@ class Entry:
     """With the schema's ID in each. Soft-deleted versions count, as they do in Redpanda."""
     as_of: float
     recheck_at: float = 0.0
+    bucket: str = ""
+    """The `erasure_bucket` of its schema."""
 
 
 class Catalog:
@@ -36,17 +40,37 @@ class Catalog:
         self._client, self._policy = client, policy
         self._limiter, self._codec_probe = LookupLimiter(), CodecProbe()
         self._start_empty()
-        policy.on_new_epoch = self._start_empty
+        self._erased_at: dict[str, float] = {}
+        """By bucket, when the gateway last heard of a permanent delete."""
+        policy.on_new_epoch, policy.on_erasure = self._start_empty, self._note_erasure
+
+    def _note_erasure(self, buckets: Collection[str]) -> None:
+        self._erased_at |= dict.fromkeys(buckets, monotonic())
+        # It would go on answering for an erased global ID.
+        self._forget_schemas()
+
+    def _may_be_erased(self, entry: Entry) -> bool:
+        return entry.as_of < self._erased_at.get(entry.bucket, 0.0)
+
+    def _forget_schemas(self) -> None:
+        self._schemas = Schemas(self._client, context=self._policy.context, retry_after=0)
 
     def _start_empty(self) -> None:
-        self._schemas = Schemas(self._client, context=self._policy.context, retry_after=0)
+        self._forget_schemas()
         # Apart, so that a flood of unknown IDs cannot push out the known ones.
         self._known: SizedCache[SchemaId, Entry] = SizedCache(_BUDGET)
         self._unknown: SizedCache[SchemaId, Entry] = SizedCache(20_000)
 
     def cached(self, id: SchemaId) -> Entry | None:
-        """Good enough to pass a record, however old. Checking it again happens in the background."""
+        """Good enough to pass a record, however old, unless a permanent delete may have hit it.
+
+        Checking it again happens in the background.
+        """
         entry = self._known.get(id)
+        if entry and self._may_be_erased(entry):
+            # The rate limit is for IDs that were never known.
+            self._limiter.start(id, partial(self._look_up, id), rate_limited=False)
+            return None
         if entry and entry.recheck_at < (now := monotonic()):
             entry.recheck_at = now + _RECHECK_SECONDS
             self._limiter.start(id, partial(self._look_up, id), rate_limited=False)
@@ -59,9 +83,11 @@ class Catalog:
             await self._policy.catch_up(since, wait=wait)
             if self._beyond_the_last(id):
                 return Entry(None, {}, since)
-        while (entry := self._known.get(id) or self._unknown.get(id)) is None or entry.as_of < since:
+        while True:
+            entry = self._known.get(id) or self._unknown.get(id)
+            if entry and entry.as_of >= since and not self._may_be_erased(entry):
+                return entry
             await self._limiter.run(id, partial(self._look_up, id), wait=wait)
-        return entry
 
     async def can_validate(self, schema: RecordSchema) -> bool:
         """Whether its codec is safe to build in this process."""
@@ -77,7 +103,11 @@ class Catalog:
         if known is not self._known:
             # The answer may be from the epoch that has just ended.
             return True
-        entry, before = Entry(schema, subjects, began, began + _RECHECK_SECONDS), self._known.get(id)
+        before = self._known.get(id)
+        if schema and before and before.schema and before.schema.source.key == schema.source.key:
+            schema = before.schema  # It has its validators built.
+        bucket = erasure_bucket(schema.guid or "") if schema else ""
+        entry = Entry(schema, subjects, began, began + _RECHECK_SECONDS, bucket)
         if schema or before:
             size = 2000 + (len(schema.source.text) if schema else 0) + sum(100 + len(name) for name in subjects)
             self._known.put(id, entry, size)

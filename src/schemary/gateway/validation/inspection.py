@@ -9,7 +9,6 @@ from schemary.gateway import metrics
 from schemary.gateway.proxy.wire import Error
 from schemary.gateway.validation.batches import BatchHeader, records
 from schemary.gateway.validation.catalog import Catalog
-from schemary.gateway.validation.lookup_limiter import Undecided
 from schemary.gateway.validation.policy import Validation
 from schemary.gateway.validation.record_checks import BatchCheck, Fault
 from schemary.gateway.validation.sightings import Sightings
@@ -51,11 +50,7 @@ class Inspector:
         topic, seen = validations[0].topic, set()
         for validation in validations:
             check = BatchCheck(self._catalog, validation, arrival)
-            try:
-                fault = await check.first_fault(records(batch, topic))
-            except Undecided as error:
-                log.debug("%s", error)
-                fault = Fault("registry_unavailable", "the schema registry cannot confirm a schema ID just now")
+            fault = await check.first_fault(records(batch, topic))
             if fault and (refusal := self.report_fault(validation, fault, client)):
                 return refusal
             seen |= check.seen

@@ -1,7 +1,7 @@
 """The gateway's copy of every topic's settings. The last copy stays in force while its source is out of reach."""
 
 import asyncio
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from time import monotonic
 from typing import NamedTuple
 
@@ -57,13 +57,20 @@ class Policy:
         self.on_new_epoch: Callable[[], None] = lambda: None
         """Called when the registry may have lost writes."""
         self._epoch: str | None = None
+        self.on_erasure: Callable[[Collection[str]], None] = lambda buckets: None
+        """Called with the `erasure_bucket` of each schema of which a version was permanently deleted."""
+        self._erasures: dict[str, int] = {}
 
     async def load(self) -> bool:
         began = monotonic()
         update = await asyncio.to_thread(self._fetch, self._revision)
         if self._epoch not in (None, update.epoch):
             self.on_new_epoch()
-        self._epoch = update.epoch
+        if update.erasures != self._erasures:
+            self.on_erasure(
+                [bucket for bucket, count in update.erasures.items() if count != self._erasures.get(bucket)]
+            )
+        self._epoch, self._erasures = update.epoch, update.erasures
         if update.view:
             self.view, self.validations = update.view, validations_by_topic(update.view, self.context)
         changed = bool(update.view) or update.max_id != self.max_id

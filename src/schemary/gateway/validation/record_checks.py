@@ -5,8 +5,8 @@ with the same ID costs one dictionary lookup, plus the validation of its payload
 """
 
 import asyncio
+import logging
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from time import monotonic
 from typing import Any, NamedTuple
@@ -20,6 +20,8 @@ from schemary.model.topics import ID_PREFIX, NoSubject
 from schemary.records.framing import BadFrame, Frame, Headers, SchemaId, header_names, read_frame
 from schemary.records.record_schema import RecordSchema
 
+log = logging.getLogger(__name__)
+
 _YIELD_SECONDS = 0.01
 _MAX_ACCEPTED_IDS = 1000
 _WARN_STALENESS = 5.0
@@ -32,6 +34,9 @@ class Fault(NamedTuple):
     message: str
     record: int | None = None
     """An index in the batch."""
+
+
+UNCONFIRMED = Fault("registry_unavailable", "the schema registry cannot confirm a schema ID just now")
 
 
 @dataclass(slots=True)
@@ -53,17 +58,18 @@ class BatchCheck:
         self._prefix_size = 0
         """That of the ID accepted last. A record with another size misses in `_accepted`, and is read in full."""
         self._yield_at = monotonic() + _YIELD_SECONDS
+        self._is_undecided = False
+        """Once one look-up has failed, the rest of the batch waits for no other."""
         self.seen: set[int] = set()
+        """The schema IDs that go onto the topic if the batch does."""
 
     async def first_fault(self, records: Iterable[Any]) -> Fault | None:
-        """Raises `Undecided` if the registry cannot confirm an ID, unless a fault came before it."""
         unread = enumerate(records)
         fault = await self._next_fault(unread)
         if fault and self._validation.warns_only:
             # The batch goes onto the topic all the same, so the IDs in the rest of it belong in `seen`.
-            with suppress(Undecided):
-                while await self._next_fault(unread):
-                    pass
+            while await self._next_fault(unread):
+                pass
         return fault
 
     async def _next_fault(self, unread: Iterator[tuple[int, Any]]) -> Fault | None:
@@ -110,6 +116,8 @@ class BatchCheck:
             frame = read_frame(data, self._id_headers(headers), part, apicurio=prefix.apicurio)
         except BadFrame as error:
             return Fault("framing", str(error))
+        if self._validation.warns_only and frame.id.kind in ("id", "contentId") and len(self.seen) < _MAX_ACCEPTED_IDS:
+            self.seen.add(int(frame.id.value))
         width = len(data) - len(frame.payload) - 1
         if width > 0 and width not in prefix.widths:
             expected = f"{ID_PREFIX.format(part)} asks for {prefix.widths[0]}"
@@ -119,7 +127,14 @@ class BatchCheck:
             # A cached entry may be out of date, so it can refuse a record only for what no registration would mend.
             if isinstance(outcome, _AcceptedId) or outcome.reason == "framing":
                 return outcome
-        confirmed = await self._catalog.confirmed(frame.id, self._since, wait=not self._validation.warns_only)
+        if self._is_undecided:
+            return UNCONFIRMED
+        try:
+            confirmed = await self._catalog.confirmed(frame.id, self._since, wait=not self._validation.warns_only)
+        except Undecided as error:
+            log.debug("%s", error)
+            self._is_undecided = True
+            return UNCONFIRMED
         return await self._check_schema(confirmed, frame, len(data))
 
     async def _check_schema(self, entry: Entry, frame: Frame, size: int) -> _AcceptedId | Fault:
@@ -127,6 +142,8 @@ class BatchCheck:
         if schema is None:
             context = "default context" if validation.context == DEFAULT_CONTEXT else f"context {validation.context}"
             return Fault("unknown_id", f"{_named(frame.id)} is not in the registry's {context}")
+        if validation.warns_only:
+            self.seen.update(entry.subjects.values())
         try:
             message, payload = schema.open(frame)
             subjects = self._subjects(schema.record_name(message), frame.id)

@@ -7,6 +7,7 @@ from time import monotonic
 
 from schemary.client.errors import BadReply, Refused, Unavailable, Unreachable
 from schemary.client.topics import TopicsClient
+from schemary.model.names import DEFAULT_CONTEXT
 from schemary.runtime.cache import SizedCache
 
 log = logging.getLogger(__name__)
@@ -20,16 +21,17 @@ _PAUSE_SECONDS, _RETRY_SECONDS = 0.1, 5.0
 
 
 class Sightings:
-    def __init__(self, client: TopicsClient | None = None) -> None:
+    def __init__(self, client: TopicsClient | None = None, context: str = DEFAULT_CONTEXT) -> None:
         """With no client, nothing is kept or told."""
-        self._client = client
+        self._client, self._context = client, context
         self._noted: SizedCache[tuple[str, int], float] = SizedCache(_REMEMBERED)
         self._unsent: set[tuple[str, int]] = set()
         self._waiting = asyncio.Event()
 
     def note(self, topic: str, id: int) -> None:
         now = monotonic()
-        if self._client and (self._noted.get((topic, id)) or 0.0) < now:
+        # The bound is for made-up IDs, which `warn` lets through. One that is left out is noted when it comes again.
+        if self._client and (self._noted.get((topic, id)) or 0.0) < now and len(self._unsent) < _REMEMBERED:
             self._noted.put((topic, id), now + _REPEAT_SECONDS, 1)
             self._unsent.add((topic, id))
             self._waiting.set()
@@ -47,7 +49,7 @@ class Sightings:
         """False if some are left to send again."""
         while self._client and (sent := list(islice(self._unsent, _PER_REPORT))):
             try:
-                await asyncio.to_thread(self._client.report, sent)
+                await asyncio.to_thread(self._client.report, sent, self._context)
             except (Unreachable, Unavailable, BadReply):
                 return False
             except Refused as error:

@@ -10,6 +10,7 @@ from schemary.model import names
 from schemary.registry.apicurio.addresses import Address, prefix_of
 from schemary.registry.apicurio.errors import Missing
 from schemary.registry.apicurio.rows import (
+    BRANCHES,
     DRAFTS,
     NOTHING,
     About,
@@ -192,3 +193,13 @@ def _without_versions(state: State) -> list[str]:
 
 def draft_labels(state: State, subject: str) -> list[str]:
     return [draft.label for draft in state.find(DRAFTS, subject)]
+
+
+def is_in_use(state: State, version: Version) -> bool:
+    """Whether Apicurio's clients have had a hand in it. Their records and branches name a version by its global ID."""
+    return (
+        state.get(Artifact, version.subject) is not None
+        or version.label != str(version.number)
+        or state.content(version).original is not None
+        or any(version.global_id in branch.members for branch in state.find(BRANCHES, version.subject))
+    )

@@ -12,7 +12,7 @@ from schemary.registry.apicurio.rows import NOTHING, About, GroupNotes, Stamp
 from schemary.registry.engine.schema_rows import Config, Group, Placement, Policy, group_key
 from schemary.registry.engine.state import State
 from schemary.registry.engine.transaction import Transaction
-from schemary.registry.errors import NotPermitted
+from schemary.registry.errors import Conflict, NotPermitted
 from schemary.registry.subjects import configuring
 from schemary.registry.subjects.inheritance import require_writable
 
@@ -82,16 +82,22 @@ def put(tx: Transaction, context: str, group: Described) -> None:
     tx.put(GroupNotes(context, group.name, group.about, group.modified))
 
 
-def empty(tx: Transaction, context: str, name: str, *, force: bool) -> None:
-    """Delete the group's artifacts."""
+def empty(tx: Transaction, context: str, name: str, *, permanent: bool, force: bool) -> None:
+    """Delete the group's artifacts. That erases schemas which the caller did not name, so it has to be meant."""
     tx.require("delete", _prefix(context, name))
-    removing.delete_artifacts(tx, list(catalog.subjects(tx, context, name)), force=force)
+    subjects = list(catalog.subjects(tx, context, name))
+    if not permanent:
+        _require_erasable(tx, name, subjects)
+    removing.delete_artifacts(tx, subjects, force=force)
 
 
-def delete(tx: Transaction, context: str, name: str, *, force: bool) -> None:
+def delete(tx: Transaction, context: str, name: str, *, permanent: bool, force: bool) -> None:
     """With its artifacts and its settings, which only someone who could have changed them may remove."""
-    empty(tx, context, name, force=force)
+    tx.require("delete", _prefix(context, name))
     state, group, own = tx.state, _row(tx, context, name), names.group_scope(context, name)
+    if state.get(Config, own) or state.get(Policy, own):
+        configuring.require(tx, "alter_configs", own)
+    empty(tx, context, name, permanent=permanent, force=force)
     require_writable(state, own)
     if any(p.group == name and names.context_of(p.subject) == context for p in state.rows(Placement).values()):
         raise NotPermitted(f"Group '{name}' holds subjects that only Pulsar's API shows. Delete them there first.")
@@ -103,6 +109,14 @@ def delete(tx: Transaction, context: str, name: str, *, force: bool) -> None:
         tx.erase(notes)
     tx.erase(group)
     tx.audit("group.delete", target=_in_words(context, name))
+
+
+def _require_erasable(tx: Transaction, name: str, subjects: list[str]) -> None:
+    if any(subject in tx.state.subjects for subject in subjects):
+        raise Conflict(
+            f"This would erase every schema in group '{name}', and records that carry their IDs could no longer be "
+            "read. Nothing was deleted. Delete the artifacts one by one, or add permanent=true."
+        )
 
 
 def _row(tx: Transaction, context: str, name: str) -> Group:

@@ -8,14 +8,14 @@ from msgspec.structs import replace
 from schemary.formats.source import Source
 from schemary.formats.table import schema_class
 from schemary.model import names
-from schemary.model.contracts import MAX_NUMBER, Reference
-from schemary.registry.apicurio import branches, catalog, contents, groups, publishing, rules
+from schemary.model.contracts import MAX_NUMBER, Reference, checked_metadata, checked_rules
+from schemary.registry.apicurio import branches, catalog, contents, extras, groups, publishing, rules
 from schemary.registry.apicurio.addresses import Address, address, check_group, checked_label
 from schemary.registry.apicurio.import_parsing import Reading
 from schemary.registry.apicurio.rows import NOTHING, About, Artifact, Branch, Comment, Revision, VersionNotes
-from schemary.registry.apicurio.snapshot import ArchivedArtifact, ArchivedVersion, RuleValues, Snapshot
+from schemary.registry.apicurio.snapshot import ArchivedArtifact, ArchivedVersion, RuleValues, Snapshot, contract_of
 from schemary.registry.engine.caller import Action, Caller
-from schemary.registry.engine.schema_rows import Group, group_key
+from schemary.registry.engine.schema_rows import Group, Version, group_key
 from schemary.registry.engine.transaction import Transaction
 from schemary.registry.errors import Conflict, NotPermitted
 from schemary.registry.security import access
@@ -36,6 +36,7 @@ class Options(NamedTuple):
     keep_global_ids: bool = True
     keep_content_ids: bool = True
     require_empty: bool = False
+    skip_contract_rules: bool = False
 
 
 def as_administrator(
@@ -67,6 +68,11 @@ class Import:
         present = list(catalog.subjects(tx, context, None))
         if present and self.options.require_empty:
             raise Conflict(f"The registry is not empty, and requireEmptyRegistry is true. {ELSEWHERE}")
+        if snapshot.contract_rules and not self.options.skip_contract_rules:
+            raise Conflict(
+                "The archive has Apicurio's contract rules, which Schemary cannot import. Nothing was imported. "
+                "To leave them behind, add skipContractRules=true."
+            )
         versions = [version for artifact in snapshot.artifacts for version in artifact.versions]
         allocation.raise_counters(
             tx,
@@ -99,8 +105,12 @@ class Import:
         for scope, values in shared.items():
             for rule, value in values.items():
                 rules.put(tx, scope, rule, rules.checked(rule, value))
+        if not others:
+            extras.apply(tx, names.qualify(self.context), self.snapshot.extras.context)
 
     def _add_artifact(self, tx: Transaction, where: Address, artifact: ArchivedArtifact) -> None:
+        if self._is_imported_read_only(tx, where, artifact):
+            return
         require_writable(tx.state, where.subject)
         if new := not catalog.exists(tx, where):
             row = Artifact(where.subject, 0, artifact.format, artifact.about, artifact.created, artifact.modified)
@@ -120,6 +130,24 @@ class Import:
                 tx.put(Branch(where.subject, 0, name, branch.description, members, branch.created, branch.modified))
         if new:
             self._pin_rules(tx, where, artifact)
+            extras.apply(tx, where.subject, self.snapshot.extras.of_artifact(artifact))
+
+    def _is_imported_read_only(self, tx: Transaction, where: Address, artifact: ArchivedArtifact) -> bool:
+        """The mode that an archive brought must not make its second import fail."""
+        if not (self.snapshot.extras.of_artifact(artifact).mode or "").startswith("READONLY"):
+            return False
+        held = {found.label: found for found in catalog.revisions(tx.state, where.subject)}
+        if not catalog.exists(tx, where) or any(version.label not in held for version in artifact.versions):
+            return False
+        for version in artifact.versions:
+            self._require_same(tx, held[version.label], version)
+        return True
+
+    def _contract(self, tx: Transaction, version: ArchivedVersion) -> extras.Contract:
+        if (given := self.snapshot.extras.contracts.get(version.content_id)) is None:
+            return extras.NO_CONTRACT
+        contract = extras.opened(tx.state, given)
+        return extras.Contract(checked_metadata(contract.metadata), checked_rules(contract.rule_set))
 
     def _require_same(self, tx: Transaction, known: Revision, version: ArchivedVersion) -> None:
         """So that importing an archive twice is harmless."""
@@ -127,6 +155,11 @@ class Import:
         same_global_id = self._global_id(version) in (None, known.global_id)
         if not (same_text and same_global_id and self._content_id(version) in (None, known.id)):
             raise Conflict(f"its version '{version.label}' is here with other content or other IDs")
+        if isinstance(known, Version) and self._contract(tx, version) not in (
+            extras.NO_CONTRACT,
+            contract_of(tx.state, known),
+        ):
+            raise Conflict(f"its version '{version.label}' is here with other metadata or another rule set")
 
     def _add_version(self, tx: Transaction, where: Address, version: ArchivedVersion) -> Revision:
         state, global_id = tx.state, self._global_id(version)
@@ -159,7 +192,8 @@ class Import:
         associations.require_open(tx.state, where.subject, references)
         reading = self.readings.get(version.content_id)
         text = (reading and reading.text) or sent.text.removeprefix(contents.BOM)
-        candidate = Candidate(Source(version.format, text), text, references, None, None)
+        contract = self._contract(tx, version)
+        candidate = Candidate(Source(version.format, text), text, references, contract.metadata, contract.rule_set)
         details = Details(
             where.group,
             original=sent.text,

@@ -20,7 +20,7 @@ from schemary.registry.engine.transaction import Transaction
 from schemary.registry.errors import NotPermitted
 from schemary.registry.subjects import allocation, queries, registering
 from schemary.registry.subjects.allocation import Details
-from schemary.registry.subjects.inheritance import mode_for, require_writable
+from schemary.registry.subjects.inheritance import require_open
 from schemary.registry.subjects.proposals import Proposal
 
 IfExists = Literal["fail", "add", "find or add", "return"]
@@ -68,7 +68,7 @@ def create(
 def add_version(tx: Transaction, where: Address, sent: Submission, format: str | None = None) -> Revision:
     """Even if the artifact has that text already."""
     catalog.require(tx, "write", where)
-    require_open(tx, where.subject)
+    require_open(tx.state, where.subject)
     held = catalog.artifact(tx.state, where.subject).format
     format = format or held
     if not catalog.can_follow(held, format):
@@ -113,12 +113,6 @@ def publish(tx: Transaction, where: Address, draft: Draft, *, upload: bool) -> V
     return version
 
 
-def require_open(tx: Transaction, subject: str) -> None:
-    require_writable(tx.state, subject)
-    if (mode := mode_for(tx.state, subject)) != "READWRITE":
-        raise NotPermitted(f"Subject '{subject}' is in {mode} mode, where only an import can add to it")
-
-
 def format_for(tx: Transaction, given: str | None, text: str | None) -> str:
     if given:
         if given.upper() not in table.FORMATS:
@@ -149,7 +143,7 @@ def put_artifact(tx: Transaction, where: Address, row: Artifact, default_level: 
 
 
 def _create_empty(tx: Transaction, where: Address, format: str, about: About) -> None:
-    require_open(tx, where.subject)
+    require_open(tx.state, where.subject)
     group, colon, _ = where.artifact.partition(":")
     if colon and where.group == names.DEFAULT_GROUP and tx.state.get(Group, group_key(where.context, group)):
         raise NotPermitted(

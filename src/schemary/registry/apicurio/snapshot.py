@@ -3,12 +3,14 @@
 from msgspec import Struct, field
 
 from schemary.model import names
-from schemary.registry.apicurio import branches, catalog, contents, describing, groups, rules
+from schemary.registry.apicurio import branches, catalog, contents, describing, extras, groups, rules
 from schemary.registry.apicurio.addresses import address_of
+from schemary.registry.apicurio.extras import NO_CONTRACT, NO_SETTINGS, Contract, Sealed, Settings
 from schemary.registry.apicurio.groups import Described
 from schemary.registry.apicurio.rows import About, ArtifactState, Branch, Draft, Link, Revision, Stamp
 from schemary.registry.apicurio.rules import RuleType
-from schemary.registry.engine.schema_rows import content_key
+from schemary.registry.engine.schema_rows import Version, content_key
+from schemary.registry.engine.state import State
 from schemary.registry.engine.transaction import Transaction
 from schemary.registry.subjects import allocation
 from schemary.registry.subjects.inheritance import common_level, default_level
@@ -62,6 +64,19 @@ class ArchivedArtifact(Struct):
     branches: list[ArchivedBranch] = field(default_factory=list)
 
 
+class Extras(Struct, omit_defaults=True, rename="camel"):
+    """What only Schemary writes and reads."""
+
+    contracts: dict[int, Sealed[Contract]] = {}
+    """By content ID."""
+    context: Settings = NO_SETTINGS
+    artifacts: dict[str, dict[str, Settings]] = {}
+    """By group and artifact ID."""
+
+    def of_artifact(self, artifact: ArchivedArtifact) -> Settings:
+        return self.artifacts.get(artifact.group, {}).get(artifact.id, NO_SETTINGS)
+
+
 class Snapshot(Struct):
     texts: dict[int, Text] = field(default_factory=dict)
     """By content ID."""
@@ -69,6 +84,9 @@ class Snapshot(Struct):
     groups: list[Described] = field(default_factory=list)
     group_rules: dict[str, RuleValues] = field(default_factory=dict)
     rules: RuleValues = field(default_factory=dict)
+    extras: Extras = field(default_factory=Extras)
+    contract_rules: int = 0
+    """How many of Apicurio's own contract rules the archive has, which cannot be imported."""
 
 
 def take(tx: Transaction, context: str, only_group: str | None) -> Snapshot:
@@ -81,6 +99,7 @@ def take(tx: Transaction, context: str, only_group: str | None) -> Snapshot:
     for rule in rules.RULE_TYPES:
         if value := rules.applying(tx.state, names.qualify(context), rule):
             result.rules[rule] = common_level(value)
+    result.extras.context = extras.settings_of(tx.state, names.qualify(context))
     result.artifacts = [_artifact(tx, subject, result) for subject in catalog.subjects(tx, context, only_group)]
     return result
 
@@ -98,6 +117,8 @@ def _artifact(tx: Transaction, subject: str, snapshot: Snapshot) -> ArchivedArti
     ):
         artifact.rules["COMPATIBILITY"] = level
     artifact.branches = [_branch(tx, branch) for branch in branches.of_subject(state, subject)]
+    if (settings := extras.settings_of(state, subject)) != NO_SETTINGS:
+        snapshot.extras.artifacts.setdefault(where.group, {})[where.artifact] = settings
     return artifact
 
 
@@ -106,6 +127,8 @@ def _version(tx: Transaction, of: Revision, snapshot: Snapshot) -> ArchivedVersi
     id, text = of.id, Text(contents.text_of(state, of), tuple(contents.links_of(state, of)))
     if isinstance(of, Draft):
         id = _draft_id(tx, of, text, snapshot)
+    elif (contract := contract_of(state, of)) != NO_CONTRACT:
+        snapshot.extras.contracts[id] = extras.sealed(state, contract)
     snapshot.texts[id] = text
     notes, format = catalog.notes(state, of), catalog.format_of(state, of)
     comments = [
@@ -115,6 +138,11 @@ def _version(tx: Transaction, of: Revision, snapshot: Snapshot) -> ArchivedVersi
     return ArchivedVersion(
         of.label, of.number, of.global_id, id, format, of.state, notes.about, created, notes.modified, comments
     )
+
+
+def contract_of(state: State, version: Version) -> Contract:
+    content = state.content(version)
+    return Contract(content.metadata, content.rule_set)
 
 
 def _draft_id(tx: Transaction, draft: Draft, text: Text, snapshot: Snapshot) -> int:

@@ -67,6 +67,8 @@ class Version(Row, frozen=True):
     state: VersionState = "ENABLED"
     invalid: bool = False
     """Imported from Apicurio, which takes schemas that cannot be read. Only its dialect shows such a version."""
+    deletion: int = 0
+    """Which soft delete of the whole subject took it, counted from 1, so that an undelete brings back only those."""
 
     def __post_init__(self) -> None:
         # Decoding gives each row copies of its own, which would be a tenth of the registry's memory.
@@ -110,6 +112,8 @@ class RetiredGlobalId(Row, frozen=True):
     context: str
     global_id: int
     guid: str
+    erasures: int = 1
+    """An import can bring the version back, and gateways have to notice each delete."""
 
     @property
     def key(self) -> str:

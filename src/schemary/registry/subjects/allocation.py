@@ -90,7 +90,10 @@ def store_version(
     content = _content(tx, subject, candidate, details.original, id)
     replaced = pick(versions, number, deleted=True)
     if replaced and replaced.id != content.id:
-        raise NotPermitted(f"Version {number} of subject '{subject}' already holds the schema with ID {replaced.id}")
+        advice = ". It is soft-deleted: delete it permanently to make room" if replaced.deleted else ""
+        raise NotPermitted(
+            f"Version {number} of subject '{subject}' already holds the schema with ID {replaced.id}{advice}"
+        )
     if number > MAX_NUMBER or content.id > MAX_NUMBER:
         raise NotPermitted(f"Version numbers and schema IDs end at {MAX_NUMBER}, and the next one would be higher")
     retired = state.get(RetiredGlobalId, content_key(context, details.global_id)) if details.global_id else None

@@ -186,7 +186,9 @@ def associate(
 
 
 def dissociate(tx: Transaction, rows: Sequence[Association], *, cascade: bool) -> None:
-    """With `cascade`, a strong association takes its subject with it, permanently."""
+    """With `cascade`, a strong association takes its subject with it. Copies of the topic's records may outlive it,
+    so that is a soft delete, where Confluent's is permanent.
+    """
     for row in rows:
         tx.require("delete", row.subject)
         require_writable(tx.state, row.subject)
@@ -196,7 +198,6 @@ def dissociate(tx: Transaction, rows: Sequence[Association], *, cascade: bool) -
         tx.audit("association.delete", row.subject, before=row)
         if cascade and row.lifecycle == "STRONG" and mode_for(tx.state, row.subject) != "IMPORT":
             deleting.delete_subject(tx, row.subject, permanent=False)
-            deleting.delete_subject(tx, row.subject, permanent=True)
 
 
 def _require_coherent(
@@ -224,8 +225,8 @@ def _require_changeable(
 def _require_fresh(tx: Transaction, subject: str, desired: DesiredAssociation) -> None:
     if desired.schema is None:
         raise InvalidAssociation("A frozen association needs a schema")
-    numbers = [version.number for version in queries.live(queries.versions_of(tx, subject))]
-    if numbers and not (numbers == [1] and _holds(tx, subject, desired.schema)):
+    live = queries.live(queries.versions_of(tx, subject))
+    if live and not (len(live) == 1 and _holds(tx, subject, desired.schema)):
         raise InvalidAssociation(f"A frozen association cannot be made: subject '{subject}' has other schemas")
 
 

@@ -14,7 +14,7 @@ from schemary.registry.engine.caller import Action
 from schemary.registry.engine.schema_rows import Config, Mode, ModeName, Policy, Scoped
 from schemary.registry.engine.transaction import Transaction
 from schemary.registry.errors import ConfigNotSet, InvalidLevel, InvalidMode, ModeNotSet, NotPermitted, SubjectNotFound
-from schemary.registry.subjects import deleting, queries
+from schemary.registry.subjects import queries
 from schemary.registry.subjects.inheritance import (
     ALWAYS_INCOMPATIBLE,
     config_for,
@@ -85,7 +85,9 @@ def get_mode(tx: Transaction, scope: str, *, inherited: bool) -> ModeName:
 
 
 def set_mode(tx: Transaction, scope: str, name: str | None, *, force: bool) -> None:
-    """Entering IMPORT needs a scope with no live subjects, and erases its soft-deleted ones. `force` does neither."""
+    """Entering IMPORT needs a scope with no live subjects, unless it is forced. Confluent also erases the soft-deleted
+    ones then, but records may still carry their IDs.
+    """
     require(tx, "alter_configs", scope)
     mode = None if name is None else cast(ModeName, name.upper())
     if mode is not None and mode not in get_args(ModeName):
@@ -93,7 +95,7 @@ def set_mode(tx: Transaction, scope: str, name: str | None, *, force: bool) -> N
     if mode == "FORWARD" and scope != names.GLOBAL_SCOPE:
         raise InvalidMode(f"FORWARD mode can be set only on {names.GLOBAL_SCOPE}")
     if mode == "IMPORT" and mode_for(tx.state, scope) != "IMPORT" and not force:
-        _clear_for_import(tx, scope)
+        _require_no_live_subjects(tx, scope)
     _set(tx, Mode, scope, Mode(scope, mode) if mode else None)
 
 
@@ -116,19 +118,17 @@ def _with_level(tx: Transaction, scope: str, config: Config) -> Config:
     return replace(config, compatibility_level=level)
 
 
-def _clear_for_import(tx: Transaction, scope: str) -> None:
+def _require_no_live_subjects(tx: Transaction, scope: str) -> None:
     state = tx.state
     if names.is_subject(scope):
         subjects = [scope] if scope in state.subjects else []
     else:
         subjects = list(queries.names_with(state, names.ANY_CONTEXT if scope == names.GLOBAL_SCOPE else scope))
-    doomed = [version for subject in subjects for version in state.subjects[subject]]
-    if queries.live(doomed):
+    if any(queries.live(state.subjects[subject]) for subject in subjects):
         raise NotPermitted(
             f"Cannot import since found existing subjects in {names.describe(scope)}. "
             "To import all the same, force it (force=true, or --force)."
         )
-    deleting.clear(tx, subjects)
 
 
 def _set(tx: Transaction, kind: type[Scoped], scope: str, new: Scoped | None) -> None:

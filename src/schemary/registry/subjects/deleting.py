@@ -8,7 +8,16 @@ from msgspec.structs import replace
 from schemary.model import names
 from schemary.registry.engine.indexes import Index
 from schemary.registry.engine.rows import Attachment
-from schemary.registry.engine.schema_rows import Config, Context, Mode, Policy, RetiredGlobalId, RetiredId, Version
+from schemary.registry.engine.schema_rows import (
+    Config,
+    Context,
+    Mode,
+    Policy,
+    RetiredGlobalId,
+    RetiredId,
+    Version,
+    content_key,
+)
 from schemary.registry.engine.transaction import Transaction
 from schemary.registry.errors import (
     Conflict,
@@ -88,30 +97,26 @@ def delete_context(tx: Transaction, context: str) -> None:
         tx.audit("context.delete", target=names.describe(names.qualify(context)))
 
 
-def clear(tx: Transaction, subjects: Sequence[str]) -> None:
-    """Erase soft-deleted subjects to make room for an import. Their settings stay."""
-    for subject in subjects:
-        tx.require("delete", subject)
-    doomed = {subject: list(tx.state.subjects[subject]) for subject in subjects}
-    _require_allowed(tx, Deletion(doomed, permanent=True), force=False)
-    for versions in doomed.values():
-        _delete(tx, "subject", versions, permanent=True, keep_settings=True)
-
-
 def erase_superseded(tx: Transaction, version: Version) -> None:
     """A schema that is registered again takes the place of its soft-deleted versions, as in Confluent.
 
-    Those that a guard holds on to stay.
+    Nobody asked for a delete, so those stay that have anything of their own to lose, or that a guard holds on to.
     """
     same = [v for v in tx.state.subjects[version.subject] if v.id == version.id and v.number < version.number]
     for old in same:
-        if not old.deleted:
+        if not old.deleted or _has_own_data(tx, old):
             continue
         try:
             _require_allowed(tx, Deletion({old.subject: [old]}, permanent=True, superseded=True), force=False)
         except Conflict:
             continue
         _delete(tx, "version", [old], permanent=True)
+
+
+def _has_own_data(tx: Transaction, version: Version) -> bool:
+    return bool(_attachments(tx, version.subject, version.number)) or any(
+        is_used(tx.state, version) for is_used in hooks_of(tx).version_in_use
+    )
 
 
 def guard_references(tx: Transaction, deletion: Deletion) -> None:
@@ -141,7 +146,9 @@ def _erase_versions(tx: Transaction, doomed: Sequence[Version]) -> None:
         last_use = len(state.holders(content.key)) == 1
         if last_use:
             tx.put(RetiredId(content.context, content.id, content.guid))
-        tx.put(RetiredGlobalId(content.context, version.global_id, content.guid))
+        retired = state.get(RetiredGlobalId, content_key(content.context, version.global_id))
+        erasures = retired.erasures + 1 if retired else 1
+        tx.put(RetiredGlobalId(content.context, version.global_id, content.guid, erasures))
         tx.erase(version)
         if last_use:
             for erase in hooks_of(tx).before_erase:
@@ -159,9 +166,13 @@ def _erase_subject_settings(tx: Transaction, subject: str) -> None:
 
 
 def _erase_attachments(tx: Transaction, subject: str, number: int) -> None:
-    for kind in tx.state.wiring.tables.attachments:
-        for row in list(tx.state.find(_by_owner(kind), (subject, number))):
-            tx.erase(row)
+    for row in _attachments(tx, subject, number):
+        tx.erase(row)
+
+
+def _attachments(tx: Transaction, subject: str, number: int) -> list[Attachment]:
+    kinds = tx.state.wiring.tables.attachments
+    return [row for kind in kinds for row in tx.state.find(_by_owner(kind), (subject, number))]
 
 
 @cache
@@ -179,6 +190,7 @@ def _delete(
         if subject not in tx.state.subjects and not keep_settings:
             _erase_subject_settings(tx, subject)
     else:
+        deletion = max(version.deletion for version in tx.state.subjects[subject]) + 1 if noun == "subject" else 0
         for version in reversed(doomed):
-            tx.put(replace(version, state="DISABLED"))
+            tx.put(replace(version, state="DISABLED", deletion=deletion))
     tx.audit(f"{noun}.delete", subject, before=before, after={"permanent": permanent})

@@ -82,6 +82,8 @@ class Hooks(Struct, frozen=True):
     """Each erases what its feature keeps about a schema ID. Attachments need no hook."""
     reserved_labels: Sequence[Callable[[State, str], Iterable[str]]]
     """Each gives labels that no new version of a subject may take."""
+    version_in_use: Sequence[Callable[[State, Version], bool]]
+    """Each says whether someone may know a version by more than its schema ID, such as its label or global ID."""
 
 
 def hooks_of(tx: Transaction) -> Hooks:

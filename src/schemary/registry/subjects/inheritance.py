@@ -82,3 +82,10 @@ def follow_alias(tx: Transaction, name: str) -> str:
     subject = names.within(names.context_of(name), config.alias)
     tx.aliases[subject] = name
     return subject
+
+
+def require_open(state: State, subject: str) -> None:
+    """For adding to a subject other than by an import."""
+    require_writable(state, subject)
+    if (mode := mode_for(state, subject)) != "READWRITE":
+        raise NotPermitted(f"Subject '{subject}' is in {mode} mode, where only an import can add to it")

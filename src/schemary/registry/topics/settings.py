@@ -3,6 +3,7 @@
 The registry does not know which topics exist. Grants on the subject `<topic>-value` stand for grants on a topic.
 """
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import cache, partial
 from hashlib import blake2b
@@ -10,13 +11,13 @@ from typing import cast
 
 import msgspec
 
-from schemary.api.topics import GatewayUpdate, GatewayView, check_topic_name
+from schemary.api.topics import GatewayUpdate, GatewayView, check_topic_name, erasure_bucket
 from schemary.model import names
 from schemary.model.topics import ValidationMode, checked, namespace_of
 from schemary.registry import live_settings
 from schemary.registry.engine.epochs import epoch_of
 from schemary.registry.engine.rows import Row
-from schemary.registry.engine.schema_rows import Counters, Placement, Policy, Setting, Version
+from schemary.registry.engine.schema_rows import Counters, Placement, Policy, RetiredGlobalId, Setting, Version
 from schemary.registry.engine.state import State
 from schemary.registry.engine.transaction import Transaction
 from schemary.registry.errors import Conflict
@@ -74,7 +75,15 @@ def gateway_update(state: State, known_revision: str | None) -> GatewayUpdate:
         revision, view = state.derived(_view, *kinds)
     counters = state.get(Counters, names.DEFAULT_CONTEXT)
     changed = None if revision == known_revision else view
-    return GatewayUpdate(revision, counters.id if counters else 0, changed, epoch=epoch_of(state).name)
+    erasures = state.derived(_erasures, RetiredGlobalId)
+    return GatewayUpdate(revision, counters.id if counters else 0, changed, epoch_of(state).name, erasures)
+
+
+def _erasures(state: State) -> dict[str, int]:
+    counts: Counter[str] = Counter()
+    for row in state.rows(RetiredGlobalId).values():
+        counts[erasure_bucket(row.guid)] += row.erasures
+    return dict(counts)
 
 
 def _view(state: State, enforced: dict[str, list[str]] | None = None) -> tuple[str, GatewayView]:

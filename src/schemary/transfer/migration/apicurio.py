@@ -10,7 +10,7 @@ from schemary.client.apicurio import ApicurioClient
 from schemary.client.errors import BadReply, Denied, NotFound
 from schemary.client.registry import RegistryClient
 from schemary.registry.apicurio.snapshot import Snapshot
-from schemary.transfer.migration.outcome import Changes, Outcome
+from schemary.transfer.migration.outcome import Changes, Outcome, require_whole
 from schemary.transfer.migration.snapshot import MigrationError, require_none
 
 API_PATH = re.compile(r"/apis/registry(/v[23])?/?$")
@@ -38,15 +38,26 @@ def is_apicurio(client: RegistryClient) -> bool:
     return False
 
 
-def migrate(archive: bytes, target: ApicurioClient, unpack: Callable[[bytes], Snapshot], *, dry_run: bool) -> Outcome:
+def migrate(
+    archive: bytes,
+    target: ApicurioClient,
+    unpack: Callable[[bytes], Snapshot],
+    *,
+    dry_run: bool,
+    allow_partial: bool = False,
+) -> Outcome:
     source, held = unpack(archive), unpack(_export(target))
     desired, present = _versions(source), _versions(held)
     require_none("The registries clash", _conflicts(source, held))
+    left = [f"{source.contract_rules} of Apicurio's contract rules"] if source.contract_rules else []
+    if not allow_partial:
+        require_whole(left)
     if not dry_run:
-        target.import_zip(archive, require_empty=False)
+        target.import_zip(archive, require_empty=False, skip_contract_rules=allow_partial)
         now = _versions(unpack(_export(target)))
         require_none("After copying, the target still differs from the source", _differences(desired, now))
-    return Outcome(len(source.artifacts), len(desired), Changes(len(desired.keys() - present.keys())), not dry_run, [])
+    changes = Changes(len(desired.keys() - present.keys()))
+    return Outcome(len(source.artifacts), len(desired), changes, not (dry_run or left), [], left)
 
 
 def _export(target: ApicurioClient) -> bytes:

@@ -7,7 +7,7 @@ from msgspec import Struct
 from schemary.model import names
 from schemary.model.inheritance import DEFAULT_LEVEL, DEFAULT_MODE
 from schemary.transfer.migration.plan import Plan
-from schemary.transfer.migration.snapshot import IMPORT, ROOT_SCOPES, Key, Snapshot
+from schemary.transfer.migration.snapshot import IMPORT, ROOT_SCOPES, Key, Snapshot, require_none
 from schemary.transfer.unportable import some_of
 
 
@@ -44,6 +44,14 @@ class Outcome(Struct):
 
 def missing(source: Snapshot) -> list[str]:
     return [*source.unreadable, *source.left_behind]
+
+
+def require_whole(left_behind: list[str]) -> None:
+    require_none(
+        "The copy would not be whole. These would be left behind",
+        left_behind,
+        "To copy the rest all the same, give --allow-partial.",
+    )
 
 
 def spared_note(keys: Collection[Key]) -> str:

@@ -16,7 +16,7 @@ from schemary.model import names
 from schemary.transfer.migration import fitting, modes
 from schemary.transfer.migration.continuity import age_of, require_same_source
 from schemary.transfer.migration.ledger import Ledger
-from schemary.transfer.migration.outcome import Changes, Outcome, missing, notes_on, spared_note
+from schemary.transfer.migration.outcome import Changes, Outcome, missing, notes_on, require_whole, spared_note
 from schemary.transfer.migration.plan import (
     Deletions,
     Plan,
@@ -198,11 +198,7 @@ class Migration:
             "To repeat the source's permanent deletes, give --permanent-deletes." if is_reused else "",
         )
         if not self._allow_partial:
-            require_none(
-                "The copy would not be whole. These would be left behind",
-                missing(source),
-                "To copy the rest all the same, give --allow-partial.",
-            )
+            require_whole(missing(source))
         deleted = Deletions(erased, gone - erased, self._deleted_items(read, source) if mirror else ())
         plan = planned(source, target, deleted, exact=self._target.native is not None)
         require_none("The registries clash", own_aliases(source, plan))

@@ -75,6 +75,50 @@ def test_an_export_comes_back_the_same(api, root, generation):
     assert Artifact(api, "default", "a%2Fb", copy).try_add(record("Address", "x")).status == 409
 
 
+CONTRACT = {
+    "metadata": {"properties": {"owner": "sales", "pin": "hunter2"}, "sensitive": ["pin"]},
+    "ruleSet": {"domainRules": [{"name": "r", "kind": "CONDITION", "mode": "WRITE", "type": "CEL", "expr": "true"}]},
+}
+
+
+@pytest.mark.parametrize("generation", [V2, V3])
+def test_an_export_keeps_metadata_rule_sets_and_settings(api, root, generation):
+    api.ok("PUT", f"{root}/config", {"defaultMetadata": {"properties": {"site": "north"}}, "normalize": True})
+    api.register(f":{root.rpartition('/')[2]}:orders", record("Order"), **CONTRACT)
+    api.ok("PUT", f"{root}/mode/orders", {"mode": "READONLY"})
+    data, copy = export(api, root + generation), f"{root}-copy"
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        assert archive.namelist()[-1] == "schemary-extras", "Apicurio stops reading there"
+        assert b"hunter2" not in archive.read("schemary-extras")
+    for _ in range(2):
+        assert load(api, copy, data, "?requireEmptyRegistry=false").status == 204
+    for path, fields in (
+        ("/subjects/orders/versions/1", ("id", "guid", "metadata", "ruleSet")),
+        ("/config/orders?defaultToGlobal=true", ("defaultMetadata", "normalize", "compatibilityLevel")),
+        ("/config", ("defaultMetadata", "normalize")),
+        ("/mode/orders", ("mode",)),
+    ):
+        original, copied = api.get(root + path), api.get(copy + path)
+        assert [copied[field] for field in fields] == [original[field] for field in fields]
+
+
+def test_an_archive_that_is_cut_off_damaged_or_for_another_key_imports_nothing(api, empty_api, root):
+    api.register(f":{root.rpartition('/')[2]}:orders", record("Order"), **CONTRACT)
+    data = export(api, root + V3)
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        damaged = zipped({name: archive.read(name) for name in archive.namelist()} | {"schemary-extras": "{"})
+    for given, cause in ((data[:-100], "zip"), (damaged, "schemary-extras"), (data, "--secret-key-file")):
+        refused = load(empty_api, "", given)
+        assert (refused.status, cause in refused.json["title"]) == (400, True)
+    assert empty_api.get("/subjects?deleted=true") == []
+
+
+def test_apicurios_contract_rules_are_left_behind_only_when_asked(api, root):
+    data = v2_export((None, "a", "1", 1, 1, '"int"'), **{"rules/r.ContractRule.json": {"ruleName": "r"}})
+    assert load(api, root, data).status == 409
+    assert load(api, root, data, "?skipContractRules=true").status == 204
+
+
 def test_a_clash_refuses_the_whole_import_and_a_repeat_is_harmless(api, root):
     assert load(api, root, SAMPLE).status == 204
     assert load(api, root, SAMPLE).status == 409

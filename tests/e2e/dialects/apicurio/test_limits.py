@@ -121,6 +121,6 @@ def test_a_long_search_outlasts_the_deletion_of_what_it_has_found(api, many):
     with ThreadPoolExecutor(4) as threads:
         searches = [threads.submit(api.send, "GET", f"{many}{path}?limit={MANY}") for path in paths]
         for group in ("g0", "g1", "g2"):
-            api.ok("DELETE", f"{many}{V3}/groups/{group}")
+            api.ok("DELETE", f"{many}{V3}/groups/{group}?permanent=true")
     assert {search.result().status for search in searches} == {200}
     assert api.get(f"{many}{V3}/search/versions")["count"] == 0

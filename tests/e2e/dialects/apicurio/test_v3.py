@@ -168,7 +168,7 @@ def test_references_are_followed_both_ways_and_are_part_of_the_hash(api, a, name
     digest = hashlib.sha256((ORDER + suffix).encode()).hexdigest()
     assert api.send("GET", f"{V3}/ids/contentHashes/{digest}").text == ORDER
     assert api.send("DELETE", address.path).status == 409
-    api.ok("DELETE", f"{V3}/groups/{name}")
+    api.ok("DELETE", f"{V3}/groups/{name}?permanent=true")
     assert api.get(a.collection)["count"] == 0
 
 

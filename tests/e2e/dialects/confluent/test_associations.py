@@ -31,7 +31,10 @@ def test_a_frozen_association_owns_its_subject_and_takes_it_along(api, name):
     assert api.send("POST", "/associations", resource(f"{name}-2", {"subject": subject})).code == 40905
     assert api.send("DELETE", f"/associations/resources/{name}").code == 40908
     api.ok("DELETE", f"/associations/resources/{name}?cascadeLifecycle=true")
-    assert api.send("GET", f"/subjects/{subject}/versions?deleted=true").code == 40401
+    assert api.send("GET", f"/subjects/{subject}/versions").code == 40401
+    assert api.get(f"/subjects/{subject}/versions?deleted=true") == [1]
+    api.ok("POST", "/associations", resource(name, {"schema": changed}))
+    assert api.get(f"/subjects/{subject}/versions") == [2]
 
 
 def test_a_dry_run_changes_nothing(api, name):
