@@ -81,9 +81,40 @@ def test_a_job_stuck_in_native_code_is_stopped_at_the_limit():
         run_isolated(jobs.spin, seconds=0.3)
 
 
+def test_time_without_the_cpu_does_not_count():
+    assert with_pool(lambda workers: workers.run(time.sleep, 0.6), seconds=0.2) is None
+    assert run_isolated(time.sleep, 0.6, seconds=0.2) is None
+
+
+@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM, signal.SIGSTOP])
+def test_a_job_whose_process_is_killed_or_starved_is_run_again(tmp_path, monkeypatch, number):
+    if number == signal.SIGSTOP:
+        monkeypatch.setattr("schemary.runtime.isolation.SLACK_SECONDS", 4)
+    assert with_pool(lambda workers: workers.run(jobs.signal_once, tmp_path / "a", number), seconds=0.5) == "done"
+
+
+def test_a_job_that_is_killed_each_time_is_not_blamed(tmp_path):
+    with pytest.raises(Busy, match="killed"):
+        with_pool(lambda workers: workers.run(signal.raise_signal, signal.SIGKILL))
+    with pytest.raises(Busy, match="killed"):
+        run_isolated(signal.raise_signal, signal.SIGKILL)
+    assert run_isolated(jobs.signal_once, tmp_path / "a", signal.SIGKILL) == "done"
+
+
+def test_equal_jobs_share_one_run_which_outlives_its_first_caller():
+    async def scenario(workers):
+        first, *others = [asyncio.create_task(workers.run(os.urandom, 16)) for _ in range(500)]
+        await asyncio.sleep(0)
+        first.cancel()
+        (shared,) = set(await asyncio.gather(*others))
+        assert await workers.run(os.urandom, 16) != shared
+
+    with_pool(scenario)
+
+
 def test_a_quick_job_overtakes_more_slow_jobs_than_there_are_workers():
     async def scenario(workers):
-        slow = [asyncio.create_task(workers.run(time.sleep, 30)) for _ in range(5)]
+        slow = [asyncio.create_task(workers.run(time.sleep, 30 + n)) for n in range(5)]
         await asyncio.sleep(0)
         for _ in slow:
             assert await workers.run(abs, -1) == 1
@@ -94,7 +125,7 @@ def test_a_quick_job_overtakes_more_slow_jobs_than_there_are_workers():
 
 def test_a_quick_job_overtakes_jobs_that_keep_a_processor_busy():
     async def scenario(workers):
-        slow = [asyncio.create_task(workers.run(jobs.spin)) for _ in range(2)]
+        slow = [asyncio.create_task(workers.run(jobs.spin, unused)) for unused in (None, "")]
         await asyncio.sleep(0)
         assert await workers.run(abs, -1) == 1
         assert not any(task.done() for task in slow)
@@ -120,7 +151,7 @@ def test_256_jobs_may_wait_behind_the_two_that_run():
 
 def test_8_slow_jobs_may_wait_behind_the_two_that_run():
     async def scenario(workers):
-        slow = [asyncio.create_task(workers.run(time.sleep, 120)) for _ in range(11)]
+        slow = [asyncio.create_task(workers.run(time.sleep, 120 + n)) for n in range(11)]
         (refused,), waiting = await asyncio.wait(slow, return_when=asyncio.FIRST_COMPLETED)
         assert isinstance(refused.exception(), Busy)
         assert await workers.run(abs, -1) == 1
@@ -134,7 +165,7 @@ def test_a_job_that_waits_holds_no_copy_of_its_arguments():
         large = bytes(1 << 20)
         tracemalloc.start()
         try:
-            assert await asyncio.gather(*(workers.run(len, large) for _ in range(100))) == [len(large)] * 100
+            assert await asyncio.gather(*(workers.run(bytes.count, large, n) for n in range(1, 101))) == [0] * 100
             return tracemalloc.get_traced_memory()[1] / len(large)
         finally:
             tracemalloc.stop()

@@ -20,6 +20,13 @@ def spin(pid_file=None):
     re.match(r"(a+)+b", "a" * 80)
 
 
+def signal_once(marker, number):
+    if not marker.exists():
+        marker.touch()
+        os.kill(os.getpid(), number)
+    return "done"
+
+
 def recurse():
     return recurse()
 

@@ -16,6 +16,7 @@ from schemary.gateway.settings import (
     RegistryAccess,
 )
 from schemary.runtime.extras import needs_extra
+from schemary.runtime.open_files import raise_open_files_limit
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
@@ -66,6 +67,7 @@ def gateway(**options: Any) -> None:
     settings = _settings(options)
     with needs_extra("kafka"):
         from schemary.gateway.processes import run
+    raise_open_files_limit()
     run(settings)
 
 

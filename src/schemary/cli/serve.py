@@ -11,7 +11,7 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, get_args
+from typing import TYPE_CHECKING, Any, get_args
 
 import click
 import msgspec
@@ -20,8 +20,12 @@ from schemary.cli.groups import Command
 from schemary.runtime.garbage_collection import collect_less_often
 from schemary.runtime.logs import log_config
 from schemary.runtime.loopback import is_loopback
+from schemary.runtime.open_files import raise_open_files_limit
 from schemary.runtime.server_settings import BadSetting, Settings, load
 from schemary.runtime.vault import read_key
+
+if TYPE_CHECKING:
+    from schemary.server.siblings import Siblings
 
 log = logging.getLogger(__name__)
 
@@ -55,6 +59,7 @@ def serve(config: Path | None, **given: Any) -> None:
     from granian.constants import HTTPModes, Interfaces, Loops, RuntimeModes
     from granian.log import LogLevels
 
+    from schemary.server.siblings import Siblings
     from schemary.store.urls import store_at
 
     settings = load(config, {name: value for name, value in given.items() if value is not None})
@@ -67,6 +72,10 @@ def serve(config: Path | None, **given: Any) -> None:
         read_key(Path(settings.secret_key_file))
     address = _free_address(settings)
     location = store_at(settings.store_url).location
+    raise_open_files_limit()
+    siblings = None
+    if settings.workers > 1:
+        siblings = Siblings(Path(click.get_current_context().with_resource(TemporaryDirectory(prefix="schemary-"))))
     server = Granian(
         "schemary",
         address=address,
@@ -74,6 +83,7 @@ def serve(config: Path | None, **given: Any) -> None:
         interface=Interfaces.ASGI,
         loop=Loops.uvloop,
         workers=settings.workers,
+        respawn_failed_workers=siblings is not None,
         http=HTTPModes.http1,
         runtime_mode=RuntimeModes.st,
         websockets=False,
@@ -90,7 +100,9 @@ def serve(config: Path | None, **given: Any) -> None:
         log.warning(
             "This is a demo, and all its data goes when it stops. Open %s://%s:%d/ui", scheme, host, settings.port
         )
-    server.serve(target_loader=partial(_worker, settings), wrap_loader=False)
+    server.serve(target_loader=partial(_worker, settings, siblings), wrap_loader=False)
+    if siblings and siblings.has_failed:
+        sys.exit(1)
 
 
 def _free_address(settings: Settings) -> str:
@@ -137,13 +149,21 @@ def _tls(settings: Settings) -> dict[str, Any]:
     }
 
 
-def _worker(settings: Settings) -> Any:
+def _worker(settings: Settings, siblings: "Siblings | None") -> Any:
+    from schemary.runtime import tracing
     from schemary.server.wiring import build
+    from schemary.web.traces import traced
 
     collect_less_often()
     _use_batch_scheduling()
     threading.Thread(target=_end_with_parent, daemon=True).start()
-    return build(settings)
+    try:
+        app = build(settings, siblings)
+    except Exception:
+        if siblings:
+            siblings.stop_all()
+        raise
+    return traced(app) if tracing.start() else app
 
 
 def _use_batch_scheduling() -> None:

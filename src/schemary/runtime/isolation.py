@@ -2,6 +2,9 @@
 
 Native code can neither be interrupted nor survive an abort, so the only sure limit is a process that can be killed.
 It is a plain subprocess: a server's worker is a daemonic child, which `multiprocessing` forbids to have children.
+The limit counts CPU time, so that a busy machine changes no verdict. How the child ended tells whether the job was at
+fault. If it was not, the job is run again.
+
 Jobs and outcomes are pickles, each behind its length, on a socket that only the two processes hold.
 """
 
@@ -28,6 +31,12 @@ Args = TypeVarTuple("Args")
 SECONDS = 10.0
 MEGABYTES = 1024
 LENGTH = struct.Struct("!Q")
+ATTEMPTS = 2
+SLACK_SECONDS = 10.0
+
+_JOB_FAILED = 70
+"""The exit status of a child whose job ran out of memory or stack."""
+_CRASHES = {_JOB_FAILED, -signal.SIGABRT, -signal.SIGSEGV, -signal.SIGBUS, -signal.SIGILL, -signal.SIGFPE}
 
 _BOOT = "import sys; sys.path[:] = sys.argv[4:]; from schemary.runtime.isolation import serve; serve(*sys.argv[1:4])"
 _ADVICE = "Simplify the schema: look for deep nesting, or many combinations of oneOf, anyOf and allOf."
@@ -37,17 +46,36 @@ class TooCostly(SchemaryError):
     """A job passed its limit of time or memory, or crashed its process."""
 
 
+class Busy(SchemaryError):
+    """The job was not run to its end, through no fault of its own, and may be tried again."""
+
+
+class ChildLost(Busy):
+    """Something else killed the process, or it got too little of the CPU."""
+
+    def __init__(self) -> None:
+        super().__init__("The process that checks schemas was killed, or got too little CPU time. Try again shortly.")
+
+
 class Limits(NamedTuple):
     seconds: float
+    """Of CPU time."""
     megabytes: int
 
-    def overran(self) -> TooCostly:
-        return TooCostly(f"Work on this schema was stopped at the limit of {self.seconds:g} s. {_ADVICE}")
+    @property
+    def wall_seconds(self) -> float:
+        """After this long, a child that is still within its CPU time counts as starved."""
+        return 2 * self.seconds + SLACK_SECONDS
 
-    def crashed(self) -> TooCostly:
-        return TooCostly(
-            f"Work on this schema ran out of stack or of its {self.megabytes} MB of memory, or crashed. {_ADVICE}"
-        )
+    def error_for(self, status: int | None) -> SchemaryError:
+        """Why a child ended with this exit status, which is negative for a signal."""
+        if status == -signal.SIGPROF:
+            return TooCostly(f"Work on this schema was stopped at the limit of {self.seconds:g} s. {_ADVICE}")
+        if status in _CRASHES:
+            return TooCostly(
+                f"Work on this schema ran out of stack or of its {self.megabytes} MB of memory, or crashed. {_ADVICE}"
+            )
+        return ChildLost()
 
 
 class Child:
@@ -64,9 +92,11 @@ class Child:
                 pass_fds=[theirs.fileno()],
             )
 
-    def stop(self) -> None:
+    def stop(self) -> int | None:
+        """Returns the exit status."""
         with self.process, self.channel:
             self.process.kill()
+        return self.process.returncode
 
 
 class _Fork:
@@ -95,11 +125,12 @@ class _Fork:
         """Another thread's locks would stay held in the child for ever."""
         return os.path.isdir("/proc/self/task") and len(os.listdir("/proc/self/task")) == 1
 
-    def stop(self) -> None:
+    def stop(self) -> int | None:
         with self.channel, suppress(ProcessLookupError, ChildProcessError):
             os.close(self._lifeline)
             os.kill(self._pid, signal.SIGKILL)
-            os.waitpid(self._pid, 0)
+            return os.waitstatus_to_exitcode(os.waitpid(self._pid, 0)[1])
+        return None
 
 
 def megabytes_of(pid: int) -> int:
@@ -120,21 +151,25 @@ def unwrap(outcome: bytes | bytearray) -> Any:
 
 
 def run_isolated(function: Callable[[*Args], R], *args: *Args, seconds: float = SECONDS) -> R:
-    """Run one job in a process of its own, and wait for it. Raises what the job raised, or `TooCostly`."""
+    """Run one job in a process of its own, and wait for it. Raises what the job raised, `TooCostly` or `Busy`."""
     limits = Limits(seconds, MEGABYTES)
+    for _ in range(ATTEMPTS):
+        with suppress(ChildLost):
+            result: R = unwrap(_run_once(limits, frame((function, args))))
+            return result
+    raise ChildLost
+
+
+def _run_once(limits: Limits, message: bytes) -> bytes:
     child = _Fork(limits) if _Fork.is_safe() else Child(limits)
     try:
-        child.channel.settimeout(seconds)
-        child.channel.sendall(frame((function, args)))
-        outcome = _receive(child.channel)
-    except TimeoutError:
-        raise limits.overran() from None
-    except (EOFError, ConnectionError):
-        raise limits.crashed() from None
+        with suppress(TimeoutError, EOFError, ConnectionError):
+            child.channel.settimeout(limits.wall_seconds)
+            child.channel.sendall(message)
+            return _receive(child.channel)
     finally:
-        child.stop()
-    result: R = unwrap(outcome)
-    return result
+        status = child.stop()
+    raise limits.error_for(status)
 
 
 def serve(descriptor: int | str, seconds: float | str, megabytes: int | str) -> None:
@@ -144,17 +179,19 @@ def serve(descriptor: int | str, seconds: float | str, megabytes: int | str) -> 
     channel = socket.socket(fileno=int(descriptor))
     while True:
         job = _receive(channel)
-        # The parent enforces the limit. This is for a parent that is gone, where there is no SIGIO to say so.
-        signal.setitimer(signal.ITIMER_REAL, 2 * float(seconds) + 1)
-        outcome = _attempt(job)
-        signal.setitimer(signal.ITIMER_REAL, 0)
+        try:
+            outcome = _attempt(job, float(seconds))
+        except BaseException:
+            # That includes a panic in native code.
+            os._exit(_JOB_FAILED)
+        signal.setitimer(signal.ITIMER_PROF, 0)
         channel.sendall(outcome)
 
 
 def _apply_limits(megabytes: int) -> None:
     # Ctrl-C reaches the whole process group, and what to do about it is the parent's decision.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    signal.signal(signal.SIGALRM, signal.SIG_DFL)
+    signal.signal(signal.SIGPROF, signal.SIG_DFL)
     # Nothing is ever written to stdin, so its one event is the parent's death. On Linux that SIGIO is fatal, even
     # while native code holds the interpreter's lock.
     with suppress(OSError):
@@ -166,9 +203,11 @@ def _apply_limits(megabytes: int) -> None:
         resource.setrlimit(resource.RLIMIT_AS, (megabytes << 20, megabytes << 20))
 
 
-def _attempt(job: bytes) -> bytes:
+def _attempt(job: bytes, seconds: float) -> bytes:
     try:
         function, args = pickle.loads(job)
+        # SIGPROF ends the process, even inside native code.
+        signal.setitimer(signal.ITIMER_PROF, seconds)
         return frame((function(*args), None))
     except SchemaryError as error:
         return frame((None, error))

@@ -2,8 +2,30 @@
 
 import json
 import logging
+import time
 from datetime import UTC, datetime
+from math import inf
 from typing import Any
+
+QUIET_SECONDS = 30
+
+
+class Outage:
+    """Logs when a fault begins and when it ends. One that comes and goes is logged once in `QUIET_SECONDS`."""
+
+    def __init__(self, log: logging.Logger, *, began: str, ended: str) -> None:
+        self._log, self._began, self._ended = log, began, ended
+        self._reported, self._reported_at = False, -inf
+
+    def failed(self, cause: object) -> None:
+        if not self._reported and time.monotonic() > self._reported_at + QUIET_SECONDS:
+            self._reported, self._reported_at = True, time.monotonic()
+            self._log.warning("%s: %s", self._began, cause)
+
+    def succeeded(self) -> None:
+        if self._reported:
+            self._reported = False
+            self._log.info(self._ended)
 
 
 class PlainFormatter(logging.Formatter):

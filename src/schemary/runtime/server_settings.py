@@ -78,7 +78,7 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     ] = ()
     max_body_megabytes: Annotated[int, _about("The largest request body.", ge=1)] = 16
     body_seconds: Annotated[float, _about("The timeout for receiving a request's body.", gt=0)] = 30
-    analysis_seconds: Annotated[float, _about("The timeout for parsing or comparing schemas.", gt=0, le=3600)] = 10
+    analysis_seconds: Annotated[float, _about("The CPU time to parse or compare schemas.", gt=0, le=3600)] = 10
     audit_days: Annotated[float, _about("The retention of the audit log.", gt=0)] = 365
     alert_seconds: Annotated[float, _about("How often registries that have alert rules are measured.", ge=0.1)] = 30
     maintenance_seconds: Annotated[

@@ -5,20 +5,40 @@ Every job starts in the quick lane. One that is not done within `POLL_SECONDS` m
 has a free slot. If it uses up `QUICK_CPU_SECONDS` first, it is killed, and queued to run again in the slow lane. So a
 slow job holds a quick slot for under a second, and jobs must be free of side effects. The limit is on CPU time, or an
 overloaded machine would send quick jobs to wait behind slow ones.
+
+Equal jobs share one run, so that a fleet of clients that start together with one schema takes one place in the queue.
 """
 
 import asyncio
+import logging
 import os
 import threading
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from dataclasses import dataclass
+from hashlib import sha256
 from pathlib import Path
 from typing import TypeVar, TypeVarTuple
 
-from schemary.errors import SchemaryError
-from schemary.runtime.isolation import LENGTH, MEGABYTES, SECONDS, Child, Limits, TooCostly, frame, megabytes_of, unwrap
+from schemary.runtime import tracing
+from schemary.runtime.isolation import (
+    ATTEMPTS,
+    LENGTH,
+    MEGABYTES,
+    SECONDS,
+    Busy,
+    Child,
+    ChildLost,
+    Limits,
+    TooCostly,
+    frame,
+    megabytes_of,
+    unwrap,
+)
 
 __all__ = ["Busy", "TooCostly", "Workers"]
+
+log = logging.getLogger(__name__)
 
 R = TypeVar("R")
 Args = TypeVarTuple("Args")
@@ -33,8 +53,10 @@ IDLE_MEGABYTES = 128
 """A worker that has grown past this is ended once it has been idle that long."""
 
 
-class Busy(SchemaryError):
-    """The job was not run, and may be tried again."""
+@dataclass
+class _Run:
+    task: asyncio.Task[bytearray]
+    callers: int = 0
 
 
 class _Lane:
@@ -66,11 +88,14 @@ class Workers:
         self._slow = _Lane(size, SLOW_QUEUE)
         self._idle: dict[Child, asyncio.TimerHandle] = {}
         self._working: set[Child] = set()
+        self._runs: dict[bytes, _Run] = {}
         self._closed = False
 
     async def run(self, function: Callable[[*Args], R], *args: *Args) -> R:
         """Call a module-level function in a worker. Raises what it raised, `TooCostly` or `Busy`."""
-        result: R = unwrap(await self._schedule((function, args)))
+        with tracing.span(f"job {function.__name__.lstrip('_')}"):
+            # Each caller unpickles a result of its own, which it is free to change.
+            result: R = unwrap(await self._share((function, args)))
         return result
 
     def close(self) -> None:
@@ -79,6 +104,28 @@ class Workers:
             self._pop_idle().stop()
         for child in self._working:
             child.process.kill()
+
+    async def _share(self, job: Job) -> bytearray:
+        key = sha256(frame(job)).digest()
+        if key not in self._runs:
+            self._runs[key] = _Run(asyncio.create_task(self._retry(job)))
+        run = self._runs[key]
+        run.callers += 1
+        try:
+            return await asyncio.shield(run.task)
+        finally:
+            run.callers -= 1
+            if not run.callers:
+                del self._runs[key]
+                run.task.cancel()
+
+    async def _retry(self, job: Job) -> bytearray:
+        for attempt in range(1, ATTEMPTS + 1):
+            try:
+                return await self._schedule(job)
+            except ChildLost:
+                log.warning("An analysis worker was killed or starved, in attempt %d of %d", attempt, ATTEMPTS)
+        raise ChildLost
 
     async def _schedule(self, job: Job) -> bytearray:
         async with AsyncExitStack() as quick:
@@ -118,17 +165,16 @@ class Workers:
     async def _attempt(self, child: Child, message: bytes) -> bytearray:
         self._working.add(child)
         try:
-            async with asyncio.timeout(self._limits.seconds):
+            async with asyncio.timeout(self._limits.wall_seconds):
                 await asyncio.get_running_loop().sock_sendall(child.channel, message)
                 (size,) = LENGTH.unpack(await _read(child, LENGTH.size))
                 outcome = await _read(child, size)
-        except BaseException as error:
+        except (TimeoutError, ConnectionError):
+            status = await asyncio.shield(asyncio.to_thread(child.stop))
+            self._refuse_if_closed()
+            raise self._limits.error_for(status) from None
+        except BaseException:
             _stop_in_background(child)
-            if isinstance(error, TimeoutError):
-                raise self._limits.overran() from None
-            if isinstance(error, ConnectionError):
-                self._refuse_if_closed()
-                raise self._limits.crashed() from None
             raise
         finally:
             self._working.discard(child)

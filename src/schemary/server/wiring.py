@@ -25,6 +25,7 @@ from schemary.registry.engine.encryption import Encryption
 from schemary.registry.engine.node import Node
 from schemary.registry.engine.rows import Tables
 from schemary.registry.wiring import WIRING
+from schemary.runtime import tracing
 from schemary.runtime.server_settings import Settings
 from schemary.runtime.vault import Vault
 from schemary.runtime.workers import Workers
@@ -32,6 +33,7 @@ from schemary.server.demo.stock import stocked
 from schemary.server.jobs.alerts import Monitor
 from schemary.server.jobs.encryption import encrypt_stored_secrets
 from schemary.server.jobs.webhooks import WebhookSender
+from schemary.server.siblings import Siblings
 from schemary.store.log import Store
 from schemary.store.sqlite import SqliteStore
 from schemary.store.urls import store_at
@@ -41,6 +43,7 @@ from schemary.web.auth.authenticator import Authenticator
 from schemary.web.auth.origins import Origins
 from schemary.web.auth.proxies import TrustedProxies
 from schemary.web.limits.bodies import BodyReader
+from schemary.web.limits.connections import keep_files_spare
 from schemary.web.limits.slow_readers import drop_stalled_clients
 from schemary.web.metrics import Metrics
 from schemary.web.request import Services
@@ -51,7 +54,7 @@ log = logging.getLogger(__name__)
 Job = Callable[[], Coroutine[Any, Any, None]]
 
 
-def build(settings: Settings) -> App:
+def build(settings: Settings, siblings: Siblings | None = None) -> App:
     store = store_at(settings.store_url)
     vault = _vault(settings, store)
     tables = Tables(WIRING.tables.backup, Encryption(vault, key_is_lost=settings.secret_key_lost))
@@ -70,6 +73,7 @@ def build(settings: Settings) -> App:
         partial(encrypt_stored_secrets, node, audit_seconds=retention),
         bodies.sweep,
         partial(drop_stalled_clients, settings.port, settings.body_seconds),
+        partial(keep_files_spare, settings.port),
         sender.run,
         monitor.run,
     ]
@@ -84,10 +88,12 @@ def build(settings: Settings) -> App:
         origins=Origins(settings.host, settings.allowed_hosts, settings.public_url),
         proxies=TrustedProxies(settings.trusted_proxies) if settings.trusted_proxies else None,
         bodies=bodies,
-        lifespan=partial(_running, node, jobs, demo=settings.demo),
+        lifespan=partial(_running, node, jobs, siblings, demo=settings.demo),
         log_requests=settings.log_requests,
     )
-    metrics: Metrics = Metrics(node, app.router, worker=str(os.getpid()) if settings.workers > 1 else None)
+    metrics: Metrics = Metrics(node, app.router, others=siblings.reports if siblings else None)
+    if siblings:
+        jobs.append(partial(siblings.answer, metrics.report))
 
     @cache
     def console() -> Asgi:
@@ -109,8 +115,8 @@ def _vault(settings: Settings, store: Store) -> Vault:
 
 
 @asynccontextmanager
-async def _running(node: Node, jobs: list[Job], *, demo: bool) -> AsyncIterator[None]:
-    tasks = [asyncio.create_task(_vital(job)) for job in jobs]
+async def _running(node: Node, jobs: list[Job], siblings: Siblings | None, *, demo: bool) -> AsyncIterator[None]:
+    tasks = [asyncio.create_task(_vital(job, siblings)) for job in jobs]
     _notice_stop_signals(node)
     async with stocked(node) if demo else nullcontext():
         yield
@@ -118,6 +124,7 @@ async def _running(node: Node, jobs: list[Job], *, demo: bool) -> AsyncIterator[
         task.cancel()
     await asyncio.gather(*tasks, return_exceptions=True)
     await node.close()
+    tracing.stop()
 
 
 def _notice_stop_signals(node: Node) -> None:
@@ -131,10 +138,12 @@ def _notice_stop_signals(node: Node) -> None:
         signal.signal(number, partial(notice, signal.getsignal(number)))
 
 
-async def _vital(job: Job) -> None:
+async def _vital(job: Job, siblings: Siblings | None) -> None:
     """Without one of its background jobs a server would go wrong quietly, so it stops instead."""
     try:
         await job()
     except Exception as error:
         log.critical("Stopping: %s", error, exc_info=not isinstance(error, SchemaryError))
+        if siblings:
+            siblings.stop_all()
         os._exit(1)

@@ -1,8 +1,11 @@
 """Prometheus metrics. Requests only bump plain counters; they are put into shape when someone scrapes."""
 
+import os
+import pickle
 import time
-from collections.abc import Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from itertools import accumulate
+from typing import NamedTuple
 
 from prometheus_client import REGISTRY, Counter, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
@@ -14,20 +17,38 @@ BUCKETS = (0.0001, 0.00025, 0.001, 0.0025, 0.01, 0.025, 0.1, 0.25, 1.0, 2.5, 10.
 REFUSALS = Counter("schemary_refusals", "Requests that the access rules refused.")
 
 
+class _Collected(NamedTuple):
+    families: list[Metric]
+
+    def collect(self) -> list[Metric]:
+        return self.families
+
+
 class Metrics:
-    """A collector for one process. With several, each series carries its process's ID as `worker`."""
+    """With several processes, a scrape has the series of all, each with its process's ID as `worker`."""
 
-    def __init__(self, node: Node, router: Router, *, worker: str | None) -> None:
-        self._node, self._router, self._worker = node, router, worker
+    def __init__(self, node: Node, router: Router, *, others: Callable[[], Awaitable[list[bytes]]] | None) -> None:
+        """`others` fetches the `report` of each other process."""
+        self._node, self._router, self._others = node, router, others
 
-    def render(self) -> bytes:
-        return generate_latest(self)
+    async def render(self) -> bytes:
+        families = {family.name: family for family in self._collect()}
+        for report in await self._others() if self._others else ():
+            for family in pickle.loads(report):
+                if families.setdefault(family.name, family) is not family:
+                    families[family.name].samples += family.samples
+        return generate_latest(_Collected(list(families.values())))
 
-    def collect(self) -> Iterator[Metric]:
+    def report(self) -> bytes:
+        return pickle.dumps(list(self._collect()))
+
+    def _collect(self) -> Iterator[Metric]:
         for family in (*self._requests(), *self._registry(), *REGISTRY.collect()):
-            if self._worker:
-                family.samples = [s._replace(labels=s.labels | {"worker": self._worker}) for s in family.samples]
-            yield family
+            # A copy, since some collectors hand out the same family each time.
+            own = Metric(family.name, family.documentation, family.type, family.unit)
+            worker = {"worker": str(os.getpid())} if self._others else {}
+            own.samples = [sample._replace(labels=sample.labels | worker) for sample in family.samples]
+            yield own
 
     def _requests(self) -> Iterator[Metric]:
         names = ["api", "method", "route"]

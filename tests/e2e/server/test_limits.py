@@ -130,18 +130,31 @@ def test_a_schema_file_may_have_16_megabytes(tmp_path):
     assert "limit of 16 MB" in run("sample", write(tmp_path / "a.avsc", '"int"'.ljust((16 << 20) + 1))).output
 
 
-def test_requests_past_the_workers_queue_get_503(empty_api):
+def statuses_at_once(api, path, schemas):
     """They all arrive while the first worker processes are still starting."""
-    empty_api.register("s", '"int"')
-    body = json.dumps({"schema": '"string"'})
-    request = "POST /compatibility/subjects/s/versions?explain=true HTTP/1.1\r\nHost: localhost\r\n"
-    request += f"Content-Length: {len(body)}\r\n\r\n{body}"
     with ExitStack() as stack:
-        address = "127.0.0.1", int(empty_api.url.rpartition(":")[2])
-        clients = [stack.enter_context(socket.create_connection(address, timeout=60)) for _ in range(400)]
-        for client in clients:
-            client.sendall(request.encode())
-        statuses = Counter(client.recv(12)[-3:] for client in clients)
+        address = "127.0.0.1", int(api.url.rpartition(":")[2])
+        clients = [stack.enter_context(socket.create_connection(address, timeout=60)) for _ in schemas]
+        for client, schema in zip(clients, schemas, strict=True):
+            body = json.dumps({"schema": schema})
+            client.sendall(
+                f"POST {path} HTTP/1.1\r\nHost: localhost\r\nContent-Length: {len(body)}\r\n\r\n{body}".encode()
+            )
+        return Counter(client.recv(12)[-3:] for client in clients)
+
+
+def test_500_clients_with_one_large_schema_take_one_place_in_the_workers_queue(empty_api):
+    schema = record("Wide", *(f"field_{number}" for number in range(2000)))
+    assert len(schema) > 82_000
+    assert statuses_at_once(empty_api, "/subjects/s/versions", [schema] * 500) == {b"200": 500}
+
+
+def test_requests_past_the_workers_queue_get_503(empty_api):
+    empty_api.register("s", '"int"')
+    schemas = [record(f"R{number}") for number in range(400)]
+    statuses = statuses_at_once(empty_api, "/compatibility/subjects/s/versions?explain=true", schemas)
     assert statuses.keys() == {b"200", b"503"}
     assert statuses[b"200"] > 256
-    assert empty_api.send("POST", "/compatibility/subjects/s/versions?explain=true", body.encode()).status == 200
+    assert (
+        empty_api.send("POST", "/compatibility/subjects/s/versions?explain=true", {"schema": schemas[0]}).status == 200
+    )

@@ -50,7 +50,7 @@ def version_in(request: Request) -> int:
     number = LATEST if text.strip().lower() == "latest" else as_integer(text.strip())
     if number is None or not (number == LATEST or 0 < number <= MAX_NUMBER):
         raise InvalidVersion(
-            f"The version '{text}' is not valid. A version is a number from 1 to {MAX_NUMBER}, or \"latest\"."
+            f"'{text}' is not a valid version id. A version is a number from 1 to {MAX_NUMBER}, or \"latest\"."
         )
     return number
 

@@ -1,7 +1,7 @@
 """Probes, metrics and the OpenAPI document."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from typing import Any
 
 from schemary.registry.engine.transaction import Transaction
@@ -13,7 +13,7 @@ from schemary.web.routes import OPEN, SIGNED_IN, Routes
 BEHIND_SECONDS = 3
 
 
-def operations(metrics: Callable[[], bytes], openapi: Callable[[], dict[str, Any]]) -> Routes:
+def operations(metrics: Callable[[], Awaitable[bytes]], openapi: Callable[[], dict[str, Any]]) -> Routes:
     routes = Routes()
 
     @routes.add("GET", "/health/live", OPEN, reply=dict[str, str], freshness="none")
@@ -33,9 +33,9 @@ def operations(metrics: Callable[[], bytes], openapi: Callable[[], dict[str, Any
         return {"status": "ready"}
 
     @routes.add("GET", "/metrics", OPEN, reply=bytes, freshness="none")
-    def get_metrics(tx: Transaction, request: Request) -> Reply:
+    async def get_metrics(tx: Transaction, request: Request) -> Reply:
         """Get metrics for Prometheus. They name no subject and no user."""
-        return Reply(metrics(), "text/plain; version=0.0.4; charset=utf-8")
+        return Reply(await metrics(), "text/plain; version=0.0.4; charset=utf-8")
 
     @routes.add("GET", "/openapi.json", SIGNED_IN, reply=dict[str, Any])
     def get_openapi(tx: Transaction, request: Request) -> dict[str, Any]:

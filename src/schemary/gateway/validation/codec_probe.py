@@ -11,7 +11,7 @@ from time import monotonic
 from schemary.formats.errors import FormatError
 from schemary.formats.source import Source, is_costly
 from schemary.runtime.cache import SizedCache
-from schemary.runtime.isolation import TooCostly, run_isolated
+from schemary.runtime.isolation import Busy, TooCostly, run_isolated
 
 _SECONDS, _SECONDS_PER_CHARACTER = 1.0, 2e-6
 """Of processor time. Ordinary schemas take about a third of the second figure."""
@@ -39,7 +39,7 @@ class CodecProbe:
         async with self._one_at_a_time:
             try:
                 await asyncio.to_thread(run_isolated, _build_within, source, allowed)
-            except TooCostly:
+            except (TooCostly, Busy):
                 return False
         return True
 

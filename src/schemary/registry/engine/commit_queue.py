@@ -6,6 +6,7 @@ first, the whole batch is decided again. Refusals wait for the commit too, since
 """
 
 import asyncio
+import logging
 import time
 from collections import deque
 from collections.abc import Callable
@@ -20,17 +21,22 @@ from schemary.registry.engine.state import State
 from schemary.registry.engine.transaction import Transaction
 from schemary.registry.engine.write_lease import WriteLease
 from schemary.registry.errors import NotReady
-from schemary.store.errors import Conflict, Full, PositionLost, TooLarge
+from schemary.runtime import tracing
+from schemary.runtime.logs import Outage
+from schemary.store.errors import Conflict, Full, PositionLost, StoreError, TooLarge
+
+log = logging.getLogger(__name__)
 
 MAX_BATCH = 256
 
 
 class _Write:
-    __slots__ = ("decide", "error", "future", "offload", "result", "transaction")
+    __slots__ = ("decide", "error", "future", "offload", "result", "span", "transaction")
 
     def __init__(self, transaction: Transaction, decide: Callable[[Transaction], Any], *, offload: bool) -> None:
         self.transaction, self.decide, self.offload = transaction, decide, offload
         self.future: asyncio.Future[Any] = asyncio.get_running_loop().create_future()
+        self.span = tracing.current_span()
         self.result: Any = None
         self.error: Exception | None = None
 
@@ -40,6 +46,7 @@ class CommitQueue:
         self.commits = self.conflicts = 0
         self._replica = replica
         self._lease = WriteLease(replica)
+        self._outage = Outage(log, began="Writes to the store are failing", ended="The store takes writes again")
         self._waiting: deque[_Write] = deque()
         self._draining: asyncio.Task[None] | None = None
 
@@ -66,8 +73,11 @@ class CommitQueue:
 
     async def _settle(self, batch: list[_Write]) -> None:
         try:
-            await self._commit(batch)
+            with tracing.span("commit", on_behalf_of=(write.span for write in batch)):
+                await self._commit(batch)
         except Exception as error:
+            if isinstance(error, StoreError) and not isinstance(error, TooLarge):
+                self._outage.failed(error)
             if isinstance(error, TooLarge | Full) and len(batch) > 1:
                 for write in batch:
                     await self._settle([write])
@@ -108,6 +118,7 @@ class CommitQueue:
                     await self._lease.claim(0.05 + 3 * (time.monotonic() - began), deadline)
                 continue
             self.commits += 1
+            self._outage.succeeded()
             # Otherwise a confirmation has read the commit back already.
             if replica.position == base:
                 replica.advance(changes, position)

@@ -16,7 +16,7 @@ from schemary.registry.engine.replica import Replica
 from schemary.registry.engine.state import Wiring
 from schemary.registry.engine.transaction import NeedsQueue, NeedsWorker, Transaction
 from schemary.registry.errors import NotReady
-from schemary.runtime.workers import Workers
+from schemary.runtime.workers import Busy, Workers
 from schemary.store.errors import StoreError, Unavailable
 from schemary.store.log import Store
 
@@ -95,6 +95,9 @@ class Node:
     async def _work(self, need: NeedsWorker) -> object:
         try:
             return await self.workers.run(need.function, *need.arguments)
+        except Busy:
+            # It says nothing about the schema, so no decision may take it for the job's result.
+            raise
         except SchemaryError as error:
             return error
 

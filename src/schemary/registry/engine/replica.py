@@ -13,6 +13,7 @@ from schemary.registry.engine import epochs
 from schemary.registry.engine.rows import Change, to_record
 from schemary.registry.engine.state import State, Wiring
 from schemary.registry.errors import NotReady
+from schemary.runtime.logs import Outage
 from schemary.store.errors import Conflict, PositionLost, StoreError, Unusable
 from schemary.store.log import START, Position, Record, Store
 
@@ -38,6 +39,7 @@ class Replica:
         self.advanced = asyncio.Event()
         """Set, and replaced, whenever the state changes."""
         self._opened = False
+        self._outage = Outage(log, began="Cut off from the store", ended="Up to date with the store")
         self._waiting: list[asyncio.Future[None]] = []
         self._confirming: asyncio.Task[None] | None = None
 
@@ -91,6 +93,8 @@ class Replica:
         if not waiter.done():
             reason = "is not answering" if self.loaded else "is still being loaded"
             self.trouble = self.trouble or StoreError(f"The store {reason}.")
+            if self.loaded or not self._opened:
+                self._outage.failed(self.trouble)
             waiter.set_exception(NotReady(str(self.trouble)))
 
     async def _confirm_all(self) -> None:
@@ -108,10 +112,10 @@ class Replica:
         self._confirming = None
 
     def _note(self, trouble: StoreError | None) -> None:
-        if trouble and not self.trouble and not isinstance(trouble, Unusable):
-            log.warning("Cut off from the store: %s", trouble)
-        elif self.trouble and not trouble:
-            log.info("Up to date with the store")
+        if trouble is None:
+            self._outage.succeeded()
+        elif not isinstance(trouble, Unusable):
+            self._outage.failed(trouble)
         self.trouble = trouble
 
     async def _try_to_catch_up(self) -> StoreError | None:
