@@ -16,6 +16,7 @@ from starlette.responses import HTMLResponse, Response
 from schemary.client.registry import RegistryClient
 from schemary.console.backends.local_transport import LocalTransport
 from schemary.console.forms.fields import Fields
+from schemary.console.grants import Grants
 from schemary.console.live_warnings import LiveWarning
 from schemary.console.rendering.templating import TEMPLATES
 from schemary.console.urls import url
@@ -68,6 +69,10 @@ class PageRequest:
 
     def may(self, grant: Grant) -> bool:
         return grant in self._granted.grants
+
+    @property
+    def grants(self) -> Grants:
+        return Grants(self.caller, self._granted, self.decide)
 
     def require(self, grant: Grant) -> None:
         if not self.may(grant):

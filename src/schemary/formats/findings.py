@@ -42,6 +42,15 @@ class Position(Struct, omit_defaults=True, frozen=True, kw_only=True):
     """A JSON Pointer into that file. One that leads nowhere stands for the last value on its way."""
 
 
+class TextEdit(Struct, frozen=True, order=True):
+    """A replacement in the candidate's text."""
+
+    offset: int
+    """From 0, in characters. A byte order mark does not count."""
+    old: str
+    new: str
+
+
 class Finding(Struct, omit_defaults=True, kw_only=True):
     kind: str
     """Confluent's name for the difference, where it has one."""
@@ -57,6 +66,8 @@ class Finding(Struct, omit_defaults=True, kw_only=True):
     """The edit to the candidate that would pass."""
     patch: list[dict[str, Any]] | None = None
     """That edit as a JSON Patch (RFC 6902) on the candidate, where the schema is JSON and the edit is definite."""
+    edits: list[TextEdit] | None = None
+    """That edit as replacements in the candidate's text, where the schema is Protobuf and the edit is definite."""
     example: Example | None = None
     no_example: str | None = None
     """Why there is no example, when one was asked for."""

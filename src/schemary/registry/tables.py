@@ -29,6 +29,7 @@ from schemary.registry.security.roles import Role
 from schemary.registry.security.sessions import ConsoleSession
 from schemary.registry.security.users import Token, User
 from schemary.registry.subjects.associations import Association
+from schemary.registry.subjects.comments import CommentedText
 from schemary.registry.topics.settings import Topic
 from schemary.registry.topics.sightings import Sighting
 
@@ -37,6 +38,7 @@ TABLES = Tables(
         # Subjects
         Content: Backup.DATA,
         Version: Backup.DATA,
+        CommentedText: Backup.DATA,
         RetiredId: Backup.DATA,
         RetiredGlobalId: Backup.DATA,
         Context: Backup.DATA,

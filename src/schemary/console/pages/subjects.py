@@ -4,11 +4,13 @@ from msgspec.structs import replace
 from starlette.responses import Response
 
 from schemary.api.search import SearchQuery
+from schemary.console.backends.interface import Backend
 from schemary.console.backends.selection import backend_of
 from schemary.console.rendering.paging import PAGE, Paging
 from schemary.console.request import PageRequest
 from schemary.console.routing import Pages
 from schemary.console.urls import url
+from schemary.model import names
 
 pages = Pages()
 
@@ -23,6 +25,12 @@ def start(request: PageRequest) -> Response:
     return request.redirect(
         request.link("topics") if request.may("read") else url("connections", request.connection.name)
     )
+
+
+def _why_not_add(request: PageRequest, backend: Backend) -> str:
+    if request.connection.own_registry:
+        return "This needs write on a subject, which you do not have."
+    return backend.why_not("write", None)
 
 
 @pages.get("/c/{connection}/subjects")
@@ -42,12 +50,14 @@ def subjects(request: PageRequest) -> Response:
     paging = Paging.of(results.total, page)
     if paging.page != page:
         results = backend.search(replace(search, offset=paging.rows.start))
+    in_context = search.context in results.contexts and search.context != names.DEFAULT_CONTEXT
+    scope = names.qualify(search.context) if in_context else ""
     return request.render(
         "subjects/list.html",
         search=search,
         results=results,
         paging=paging,
-        effective_settings=backend.effective_settings(""),
-        # A user who may not write to every subject may still write to some.
-        cannot_add="" if request.connection.own_registry else backend.why_not("write", None),
+        effective_settings=backend.effective_settings(scope),
+        scope=scope,
+        cannot_add="" if request.grants.add_a_subject() else _why_not_add(request, backend),
     )

@@ -3,6 +3,7 @@
 import time
 from datetime import UTC, datetime
 
+import msgspec
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
@@ -51,6 +52,7 @@ TEMPLATES.globals |= {"url": url, "asset": asset_url, "icon": _icon, "Highlighte
 TEMPLATES.filters |= {
     "ago": lambda milliseconds: _moment(milliseconds, relative=True),
     "as_content": as_content,
+    "compact_json": lambda value: msgspec.json.encode(value).decode(),
     "counted": counted,
     "highlighted": highlighted,
     "moment": _moment,

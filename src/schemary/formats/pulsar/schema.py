@@ -68,7 +68,8 @@ class PulsarSchema(Schema):
             history = [(0, earlier._sides[name].parse())]
             found = judge(side.parse(), history, direction.upper(), lenient=lenient, explain=explain)
             for finding in (*found.findings, *found.warnings):
-                finding.path, finding.patch, finding.position = f"{name}.{finding.path}".rstrip("."), None, None
+                finding.path = f"{name}.{finding.path}".rstrip(".")
+                finding.patch = finding.edits = finding.position = None
                 finding.message = f"In the {name}: {finding.message}"
             result.findings += found.findings
             result.warnings += found.warnings

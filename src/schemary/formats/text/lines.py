@@ -44,6 +44,16 @@ class Lines:
         return self.at(offset)
 
 
+def indent_at(text: str, offset: int) -> str:
+    """Of the line that a character is on."""
+    line = text[text.rfind("\n", 0, offset) + 1 : offset]
+    return line[: len(line) - len(line.lstrip(" \t"))]
+
+
+def line_break(text: str) -> str:
+    return "\r\n" if text.endswith("\r", 0, max(text.find("\n"), 0)) else "\n"
+
+
 def _json_tree(text: str) -> tuple[int, int, Callable[[int], Members]] | None:
     """A node is the offset of a value."""
     start = _after(_SPACE, text, 0)
@@ -51,10 +61,10 @@ def _json_tree(text: str) -> tuple[int, int, Callable[[int], Members]] | None:
         _, end = _skip(text, start)
     except (ValueError, RecursionError):
         return None
-    return None if text[end:].strip() else (start, start, cache(partial(_json_members, text)))
+    return None if text[end:].strip() else (start, start, cache(partial(json_members, text)))
 
 
-def _json_members(text: str, start: int) -> Members:
+def json_members(text: str, start: int) -> Members:
     members: Members = {}
     if text[start] not in "{[":
         return members

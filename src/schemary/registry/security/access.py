@@ -10,7 +10,7 @@ from schemary.registry.engine.caller import Action, Caller, ResourceType
 from schemary.registry.engine.schema_rows import Setting
 from schemary.registry.engine.state import State
 from schemary.registry.errors import Forbidden
-from schemary.registry.security.acls import Acl, CallerAcls
+from schemary.registry.security.acls import BY_PRINCIPAL, Acl, CallerAcls
 from schemary.registry.security.roles import Role, principals_of
 
 log = logging.getLogger(__name__)
@@ -60,6 +60,14 @@ def allows(state: State, caller: Caller, action: Action, subject: str | None, *,
         if len(subject or "") <= _LONGEST_REMEMBERED:
             judge.answers[caller, action, subject] = answer
     return answer or not (strictly or judge.enforcing)
+
+
+def allows_some(state: State, caller: Caller, action: Action) -> bool:
+    """Whether there is a subject, existing or not, that the caller may do this to."""
+    principals = principals_of(state, f"User:{caller.principal}", caller.groups)
+    named = {acl.resource for principal in principals for acl in state.find(BY_PRINCIPAL, principal)}
+    # The longer name stands for the rest of a prefix, or of all subjects.
+    return any(allows(state, caller, action, name) for each in {"", *named} for name in (each or "*", each + "?"))
 
 
 def require(state: State, caller: Caller, action: Action, subject: str | None, alias: str | None = None) -> None:

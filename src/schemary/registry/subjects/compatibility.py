@@ -51,13 +51,14 @@ def check_level(tx: Transaction, new: Admission) -> Comparison | None:
     result = analysis.compared(
         tx, source, history, level, validate=new.validate, lenient=lenient, explain=new.explain, severities=own
     )
-    if result.findings and written is not None and written != source.text:
+    is_shown = result.findings or (new.explain and result.warnings)
+    if is_shown and written is not None and written != source.text:
         # Positions and patches are of use only in the text that the author has.
         source = Source(source.format, written, source.references)
         as_written = analysis.compared(
             tx, source, history, level, validate=False, lenient=lenient, explain=new.explain, severities=own
         )
-        result = as_written if as_written.findings else result
+        result = as_written if bool(as_written.findings) == bool(result.findings) else result
     if (result.findings or result.warnings) and not tx.caller.unrestricted:
         theirs = [each for version in needed for each in state.content(version).references]
         involved = reached(state, names.context_of(new.subject), [*new.candidate.references, *theirs])

@@ -11,7 +11,7 @@ from schemary.model.contracts import MAX_NUMBER
 from schemary.registry.engine.schema_rows import LATEST, Config, Content, Version
 from schemary.registry.engine.transaction import Transaction
 from schemary.registry.errors import InvalidVersion, NotPermitted
-from schemary.registry.subjects import admission, analysis, deleting, queries
+from schemary.registry.subjects import admission, analysis, comments, deleting, queries
 from schemary.registry.subjects.allocation import Details, next_number, place, store_version
 from schemary.registry.subjects.hooks import hooks_of
 from schemary.registry.subjects.inheritance import config_for, mode_for, require_writable
@@ -46,7 +46,7 @@ def register(
     if proposal.id is not None:
         return _import(tx, subject, proposal, details, verbatim=verbatim)
     if not repeat and (known := _known(tx, subject, proposal, config)):
-        return known
+        return _sent_again(tx, known, proposal, upload=upload)
     names.checked_subject(subject)
     require_writable(tx.state, subject)
     if (mode := mode_for(tx.state, subject)) != "READWRITE":
@@ -57,7 +57,7 @@ def register(
     normalize = proposal.normalize or bool(config.normalize)
     candidate = prepared(tx, subject, proposal, normalize=normalize, deleted=False)
     if not repeat and proposal.version is None and (known := find(tx, candidate, versions)):
-        return known
+        return _sent_again(tx, known, proposal, upload=upload)
     if candidate.problem and config.validate_new_schemas is not False:
         raise InvalidSchema(*candidate.problem.args)
 
@@ -72,10 +72,17 @@ def register(
     if proposal.version not in (None, LATEST, number):
         raise InvalidSchema(f"the next version of subject '{subject}' is {number}, not {proposal.version}")
     version = store_version(tx, subject, candidate, details, number=number)
+    comments.keep(tx, version, proposal.text)
     for store in hooks_of(tx).after_register:
         store(tx, new, version)
     if not repeat:
         deleting.erase_superseded(tx, version)
+    return version
+
+
+def _sent_again(tx: Transaction, version: Version, proposal: Proposal, *, upload: bool) -> Version:
+    if upload:
+        comments.revise(tx, version, proposal.text)
     return version
 
 
@@ -132,6 +139,7 @@ def _import(tx: Transaction, subject: str, proposal: Proposal, details: Details,
     if number is not None and not 0 < number <= MAX_NUMBER:
         raise InvalidVersion(f"The version {number} is not valid: it has to be from 1 to {MAX_NUMBER}")
     version = store_version(tx, subject, candidate, details, number=number or next_number(tx, subject), id=proposal.id)
+    comments.keep(tx, version, proposal.text)
     if not verbatim:
         deleting.erase_superseded(tx, version)
     return version

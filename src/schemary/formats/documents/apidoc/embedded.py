@@ -153,7 +153,7 @@ class Embedded:
             word, space, rest = _reworded(finding.message, use).partition(" ")
             message = f"In {what}, {word.lower() if word.istitle() and word.isalpha() else word}{space}{rest}"
             # A patch addresses the schema that was cut out, not the document.
-            adopted = replace(finding, path=path, direction=report.direction, message=message, patch=None)
+            adopted = replace(finding, path=path, direction=report.direction, message=message, patch=None, edits=None)
             adopted.hint = _reworded(finding.hint, use)
             if report.explain and not (adopted.example or adopted.no_example):
                 adopted.no_example = f"Only the first {MAX_EXAMPLES} findings get examples."

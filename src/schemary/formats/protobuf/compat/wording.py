@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from schemary.formats.findings import Direction, Finding
 from schemary.formats.protobuf.compat.catalog import Catalog
 from schemary.formats.protobuf.compat.changes import Change
+from schemary.formats.protobuf.compat.fixes import Fixes
 from schemary.formats.protobuf.compat.positions import Positions
 from schemary.formats.protobuf.compat.words import ENUM_WORDS, FORWARD_KINDS, LEFT_ONEOF, WORDS, Words
 from schemary.formats.protobuf.syntax import behaviour
@@ -89,6 +90,7 @@ class Wording:
         self._history, self._candidate, self._direction = history, candidate, direction
         self._forward = direction == "forward"
         self._positions = Positions(candidate, writes=self._forward)
+        self._fixes = Fixes(candidate, writes=self._forward)
         self._free: dict[str, Iterator[int]] = {}
 
     def finding(self, change: Change, earlier: Catalog) -> Finding:
@@ -96,6 +98,7 @@ class Wording:
         if change.kind == "ONEOF_FIELD_REMOVED" and change.read:
             words = LEFT_ONEOF
         facts = self._facts(change, words, earlier)
+        free = facts.get("free")
         return Finding(
             kind=FORWARD_KINDS.get(change.kind, change.kind) if forward else change.kind,
             path=self._path(change),
@@ -103,6 +106,7 @@ class Wording:
             direction=self._direction,
             message=((forward and words.forward) or words.backward).format_map(facts),
             hint=((forward and words.forward_hint) or words.backward_hint).format_map(facts),
+            edits=self._fixes.of(change, words.backward_hint, free if isinstance(free, int) else None) or None,
         )
 
     def _facts(self, change: Change, words: Words, earlier: Catalog) -> dict[str, object]:
@@ -144,7 +148,8 @@ class Wording:
         if words.backward_hint == "{retire}":
             facts["retire"] = f"Give {new.name} a number that no version has used."
             if not new.is_extension:
-                renumbered = new.declared(self._free_number(writer))
+                facts["free"] = free = self._free_number(writer)
+                renumbered = new.declared(free)
                 facts["retire"] = (
                     f"Write `{renumbered}` and keep {new.number} out of use with `reserved {new.number};`."
                 )
