@@ -3,7 +3,7 @@
 They belong to a version and not to a schema ID: subjects that share a schema may describe it in their own words.
 """
 
-from schemary.formats.protobuf.comments import has_comments
+from schemary.formats.protobuf.syntax.comments import has_comments
 from schemary.registry.engine.rows import Attachment
 from schemary.registry.engine.schema_rows import Version
 from schemary.registry.engine.state import State
