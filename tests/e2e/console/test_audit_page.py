@@ -54,7 +54,10 @@ def test_filters_find_old_entries_and_whole_days_in_the_list_and_the_export(tmp_
         assert browser.page.get_by_label("Until time").input_value() == "13:30"
 
 
-def test_other_work_gets_turns_while_the_log_is_read(tmp_path):
+def test_other_work_gets_turns_while_the_log_is_read(tmp_path, monkeypatch):
+    # So that the outcome does not depend on how fast the machine is.
+    monkeypatch.setattr(audit_log, "_BUSY_SECONDS", -1)
+
     async def longest_run(store):
         seen, runs = [], []
 

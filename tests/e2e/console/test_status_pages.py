@@ -47,6 +47,8 @@ def test_a_failing_webhook_is_not_called_sent_and_a_delivery_is_dated(browse, se
     browser, api = browse(server.url), Http(server.url)
     with Receiver(refusals=1000) as receiver:
         api.ok("POST", "/api/v1/webhooks", {"name": "pager", "url": receiver.url, "actions": ["incident."]})
+        browser.open("/alerts")
+        assert "New ones go to pager" in browser.text
         api.ok("PUT", "/mode", {"mode": "READONLY"})
         eventually(lambda: api.get("/api/v1/webhooks")[0].get("failures"), "a failure")
         browser.open("/alerts")

@@ -6,6 +6,7 @@ const controls = () => [...shown.querySelectorAll("a, button, [tabindex]")];
 
 function markUnknown() {
   warning.hidden = false;
+  for (const value of shown.querySelectorAll("[data-now]")) value.textContent = "–";
   for (const badge of shown.querySelectorAll("[data-state] .badge")) {
     Object.assign(badge, { className: "badge", textContent: "Unknown" });
   }

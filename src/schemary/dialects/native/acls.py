@@ -61,7 +61,8 @@ def may(tx: Transaction, request: Request) -> Ruling:
     `group` gives a single sign-on user's groups. Without it, those of the user's console session count.
     """
     who = rulings.Asked(f"User:{tx.caller.principal}", tx.caller.groups, tx.caller.unrestricted)
-    principal, groups = acls.principal_named(request.text("principal") or who.principal), tuple(request.texts("group"))
+    principal = acls.principal_named(request.text("principal") or who.principal)
+    groups = tuple(filter(None, request.texts("group")))
     if principal != who.principal or groups:
         tx.require_admin("describe", "acls")
         authenticator = request.services.authenticator

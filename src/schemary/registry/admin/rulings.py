@@ -42,14 +42,14 @@ class Answer(NamedTuple):
 
 def someone(state: State, principal: str, groups: tuple[str, ...], sign_in: SignIn) -> Asked:
     kind, _, name = principal.partition(":")
+    if kind == "Group":
+        groups = (*groups, name)
     if not (sign_in.passwords or sign_in.single_sign_on):
         user = state.get(User, name) if kind == "User" else None
         remark = "That is for when authentication is on. Now it is off, and anyone may do anything."
         return Asked(principal, groups, bool(user and user.superuser), remark=remark)
     remark = ""
-    if kind == "Group":
-        groups = (*groups, name)
-    elif kind == "User" and name != ANY and not groups:
+    if kind == "User" and name != ANY and not groups:
         if sign_in.passwords and (user := state.get(User, name)):
             return Asked(principal, superuser=user.superuser)
         if not sign_in.single_sign_on:

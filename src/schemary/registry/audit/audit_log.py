@@ -1,6 +1,7 @@
 """Reading the audit log, which stays in the store's journal and never in memory."""
 
 import asyncio
+import time
 from collections.abc import AsyncIterator
 
 import msgspec
@@ -13,6 +14,8 @@ from schemary.registry.engine.transaction import Transaction
 from schemary.store.log import Store
 
 _BATCH = 200
+_BUSY_SECONDS = 0.004
+_PAUSE_SECONDS = 0.001
 _decode = msgspec.json.Decoder(AuditEntry).decode
 
 
@@ -45,14 +48,18 @@ async def entries(
     store: Store, *, after: int = -1, before: int | None = None, newest: bool
 ) -> AsyncIterator[tuple[int, AuditEntry]]:
     """Each entry between two offsets, with its own."""
+    paused_at = time.monotonic()
     while batch := await store.journal(after=after, before=before, limit=_BATCH, newest=newest):
         for offset, value in batch:
             yield offset, _decode(value)
         if len(batch) < _BATCH:
             return
         after, before = (after, batch[-1].offset) if newest else (batch[-1].offset, before)
-        # SQLite answers without ever waiting, so other requests would get no turn until the log's end.
-        await asyncio.sleep(0)
+        # SQLite answers without ever waiting, so other requests would get no turn until the log's end. It takes a
+        # real pause: with sleep(0), some reads still wait for tenths of a second.
+        if time.monotonic() - paused_at > _BUSY_SECONDS:
+            await asyncio.sleep(_PAUSE_SECONDS)
+            paused_at = time.monotonic()
 
 
 async def last_offset(store: Store) -> int:
