@@ -13,8 +13,8 @@ from schemary.registry.engine.audit_entry import AuditEntry
 from schemary.registry.engine.transaction import Transaction
 from schemary.store.log import Store
 
-_BATCH = 200
-_BUSY_SECONDS = 0.004
+_BATCH = 100
+_BUSY_SECONDS = 0.002
 _PAUSE_SECONDS = 0.001
 _decode = msgspec.json.Decoder(AuditEntry).decode
 
