@@ -30,6 +30,7 @@ DOCS = SCRIPTS.parent / "docs"
 SOURCE = SCRIPTS.parent / "src"
 NOTICE = "<!-- Written by scripts/reference.py. -->"
 LIVE_SETTINGS = {
+    "apicurio.rest.deletion.group.enabled": "[Whether one call can erase a group](apicurio.md#deleting-a-group)",
     "freeze_writes": "With true, [every change is refused](backups.md#freezing-writes), in every context.",
     "apicurio_v2_date_format": "[Dates in Apicurio's v2 API](apicurio.md#other-differences-from-apicurio)",
     "enable_schema_id_validation": "[Which topic settings the gateway uses](gateway.md#topic-settings)",

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from schemary.errors import SchemaryError
 from schemary.formats.pulsar.info import SchemaInfo
-from schemary.registry import wiring
+from schemary.registry import live_settings, wiring
 from schemary.registry.apicurio import groups, publishing, removing, states
 from schemary.registry.apicurio.addresses import address
 from schemary.registry.apicurio.rows import NOTHING, About, Branch, Comment, Stamp, VersionNotes
@@ -139,7 +139,7 @@ def test_registering_again_keeps_a_soft_deleted_twin_that_has_something_to_lose(
 
 
 @pytest.mark.parametrize(("where", "by_apicurio"), [(PLACES[0], True), (PLACES[1], True), (PLACES[1], False)])
-def test_one_call_erases_no_group(registry, where, by_apicurio):
+def test_apicurios_setting_lets_one_call_erase_only_a_named_group_of_its_own_artifacts(registry, where, by_apicurio):
     registry.run(allocation.ensure_group, ".", "shop")
     if by_apicurio:
         registry.run(publishing.create, where, "AVRO", NOTHING, publishing.Submission(TEXTS[0]))
@@ -149,6 +149,10 @@ def test_one_call_erases_no_group(registry, where, by_apicurio):
     with pytest.raises(Conflict, match="permanent=true"):
         registry.run(groups.empty, ".", where.group, permanent=False, force=True)
     assert rows_of(registry.state) == before
+    registry.run(live_settings.change, live_settings.GROUP_DELETION, "true")
+    with suppress(Conflict):
+        registry.run(groups.empty, ".", where.group, permanent=False, force=False)
+    assert bool(readable(registry)) != (by_apicurio and where.group == "shop")
 
 
 def test_a_group_with_no_version_is_deleted_without_ado(registry):

@@ -19,7 +19,10 @@ class Choice(NamedTuple):
     why_fixed: str = ""
 
 
+GROUP_DELETION = "apicurio.rest.deletion.group.enabled"
+
 SETTINGS = {
+    GROUP_DELETION: Choice((False, True)),
     "apicurio_v2_date_format": Choice(("iso", "legacy")),
     "enable_schema_id_validation": Choice(get_args(ValidationMode)),
     FREEZE: Choice((False, True)),

@@ -19,6 +19,7 @@ pages = Pages([*admin_access.pages, *admin_topics.pages])
 
 _LIFETIMES = {"30": "30 days", "90": "90 days", "365": "A year", "": "Never"}
 _ABOUT = {
+    "apicurio.rest.deletion.group.enabled": "With true, one call can erase a group that Apicurio's API filled.",
     "apicurio_v2_date_format": "Whether times in Apicurio's v2 API end in Z or, with legacy, in +0000.",
     "enable_schema_id_validation": "Which of a topic's validation settings gateways heed: "
     "Redpanda's and Confluent's, Redpanda's alone, or none.",

@@ -36,7 +36,6 @@ ROLE_MAPPINGS = "/admin/roleMappings", "/admin/roleMappings/{principalId}"
 
 # Scripts turn these on before they delete or edit. Here that is always possible, and grants decide who may.
 _ALWAYS_ON = (
-    "apicurio.rest.deletion.group.enabled",
     "apicurio.rest.deletion.artifact.enabled",
     "apicurio.rest.deletion.artifact-version.enabled",
     "apicurio.rest.mutability.artifact-version-content.enabled",

@@ -5,10 +5,11 @@ from typing import NamedTuple
 from msgspec.structs import asdict
 
 from schemary.model import names
+from schemary.registry import live_settings
 from schemary.registry.apicurio import catalog, removing
 from schemary.registry.apicurio.addresses import check_group
 from schemary.registry.apicurio.errors import InvalidGroupId, Missing, Taken
-from schemary.registry.apicurio.rows import NOTHING, About, GroupNotes, Stamp
+from schemary.registry.apicurio.rows import NOTHING, About, Artifact, GroupNotes, Stamp
 from schemary.registry.engine.schema_rows import Config, Group, Placement, Policy, group_key
 from schemary.registry.engine.state import State
 from schemary.registry.engine.transaction import Transaction
@@ -112,11 +113,18 @@ def delete(tx: Transaction, context: str, name: str, *, permanent: bool, force: 
 
 
 def _require_erasable(tx: Transaction, name: str, subjects: list[str]) -> None:
-    if any(subject in tx.state.subjects for subject in subjects):
-        raise Conflict(
-            f"This would erase every schema in group '{name}', and records that carry their IDs could no longer be "
-            "read. Nothing was deleted. Delete the artifacts one by one, or add permanent=true."
-        )
+    """Apicurio's own setting is enough only for what its own API made, and the default group is everybody's."""
+    state = tx.state
+    if not (filled := [subject for subject in subjects if subject in state.subjects]):
+        return
+    is_own = name != names.DEFAULT_GROUP and all(state.get(Artifact, subject) for subject in filled)
+    if is_own and live_settings.setting(state, live_settings.GROUP_DELETION):
+        return
+    raise Conflict(
+        f"This would erase every schema in group '{name}', and records that carry their IDs could no longer be read. "
+        "Nothing was deleted. Delete the artifacts one by one, or add permanent=true"
+        + (f", or set {live_settings.GROUP_DELETION} to true." if is_own else ".")
+    )
 
 
 def _row(tx: Transaction, context: str, name: str) -> Group:
