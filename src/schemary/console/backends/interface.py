@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from typing import Any, NamedTuple, Protocol
 
-from schemary.api.confluent import SubjectVersion
 from schemary.api.search import SearchQuery, SearchResults
 from schemary.registry.engine.caller import Action
 
@@ -19,6 +18,22 @@ class VersionSummary(NamedTuple):
     by: str = ""
     label: str = ""
     deprecated: bool = False
+
+
+class Referrer(NamedTuple):
+    subject: str
+    version: int
+    deleted: bool
+
+
+class Referrers(NamedTuple):
+    """What refers to a version, and so stands in the way of deleting it."""
+
+    found: list[Referrer]
+    unfetched: int = 0
+    """How many more schemas do, whose versions were not fetched."""
+    hidden: bool = False
+    """Whether any are in subjects that the user may not see."""
 
 
 class EffectiveValue(NamedTuple):
@@ -49,8 +64,11 @@ class Backend(Protocol):
     def with_details(self, subject: str, summaries: Sequence[VersionSummary]) -> list[VersionSummary]:
         """With all that the registry tells of them."""
 
-    def referrers(self, subject: str, version: int) -> tuple[list[SubjectVersion], int]:
-        """And how many more schemas refer to it, whose versions were not fetched."""
+    def referrers(self, subject: str, version: int) -> Referrers:
+        """Soft-deleted ones included."""
+
+    def commented_text(self, subject: str, version: int) -> str | None:
+        """A Protobuf schema as its author wrote it, if it had comments and the registry kept them."""
 
     def effective_settings(self, scope: str) -> EffectiveSettings | None:
         """None if the user may not see it."""

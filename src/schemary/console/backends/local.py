@@ -6,17 +6,16 @@ from typing import Any
 
 from msgspec.structs import asdict
 
-from schemary.api.confluent import SubjectVersion
 from schemary.api.search import SearchQuery, SearchResults
 from schemary.client.search import SearchClient
-from schemary.console.backends.interface import EffectiveSettings, EffectiveValue, VersionSummary
+from schemary.console.backends.interface import EffectiveSettings, EffectiveValue, Referrer, Referrers, VersionSummary
 from schemary.console.request import PageRequest
 from schemary.model import names
 from schemary.model.inheritance import DEFAULT_MODE, merge_severities
 from schemary.registry.engine.caller import Action
-from schemary.registry.engine.schema_rows import Config, Mode, Policy, Scoped, Version
+from schemary.registry.engine.schema_rows import Config, Mode, Policy, Scoped
 from schemary.registry.engine.transaction import Transaction
-from schemary.registry.subjects import configuring, inheritance, queries, references, severities
+from schemary.registry.subjects import comments, configuring, inheritance, queries, references, severities
 
 
 class LocalBackend:
@@ -35,11 +34,18 @@ class LocalBackend:
     def with_details(self, subject: str, summaries: Sequence[VersionSummary]) -> list[VersionSummary]:
         return list(summaries)
 
-    def referrers(self, subject: str, version: int) -> tuple[list[SubjectVersion], int]:
-        def find(tx: Transaction) -> list[Version]:
-            return references.visible_referrers(tx, queries.version(tx, subject, version, deleted=True), deleted=False)
+    def referrers(self, subject: str, version: int) -> Referrers:
+        def find(tx: Transaction) -> Referrers:
+            every = references.referrers(tx.state, queries.version(tx, subject, version, deleted=True), deleted=True)
+            found = [Referrer(v.subject, v.number, v.deleted) for v in every if tx.may("describe", v.subject)]
+            return Referrers(found, hidden=len(found) < len(every))
 
-        return [SubjectVersion(found.subject, found.number) for found in self._decide(find)], 0
+        return self._decide(find)
+
+    def commented_text(self, subject: str, version: int) -> str | None:
+        return self._decide(
+            lambda tx: comments.commented_text(tx.state, queries.version(tx, subject, version, deleted=True))
+        )
 
     def effective_settings(self, scope: str) -> EffectiveSettings | None:
         return self._decide(lambda tx: _effective_settings(tx, scope))

@@ -8,10 +8,10 @@ from typing import Any, TypeVar
 from msgspec import UNSET
 from msgspec.structs import asdict
 
-from schemary.api.confluent import ConfigBody, SubjectVersion
+from schemary.api.confluent import ConfigBody
 from schemary.api.search import SearchQuery, SearchResults, SubjectSummary, is_internal
 from schemary.client.errors import Denied, NotFound, Refused, Unavailable
-from schemary.console.backends.interface import EffectiveSettings, EffectiveValue, VersionSummary
+from schemary.console.backends.interface import EffectiveSettings, EffectiveValue, Referrer, Referrers, VersionSummary
 from schemary.console.backends.remote_audit import audited
 from schemary.console.request import PageRequest
 from schemary.model import inheritance, names
@@ -71,11 +71,20 @@ class RemoteBackend:
         replies = self._each(lambda summary: self._client.version(subject, summary.number, deleted=True), summaries)
         return [summary._replace(id=reply.id, at=reply.ts) for summary, reply in zip(summaries, replies, strict=True)]
 
-    def referrers(self, subject: str, version: int) -> tuple[list[SubjectVersion], int]:
+    def referrers(self, subject: str, version: int) -> Referrers:
         scope = names.context_scope(subject)
-        ids = _if_any(self._client.referenced_by, subject, version) or []
-        found = self._each(lambda id: _if_any(self._client.id_versions, id, subject=scope), ids[:_MOST_REFERRERS])
-        return [holder for holders in found for holder in holders or ()], len(ids) - len(found)
+
+        def holders(id: int) -> list[Referrer]:
+            every = _if_any(self._client.id_versions, id, subject=scope, deleted=True) or []
+            live = _if_any(self._client.id_versions, id, subject=scope) or []
+            return [Referrer(holder.subject, holder.version, holder not in live) for holder in every]
+
+        ids = _if_any(self._client.referenced_by, subject, version, deleted=True) or []
+        found = self._each(holders, ids[:_MOST_REFERRERS])
+        return Referrers([referrer for some in found for referrer in some], len(ids) - len(found), not all(found))
+
+    def commented_text(self, subject: str, version: int) -> str | None:
+        return None
 
     def effective_settings(self, scope: str) -> EffectiveSettings | None:
         try:
