@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cached_property
 from typing import Any
 
 from starlette.responses import Response
@@ -13,6 +14,7 @@ from schemary.console.backends.interface import VersionSummary
 from schemary.console.backends.parsing import changed_fields, page_of_fields
 from schemary.console.backends.selection import backend_of
 from schemary.console.forms import settings as setting_forms
+from schemary.console.rendering.contract_changes import contract_changes
 from schemary.console.rendering.highlighting import MOST_COLOURED, language_of
 from schemary.console.rendering.json_layout import laid_out
 from schemary.console.rendering.paging import PAGE, Paging
@@ -21,7 +23,7 @@ from schemary.console.request import PageRequest
 from schemary.console.routing import Pages, Redirect
 from schemary.formats.diff import Change
 from schemary.formats.errors import FormatError
-from schemary.formats.source import is_costly
+from schemary.formats.source import Source, is_costly
 from schemary.formats.table import FORMATS
 from schemary.model import names
 from schemary.model.contracts import Metadata
@@ -37,6 +39,8 @@ SUBJECT = "/c/{connection}/subjects/{subject}"
 _MOST_LINES = 500_000
 """That are numbered or compared."""
 _LINES_A_PIECE = 500
+_MOST_SUMMARIZED = 500_000
+"""Characters in a version whose changed fields are listed above the lines."""
 _ROWS_A_PAGE, _FIELDS_A_PAGE, _REFERRERS_A_PAGE = 10_000, 2000, 200
 
 
@@ -69,6 +73,17 @@ class OpenedSubject:
     def fetch(self, summary: VersionSummary) -> SchemaReply:
         return self.request.registry.version(self.name, summary.number, deleted=True)
 
+    @cached_property
+    def commented(self) -> str | None:
+        return self.backend.commented_text(self.name, self.shown.number) if self.format == "PROTOBUF" else None
+
+    @property
+    def text(self) -> str:
+        """For people: with its comments, unless the query asks for it as it is stored."""
+        if self.commented and not self.request.query.flag("stored"):
+            return self.commented.removeprefix("\ufeff")
+        return laid_out(self.schema.schema or "")
+
     def why_not(self, action: Action) -> str:
         if self.effective_settings and self.effective_settings.mode.value.startswith("READONLY"):
             return "The subject is in read-only mode."
@@ -86,10 +101,11 @@ class OpenedSubject:
 @pages.get(SUBJECT)
 def schema(request: PageRequest) -> Response:
     subject = OpenedSubject(request)
-    text = laid_out(subject.schema.schema or "")
+    text = subject.text
     metadata = masked(subject.schema.metadata or Metadata())
     language = _language(subject.format, text)
-    return subject.render("schema", pieces=_pieces(_lines(text)), language=language, metadata=metadata)
+    stored = request.query.flag("stored")
+    return subject.render("schema", pieces=_pieces(_lines(text)), language=language, metadata=metadata, stored=stored)
 
 
 def _pieces(lines: list[str]) -> Iterator[tuple[str, str]]:
@@ -111,7 +127,7 @@ def _lines(text: str) -> list[str]:
 @pages.get(f"{SUBJECT}/download")
 def download(request: PageRequest) -> Response:
     subject = OpenedSubject(request)
-    text = laid_out(subject.schema.schema or "")
+    text = subject.text
     extensions = FORMATS[subject.format].extensions if subject.format in FORMATS else ()
     stem = "".join(letter if letter.isascii() and letter.isalnum() else "-" for letter in subject.name).strip("-")
     file = f"{stem[:100]}-v{subject.shown.number}{next(iter(extensions), '.' + language_of('', text))}"
@@ -122,6 +138,9 @@ def download(request: PageRequest) -> Response:
 def compare(request: PageRequest) -> Response:
     subject = OpenedSubject(request)
     earlier = [summary for summary in subject.version_summaries if summary.number < subject.shown.number]
+    if not earlier and len(subject.version_summaries) > 1 and not request.query.integer("from"):
+        following = subject.version_summaries[1].number
+        raise Redirect(subject.link("compare", **{"from": subject.shown.number, "version": following}))
     base = subject.summary(request.query.integer("from") or (earlier or subject.version_summaries)[-1].number)
     old, new = subject.fetch(base), subject.schema
     before, after = (laid_out(reply.schema or "") for reply in (old, new))
@@ -131,8 +150,7 @@ def compare(request: PageRequest) -> Response:
         paging = Paging.of(len(matches), request.query.integer("page"), _ROWS_A_PAGE)
         rows = drawn(matches[paging.rows], lines, others, _language(subject.format, before, after))
         diff = {"rows": rows, "paging": paging, "differs": any(match.changed for match in matches)}
-    also = [part for part in ("references", "metadata", "rule_set") if getattr(old, part) != getattr(new, part)]
-    changes = _changed_fields(request, old, new)
+    changes, also = _changed_fields(request, old, new), contract_changes(old, new)
     return subject.render("compare", base=base, old=old, diff=diff, whole=whole, also=also, changes=changes)
 
 
@@ -140,8 +158,9 @@ def _changed_fields(request: PageRequest, old: SchemaReply, new: SchemaReply) ->
     """A summary above the lines, where it is quick to make."""
     with suppress(FormatError, Refused, TooCostly):
         before, after = request.registry.source(old), request.registry.source(new)
-        if not is_costly(before, after):
-            return request.decide(lambda tx: tx.compute("diff", changed_fields, before, after, costly=False))
+        if max(before.size, after.size) <= _MOST_SUMMARIZED:
+            costly = is_costly(before, after)
+            return request.decide(lambda tx: tx.compute("diff", changed_fields, before, after, costly=costly))
     return []
 
 
@@ -150,6 +169,8 @@ def structure(request: PageRequest) -> Response:
     subject = OpenedSubject(request)
     try:
         source = request.registry.source(subject.schema)
+        if subject.commented:
+            source = Source(source.format, subject.commented, source.references)
         job, costly = (
             (page_of_fields, source, request.query.integer("page"), _FIELDS_A_PAGE),
             is_costly(source),
@@ -164,12 +185,15 @@ def structure(request: PageRequest) -> Response:
 def references(request: PageRequest) -> Response:
     subject = OpenedSubject(request)
     context = names.context_of(subject.name)
-    targets = [(names.within(context, ref.subject), ref.version, ref.name) for ref in subject.schema.references]
-    found, unfetched = subject.backend.referrers(subject.name, subject.shown.number)
-    referrers = sorted((referrer.subject, referrer.version, "") for referrer in found)
+    targets = [
+        (names.within(context, ref.subject), ref.version, "" if ref.name == ref.subject else f"as {ref.name}")
+        for ref in subject.schema.references
+    ]
+    known = subject.backend.referrers(subject.name, subject.shown.number)
+    referrers = sorted((each.subject, each.version, "soft-deleted" if each.deleted else "") for each in known.found)
     paging = Paging.of(len(referrers), request.query.integer("page"), _REFERRERS_A_PAGE)
     return subject.render(
-        "references", targets=targets, referrers=referrers[paging.rows], paging=paging, unfetched=unfetched
+        "references", targets=targets, referrers=referrers[paging.rows], paging=paging, known=known
     )
 
 
