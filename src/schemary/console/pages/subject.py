@@ -192,9 +192,7 @@ def references(request: PageRequest) -> Response:
     known = subject.backend.referrers(subject.name, subject.shown.number)
     referrers = sorted((each.subject, each.version, "soft-deleted" if each.deleted else "") for each in known.found)
     paging = Paging.of(len(referrers), request.query.integer("page"), _REFERRERS_A_PAGE)
-    return subject.render(
-        "references", targets=targets, referrers=referrers[paging.rows], paging=paging, known=known
-    )
+    return subject.render("references", targets=targets, referrers=referrers[paging.rows], paging=paging, known=known)
 
 
 @pages.get(f"{SUBJECT}/usage")
