@@ -5,6 +5,7 @@ from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
+from tests.support.consoles import Visitor
 from tests.support.security import Secured, acl
 
 _READ_PAGE = """async (url) => {
@@ -39,6 +40,7 @@ FEW_GRANTS = {
     "describer": [("DESCRIBE", "*")],
     "reader": [("READ", "orders-value"), ("DESCRIBE", "*")],
     "writer": [("READ", "orders-value"), ("WRITE", "orders-value"), ("READ", "baskets-value")],
+    "owner": [("READ", "*"), ("WRITE", "orders-value"), ("DESCRIBE_CONFIGS", "*")],
     "consumer": [("READ", "local", "CONNECTION"), ("DESCRIBE", "*")],
     "producer": [("WRITE", "local", "CONNECTION"), ("DESCRIBE_CONFIGS", "")],
     "clerk": [("READ", "users", "ADMIN"), ("READ", "audit", "ADMIN")],
@@ -50,6 +52,7 @@ def demo():
     with Secured("--demo") as server:
         for user, grants in FEW_GRANTS.items():
             server.user(user, *[acl(user, *grant) for grant in grants])
+        Visitor(server.url, "admin").ok("/environments", name="staging-of-the-payments-team")
         yield server
 
 

@@ -89,6 +89,13 @@ class OpenedSubject:
             return "The subject is in read-only mode."
         return self.backend.why_not(action, self.name)
 
+    def why_not_update(self) -> str:
+        """Checking or registering a schema needs read on what it refers to."""
+        context, grants = names.context_of(self.name), self.request.grants
+        targets = (names.within(context, reference.subject) for reference in self.schema.references)
+        closed = next((target for target in targets if not grants.open_subject(target)), None)
+        return self.why_not("write") or (f"This needs read on {closed}, which the schema refers to." if closed else "")
+
     def link(self, *tab: str, **query: object) -> str:
         return self.request.link(
             "subjects", self.name, *tab, **{"version": self.request.query.text("version"), **query}

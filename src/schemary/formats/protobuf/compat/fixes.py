@@ -19,7 +19,7 @@ from schemary.formats.protobuf.syntax.tree import (
 )
 from schemary.formats.text.lines import indent_at, line_break
 
-_MOST_FIXED = 200
+MAX_FIXED_FINDINGS = 200
 """Findings of one comparison. A fix can take a pass over its message."""
 _REQUIRED_FIELD = ("REQUIRED_FIELD_ADDED", "REQUIRED_FIELD_REMOVED")
 _REMOVED_CONSTANT = ("ENUM_CONST_REMOVED", "CLOSED_ENUM_CONST_REMOVED")
@@ -42,7 +42,7 @@ class Fixes:
     def of(self, change: Change, hint: str, free: int | None) -> list[TextEdit]:
         """`hint` is the template of the backward hint, and `free` the unused number that it suggests."""
         self._asked += 1
-        if not self._text or change.feature or self._asked > _MOST_FIXED:
+        if not self._text or change.feature or self._asked > MAX_FIXED_FINDINGS:
             return []
         if change.enums and change.kind != "ENUM_REPLACED":
             enum = change.enums[self._new]
