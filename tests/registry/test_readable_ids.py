@@ -159,3 +159,14 @@ def test_a_group_with_no_version_is_deleted_without_ado(registry):
     registry.run(publishing.create, PLACES[1], "AVRO", NOTHING, None)
     registry.run(groups.delete, ".", "shop", permanent=False, force=False)
     assert groups.rows(registry.state, ".") == []
+
+
+@pytest.mark.parametrize(("comment", "left"), [("// Kept\n", [2]), ("// Other\n", [1, 2])])
+def test_a_twin_is_kept_for_its_protobuf_comments_only_if_they_would_be_lost(registry, comment, left):
+    def register(comment):
+        registry.run(registering.register, "s", Proposal(f'syntax = "proto3";\n{comment}message M {{}}', "PROTOBUF"))
+
+    register("// Kept\n")
+    registry.soft_delete("s")
+    register(comment)
+    assert registry.numbers("s") == left

@@ -104,7 +104,7 @@ def erase_superseded(tx: Transaction, version: Version) -> None:
     """
     same = [v for v in tx.state.subjects[version.subject] if v.id == version.id and v.number < version.number]
     for old in same:
-        if not old.deleted or _has_own_data(tx, old):
+        if not old.deleted or _has_own_data(tx, old, version):
             continue
         try:
             _require_allowed(tx, Deletion({old.subject: [old]}, permanent=True, superseded=True), force=False)
@@ -113,10 +113,12 @@ def erase_superseded(tx: Transaction, version: Version) -> None:
         _delete(tx, "version", [old], permanent=True)
 
 
-def _has_own_data(tx: Transaction, version: Version) -> bool:
-    return bool(_attachments(tx, version.subject, version.number)) or any(
-        is_used(tx.state, version) for is_used in hooks_of(tx).version_in_use
-    )
+def _has_own_data(tx: Transaction, old: Version, successor: Version) -> bool:
+    """What the successor has too, such as the same Protobuf comments, is not lost."""
+    kept = _attachments(tx, successor.subject, successor.number)
+    if any(replace(row, version=successor.number) not in kept for row in _attachments(tx, old.subject, old.number)):
+        return True
+    return any(is_used(tx.state, old) for is_used in hooks_of(tx).version_in_use)
 
 
 def guard_references(tx: Transaction, deletion: Deletion) -> None:
