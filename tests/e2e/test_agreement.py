@@ -197,6 +197,9 @@ def test_every_way_to_check_a_schema_gives_one_verdict(
     """`stored` is the registry's settings when the plan is made, and `changes` are the manifest's."""
     *history, candidate = versions
     candidate = candidate if has_metadata else candidate._replace(major=None)
+    # A request with no metadata inherits the latest version's. A manifest has to spell that out.
+    inherited = next((each.major for each in reversed(history) if not each.deleted), None)
+    listed = candidate._replace(major=candidate.major or inherited)
     unique = uuid.uuid4().hex[:12]
     context = f":.c{unique}:" if named_context else ""
     names = {"subject": f"{context}o{unique}", "money": f"{context}m{unique}", "context": context, "global": GLOBAL}
@@ -209,7 +212,7 @@ def test_every_way_to_check_a_schema_gives_one_verdict(
             final[scope][OWN] = stored[scope].get(OWN, {}) | changes[scope].get(OWN, {})
         verdicts = {
             "check": offline_verdict(Path(folder), format, history, candidate, final),
-            "plan": plan_verdict(registry.url, Path(folder, "repo"), format, candidate, names, changes),
+            "plan": plan_verdict(registry.url, Path(folder, "repo"), format, listed, names, changes),
         }
     configure(registry, names, changes)
     body, route = request_of(format, candidate, names["money"]), f"/subjects/{names['subject']}/versions"
