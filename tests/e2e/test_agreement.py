@@ -88,12 +88,15 @@ def offline_verdict(folder, format, history, candidate, configs):
 
 
 def plan_verdict(url, folder, format, candidate, names, changes):
-    """The manifest gives no references, so `plan` has to find them."""
+    """The manifest gives no reference to a latest version, so `plan` has to find it."""
     entry = {"file": write_files(folder, format, candidate).name, "type": format}
     if candidate.major:
         entry["metadata"] = {"properties": {"major": candidate.major}}
     subjects = {names["subject"]: {"config": changes["subject"], "versions": [entry]}}
-    if candidate.money:
+    if candidate.money == 1:
+        # As the last file of its subject, the earlier version would be a revert.
+        entry["references"] = request_of(format, candidate, names["money"])["references"]
+    elif candidate.money:
         subjects[names["money"]] = {"versions": [{"file": f"money{EXTENSIONS[format]}", "type": format}]}
     manifest = {"subjects": subjects, "contexts": {".__GLOBAL": changes["global"]}}
     if names["context"]:
