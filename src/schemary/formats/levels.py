@@ -52,12 +52,15 @@ def judge(
     lenient: bool = False,
     explain: bool = False,
     severities: Severities = NO_SEVERITIES,
+    numbers: bool = True,
 ) -> Comparison:
     """Compare `candidate` with numbered versions, given oldest first. Findings come newest first.
 
     Without `explain` this stops at the first version that fails, as Confluent does. With it, a finding that
     holds against several versions is reported once, against the newest. Severities apply to each comparison
     as it is made, so one that is left with only warnings does not keep older versions from being compared.
+
+    Turn `numbers` off for a part of a history, since only the whole tells whether a number is reused.
     """
     result = Comparison()
     thorough = explain or (can_raise_warnings(severities, candidate.format) if severities else False)
@@ -78,7 +81,7 @@ def judge(
                 _add(result.warnings, comparison.warnings, number)
         if result.findings and not explain:
             break
-    if candidate.numbered and compared and history[-1][1].format == candidate.format:
+    if numbers and candidate.numbered and compared and history[-1][1].format == candidate.format:
         alike = [(number, earlier) for number, earlier in history if earlier.format == candidate.format]
         with_history = partial(candidate.compare_history, alike)
         reused = graded(with_history(lenient=lenient, explain=thorough), severities)

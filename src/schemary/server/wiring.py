@@ -32,6 +32,7 @@ from schemary.runtime.workers import Workers
 from schemary.server.demo.stock import stocked
 from schemary.server.jobs.alerts import Monitor
 from schemary.server.jobs.encryption import encrypt_stored_secrets
+from schemary.server.jobs.summaries import Summarizer
 from schemary.server.jobs.webhooks import WebhookSender
 from schemary.server.siblings import Siblings
 from schemary.store.log import Store
@@ -74,6 +75,7 @@ def build(settings: Settings, siblings: Siblings | None = None) -> App:
         bodies.sweep,
         partial(drop_stalled_clients, settings.port, settings.body_seconds),
         partial(keep_files_spare, settings.port),
+        Summarizer(node).run,
         sender.run,
         monitor.run,
     ]

@@ -24,6 +24,12 @@ def root(tx: Transaction, request: Request) -> Any:
     return {}
 
 
+@routes.add("POST", "/", OPEN, reply=dict[str, Any], freshness="none")
+def post_root(tx: Transaction, request: Request) -> dict[str, Any]:
+    """Do nothing, as Confluent does here."""
+    return {}
+
+
 @routes.add("GET", "/v1/metadata/id", SIGNED_IN, reply=dict[str, Any])
 def cluster_id(tx: Transaction, request: Request) -> dict[str, Any]:
     """Get the registry's scope in Confluent's terms."""

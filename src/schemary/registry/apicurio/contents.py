@@ -158,13 +158,13 @@ def matching(
     ]
     if not canonical:
         return chosen
-    sources = [source_of(state, version) for version in chosen]
     # The text is read with each version's own references, since a search sends none.
-    probes = {(s.format, *(r.key for r in s.references.values()), *s.references): s for s in sources}
-    sent = [Source(s.format, text.removeprefix(BOM), s.references) for s in probes.values()]
-    digests = analysis.identities(tx, [*sources, *sent], analysis.normal_form)
-    wanted = set(digests[len(sources) :])
-    return [version for version, digest in zip(chosen, digests, strict=False) if digest in wanted]
+    kinds = {(c.context, c.format, c.references): version for version in chosen if (c := state.content(version))}
+    probes = [source_of(state, version) for version in kinds.values()]
+    sent = [Source(probe.format, text.removeprefix(BOM), probe.references) for probe in probes]
+    wanted = set(analysis.identities(tx, sent, analysis.normal_form))
+    digests = analysis.version_identities(tx, chosen, lambda version: source_of(state, version), analysis.normal_form)
+    return [version for version, digest in zip(chosen, digests, strict=True) if digest in wanted]
 
 
 def source_of(state: State, version: Version) -> Source:

@@ -9,6 +9,7 @@ from schemary.formats.severities import Severity
 from schemary.model.contracts import Metadata, Reference, RuleSet
 from schemary.model.names import context_of
 from schemary.registry.engine.rows import Attachment, Row
+from schemary.registry.engine.version_summary import Summary
 
 LATEST = -1
 
@@ -69,6 +70,7 @@ class Version(Row, frozen=True):
     """Imported from Apicurio, which takes schemas that cannot be read. Only its dialect shows such a version."""
     deletion: int = 0
     """Which soft delete of the whole subject took it, counted from 1, so that an undelete brings back only those."""
+    summary: Summary | None = None
 
     def __post_init__(self) -> None:
         # Decoding gives each row copies of its own, which would be a tenth of the registry's memory.

@@ -78,14 +78,14 @@ def duplicate(tx: Transaction, topic: Address, info: SchemaInfo) -> Version | No
         if (row := tx.state.get(Declaration, version.key)) and row.info == info:
             return version
     own, source = _translated(tx, topic, info)
-    sources = {
-        v: source_of(tx.state, content) for v in versions if (content := tx.state.content(v)).format == source.format
-    }
-    if not sources:
+    state = tx.state
+    alike = [version for version in versions if state.content(version).format == source.format]
+    if not alike:
         return None
-    wanted, *digests = analysis.identities(tx, [source, *sources.values()], duplicate_form)
-    same = [version for version, digest in zip(sources, digests, strict=True) if digest == wanted]
-    same.sort(key=lambda version: sources[version].text != source.text)
+    (wanted,) = analysis.identities(tx, [source], duplicate_form)
+    digests = analysis.version_identities(tx, alike, lambda each: source_of(state, state.content(each)), duplicate_form)
+    same = [version for version, digest in zip(alike, digests, strict=True) if digest == wanted]
+    same.sort(key=lambda version: state.content(version).text != source.text)
     return next((version for version in same if declared(tx, version).kind == own.kind), None)
 
 

@@ -1,6 +1,6 @@
 """Parsing and comparing on behalf of a transaction: on the event loop if that is quick, else in a worker process."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from hashlib import blake2b
 from typing import Any, NamedTuple, TypeVar
 
@@ -12,11 +12,17 @@ from schemary.formats.reporting import reported
 from schemary.formats.schema import Schema
 from schemary.formats.severities import Severities, can_raise_warnings
 from schemary.formats.source import Source, is_costly
+from schemary.registry.engine.schema_rows import Version
 from schemary.registry.engine.transaction import Transaction
 from schemary.runtime.cache import IDLE_SECONDS, SizedCache
 from schemary.runtime.workers import TooCostly
 
 T = TypeVar("T")
+
+JOB_CHARACTERS = 1_000_000
+"""A history is read in batches of this size, each well within a worker's time limit."""
+VERSION_CHARACTERS = 1000
+"""What a version weighs besides its text."""
 
 
 class Printed(NamedTuple):
@@ -28,6 +34,24 @@ class Printed(NamedTuple):
 _printed: SizedCache[tuple[bytes, bool], Printed] = SizedCache(32_000_000, seconds=IDLE_SECONDS)
 _rendered: SizedCache[tuple[bytes, str], str] = SizedCache(32_000_000, seconds=IDLE_SECONDS)
 _identities: SizedCache[tuple[bytes, str], bytes] = SizedCache(200_000)
+
+
+def weight(source: Source) -> int:
+    return source.size + VERSION_CHARACTERS
+
+
+def batches(items: Iterable[T], weigh: Callable[[T], int]) -> list[list[T]]:
+    """The items in order, cut into jobs. One that is heavier than `JOB_CHARACTERS` is a job of its own."""
+    result: list[list[T]] = []
+    room = 0
+    for item in items:
+        size = weigh(item)
+        if size > room:
+            result.append([])
+            room = JOB_CHARACTERS
+        result[-1].append(item)
+        room -= size
+    return result
 
 
 def printed(tx: Transaction, source: Source, *, normalize: bool) -> Printed:
@@ -65,12 +89,34 @@ def identities(tx: Transaction, sources: Sequence[Source], form: Callable[[Sourc
     """For each source, a digest of its `form`: by default, equal for those that a lookup takes to be one."""
     name = form.__name__
     known = {source.key: _identities.get((source.key, name)) for source in sources}
-    if unknown := [source for source in sources if known[source.key] is None]:
-        keys = tuple(source.key for source in unknown)
-        digests = tx.compute((name, keys), _identify, unknown, form, costly=is_costly(*unknown))
+    for batch in batches((source for source in sources if known[source.key] is None), weight):
+        keys = tuple(source.key for source in batch)
+        digests = tx.compute((name, keys), _identify, batch, form, costly=is_costly(*batch))
         for key, digest in zip(keys, digests, strict=True):
             known[key] = _identities.put((key, name), digest, 1)
     return [known[source.key] or b"" for source in sources]
+
+
+def version_identities(
+    tx: Transaction,
+    versions: Sequence[Version],
+    read: Callable[[Version], Source],
+    form: Callable[[Source], str] = lookup_form,
+) -> list[bytes]:
+    """Like `identities`. Only the versions whose summaries lack the digest are `read`."""
+    known = [version.summary.digest(form.__name__) if version.summary else None for version in versions]
+    unknown = [read(version) for version, digest in zip(versions, known, strict=True) if digest is None]
+    others = iter(identities(tx, unknown, form))
+    return [digest or next(others) for digest in known]
+
+
+def digest_of(source: Source, form: Callable[[Source], str]) -> bytes:
+    try:
+        identity = form(source)
+    except InvalidSchema:
+        # An import can bring text that only another product's parser took.
+        identity = source.text
+    return blake2b(f"{source.format} {identity}".encode(), digest_size=16).digest()
 
 
 def compared(
@@ -117,18 +163,10 @@ def _call(source: Source, method: str, arguments: tuple[Any, ...]) -> Any:
 
 
 def _identify(sources: Sequence[Source], form: Callable[[Source], str]) -> list[bytes]:
-    digests = []
-    for source in sources:
-        try:
-            identity = form(source)
-        except InvalidSchema:
-            # An import can bring text that only another product's parser took.
-            identity = source.text
-        digests.append(blake2b(f"{source.format} {identity}".encode(), digest_size=16).digest())
-    return digests
+    return [digest_of(source, form) for source in sources]
 
 
-def _stored(number: int, source: Source) -> Schema:
+def stored(number: int, source: Source) -> Schema:
     try:
         return source.parse()
     except InvalidSchema as error:
@@ -145,7 +183,7 @@ def _compare(
     severities: Severities | None,
 ) -> Comparison:
     schema = candidate.validate() if validate else candidate.parse()
-    earlier = [(number, _stored(number, source)) for number, source in history]
+    earlier = [(number, stored(number, source)) for number, source in history]
     if earlier and not (schema.plain and all(version.plain for _, version in earlier)):
         effort.unbounded()
     result = judge(schema, earlier, level, lenient=lenient, explain=explain, severities=severities or NO_SEVERITIES)

@@ -152,7 +152,7 @@ def _for_audit(row: Scoped | None) -> dict[str, Any] | None:
 
 def _level(text: str) -> str:
     if text.upper() not in (*LEVELS, ALWAYS_INCOMPATIBLE):
-        raise InvalidLevel(f"The compatibility level '{text}' is not valid. The levels are {', '.join(LEVELS)}.")
+        raise InvalidLevel(f"Invalid compatibility level '{text}'. The levels are {', '.join(LEVELS)}.")
     return text.upper()
 
 

@@ -22,7 +22,7 @@ from schemary.registry.subjects.inheritance import config_for
 from schemary.registry.subjects.references import pinned, source_of, source_with
 from schemary.runtime.cache import IDLE_SECONDS, SizedCache
 
-_LONG_HISTORY = 10
+LONG_HISTORY = 10
 _histories: SizedCache[str, tuple[Sequence[Version], list[bytes]]] = SizedCache(500_000, seconds=IDLE_SECONDS)
 """A subject's versions as they were last seen, with the identity of each."""
 _resent: SizedCache[tuple[str, str, bool], tuple[Source, str, InvalidSchema | None]] = SizedCache(
@@ -124,7 +124,7 @@ def find(
 ) -> Version | None:
     """The newest version that is exactly the candidate, or else the newest that means the same."""
     state = tx.state
-    if len(versions) >= _LONG_HISTORY and not candidate.equals(state.content(versions[-1])):
+    if len(versions) >= LONG_HISTORY and not candidate.equals(state.content(versions[-1])):
         versions = _shortlist(tx, candidate, versions, deleted=deleted)
     similar = []
     for version in reversed(versions):
@@ -133,12 +133,12 @@ def find(
             if candidate.equals(content):
                 return version
             if _same_apart_from_text(candidate, content, version.number):
-                similar.append((version, content))
+                similar.append(version)
     if not similar:
         return None
-    sources = [source_of(state, content) for _, content in similar]
-    own, *digests = analysis.identities(tx, [candidate.source, *sources])
-    return next((version for (version, _), digest in zip(similar, digests, strict=True) if digest == own), None)
+    (own,) = analysis.identities(tx, [candidate.source])
+    digests = analysis.version_identities(tx, similar, lambda each: source_of(state, state.content(each)))
+    return next((version for version, digest in zip(similar, digests, strict=True) if digest == own), None)
 
 
 def stored_as(state: State, context: str, candidate: Candidate, guid: str) -> list[Content]:
@@ -171,7 +171,7 @@ def _shortlist(tx: Transaction, candidate: Candidate, versions: Sequence[Version
     if len(known) > len(versions) or not all(map(is_, known, versions)):
         known, digests = (), []
     if added := versions[len(known) :]:
-        digests = digests + analysis.identities(tx, [source_of(state, state.content(version)) for version in added])
+        digests = digests + analysis.version_identities(tx, added, lambda each: source_of(state, state.content(each)))
         _histories.put(subject, (tuple(versions), digests), len(versions))
     (own,) = analysis.identities(tx, [candidate.source])
     return list(compress(versions, map(own.__eq__, digests)))

@@ -1,11 +1,14 @@
 """Finds the earlier versions that gave up a number which a candidate takes, without reading the whole history.
 
 What each version dropped is worked out once and indexed, so a registration adds one step to its subject's index.
+After a restart the steps come from the versions' summaries.
 """
 
 from collections.abc import Sequence
 from itertools import pairwise
 from operator import is_
+
+import msgspec
 
 from schemary.formats.errors import InvalidSchema
 from schemary.formats.schema import Number
@@ -13,12 +16,10 @@ from schemary.formats.source import Source, is_costly
 from schemary.formats.table import schema_class
 from schemary.registry.engine.schema_rows import Version
 from schemary.registry.engine.transaction import Transaction
+from schemary.registry.subjects import analysis
 from schemary.registry.subjects.hooks import Admission
 from schemary.registry.subjects.references import source_of
 from schemary.runtime.cache import SizedCache
-
-_JOB_CHARACTERS = 2_000_000
-"""A history is read in parts of this size, each well within a worker's time limit."""
 
 
 class _Index:
@@ -49,38 +50,57 @@ def former_users(tx: Transaction, new: Admission) -> list[Version]:
     if added and len(index.versions) < len(peers):
         _catch_up(tx, index, peers)
         _indexes.put(new.subject, index, len(peers) + len(index.droppers))
-    found = {version.number: version for number in added for version in index.droppers.get(number, ())}
+    found = {}
+    for number in added:
+        droppers = index.droppers.get(number, [])
+        # The last use of a number decides. Reservations are indexed as one, so any of them may.
+        found.update({version.number: version for version in (droppers if number[1] is None else droppers[-1:])})
     return [found[number] for number in sorted(found)]
 
 
+def dropped_between(earlier: Source, later: Source) -> list[Number]:
+    if not (schema_class(earlier.format).numbered and _is_readable(earlier, earlier.format)):
+        return []
+    return earlier.parse().numbers_dropped(later.parse() if _is_readable(later, earlier.format) else None)
+
+
+def packed(numbers: list[Number]) -> str:
+    """As a summary holds them."""
+    by_type: dict[str, list[int | None]] = {}
+    for name, number in numbers:
+        by_type.setdefault(name, []).append(number)
+    return msgspec.json.encode(by_type).decode()
+
+
+def _unpacked(text: str) -> list[Number]:
+    return [(name, number) for name, numbers in msgspec.json.decode(text).items() for number in numbers]
+
+
 def _catch_up(tx: Transaction, index: _Index, peers: Sequence[Version]) -> None:
-    fresh = peers[max(len(index.versions) - 1, 0) :]
-    steps = _steps(tx, [source_of(tx.state, tx.state.content(version)) for version in fresh])
-    for version, numbers in zip(fresh, steps, strict=False):
-        for number in numbers:
-            index.droppers.setdefault(number, []).append(version)
+    state, pairs = tx.state, list(pairwise(peers[max(len(index.versions) - 1, 0) :]))
+    stored = [later.summary if later.summary and later.summary.is_after(earlier.id) else None for earlier, later in pairs]
+    unknown = [
+        (source_of(state, state.content(earlier)), source_of(state, state.content(later)))
+        for (earlier, later), summary in zip(pairs, stored, strict=True)
+        if summary is None
+    ]
+    steps = iter(_steps(tx, unknown))
+    for (earlier, _), summary in zip(pairs, stored, strict=True):
+        for number in _unpacked(summary.dropped) if summary else next(steps):
+            index.droppers.setdefault(number, []).append(earlier)
     index.versions += peers[len(index.versions) :]
 
 
-def _steps(tx: Transaction, sources: list[Source]) -> list[list[Number]]:
-    """What each source but the last has that the next one lacks."""
-    pairs = {earlier.key + later.key: (earlier, later) for earlier, later in pairwise(sources)}
-    known = {key: found for key in pairs if (found := _dropped.get(key)) is not None}
-    jobs: list[list[bytes]] = []
-    size = _JOB_CHARACTERS
-    for key in pairs:
-        if key not in known:
-            if size >= _JOB_CHARACTERS:
-                jobs.append([])
-                size = 0
-            jobs[-1].append(key)
-            size += pairs[key][0].size
-    for keys in jobs:
-        job = [pairs[key] for key in keys]
+def _steps(tx: Transaction, pairs: list[tuple[Source, Source]]) -> list[list[Number]]:
+    """What the first of each pair has that the second lacks."""
+    by_key = {earlier.key + later.key: (earlier, later) for earlier, later in pairs}
+    known = {key: found for key in by_key if (found := _dropped.get(key)) is not None}
+    for keys in analysis.batches([key for key in by_key if key not in known], lambda key: analysis.weight(by_key[key][0])):
+        job = [by_key[key] for key in keys]
         costly = is_costly(*[source for pair in job for source in pair])
         for key, numbers in zip(keys, tx.compute(("dropped", *keys), _each_dropped, job, costly=costly), strict=True):
             known[key] = _dropped.put(key, numbers, len(numbers) + 1)
-    return [known[earlier.key + later.key] for earlier, later in pairwise(sources)]
+    return [known[earlier.key + later.key] for earlier, later in pairs]
 
 
 def _added(candidate: Source, latest: Source, validate: bool) -> list[Number]:
@@ -89,12 +109,7 @@ def _added(candidate: Source, latest: Source, validate: bool) -> list[Number]:
 
 
 def _each_dropped(pairs: list[tuple[Source, Source]]) -> list[list[Number]]:
-    return [
-        earlier.parse().numbers_dropped(later.parse() if _is_readable(later, earlier.format) else None)
-        if schema_class(earlier.format).numbered and _is_readable(earlier, earlier.format)
-        else []
-        for earlier, later in pairs
-    ]
+    return [dropped_between(earlier, later) for earlier, later in pairs]
 
 
 def _is_readable(source: Source, format: str) -> bool:

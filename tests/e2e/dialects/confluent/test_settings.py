@@ -116,3 +116,10 @@ def test_only_an_explicit_null_clears_a_mode(api, name):
 def test_an_empty_alias_or_group_is_not_shown(api, name):
     api.ok("PUT", f"/config/{name}", {"compatibility": "FULL", "alias": "", "compatibilityGroup": ""})
     assert api.get(f"/config/{name}") == {"compatibilityLevel": "FULL"}
+
+
+def test_the_root_takes_a_post_and_errors_have_the_phrases_that_clients_look_for(api, name):
+    assert api.ok("POST", "/", {"any": "thing"}) == {}
+    assert "is not a valid version id" in api.send("GET", f"/subjects/{name}/versions/0").json["message"]
+    refusal = api.send("PUT", f"/config/{name}", {"compatibility": "SIDEWAYS"})
+    assert "Invalid compatibility level" in refusal.json["message"]
