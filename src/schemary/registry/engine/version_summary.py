@@ -15,7 +15,7 @@ class Summary(Struct, frozen=True, gc=False, omit_defaults=True):
     follows: int | None = None
     """For Protobuf, the schema ID of the version before it."""
     dropped: str = "{}"
-    """The numbers which that version had and this one lacks, by type. As JSON, which takes far less memory."""
+    """The numbers which that version had and this one lacks, by a digest of the type's name. JSON, to save memory."""
 
     def digest(self, form: str) -> bytes | None:
         if self.revision == REVISION:

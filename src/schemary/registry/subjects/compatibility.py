@@ -5,17 +5,18 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from schemary.formats.findings import Comparison, Finding, flattened
-from schemary.formats.levels import NO_SEVERITIES, baselines
+from schemary.formats.levels import LEVELS, NO_SEVERITIES, baselines, undecided
 from schemary.formats.schema import Schema
 from schemary.formats.source import Source
 from schemary.model import names, refusals
 from schemary.registry.engine.schema_rows import Policy
 from schemary.registry.engine.transaction import Transaction
-from schemary.registry.subjects import analysis, severities
+from schemary.registry.subjects import analysis, severities, transitive
 from schemary.registry.subjects.hooks import Admission
 from schemary.registry.subjects.inheritance import ALWAYS_INCOMPATIBLE, common_level
 from schemary.registry.subjects.references import reached, source_of
 from schemary.registry.subjects.retired import former_users
+from schemary.runtime.workers import TooCostly
 
 
 def check_reserved_fields(tx: Transaction, new: Admission) -> Comparison | None:
@@ -48,6 +49,14 @@ def check_level(tx: Transaction, new: Admission) -> Comparison | None:
     lenient = new.config.compatibility_policy == "LENIENT"
     own = severities.in_force(state, new.subject) if state.rows(Policy) else NO_SEVERITIES
     source, written = new.candidate.source, new.candidate.written
+    if len(needed) > 1 and LEVELS[level].transitive and transitive.is_long(history):
+        terms = transitive.Terms(level, new.validate, lenient, new.explain, dict(own))
+        try:
+            kept = transitive.worth_comparing(tx, source, history, terms)
+        except TooCostly as error:
+            return undecided(error, level, needed[-1].number)
+        kept.update(version.number for version in (*former_users(tx, new), needed[-1]))
+        history = [(number, earlier) for number, earlier in history if number in kept]
     result = analysis.compared(
         tx, source, history, level, validate=new.validate, lenient=lenient, explain=new.explain, severities=own
     )

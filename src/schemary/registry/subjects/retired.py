@@ -5,6 +5,7 @@ After a restart the steps come from the versions' summaries.
 """
 
 from collections.abc import Sequence
+from hashlib import blake2b
 from itertools import pairwise
 from operator import is_
 
@@ -61,7 +62,7 @@ def former_users(tx: Transaction, new: Admission) -> list[Version]:
 def dropped_between(earlier: Source, later: Source) -> list[Number]:
     if not (schema_class(earlier.format).numbered and _is_readable(earlier, earlier.format)):
         return []
-    return earlier.parse().numbers_dropped(later.parse() if _is_readable(later, earlier.format) else None)
+    return _hashed(earlier.parse().numbers_dropped(later.parse() if _is_readable(later, earlier.format) else None))
 
 
 def packed(numbers: list[Number]) -> str:
@@ -72,13 +73,21 @@ def packed(numbers: list[Number]) -> str:
     return msgspec.json.encode(by_type).decode()
 
 
+def _hashed(numbers: list[Number]) -> list[Number]:
+    """A summary outlives the version before it, and a permanent delete has to leave none of that one's names."""
+    digests = {name: blake2b(name.encode(), digest_size=8).hexdigest() for name in {name for name, _ in numbers}}
+    return [(digests[name], number) for name, number in numbers]
+
+
 def _unpacked(text: str) -> list[Number]:
     return [(name, number) for name, numbers in msgspec.json.decode(text).items() for number in numbers]
 
 
 def _catch_up(tx: Transaction, index: _Index, peers: Sequence[Version]) -> None:
     state, pairs = tx.state, list(pairwise(peers[max(len(index.versions) - 1, 0) :]))
-    stored = [later.summary if later.summary and later.summary.is_after(earlier.id) else None for earlier, later in pairs]
+    stored = [
+        later.summary if later.summary and later.summary.is_after(earlier.id) else None for earlier, later in pairs
+    ]
     unknown = [
         (source_of(state, state.content(earlier)), source_of(state, state.content(later)))
         for (earlier, later), summary in zip(pairs, stored, strict=True)
@@ -95,7 +104,9 @@ def _steps(tx: Transaction, pairs: list[tuple[Source, Source]]) -> list[list[Num
     """What the first of each pair has that the second lacks."""
     by_key = {earlier.key + later.key: (earlier, later) for earlier, later in pairs}
     known = {key: found for key in by_key if (found := _dropped.get(key)) is not None}
-    for keys in analysis.batches([key for key in by_key if key not in known], lambda key: analysis.weight(by_key[key][0])):
+    for keys in analysis.batches(
+        [key for key in by_key if key not in known], lambda key: analysis.weight(by_key[key][0])
+    ):
         job = [by_key[key] for key in keys]
         costly = is_costly(*[source for pair in job for source in pair])
         for key, numbers in zip(keys, tx.compute(("dropped", *keys), _each_dropped, job, costly=costly), strict=True):
@@ -105,7 +116,7 @@ def _steps(tx: Transaction, pairs: list[tuple[Source, Source]]) -> list[list[Num
 
 def _added(candidate: Source, latest: Source, validate: bool) -> list[Number]:
     schema = candidate.validate() if validate else candidate.parse()
-    return schema.numbers_added(latest.parse()) if _is_readable(latest, candidate.format) else []
+    return _hashed(schema.numbers_added(latest.parse())) if _is_readable(latest, candidate.format) else []
 
 
 def _each_dropped(pairs: list[tuple[Source, Source]]) -> list[list[Number]]:

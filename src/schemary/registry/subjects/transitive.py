@@ -82,7 +82,9 @@ def _screen(candidate: Source, batch: list[Numbered], terms: Terms) -> list[_Rep
             severities=terms.severities,
             numbers=False,
         )
-        shown = [(True, each) for each in result.findings] + [(False, each) for each in result.warnings if terms.explain]
+        shown = [(True, each) for each in result.findings] + [
+            (False, each) for each in result.warnings if terms.explain
+        ]
         if shown:
             lines = (repr((refuses, each.kind, each.path, each.direction, each.message)) for refuses, each in shown)
             said = frozenset(sha256(line.encode()).digest() for line in lines)

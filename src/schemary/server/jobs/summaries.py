@@ -89,7 +89,7 @@ class Summarizer:
             self._seen[subject] = versions.copy()
             return False
         batch = analysis.batches(due, lambda each: weight(each) + _referenced_size(state, each.version))[0]
-        job = [(source_of(state, each.version), each.before and source_of(state, each.before)) for each in batch]
+        job = [(source_of(state, own), source_of(state, before) if before else None) for own, before in batch]
         try:
             summaries = await self._node.workers.run(_summarize, job, forms)
         except (TooCostly, RuntimeError) as error:
