@@ -47,6 +47,12 @@ class Visitor:
     def _session(self):
         return next((cookie.value for cookie in self.cookies if "session" in cookie.name), None)
 
+    @property
+    def session_cookies(self):
+        """As Playwright takes them."""
+        kept = [one for one in self.cookies if "session" in one.name]
+        return [{"name": one.name, "value": one.value, "domain": one.domain, "path": one.path} for one in kept]
+
     def post(self, path, /, headers=None, **fields):
         return self.get(path, urlencode({"csrf": self.csrf} | fields, doseq=True).encode(), headers)
 
@@ -112,9 +118,5 @@ def target(request, console, second):
 def admin(browse, console):
     """A browser that is signed in to `console`."""
     browser = browse(console.url)
-    cookies = [
-        {"name": one.name, "value": one.value, "domain": one.domain, "path": one.path}
-        for one in console.visitor.cookies
-    ]
-    browser.context.add_cookies([cookie for cookie in cookies if "session" in cookie["name"]])
+    browser.context.add_cookies(console.visitor.session_cookies)
     return browser

@@ -45,7 +45,7 @@ from schemary.web.limits.bodies import BodyReader, Receive
 log = logging.getLogger(__name__)
 
 _MODULES = (sign_in, subjects, subject, subject_changes, fixes, settings, connections, messages, alerts, audit, admin)
-_PAGES = [page for module in _MODULES for page in module.pages]
+PAGES = [page for module in _MODULES for page in module.pages]
 _SIGN_IN_BYTES = 64_000
 _API_ADVICE = (" (force=true, or --force)", "Set permanent=true to delete permanently")
 """The parts of the registry's messages that only a caller of the API or the command can follow."""
@@ -91,7 +91,7 @@ class Console:
             tx = Transaction(replica.state, caller)
             request.caller, request.connections, request.may_audit = caller, visible(tx), tx.may_admin("read", "audit")
             request.live_warnings = warnings_for(replica.state, request.path)
-        page, request.params = match(_PAGES, method, request.path)
+        page, request.params = match(PAGES, method, request.path)
         if not (caller or page.public):
             return _sign_in_first(request, method)
         if name := request.params.get("connection"):

@@ -1,6 +1,7 @@
 """The values of a query or a form."""
 
-from urllib.parse import parse_qs, urlencode
+from itertools import pairwise
+from urllib.parse import parse_qsl, urlencode
 
 from schemary.web.errors import BadRequest
 from schemary.web.request import as_integer
@@ -8,14 +9,22 @@ from schemary.web.request import as_integer
 _MAX_FIELDS = 5000
 
 
+def as_sent(text: str) -> str:
+    """A text as it comes back from a field that nobody edited."""
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
 class Fields:
     def __init__(self, encoded: bytes) -> None:
         try:
-            self._values = parse_qs(
+            self._pairs = parse_qsl(
                 encoded.decode(errors="replace"), keep_blank_values=True, max_num_fields=_MAX_FIELDS
             )
         except ValueError:
             raise BadRequest(f"A form has at most {_MAX_FIELDS} fields.") from None
+        self._values: dict[str, list[str]] = {}
+        for name, value in self._pairs:
+            self._values.setdefault(name, []).append(value)
 
     def __contains__(self, name: str) -> bool:
         return name in self._values
@@ -48,6 +57,11 @@ class Fields:
         if (value := as_integer(text)) is None and text:
             raise BadRequest(f"'{text}' is not a whole number, as the field '{name}' needs.")
         return value
+
+    def groups(self, first: str) -> list["Fields"]:
+        """For rows that hold rows of their own: the fields from each one named `first` up to the next."""
+        starts = [at for at, (name, _) in enumerate(self._pairs) if name == first]
+        return [Fields(urlencode(self._pairs[start:end]).encode()) for start, end in pairwise([*starts, None])]
 
     def rows(self, *names: str) -> list[tuple[str, ...]]:
         """The rows of a table of inputs with these names, without the blank ones."""

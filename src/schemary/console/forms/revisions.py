@@ -10,8 +10,8 @@ from hashlib import sha256
 
 import msgspec
 
-from schemary.client.errors import Refused
 from schemary.console.forms.fields import Fields
+from schemary.errors import SchemaryError
 from schemary.registry.engine.preconditions import precondition
 from schemary.registry.engine.transaction import Transaction
 from schemary.registry.errors import Conflict
@@ -61,7 +61,7 @@ def only_if(check: Callable[[Transaction], None]) -> Iterator[None]:
     try:
         with precondition(remembering):
             yield
-    except Refused:
+    except SchemaryError:
         if conflicts:
             raise conflicts[-1] from None
         raise

@@ -2,15 +2,14 @@
 
 from typing import Any, NamedTuple
 
-import msgspec
-
 from schemary.console.backends.interface import Backend, EffectiveSettings
-from schemary.console.rendering.json_layout import pretty_json
+from schemary.console.forms import contracts
+from schemary.console.forms.fields import Fields
+from schemary.console.forms.revisions import is_edited
 from schemary.console.request import PageRequest
 from schemary.formats.kinds import kinds_of
 from schemary.model import names
 from schemary.model.contracts import Metadata, RuleSet
-from schemary.model.secrets import masked, masked_rules, unmasked, unmasked_rules
 from schemary.registry.engine.schema_rows import Policy
 from schemary.web.errors import BadRequest
 
@@ -51,10 +50,10 @@ OTHERS = {
     "validation_enforced": Setting("Enforce validation", bool, "The gateway refuses records that have no schema."),
     "compatibility_group": Setting("Compatibility group", str, "Compare only versions that agree on this property."),
     "alias": Setting("Alias", str, "Answer for this subject with another one."),
-    "default_metadata": Setting("Default metadata", Metadata, "JSON. A new version starts from it."),
-    "override_metadata": Setting("Override metadata", Metadata, "JSON. It is laid over a new version's own."),
-    "default_rule_set": Setting("Default rule set", RuleSet, "JSON. A new version starts from it."),
-    "override_rule_set": Setting("Override rule set", RuleSet, "JSON. It is laid over a new version's own."),
+    "default_metadata": Setting("Default metadata", Metadata, "A new version starts from it."),
+    "override_metadata": Setting("Override metadata", Metadata, "It is laid over a new version's own."),
+    "default_rule_set": Setting("Default rule set", RuleSet, "A new version starts from it."),
+    "override_rule_set": Setting("Override rule set", RuleSet, "It is laid over a new version's own."),
 }
 
 
@@ -69,18 +68,27 @@ def shown(
         "levels": LEVELS,
         "modes": MODES,
         "kinds": sorted(kinds_of()),
-        "others": [(name, OTHERS[name], _text(overrides.get(name))) for name in _offered(request, scope)],
+        "others": [(name, OTHERS[name], as_shown(overrides.get(name))) for name in _offered(request, scope)],
         "cannot_change": backend.why_not("alter_configs", scope if names.is_subject(scope) else None),
     }
 
 
-def changes(request: PageRequest, scope: str, overrides: dict[str, Any]) -> dict[str, Any]:
-    """What the form sets to something else than it was. A blank field reverts its setting."""
-    given = {
-        name: _value(OTHERS[name], request.form.text(name), overrides.get(name))
-        for name in _offered(request, scope)
-        if name in request.form
-    }
+def as_shown(value: Any) -> Any:
+    if isinstance(value, RuleSet):
+        return contracts.shown_rules(value)
+    return contracts.shown_metadata(value) if isinstance(value, Metadata) else value
+
+
+def edited(request: PageRequest, scope: str, overrides: dict[str, Any]) -> list[str]:
+    """The settings that the user changed in the form. The others stay as they are by now."""
+    form = request.form
+    sent = [name for name in _offered(request, scope) if name in form]
+    return [name for name in sent if is_edited(form, name, _typed(form, name, overrides.get(name)))]
+
+
+def changes(form: Fields, edited: list[str], overrides: dict[str, Any]) -> dict[str, Any]:
+    """A blank field, or an empty editor, reverts its setting."""
+    given = {name: _value(form, name, overrides.get(name)) for name in edited}
     return {name: value for name, value in given.items() if value != overrides.get(name)}
 
 
@@ -92,23 +100,23 @@ def _offered(request: PageRequest, scope: str) -> list[str]:
     return [name for name in OTHERS if name not in left_out]
 
 
-def _text(value: Any) -> str:
-    if value is None or isinstance(value, str):
-        return value or ""
-    if isinstance(value, RuleSet):
-        return pretty_json(masked_rules(value))
-    return pretty_json(masked(value) if isinstance(value, Metadata) else value)
+def _typed(form: Fields, name: str, stored: Any) -> Any:
+    setting, text = OTHERS[name], form.text(name)
+    if setting.kind is Metadata:
+        return contracts.typed_metadata(form, name)
+    if setting.kind is RuleSet:
+        return contracts.typed_rules(form, name)
+    choices = ("true", "false") if setting.kind is bool else setting.choices
+    if text and choices and text not in (*choices, stored):
+        raise BadRequest(f"{setting.label} is one of {', '.join(choices)}.")
+    if not text:
+        return None
+    return text == "true" if setting.kind is bool else text
 
 
-def _value(setting: Setting, text: str, stored: Any) -> Any:
-    if text and setting.choices and text not in (*setting.choices, stored):
-        raise BadRequest(f"{setting.label} is one of {', '.join(setting.choices)}.")
-    if not text or setting.kind is str:
-        return text or None
-    try:
-        value: Any = msgspec.json.decode(text, type=setting.kind)
-    except (msgspec.DecodeError, RecursionError) as error:
-        raise BadRequest(f"{setting.label} is not valid: {error}") from None
-    if isinstance(value, RuleSet):
-        return unmasked_rules(value, stored)
-    return unmasked(value, stored) if isinstance(value, Metadata) else value
+def _value(form: Fields, name: str, stored: Any) -> Any:
+    if OTHERS[name].kind is Metadata:
+        return contracts.metadata_from(form, name, stored)
+    if OTHERS[name].kind is RuleSet:
+        return contracts.rules_from(form, name, stored)
+    return _typed(form, name, stored)

@@ -1,8 +1,10 @@
 """New subjects, new versions, deletes and undeletes."""
 
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from typing import Any
 
+from msgspec.structs import replace
 from starlette.responses import Response
 
 from schemary.api.confluent import SchemaRequest, Verdict
@@ -11,6 +13,9 @@ from schemary.console.backends.interface import Backend
 from schemary.console.backends.parsing import name_of
 from schemary.console.backends.selection import backend_of, backend_to_change
 from schemary.console.backends.verdicts import source_of, verdict_on, warnings_on
+from schemary.console.forms.contracts import shown_metadata, shown_rules
+from schemary.console.forms.revisions import only_if, require_unchanged
+from schemary.console.forms.versions import as_successor, candidate_from, twin_of
 from schemary.console.pages.subject import SUBJECT, OpenedSubject
 from schemary.console.rendering.json_layout import laid_out
 from schemary.console.request import PageRequest
@@ -19,11 +24,12 @@ from schemary.errors import SchemaryError
 from schemary.formats.source import is_costly
 from schemary.formats.table import FORMATS, RECORD_FORMATS
 from schemary.model import names
-from schemary.model.contracts import Metadata, Reference, without_version
-from schemary.model.secrets import masked, unmasked
+from schemary.model.contracts import without_version
 from schemary.model.topics import STRATEGIES
+from schemary.registry import errors
+from schemary.registry.engine.transaction import Transaction
+from schemary.registry.subjects import queries
 from schemary.web.errors import BadRequest
-from schemary.web.request import as_integer
 
 pages = Pages()
 
@@ -60,42 +66,65 @@ def computed_name(request: PageRequest) -> Response:
 @pages.post(NEW)
 def create(request: PageRequest) -> Response:
     backend, subject = backend_to_change(request), _subject(request)
-    if _exists(request, subject):
-        raise BadRequest(f"The subject '{subject}' already exists. Open it and choose Update schema to add a version.")
-    return _register(request, backend, subject, _candidate(request, None))
+
+    def require_new(latest: object) -> None:
+        if latest:
+            raise errors.Conflict(
+                f"The subject '{subject}' already exists. Open it and choose Update schema to add a version."
+            )
+
+    require_new(_exists(request, subject))
+    with _while_latest(request, subject, require_new):
+        return _register(request, backend, subject, candidate_from(request.form, None))
 
 
 @pages.get(f"{SUBJECT}/update")
 def update_form(request: PageRequest) -> Response:
     subject = OpenedSubject(request)
-    metadata = masked(without_version(subject.schema.metadata))
-    rows = [(key, value, key in (metadata.sensitive or ())) for key, value in (metadata.properties or {}).items()]
-    return subject.render("update", text=laid_out(subject.schema.schema or ""), properties=rows)
+    return subject.render(
+        "update",
+        text=laid_out(subject.schema.schema or ""),
+        metadata=shown_metadata(without_version(subject.schema.metadata)),
+        rules=shown_rules(subject.schema.rule_set),
+    )
 
 
 @pages.post(f"{SUBJECT}/check")
 def check(request: PageRequest) -> Response:
     subject = OpenedSubject(request)
-    _require_readable(request, subject.name, candidate := _candidate(request, subject))
+    candidate = _successor(subject, candidate_from(request.form, subject.schema))
+    _require_readable(request, subject.name, candidate)
     return _judged(request, subject.backend, subject.name, candidate, refusal="")
 
 
 @pages.post(f"{SUBJECT}/update")
 def update(request: PageRequest) -> Response:
     backend, subject = backend_to_change(request), OpenedSubject(request)
-    return _register(
-        request, backend, subject.name, _candidate(request, subject), known=[one.number for one in subject.live]
-    )
+    with _unless_versions_changed(request, subject):
+        shown = candidate_from(request.form, subject.schema)
+        candidate = _successor(subject, shown)
+        drops_references = bool(subject.schema.references) and not shown.references
+        if (
+            shown.id is None
+            and (candidate != shown or drops_references)
+            and (twin := twin_of(request.registry, subject.name, shown))
+        ):
+            if shown.references or not twin.references:
+                return _already(request, subject.name, twin.version)
+            # A registry takes a schema with no references for a stored one that has some, unless it is given a number.
+            candidate = replace(candidate, version=subject.version_summaries[-1].number + 1)
+        return _register(request, backend, subject.name, candidate, known=[one.number for one in subject.live])
 
 
 @pages.post(f"{SUBJECT}/delete")
 def delete(request: PageRequest) -> Response:
-    backend, subject, form = backend_to_change(request), OpenedSubject(request).name, request.form
+    backend, opened, form = backend_to_change(request), OpenedSubject(request), request.form
+    subject = opened.name
     form.required("reason", "A reason")
     number, permanent, force = form.integer("version"), form.flag("permanent"), form.flag("force")
     change: dict[str, Any] = {"permanent": permanent}
     if number is None:
-        with backend.recorded("subject.delete", subject, change):
+        with _unless_versions_changed(request, opened), backend.recorded("subject.delete", subject, change):
             change["versions"] = request.registry.delete_subject(subject, permanent=permanent, force=force)
     else:
         with backend.recorded("version.delete", subject, change | {"versions": [number]}):
@@ -137,14 +166,13 @@ def _register(
     except Conflict as refusal:
         return _judged(request, backend, subject, candidate, refusal=str(refusal))
     if version in (known or ()):
-        notice = f"Nothing changed: this schema is already version {version}."
-    else:
-        notice = f"Registered{f' as version {version}' if version else ''}, with ID {reply.id}."
-        if warnings:
-            verdict, page = Verdict(is_compatible=True, warnings=warnings), request.link("subjects", subject)
-            values: dict[str, Any] = {"format": candidate.schema_type, "registered": notice, "page": page}
-            return request.render("subjects/verdict.html", verdict=verdict, **values)
-    return request.redirect(request.link("subjects", subject, version=version in (known or ()) and version), notice)
+        return _already(request, subject, version)
+    notice = f"Registered{f' as version {version}' if version else ''}, with ID {reply.id}."
+    if warnings:
+        verdict, page = Verdict(is_compatible=True, warnings=warnings), request.link("subjects", subject)
+        values: dict[str, Any] = {"format": candidate.schema_type, "registered": notice, "page": page}
+        return request.render("subjects/verdict.html", verdict=verdict, **values)
+    return request.redirect(request.link("subjects", subject), notice)
 
 
 def _judged(
@@ -179,7 +207,7 @@ def _subject(request: PageRequest) -> str:
     topic = form.required("topic", "A topic") if strategy.uses("topic") else ""
     record = None
     if strategy.uses("record"):
-        record = _parsed_name(request, context, _candidate(request, None))
+        record = _parsed_name(request, context, candidate_from(form, None))
     name = strategy.subject(topic, "key" if form.text("part") == "key" else "value", record)
     return names.checked_subject(names.qualify(context, name))
 
@@ -195,34 +223,36 @@ def _require_readable(request: PageRequest, subject: str, candidate: SchemaReque
         _parsed_name(request, names.context_of(subject), candidate)
 
 
-def _candidate(request: PageRequest, base: OpenedSubject | None) -> SchemaRequest:
-    """`base` is the version that the form was filled from."""
-    form = request.form
-    form.required("schema", "A schema")
-    references = tuple(_reference(*map(str.strip, row)) for row in form.rows("ref_name", "ref_subject", "ref_version"))
-    rows = [
-        (key.strip(), value, kind)
-        for key, value, kind in form.rows("meta_key", "meta_value", "meta_kind")
-        if key or value
-    ]
-    if not all(key for key, _, _ in rows):
-        raise BadRequest("Each metadata property needs a key.")
-    stored = without_version(base.schema.metadata if base else None)
-    given = Metadata(stored.tags, {key: value for key, value, _ in rows}, [key for key, _, kind in rows if kind])
-    metadata = unmasked(given, stored)
-    # With none given, a registry carries over the latest version's.
-    inherited = metadata == stored and (base is None or base.shown == base.current)
-    return SchemaRequest(
-        form.exact("schema").removeprefix("\ufeff"),
-        base.format if base else form.text("format", "AVRO"),
-        references or None,
-        None if inherited else metadata,
-        id=form.integer("import_id"),
-        version=form.integer("import_version"),
-    )
+def _successor(subject: OpenedSubject, candidate: SchemaRequest) -> SchemaRequest:
+    if not subject.live:
+        return candidate
+    latest = subject.schema if subject.shown == subject.current else subject.fetch(subject.current)
+    return as_successor(candidate, latest, subject.version_summaries[-1].number + 1)
 
 
-def _reference(name: str, subject: str, version: str) -> Reference:
-    if not (name and subject and (number := as_integer(version))):
-        raise BadRequest("Each reference needs a name, a subject and a version number.")
-    return Reference(name, subject, number)
+def _already(request: PageRequest, subject: str, version: int | None) -> Response:
+    notice = f"Nothing changed: this schema is already version {version}."
+    return request.redirect(request.link("subjects", subject, version=version), notice)
+
+
+@contextmanager
+def _while_latest(request: PageRequest, subject: str, check: Callable[[int | None], None]) -> Iterator[None]:
+    """`check` is given the number of the latest live version, in the same step as this registry's change."""
+
+    def check_now(tx: Transaction) -> None:
+        live = queries.live(tx.state.subjects.get(subject, ()))
+        check(live[-1].number if live else None)
+
+    with only_if(check_now) if request.connection.own_registry else nullcontext():
+        yield
+
+
+@contextmanager
+def _unless_versions_changed(request: PageRequest, subject: OpenedSubject) -> Iterator[None]:
+    def check(latest: int | None) -> None:
+        change = f"Version {latest} has become the latest" if latest else "The subject has been deleted"
+        require_unchanged(request.form, {"latest": latest}, change, request.link("subjects", subject.name, "compare"))
+
+    check(subject.current.number if subject.live else None)
+    with _while_latest(request, subject.name, check):
+        yield

@@ -69,7 +69,7 @@ export function showProblem(form, error, button) {
     const [href, textContent] = [error.link || location.pathname + location.search, error.overwrite ? "See it in a new tab" : "Sign in"];
     choices.append(create("a", { className: "button small", href, target: "_blank", textContent }));
     const onclick = () => form.reportValidity() && send(form, button, error.overwrite);
-    if (error.overwrite) choices.append(create("button", { className: "button small danger", type: "button", textContent: "Save anyway", onclick }));
+    if (error.overwrite) choices.append(create("button", { className: "button small danger", type: "button", textContent: `${button?.textContent.trim() || "Save"} anyway`, onclick }));
   }
   const actions = button?.closest(".actions");
   if (actions && form.contains(actions)) actions.before(problem);
