@@ -18,13 +18,15 @@ VALUES = """form => [...form.querySelectorAll(":is(input, select, textarea)[name
 TYPE_EVERYWHERE = """form => {
     form.closest("dialog")?.showModal();
     form.querySelectorAll("[data-add-row]").forEach(button => button.click());
-    for (const field of form.querySelectorAll("input[type=text], input:not([type]), textarea:not([data-secret])")) field.value += "x";
+    const texts = form.querySelectorAll("input[type=text], input:not([type]), textarea:not([data-secret])");
+    for (const field of texts) field.value += "x";
     for (const field of form.querySelectorAll("input[type=radio]")) field.checked = true;
     for (const field of form.querySelectorAll("select")) field.selectedIndex = field.length - 1;
     form.dispatchEvent(new Event("input", {bubbles: true}));
 }"""
 TARGETS = """() => ["action", "formaction", "data-preview"].flatMap(name =>
-    [...document.querySelectorAll(`form[method=post][${name}], form[method=post] [${name}]`)].map(one => one.getAttribute(name)))"""
+    [...document.querySelectorAll(`form[method=post][${name}], form[method=post] [${name}]`)]
+        .map(one => one.getAttribute(name)))"""
 
 SUBJECT, SETTINGS = "/c/local/subjects/orders", "/c/local/settings?scope=:.walk:"
 STRATEGY = "redpanda.value.subject.name.strategy"
@@ -73,8 +75,8 @@ CREATIONS = {
 }
 ONLY_WHAT_IS_ASKED = re.compile(
     # These change nothing, add or remove one thing, or set one value that the form does not begin with.
-    r".*/(check|test|handshake|name|fix|delete|undelete|remove|produce|starters|password|severity|members)"
-    r"|admin/(acls|tokens|topics|webhooks)|sign-(in|out)"
+    r".*/(check|test|handshake|name|delete|undelete|remove|produce|starters|password|severity|members)"
+    r"|admin/(acls|tokens|topics|webhooks)|sign-(in|out)|fix"
 )
 
 
@@ -151,7 +153,7 @@ def test_every_form_keeps_what_was_typed_when_the_session_has_expired(server, to
             form.evaluate("form => form.closest('dialog')?.close()")
     unreached = {route(page) for page in PAGES if page.method == "POST"} - reached
     # A finding's button appears only after a check.
-    assert {name for name in unreached if not name.endswith("/fix")} == set()
+    assert unreached <= {"fix"}
 
 
 def test_back_brings_every_form_back_as_it_was_left(server, topic, signed_in):

@@ -26,12 +26,16 @@ function request(url, fields) {
 function renewToken(headers) {
   const [token, user] = [headers.get("x-console-csrf"), decodeURIComponent(headers.get("x-console-user"))];
   const forms = [...document.querySelectorAll("form[method=post]")];
-  const sameUser = forms.every((form) => form.dataset.user === user);
-  for (const form of forms) {
-    form.elements.csrf.value = token;
-    form.dataset.user = user;
+  const adopt = () => {
+    for (const form of forms) {
+      form.elements.csrf.value = token;
+      form.dataset.user = user;
+    }
+  };
+  if (forms.some((form) => form.dataset.user !== user)) {
+    throw Object.assign(new Error(`You are now signed in as ${user}, so nothing was sent. Try again to go on as ${user}.`), { adopt });
   }
-  if (!sameUser) throw new Error(`You are now signed in as ${user}, so nothing was sent. Try again to go on as ${user}.`);
+  adopt();
   return token;
 }
 
@@ -99,6 +103,8 @@ async function send(form, button, overwrite) {
     // An earlier answer to this form no longer holds. A list that the form adds to still does.
     if (form.contains(target) || target?.role === "status") target.replaceChildren();
     showProblem(form, error, button);
+    // Only here, where the user is told: a preview's failure may go unseen.
+    error.adopt?.();
   }
   form.ariaBusy = null;
 }
