@@ -48,7 +48,7 @@ class LocalBackend:
         )
 
     def effective_settings(self, scope: str) -> EffectiveSettings | None:
-        return self._decide(lambda tx: _effective_settings(tx, scope))
+        return self._decide(lambda tx: effective_settings_in(tx, scope))
 
     def configure(self, scope: str, changes: dict[str, Any]) -> None:
         def change(tx: Transaction) -> None:
@@ -67,7 +67,7 @@ class LocalBackend:
         return nullcontext()
 
 
-def _effective_settings(tx: Transaction, scope: str) -> EffectiveSettings | None:
+def effective_settings_in(tx: Transaction, scope: str) -> EffectiveSettings | None:
     state = tx.state
     if not tx.may("describe_configs", scope if names.is_subject(scope) else None):
         return None

@@ -8,7 +8,7 @@ from starlette.responses import Response
 from schemary.client.errors import NotFound
 from schemary.client.severities import set_severities
 from schemary.console.backends.interface import EffectiveSettings
-from schemary.console.backends.local import _effective_settings
+from schemary.console.backends.local import effective_settings_in
 from schemary.console.backends.selection import backend_of, backend_to_change
 from schemary.console.forms import settings as setting_forms
 from schemary.console.forms.revisions import Values, only_if, require_unchanged
@@ -113,7 +113,7 @@ def _unless_changed(
             require_unchanged(request.form, current(now), f"{what} has been changed")
 
     if request.connection.own_registry:
-        with only_if(lambda tx: check(_effective_settings(tx, scope))):
+        with only_if(lambda tx: check(effective_settings_in(tx, scope))):
             yield
     else:
         # Confluent's API has no conditional write.
