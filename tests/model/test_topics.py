@@ -48,4 +48,5 @@ def test_a_part_is_governed_by_its_own_keys_alone(settings):
     for part in PARTS:
         own = {key: value for key, value in settings.items() if f".{part}." in key}
         assert part_settings(settings, part) == part_settings(own, part)
-        assert set(validation_keys_on(settings, part)) == {key for key, value in own.items() if value == "true"}
+        switched_on = {key for key, value in own.items() if key.endswith(".validation") and value == "true"}
+        assert set(validation_keys_on(settings, part)) == switched_on

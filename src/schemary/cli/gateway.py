@@ -8,6 +8,7 @@ import click
 from schemary.cli.groups import Command
 from schemary.client.tls import Tls
 from schemary.gateway.settings import (
+    MAX_CONNECTIONS,
     MAX_REQUEST_BYTES,
     Address,
     CannotStart,
@@ -38,7 +39,28 @@ _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 )
 @click.option("--topics-file", type=_FILE, help="Take topics' settings from this YAML file, not from the registry.")
 @click.option("--workers", type=click.IntRange(1, 256), default=1, show_default=True, help="Processes to serve with.")
-@click.option("--metrics-listen", metavar="HOST:PORT", help="Serve Prometheus metrics here.")
+@click.option("--metrics-listen", metavar="HOST:PORT", help="Serve Prometheus metrics and the health probes here.")
+@click.option(
+    "--max-connections",
+    type=click.IntRange(1),
+    default=MAX_CONNECTIONS,
+    show_default=True,
+    help="The most client connections in each worker. The limit of open files may lower it.",
+)
+@click.option(
+    "--log-format",
+    type=click.Choice(["plain", "json"]),
+    default="plain",
+    show_default=True,
+    help="The format of log lines, which go to stderr.",
+)
+@click.option(
+    "--log-level",
+    type=click.Choice(["debug", "info", "warning", "error"]),
+    default="info",
+    show_default=True,
+    help="The least severe lines to log.",
+)
 @click.option(
     "--max-request-bytes",
     type=click.IntRange(1024, (1 << 31) - 1),
@@ -93,6 +115,9 @@ def _settings(options: dict[str, Any]) -> GatewaySettings:
         metrics=options["metrics_listen"] and Address.parse(options["metrics_listen"]),
         workers=options["workers"],
         max_request_bytes=options["max_request_bytes"],
+        max_connections=options["max_connections"],
+        log_format=options["log_format"],
+        log_level=options["log_level"],
     )
 
 

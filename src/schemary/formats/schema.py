@@ -1,5 +1,6 @@
 """The one interface that every format implements."""
 
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, Literal, NamedTuple, Protocol, Self
@@ -146,6 +147,10 @@ class Schema(ABC):
     def has_quick_codec(self) -> bool:
         """Whether building its codec costs about as much as reading it."""
         return self.plain
+
+    def quick_record_bytes(self) -> int:
+        """The size up to which validating any record is sure to be quick."""
+        return sys.maxsize
 
     def numeric_codec(self, message: str | None = None) -> Codec:
         """As `codec`, but Avro's dates and times decode to the numbers that they are stored as."""

@@ -9,6 +9,10 @@ WARNINGS = Counter(
 )
 MALFORMED = Counter("schemary_gateway_malformed", "Connections closed for breaking the protocol or a limit.")
 CONNECTIONS = Gauge("schemary_gateway_connections", "Open client connections.", multiprocess_mode="livesum")
+CONNECTION_LIMIT = Gauge(
+    "schemary_gateway_connection_limit", "The most client connections allowed.", multiprocess_mode="livesum"
+)
+CONNECTIONS_REFUSED = Counter("schemary_gateway_connections_refused", "Connections closed at once, at the limit.")
 
 _MAX_TOPICS = 10_000
 _labelled: set[str] = set()

@@ -2,13 +2,12 @@
 
 import asyncio
 import gc
-import logging
+import logging.config
 import multiprocessing
 import os
 import signal
 import socket
-import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
@@ -18,10 +17,13 @@ import uvloop
 from prometheus_client import REGISTRY, CollectorRegistry, multiprocess
 
 from schemary.errors import SchemaryError
+from schemary.gateway.health import STARTING, Pulse
 from schemary.gateway.metrics_port import serve_metrics
 from schemary.gateway.service import Gateway
 from schemary.gateway.settings import CannotStart, GatewaySettings
 from schemary.runtime.garbage_collection import collect_less_often
+from schemary.runtime.logs import log_config
+from schemary.runtime.open_files import raise_open_files_limit
 
 log = logging.getLogger(__name__)
 
@@ -30,38 +32,40 @@ _STOP_SECONDS = 10
 
 def run(settings: GatewaySettings) -> None:
     """Until SIGINT or SIGTERM."""
-    _log_to_stderr()
+    _log_to_stderr(settings)
+    raise_open_files_limit()
     _require_free_port(settings)
+    pulses = [Pulse() for _ in range(settings.workers)]
 
     def ready() -> None:
         log.info("Listening on %s, as %s, for %s", settings.listen, settings.host_for_clients(), settings.upstream[0])
 
     if settings.workers == 1:
-        serve_metrics(settings.metrics, REGISTRY)
-        uvloop.run(_serve(settings, ready))
+        serve_metrics(settings.metrics, REGISTRY, pulses)
+        uvloop.run(_serve(settings, pulses[0], ready))
         return
     with TemporaryDirectory(prefix="schemary-gateway-") as folder:
         # The workers count in files there, and this process adds them up.
         os.environ["PROMETHEUS_MULTIPROC_DIR"] = folder
         registry = CollectorRegistry()
         multiprocess.MultiProcessCollector(registry)  # type: ignore[no-untyped-call]
-        serve_metrics(settings.metrics, registry)
-        _supervise(settings, ready)
+        serve_metrics(settings.metrics, registry, pulses)
+        _supervise(settings, pulses, ready)
 
 
-def _supervise(settings: GatewaySettings, ready: Callable[[], None]) -> None:
+def _supervise(settings: GatewaySettings, pulses: Sequence[Pulse], ready: Callable[[], None]) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     workers: list[BaseProcess] = []
     try:
-        while len(workers) < settings.workers:
-            workers.append(_start_worker(settings))
+        for pulse in pulses:
+            workers.append(_start_worker(settings, pulse))
         ready()
         while wait([worker.sentinel for worker in workers]):
             for index, worker in enumerate(workers):
                 if not worker.is_alive():
                     log.error("Worker %s ended with status %s; starting another", worker.pid, worker.exitcode)
                     multiprocess.mark_process_dead(worker.pid)  # type: ignore[no-untyped-call]
-                    workers[index] = _start_worker(settings)
+                    workers[index] = _start_worker(settings, pulses[index])
     except KeyboardInterrupt:
         pass
     finally:
@@ -72,10 +76,11 @@ def _supervise(settings: GatewaySettings, ready: Callable[[], None]) -> None:
             worker.kill()
 
 
-def _start_worker(settings: GatewaySettings) -> BaseProcess:
+def _start_worker(settings: GatewaySettings, pulse: Pulse) -> BaseProcess:
+    pulse.beat(STARTING)
     context = multiprocessing.get_context("spawn")
     receiver, sender = context.Pipe(duplex=False)
-    worker = context.Process(target=_work, args=(settings, sender), daemon=True)
+    worker = context.Process(target=_work, args=(settings, pulse, sender), daemon=True)
     with closing(sender):
         worker.start()
     with closing(receiver):
@@ -88,15 +93,15 @@ def _start_worker(settings: GatewaySettings) -> BaseProcess:
     return worker
 
 
-def _work(settings: GatewaySettings, outcome: Connection) -> None:
-    _log_to_stderr()
+def _work(settings: GatewaySettings, pulse: Pulse, outcome: Connection) -> None:
+    _log_to_stderr(settings)
     try:
-        uvloop.run(_serve(settings, lambda: outcome.send(None)))
+        uvloop.run(_serve(settings, pulse, lambda: outcome.send(None)))
     except SchemaryError as error:
         outcome.send(str(error))
 
 
-async def _serve(settings: GatewaySettings, ready: Callable[[], None]) -> None:
+async def _serve(settings: GatewaySettings, pulse: Pulse, ready: Callable[[], None]) -> None:
     collect_less_often()
     gc.freeze()
     stop, loop = asyncio.Event(), asyncio.get_running_loop()
@@ -104,7 +109,7 @@ async def _serve(settings: GatewaySettings, ready: Callable[[], None]) -> None:
         loop.add_signal_handler(number, stop.set)
     if parent := multiprocessing.parent_process():
         loop.add_reader(parent.sentinel, stop.set)
-    await Gateway(settings).run(stop, ready)
+    await Gateway(settings).run(stop, pulse, ready)
 
 
 def _require_free_port(settings: GatewaySettings) -> None:
@@ -118,7 +123,5 @@ def _require_free_port(settings: GatewaySettings) -> None:
         raise CannotStart(f"Cannot listen on {settings.listen}: {error.strerror}.") from error
 
 
-def _log_to_stderr() -> None:
-    logging.basicConfig(stream=sys.stderr, level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
-    # kafka-python is used only as a codec.
-    logging.getLogger("kafka").setLevel(logging.WARNING)
+def _log_to_stderr(settings: GatewaySettings) -> None:
+    logging.config.dictConfig(log_config(settings.log_format, settings.log_level))

@@ -11,7 +11,9 @@ from schemary.client.topics import TopicsClient
 from schemary.gateway import metrics
 from schemary.gateway.handlers import addresses
 from schemary.gateway.handlers.produce import Producing
+from schemary.gateway.handlers.retries import AwaitedBatches
 from schemary.gateway.handlers.topic_configs import TopicConfigs
+from schemary.gateway.health import Pulse
 from schemary.gateway.proxy.brokers import METADATA_VERSION, Brokers
 from schemary.gateway.proxy.relay import Handler, Relay
 from schemary.gateway.proxy.streams import MemoryBudget, Stream
@@ -27,6 +29,7 @@ from schemary.gateway.validation.topics_file import read_topics_file
 log = logging.getLogger(__name__)
 
 _DISCOVERY_SECONDS = 10
+_FIRST_CONTACT_SECONDS = 2
 _LARGE_REQUESTS_AT_ONCE = 2
 
 
@@ -38,28 +41,39 @@ class Gateway:
         self._topics = None if file else topics
         self._policy = Policy(partial(read_topics_file, file) if file else topics.gateway_update, context)
         self._sightings = Sightings(self._topics, context)
-        self._inspector = Inspector(Catalog(self._registry, self._policy), self._sightings)
+        self._catalog = Catalog(self._registry, self._policy)
+        self._inspector = Inspector(self._catalog, self._sightings)
+        self._awaited = AwaitedBatches()
+        self._has_reached_kafka = False
         self._brokers = Brokers(settings, self._serve)
         self._memory_budget = MemoryBudget(_LARGE_REQUESTS_AT_ONCE * settings.max_request_bytes)
 
-    async def run(self, stop: asyncio.Event, ready: Callable[[], object]) -> None:
+    async def run(self, stop: asyncio.Event, pulse: Pulse, ready: Callable[[], object]) -> None:
         await self._meet_registry()
-        with closing(self._brokers):
+        with closing(self._brokers), closing(self._catalog.workers):
             for broker in self._settings.broker_ports:
                 await self._brokers.open(broker)
             lists_brokers = await self._discover()
             await self._brokers.open(None)
             if not self._brokers.any_known():
                 await self._brokers.open_blind()
+            pulse.beat(self._obstacle())
             ready()
             async with asyncio.TaskGroup() as group:
                 tasks = [group.create_task(self._policy.follow()), group.create_task(self._sightings.keep_reporting())]
+                tasks.append(group.create_task(pulse.keep_beating(self._obstacle)))
                 if lists_brokers:
                     tasks.append(group.create_task(self._keep_discovering()))
                 await stop.wait()
                 for task in tasks:
                     task.cancel()
         await self._sightings.report()
+
+    def _obstacle(self) -> str:
+        """Why it is not ready. A later outage is no reason: it hits every gateway, and they serve what they can."""
+        if self._policy.view is None:
+            return "The gateway has yet to read the topics' settings from the registry."
+        return "" if self._has_reached_kafka else "The gateway has yet to reach Kafka."
 
     async def _meet_registry(self) -> None:
         """A mistake in the settings stops the start. An outage does not."""
@@ -83,6 +97,7 @@ class Gateway:
         try:
             async with asyncio.timeout(_DISCOVERY_SECONDS):
                 body = await self._brokers.ask_for_brokers()
+            self._has_reached_kafka = True
             if body is None:
                 log.info(
                     "Kafka wants SASL or TLS before it lists its brokers, so their ports open as clients ask. "
@@ -96,7 +111,7 @@ class Gateway:
 
     async def _keep_discovering(self) -> None:
         while True:
-            await asyncio.sleep(_DISCOVERY_SECONDS)
+            await asyncio.sleep(_DISCOVERY_SECONDS if self._has_reached_kafka else _FIRST_CONTACT_SECONDS)
             try:
                 await self._discover()
             except CannotStart as error:
@@ -127,9 +142,13 @@ class Gateway:
     def _handlers(self, client: Stream, peer: Address) -> dict[str, Handler]:
         brokers, policy = self._brokers, self._policy
         configs = TopicConfigs(policy, self._sightings, self._registry if self._topics else None, peer.host)
+        offered_keys: set[int] = set()
+        limit = self._settings.max_request_bytes
         return {
-            "ApiVersions": api_versions,
-            "Produce": Producing(brokers, policy, self._inspector, client, self._settings.max_request_bytes).handle,
+            "ApiVersions": partial(api_versions, offered_keys),
+            "Produce": Producing(brokers, policy, self._inspector, self._awaited, client, offered_keys, limit).handle,
+            "ShareFetch": partial(addresses.share_fetch, brokers),
+            "ShareAcknowledge": partial(addresses.share_acknowledge, brokers),
             "Metadata": partial(addresses.metadata, brokers),
             "FindCoordinator": partial(addresses.find_coordinator, brokers),
             "DescribeCluster": partial(addresses.describe_cluster, brokers),

@@ -17,6 +17,7 @@ from schemary.model.names import DEFAULT_CONTEXT, context_named
 
 MAX_REQUEST_BYTES = 100 << 20
 """Apache Kafka's own default for `socket.request.max.bytes`."""
+MAX_CONNECTIONS = 10_000
 
 _REGISTRY_SECONDS = 5.0
 _CONTEXT_ENDING = re.compile(r"(?<!/)/contexts/([^/@]+)/*$")
@@ -103,6 +104,10 @@ class GatewaySettings:
     metrics: Address | None = None
     workers: int = 1
     max_request_bytes: int = MAX_REQUEST_BYTES
+    max_connections: int = MAX_CONNECTIONS
+    """For each worker."""
+    log_format: str = "plain"
+    log_level: str = "info"
 
     def port_of(self, broker: int) -> int:
         """It depends on the ID alone, so that it is the same after a restart and in every gateway."""

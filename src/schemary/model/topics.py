@@ -96,7 +96,7 @@ class Setting(NamedTuple):
 
     @property
     def is_boolean(self) -> bool:
-        return self.values == _BOOLEAN
+        return set(self.values) == set(_BOOLEAN)
 
 
 _BOOLEAN = ("false", "true")
@@ -109,6 +109,7 @@ _CONFLUENT_VALIDATION = "confluent.{}.schema.validation"
 _CONFLUENT_STRATEGY = "confluent.{}.subject.name.strategy"
 _PAYLOAD_VALIDATION = "schemary.{}.payload.validation"
 ID_PREFIX = "schemary.{}.id.prefix"
+_ID_HEADERS = "schemary.{}.id.headers"
 _ACTION = "schemary.validation.action"
 _NAMESPACE = "schemary.namespace"
 
@@ -119,6 +120,7 @@ _FOR_EACH_PART = {
     _CONFLUENT_STRATEGY: Setting(_STRATEGY_CLASSES, "How the subject of a {} is named."),
     _PAYLOAD_VALIDATION: Setting(_BOOLEAN, "Check the ID, and that the {} is a value of that schema."),
     ID_PREFIX: Setting(tuple(_ID_PREFIXES), "The kind of ID that starts a {}, and its width in bytes."),
+    _ID_HEADERS: Setting(("true", "false"), "Whether consumers take the ID of a {} from a header, if it has one."),
 }
 SETTINGS = {
     key.format(part): Setting(setting.values, setting.doc.format(part))
@@ -137,6 +139,7 @@ class PartSettings(NamedTuple):
     validate_payload: bool
     strategy: SubjectStrategy
     id_prefix: IdPrefix
+    id_headers: bool
 
 
 def part_settings(settings: Mapping[str, str], part: Part, mode: ValidationMode = "compat") -> PartSettings:
@@ -154,6 +157,7 @@ def part_settings(settings: Mapping[str, str], part: Part, mode: ValidationMode 
         validate_payload=validate_payload,
         strategy=STRATEGIES[value_of(_STRATEGY, _CONFLUENT_STRATEGY).removeprefix(_CONFLUENT_PACKAGE)],
         id_prefix=_ID_PREFIXES[value_of(ID_PREFIX)],
+        id_headers=value_of(_ID_HEADERS) == "true",
     )
 
 

@@ -8,14 +8,20 @@ from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
 from schemary.errors import SchemaryError
-from schemary.model.topics import ApicurioId, Part
+from schemary.model.topics import ApicurioId, Part, PartSettings
 
 Headers = Sequence[tuple[str, bytes | None]]
 IdKind = Literal["id", "guid"] | ApicurioId
 
 ID_HEADER = {"key": "__key_schema_id", "value": "__value_schema_id"}
 UNREADABLE_HEADERS = [("\ufffd", b"The headers cannot be shown, since the name of one is not UTF-8.")]
-_APICURIO_IDS: tuple[ApicurioId, ...] = ("globalId", "contentId")
+_APICURIO_NAMES: tuple[ApicurioId | Literal["contentHash", "artifactId"], ...] = (
+    "contentId",
+    "contentHash",
+    "globalId",
+    "artifactId",
+)
+"""The headers that can name a schema, in the order in which Apicurio's deserializers prefer them."""
 _APICURIO_MESSAGE = {"key": "apicurio.protobuf.type.key", "value": "apicurio.protobuf.type"}
 _MAX_INDEXES = 128
 
@@ -52,10 +58,14 @@ def headers_of(message: Any) -> Headers:
         return UNREADABLE_HEADERS
 
 
-def header_names(part: Part) -> frozenset[str]:
-    """Those that `read_frame` heeds."""
-    apicurio = (f"apicurio.{part}.{name}" for name in (*_APICURIO_IDS, "msgType"))
-    return frozenset((ID_HEADER[part], _APICURIO_MESSAGE[part], *apicurio))
+def header_names(part: Part, settings: PartSettings) -> frozenset[str]:
+    """Those that a topic's consumers heed. Any other was passed on from some earlier record, and means nothing."""
+    if not settings.id_headers:
+        return frozenset()
+    if settings.id_prefix.apicurio is None:
+        return frozenset((ID_HEADER[part],))
+    names = (f"apicurio.{part}.{name}" for name in (*_APICURIO_NAMES, "msgType"))
+    return frozenset((_APICURIO_MESSAGE[part], *names))
 
 
 def read_frame(data: bytes, headers: Headers | None, part: Part, *, apicurio: ApicurioId | None = None) -> Frame:
@@ -66,16 +76,20 @@ def read_frame(data: bytes, headers: Headers | None, part: Part, *, apicurio: Ap
     """
     if headers:
         named = dict(headers)
-        if header := named.get(ID_HEADER[part]):
+        if (header := named.get(ID_HEADER[part])) is not None:
             id, size = _read_id(header, None, f"the {ID_HEADER[part]} header")
             return Frame(id, data, indexes=header[size:])
-        for kind in _APICURIO_IDS:
-            if header := named.get(name := f"apicurio.{part}.{kind}"):
+        for kind in _APICURIO_NAMES:
+            if not (header := named.get(name := f"apicurio.{part}.{kind}")):
+                continue
+            if kind == "contentId" or kind == "globalId":
                 if len(header) != 8:
                     raise BadFrame(f"the {name} header has {len(header)} bytes, and an ID has 8")
                 typed = named.get(_APICURIO_MESSAGE[part]) or named.get(f"apicurio.{part}.msgType") or b""
                 message = typed.decode(errors="replace")
                 return Frame(SchemaId(kind, int.from_bytes(header)), data, message=message or None)
+            if apicurio:
+                raise BadFrame(f"consumers would go by the {name} header, which holds no ID")
     id, size = _read_id(data, apicurio, f"the {part}")
     return Frame(id, data[size:])
 

@@ -113,14 +113,15 @@ class RecordSchema:
             return Readings((None,), payload)
         if frame.indexes is not None:
             indexes = read_indexes(frame.indexes or b"\0")[0]
+        elif payload[:1] != b"\0" and (named := read_message_name(payload)) and named[0] in self._by_name:
+            # Apicurio 3 writes this with headers too, and its deserializer then goes by it.
+            return Readings((self._by_name[named[0]],), payload[named[1] :])
         elif frame.message:
             # Apicurio's header may hold a Java class name, of which only the last part is the message's.
             name = frame.message.replace("$", ".")
             if message := self._by_name.get(name) or self._by_name.get(name.rpartition(".")[2]):
                 return Readings((message,), payload)
             raise BadFrame(f"the schema has no message {name}")
-        elif payload[:1] != b"\0" and (named := read_message_name(payload)) and named[0] in self._by_name:
-            return Readings((self._by_name[named[0]],), payload[named[1] :])
         else:
             indexes, size = read_indexes(payload)
             payload = payload[size:]

@@ -11,6 +11,8 @@ from tests.support.server import Http
 
 OUTER = '{"type": "record", "name": "Outer", "fields": [{"name": "inner", "type": "Inner"}]}'
 
+APICURIO_IDS = {"schemary.value.id.prefix": "contentId:4"}
+
 
 @pytest.fixture(scope="module")
 def registry():
@@ -47,7 +49,7 @@ def test_a_registry_url_with_a_context_validates_in_that_context(registry, broke
 
 
 def test_a_context_works_with_a_topics_file_and_with_global_ids(registry, broker, tmp_path):
-    (file := tmp_path / "topics.yaml").write_text(f"topics: {{notes: {ID_VALIDATION}}}")
+    (file := tmp_path / "topics.yaml").write_text(f"topics: {{notes: {ID_VALIDATION | APICURIO_IDS}}}")
     global_id = registry.get("/contexts/.team/apis/registry/v3/groups/default/artifacts/notes-value/versions/1")
     header = ("apicurio.value.globalId", global_id["globalId"].to_bytes(8))
     with (

@@ -49,6 +49,8 @@ def test_an_erased_id_is_refused_from_the_next_poll_on(api, orders, wire, name, 
         "guid": batch(guid_prefix(api, subject) + orders.good[5:]),
         "global ID": batch(orders.good[5:], headers=[("apicurio.value.globalId", global_id.to_bytes(8))]),
     }[kind]
+    if kind == "global ID":
+        api.ok("PATCH", f"/api/v1/topics/{name}", {"settings": {"schemary.value.id.prefix": "globalId:8"}})
     catch_up(api, wire, f"{name}-first")
     assert wire.produce(name, records).error_code == 0
     api.ok("DELETE", f"{V3}/groups/default/artifacts/{subject}?force=true")

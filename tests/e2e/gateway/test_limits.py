@@ -130,4 +130,4 @@ def test_a_schema_whose_validator_is_slow_to_build_is_kept_out_of_the_gateway(pa
 def test_a_request_about_configs_may_have_4_mib(over):
     frame = bytes(LIMIT + over)
     with pytest.raises(Malformed, match="too large") if over else nullcontext():
-        assert Request(frame, 1, False, "", 10).decode(DescribeConfigsRequest).resources == []
+        assert Request(frame, 1, False, "", 10, None).decode(DescribeConfigsRequest).resources == []

@@ -63,7 +63,7 @@ def test_coordinators_the_cluster_and_new_leaders_are_rewritten_too(wire, proxy,
 
 
 def test_versions_are_capped_and_unknown_apis_are_not_offered(wire, broker):
-    offered = [ApiVersionsResponse.ApiVersion(api_key=key, min_version=3, max_version=99) for key in (0, 1, 78, 500)]
+    offered = [ApiVersionsResponse.ApiVersion(api_key=key, min_version=3, max_version=99) for key in (0, 1, 83, 500)]
     broker.answers[18] = lambda frame: reply_to(
         frame, ApiVersionsResponse, api_keys=offered, finalized_features_epoch=7
     )
@@ -101,7 +101,7 @@ BAD_FRAMES = {
     "past the limit": struct.pack(">i", 5 << 20),
     "empty": framed(b""),
     "http": b"GET / HTTP/1.1\r\n\r\n",
-    "unknown api": framed(struct.pack(">hhih", 78, 1, 1, 0)),
+    "unknown api": framed(struct.pack(">hhih", 83, 0, 1, 0)),
     "version past the cap": framed(struct.pack(">hhih", 0, 13, 1, 0) + bytes(20)),
     "countless topics": framed(struct.pack(">hhihhhii", 0, 3, 1, 0, -1, 1, 0, 2**31 - 1)),
     "endless varint": framed(struct.pack(">hhihb", 19, 7, 1, 0, 0) + b"\xff" * 1_000_000),
@@ -190,3 +190,20 @@ def test_the_usual_brokers_ports_are_open_even_if_the_cluster_will_not_list_them
     with GatewayProcess(broker.address, api.url) as gateway, Wire(gateway.port_of(2)) as wire:
         broker.answers[3] = answer
         assert wire.brokers() == {1: (LOCAL, gateway.port_of(1))}
+
+
+@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("key", [78, 79], ids=["ShareFetch", "ShareAcknowledge"])
+def test_a_new_leader_in_a_share_groups_reply_is_rewritten(key, version, wire, proxy, broker):
+    def body(port):
+        error, leader, lock = b"\0\6\3no", bytes(9), bytes(4) * (key == 78 or version == 2)
+        records = b"\4abc" + b"\2" + bytes(19)
+        partition = bytes(4) + (error * 2 + leader + records if key == 78 else error + leader) + b"\1\7\1x"
+        topics = b"\2" + bytes(16) + b"\3" + partition * 2 + b"\0"
+        return (
+            bytes(4) + error + lock + topics + b"\2" + struct.pack(">iB9si", 2, 10, LOCAL.encode(), port) + b"\2r\0\0"
+        )
+
+    broker.answers[key] = lambda frame: frame[4:8] + b"\0" + body(broker.port)
+    wire.socket.sendall(framed(struct.pack(">hhihb", key, version, 1, 0, 0)))
+    assert read_frame(wire.stream)[5:] == body(proxy.port_of(2))

@@ -13,8 +13,8 @@ MIB = 1 << 20
 HASTY = """
 import runpy
 from schemary.gateway import metrics_port
-from schemary.gateway.proxy import relay, streams
-relay._REQUEST_SECONDS, streams._UNREAD_SECONDS, metrics_port._SCRAPE_SECONDS = 3, 1, 2
+from schemary.gateway.proxy import listeners, relay
+relay._REQUEST_SECONDS, listeners._UNREAD_SECONDS, metrics_port._SCRAPE_SECONDS = 3, 1, 2
 runpy.run_module("schemary", run_name="__main__")
 """
 

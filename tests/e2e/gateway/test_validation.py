@@ -7,6 +7,8 @@ from tests.support.kafka_wire import CODECS, Wire, batch, outcomes, produce_requ
 from tests.support.sample_records import ID_VALIDATION, PAYLOAD_VALIDATION, Sample, prefix
 from tests.support.services import eventually
 
+APICURIO = PAYLOAD_VALIDATION | {"schemary.value.id.prefix": "contentId:4"}
+
 
 @pytest.fixture
 def verdict(api, proxy, name):
@@ -118,18 +120,49 @@ def test_the_id_may_be_in_a_header(format, api, verdict, name):
     indexes, bare = b"\0" * (format == "PROTOBUF"), sample.payload("hello")
     message = ("apicurio.value.msgType", f"com.shop.Outer${name}".encode())
 
-    def code(value, *headers):
-        return verdict(PAYLOAD_VALIDATION, value, value, headers=[("trace", b"1"), *headers]).error_code
+    def code(value, *headers, settings=PAYLOAD_VALIDATION):
+        return verdict(settings, value, value, headers=[("trace", b"1"), *headers]).error_code
 
     assert code(bare, ("__value_schema_id", guid + indexes)) == 0
     assert code(bare, ("__value_schema_id", prefix(id) + indexes)) == 0
-    assert code(bare, ("apicurio.value.contentId", id.to_bytes(8)), message) == 0
+    assert code(bare, ("apicurio.value.contentId", id.to_bytes(8)), message, settings=APICURIO) == 0
     assert code(guid + indexes + bare) == 0
     assert code(bare) == 87
     assert code(bare[:-1], ("__value_schema_id", guid + indexes)) == 87
     assert code(bare, ("__key_schema_id", guid + indexes)) == 87
     assert code(sample.record(id), ("__value_schema_id", b"\1" + bytes(16) + indexes)) == 87
-    assert code(bare, ("apicurio.value.contentId", b"\xff" * 8), message) == 87
+    assert code(bare, ("apicurio.value.contentId", b"\xff" * 8), message, settings=APICURIO) == 87
+
+
+def test_only_the_id_that_the_topics_consumers_read_is_judged(orders, verdict):
+    def codes(settings, key, right, wrong):
+        """For a framed record with a header passed on from another topic, and for bare bytes with a good header."""
+        cases = (orders.good, wrong), (orders.good[5:], right)
+        return [verdict(settings, value, headers=[(key, header)]).error_code for value, header in cases]
+
+    confluents = "__value_schema_id", prefix(orders.id), prefix(2**30)
+    apicurios = "apicurio.value.contentId", orders.id.to_bytes(8), (2**30).to_bytes(8)
+    no_headers, ignored, heeded = {"schemary.value.id.headers": "false"}, [0, 87], [87, 0]
+
+    assert codes(PAYLOAD_VALIDATION, *confluents) == codes(APICURIO, *apicurios) == heeded
+    assert codes(PAYLOAD_VALIDATION, *apicurios) == codes(APICURIO, *confluents) == ignored
+    assert codes(PAYLOAD_VALIDATION, "apicurio.value.globalId", *apicurios[1:]) == ignored
+    assert codes(PAYLOAD_VALIDATION | no_headers, *confluents) == codes(APICURIO | no_headers, *apicurios) == ignored
+
+    both = [("apicurio.value.globalId", (2**30).to_bytes(8)), apicurios[:2]]
+    assert verdict(APICURIO, orders.good[5:], headers=both).error_code == 0
+    assert verdict(APICURIO, orders.good, headers=[("apicurio.value.artifactId", b"other")]).error_code == 87
+
+
+@pytest.mark.parametrize("typed", [True, False])
+def test_apicurio_3_names_the_protobuf_message_in_the_payload_even_with_headers(typed, api, verdict, name):
+    sample = Sample("PROTOBUF", name)
+    headers = [("apicurio.value.contentId", sample.register(api, f"{name}-value").to_bytes(8))]
+    headers += [("apicurio.protobuf.type", f"com.shop.Outer${name}".encode())] * typed
+    ref = bytes([len(name) + 2, 10, len(name)]) + name.encode()
+
+    assert verdict(APICURIO, ref + sample.payload("hello"), headers=headers).error_code == 0
+    assert verdict(APICURIO, ref + sample.payload("hello")[:-1], headers=headers).error_code == 87
 
 
 def test_each_record_of_a_batch_is_judged_by_its_own_headers(orders, wire):
@@ -151,7 +184,7 @@ def test_a_global_id_in_apicurios_header_is_resolved_by_the_registry(api, orders
     def code(artifact):
         global_id = api.get(f"/apis/registry/v3/groups/default/artifacts/{artifact}/versions/1")["globalId"]
         headers = [("apicurio.value.globalId", global_id.to_bytes(8))]
-        return verdict(PAYLOAD_VALIDATION, orders.good[5:], headers=headers).error_code
+        return verdict(APICURIO, orders.good[5:], headers=headers).error_code
 
     Sample("AVRO", f"{name}Other").register(api, f"{name}-other")
     assert (code(f"{name}-value"), code(f"{name}-other")) == (0, 87)

@@ -87,6 +87,13 @@ class JsonSchema(Schema):
     def has_quick_codec(self) -> bool:
         return self._has_quick_codec
 
+    def quick_record_bytes(self) -> int:
+        return self._quick_record_bytes
+
+    @cached_property
+    def _quick_record_bytes(self) -> int:
+        return engine.quick_record_bytes(self._document.root)
+
     @cached_property
     def _has_quick_codec(self) -> bool:
         return engine.is_quick_to_compile(self._document.root)

@@ -12,6 +12,8 @@ from schemary.gateway.proxy.offload import offload
 from schemary.gateway.proxy.wire import INT32, Forward, Reader, Request, decode, encode, write_string
 from schemary.gateway.settings import Address
 
+_TOPIC_ID_BYTES, _LEADER_BYTES, _ACQUIRED_RANGE_BYTES = 16, 8, 18
+
 
 async def metadata(brokers: Brokers, request: Request) -> Forward:
     return Forward(request.frame, partial(rewrite_metadata, brokers, request.version, flexible=request.flexible))
@@ -19,7 +21,53 @@ async def metadata(brokers: Brokers, request: Request) -> Forward:
 
 async def rewrite_metadata(brokers: Brokers, version: int, body: bytes, *, flexible: bool) -> bytes:
     """The brokers come first, so the topics, which may be megabytes, are never read."""
-    reader = Reader(body, 4 if version >= 3 else 0, flexible=flexible)
+    return await _rewrite_list(brokers, Reader(body, 4 if version >= 3 else 0, flexible=flexible), racks=version >= 1)
+
+
+async def share_fetch(brokers: Brokers, request: Request) -> Forward:
+    return Forward(request.frame, partial(_rewrite_share_reply, brokers, lock=request.version >= 1, records=True))
+
+
+async def share_acknowledge(brokers: Brokers, request: Request) -> Forward:
+    return Forward(request.frame, partial(_rewrite_share_reply, brokers, lock=request.version >= 2, records=False))
+
+
+async def _rewrite_share_reply(brokers: Brokers, body: bytes, *, lock: bool, records: bool) -> bytes:
+    """New leaders' addresses come last, in every version. `lock` is whether the reply has a lock's timeout."""
+    reader = Reader(body, 4, flexible=True)
+    _skip_error(reader)
+    reader.skip(4 if lock else 0)
+    for _ in range(reader.length()):
+        reader.skip(_TOPIC_ID_BYTES)
+        for _ in range(reader.length()):
+            _skip_share_partition(reader, records=records)
+        reader.skip_tags()
+    return await _rewrite_list(brokers, reader, racks=True)
+
+
+def _skip_share_partition(reader: Reader, *, records: bool) -> None:
+    reader.int32()
+    _skip_error(reader)
+    if records:
+        _skip_error(reader)  # That of the acknowledgements.
+    reader.skip(_LEADER_BYTES)
+    reader.skip_tags()
+    if records:
+        reader.skip(reader.length())
+        for _ in range(reader.length()):
+            reader.skip(_ACQUIRED_RANGE_BYTES)
+            reader.skip_tags()
+    reader.skip_tags()
+
+
+def _skip_error(reader: Reader) -> None:
+    reader.int16()
+    reader.string()
+
+
+async def _rewrite_list(brokers: Brokers, reader: Reader, *, racks: bool) -> bytes:
+    """The whole reply, given a reader that stands at its list of brokers."""
+    body, flexible = reader.data, reader.flexible
     pieces, copied = [], 0
     for _ in range(reader.length()):
         broker = reader.int32()
@@ -27,7 +75,7 @@ async def rewrite_metadata(brokers: Brokers, version: int, body: bytes, *, flexi
         host, port = await brokers.advertise(broker, Address(reader.string(), reader.int32()))
         pieces += write_string(host, flexible=flexible), INT32.pack(port)
         copied = reader.position
-        if version >= 1:
+        if racks:
             reader.string()
         reader.skip_tags()
     return b"".join((*pieces, body[copied:]))

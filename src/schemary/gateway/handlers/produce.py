@@ -5,7 +5,8 @@ producer's sequence numbers out of step with the broker's.
 """
 
 import asyncio
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Container, Iterable
 from contextlib import suppress
 from functools import partial
 from time import monotonic
@@ -14,6 +15,7 @@ from typing import Any, NamedTuple
 from kafka.protocol.producer import ProduceResponse
 
 from schemary.gateway.handlers.addresses import rewrite_nodes
+from schemary.gateway.handlers.retries import DESCRIBE_PRODUCERS, AwaitedBatches, Place, already_stored
 from schemary.gateway.proxy.brokers import Brokers
 from schemary.gateway.proxy.offload import offload
 from schemary.gateway.proxy.streams import SMALL_FRAME, Stream
@@ -31,6 +33,8 @@ _FIRST_WITH_ADDRESSES = 10
 _PLAIN_ENDING = bytes(5)
 """No throttling and no tagged fields. A list of addresses would end in a port, which is not zero, and two bytes."""
 _PARTITIONS_PER_YIELD = 64
+_UNREADY = try_again("the gateway has yet to read the topics' settings from the registry")
+_OUT_OF_TURN = try_again("an earlier batch of this partition has to be sent again first")
 _TopicReply = ProduceResponse.TopicProduceResponse
 _PartitionReply = _TopicReply.PartitionProduceResponse
 
@@ -58,14 +62,23 @@ class _Produce(NamedTuple):
 class Producing:
     """The Produce requests of one connection."""
 
-    def __init__(self, brokers: Brokers, policy: Policy, inspector: Inspector, client: Stream, limit: int) -> None:
-        self._brokers, self._policy, self._inspector = brokers, policy, inspector
-        self._client, self._limit = client, limit
+    def __init__(
+        self,
+        brokers: Brokers,
+        policy: Policy,
+        inspector: Inspector,
+        awaited: AwaitedBatches,
+        client: Stream,
+        offered_keys: Container[int],
+        limit: int,
+    ) -> None:
+        self._brokers, self._policy, self._inspector, self._awaited = brokers, policy, inspector, awaited
+        self._client, self._offered_keys, self._limit = client, offered_keys, limit
         self._opened: float | None = monotonic()
+        self._token = object()
+        """Stands for this connection, without keeping it alive."""
         self._budget = 0
         """How many more bytes the request in hand may decompress to."""
-        self._awaited: dict[tuple[str, int], BatchHeader] = {}
-        """By partition: the batch of an idempotent producer that was told to try again."""
 
     async def handle(self, request: Request) -> Forward:
         produce, arrival = _read(request), self._client.last_arrival
@@ -74,52 +87,68 @@ class Producing:
             with suppress(Undecided):
                 await self._policy.catch_up(self._opened)
             self._opened = None
-        self._budget = self._limit
-        refusals: Refusals = {}
-        inspected = 0
-        for topic in produce.topics:
-            if self._policy.view is None:
-                unready = try_again("the gateway has yet to read the topics' settings from the registry")
-                refusals[topic.name] = {partition.number: unready for partition in topic.partitions}
-            elif validations := self._policy.validations.get(topic.name):
-                for partition in topic.partitions:
-                    if refusal := await self._inspect(validations, partition, arrival, request.client_id):
-                        refusals.setdefault(topic.name, {})[partition.number] = refusal
-                    inspected += 1
-                    if inspected % _PARTITIONS_PER_YIELD == 0:
-                        await asyncio.sleep(0)
+        refusals, maybe_stored = await self._judge(request, produce, arrival)
+        if maybe_stored and DESCRIBE_PRODUCERS in self._offered_keys:
+            # The first attempt may have passed under other settings, and its reply been lost.
+            refusals = _sparing(await already_stored(request, maybe_stored), produce, refusals)
         frame = _without(request, produce, refusals) if refusals else request.frame
         if not produce.acks:
+            if refusals:
+                self._client.hang_up()  # As a broker does, since no reply can tell the producer.
             return Forward(frame, expects_reply=False)
         if refusals or request.version >= _FIRST_WITH_ADDRESSES:
             return Forward(frame, partial(self._amend, request.version, refusals))
         return Forward(frame)
 
+    async def _judge(
+        self, request: Request, produce: _Produce, arrival: float
+    ) -> tuple[Refusals, dict[Place, BatchHeader]]:
+        """The refusals, and the idempotent batches among them that are refused for good."""
+        self._budget = self._limit
+        refusals: Refusals = {}
+        maybe_stored: dict[Place, BatchHeader] = {}
+        inspected = 0
+        for topic in produce.topics:
+            validations, ready = self._policy.validations.get(topic.name), self._policy.view is not None
+            if ready and not validations and not self._awaited.holds:
+                continue
+            for partition in topic.partitions:
+                place, header = (topic.name, partition.number), read_header(partition.batch)
+                if header and self._awaited.would_overtake(place, header, self._token):
+                    refusals.setdefault(topic.name, {})[partition.number] = _OUT_OF_TURN
+                    continue
+                refusal = None if ready else _UNREADY
+                if validations:
+                    refusal = await self._inspect(validations, partition, header, arrival, request.client_id)
+                if refusal:
+                    refusals.setdefault(topic.name, {})[partition.number] = refusal
+                    if header and refusal.error != Error.INVALID_RECORD:
+                        self._awaited.expect(place, header, self._token)
+                    elif header and header.producer_id >= 0:
+                        maybe_stored[place] = header
+                inspected += 1
+                if inspected % _PARTITIONS_PER_YIELD == 0:
+                    await asyncio.sleep(0)
+        return refusals, maybe_stored
+
     async def _inspect(
-        self, validations: tuple[Validation, ...], partition: _Partition, arrival: float, client: str
+        self,
+        validations: tuple[Validation, ...],
+        partition: _Partition,
+        header: BatchHeader | None,
+        arrival: float,
+        client: str,
     ) -> Refusal | None:
-        header = read_header(partition.batch)
         if header is None:
             fault = Fault("batch_format", "a validated topic takes one batch a partition, in the format of Kafka 0.11")
             return self._inspector.report_fault(validations[0], fault, client)
-        place = validations[0].topic, partition.number
-        if awaited := self._awaited.get(place):
-            # A broker that has not met a producer takes any sequence from it, so a later batch could land first.
-            if _follows(header, awaited):
-                return try_again("an earlier batch of this partition has to be sent again first")
-            del self._awaited[place]
         if batch := self._uncompressed(partition, header, SMALL_FRAME):
-            refusal = await self._inspector.inspect(validations, header, batch, arrival, client)
-        else:
-            # A few kilobytes on each of many connections could otherwise fill the memory.
-            async with self._inspector.large_batches:
-                if not (batch := self._uncompressed(partition, header, self._limit)):
-                    raise Malformed("a request is larger than --max-request-bytes once decompressed")
-                refusal = await self._inspector.inspect(validations, header, batch, arrival, client)
-        retriable = refusal and refusal.error != Error.INVALID_RECORD
-        if retriable and header.producer_id >= 0 and len(self._awaited) < _MAX_PARTITIONS:
-            self._awaited[place] = header
-        return refusal
+            return await self._inspector.inspect(validations, header, batch, arrival, client)
+        # A few kilobytes on each of many connections could otherwise fill the memory.
+        async with self._inspector.large_batches:
+            if not (batch := self._uncompressed(partition, header, self._limit)):
+                raise Malformed("a request is larger than --max-request-bytes once decompressed")
+            return await self._inspector.inspect(validations, header, batch, arrival, client)
 
     def _uncompressed(self, partition: _Partition, header: BatchHeader, most: int) -> bytes | memoryview | None:
         batch = uncompressed(partition.batch, header, min(most, self._budget))
@@ -137,6 +166,15 @@ class Producing:
         return await offload(size, _with_refusals, reply, refusals, version)
 
 
+def _sparing(stored: Iterable[Place], produce: _Produce, refusals: Refusals) -> Refusals:
+    # Where a request names a partition twice, the other batch may be a new one.
+    batches = Counter((topic.name, partition.number) for topic in produce.topics for partition in topic.partitions)
+    for name, number in stored:
+        if batches[name, number] == 1:
+            del refusals[name][number]
+    return {name: refused for name, refused in refusals.items() if refused}
+
+
 def _with_refusals(reply: Any, refusals: Refusals, version: int) -> bytes:
     answered = {topic.name: topic for topic in reply.responses}
     for name, refused in refusals.items():
@@ -145,12 +183,6 @@ def _with_refusals(reply: Any, refusals: Refusals, version: int) -> bytes:
             reply.responses.append(answered[name])
         answered[name].partition_responses.extend(_errors(refused, version))
     return encode(reply, version)
-
-
-def _follows(batch: BatchHeader, other: BatchHeader) -> bool:
-    """Whether the same producer made it later. Sequences wrap around at 2**31."""
-    same_producer = (batch.producer_id, batch.producer_epoch) == (other.producer_id, other.producer_epoch)
-    return same_producer and 0 < (batch.base_sequence - other.base_sequence) % (1 << 31) < 1 << 30
 
 
 def _read(request: Request) -> _Produce:

@@ -6,7 +6,8 @@ when nothing is left, and only what the broker authorized and carried out is the
 
 import asyncio
 import logging
-from collections.abc import Iterable, Mapping
+import re
+from collections.abc import Container, Iterable, Mapping
 from contextlib import suppress
 from time import monotonic
 from typing import Any
@@ -26,7 +27,13 @@ from schemary.model.topics import SETTINGS, InvalidTopicSetting, checked, is_our
 
 log = logging.getLogger(__name__)
 
-_TOPIC = 2
+_CREATE_TOPICS = 19
+_REQUEST_TIMED_OUT = 7
+_TRIAL_MILLISECONDS = 10_000
+_TOPIC, _BROKER = 2, 4
+_ADDRESS_KEY = re.compile(
+    r"(.*\.)?(listeners|bootstrap\.servers|quorum\.voters|zookeeper\.connect|host\.name)|(advertised\.)?port"
+)
 _SET, _DELETE = 0, 1
 _SET_ON_TOPIC, _DEFAULT = 1, 5
 _BOOLEAN, _STRING = 1, 2
@@ -65,11 +72,17 @@ class TopicConfigs:
         async def amend(body: bytes) -> bytes:
             reply = await offload(len(body), decode, admin.CreateTopicsResponse, body, request.version)
             created = [result for result in reply.topics if not result.error_code and result.name in changes]
-            for result in () if message.validate_only else created:
-                await self._store(request, result.name, changes[result.name], result, done="The topic was created")
+            # The broker goes on creating these, and a client that tries again is told that they exist.
+            late = [result for result in reply.topics if result.error_code == _REQUEST_TIMED_OUT]
+            under_way = [result for result in late if result.name in creatable]
+            for result in () if message.validate_only else created + under_way:
+                name, done = result.name, "The broker took the topic"
+                await self._store(request, name, changes[name], result, done=done, replace=True)
             return await offload(size + len(body), completed, reply, created)
 
-        return Forward(await offload(size, without_errors), amend)
+        frame = await offload(size, without_errors)
+        creatable = set() if message.validate_only else await _creatable(request, message, changes)
+        return Forward(frame, amend)
 
     async def alter(self, request: Request, *, replace: bool) -> Forward:
         """AlterConfigs replaces all of a topic's settings, and IncrementalAlterConfigs only those that it names."""
@@ -116,10 +129,12 @@ class TopicConfigs:
             topics = _topics(request.decode(admin.DescribeConfigsRequest))
             return {name: resource.configuration_keys for name, resource in topics}
 
-        def with_ours(body: bytes, view: GatewayView) -> bytes:
+        def with_ours(body: bytes, view: GatewayView | None) -> bytes:
             reply = decode(admin.DescribeConfigsResponse, body, request.version)
             for result in reply.results:
-                if result.resource_type == _TOPIC and not result.error_code:
+                if result.resource_type == _BROKER:
+                    _hide_addresses(result.configs)
+                elif view and result.resource_type == _TOPIC and not result.error_code:
                     keys = [key for key in wanted.get(result.resource_name) or SETTINGS if key in SETTINGS]
                     settings = view.topics.get(result.resource_name, {})
                     # Redpanda and Confluent Server list these keys themselves, but it is ours that are in force here.
@@ -128,12 +143,12 @@ class TopicConfigs:
             return encode(reply, request.version)
 
         async def amend(body: bytes) -> bytes:
-            await self._catch_up()
-            view = self._policy.view
-            return body if view is None else await offload(len(request.frame) + len(body), with_ours, body, view)
+            if wanted:
+                await self._catch_up()
+            return await offload(len(request.frame) + len(body), with_ours, body, self._policy.view)
 
         wanted = await offload(len(request.frame), keys_by_topic)
-        return Forward(request.frame, amend if wanted else None)
+        return Forward(request.frame, amend)
 
     async def delete(self, request: Request) -> Forward:
         async def amend(body: bytes) -> bytes:
@@ -189,6 +204,31 @@ class TopicConfigs:
     def _client(self, request: Request) -> TopicsClient:
         assert self._registry is not None
         return TopicsClient(self._registry.because(f"Kafka client {request.client_id[:100]!r} at {self._peer}"))
+
+
+async def _creatable(request: Request, message: Any, names: Container[str]) -> set[str]:
+    """Those of the topics that are new, and that the client may create.
+
+    REQUEST_TIMED_OUT proves neither, since a KRaft cluster also answers it before it has looked at the request.
+    """
+    topics = [topic for topic in message.topics if topic.name in names]
+    if not topics:
+        return set()
+    version = max(request.version, 1)  # The first with `validate_only`.
+    trial = admin.CreateTopicsRequest(topics=topics, timeout_ms=_TRIAL_MILLISECONDS, validate_only=True)
+    question = await offload(len(request.frame), encode, trial, version)
+    body = await request.ask(_CREATE_TOPICS, version, question, request.flexible)
+    reply = await offload(len(body), decode, admin.CreateTopicsResponse, body, version)
+    return {result.name for result in reply.topics if not result.error_code}
+
+
+def _hide_addresses(entries: Iterable[Any]) -> None:
+    """As a broker hides a password."""
+    for entry in entries:
+        if entry.value and _ADDRESS_KEY.fullmatch(entry.name):
+            entry.value, entry.is_sensitive = None, True
+            for synonym in entry.synonyms or ():
+                synonym.value = None
 
 
 def _topics(message: Any) -> list[tuple[str, Any]]:

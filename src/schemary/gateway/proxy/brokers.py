@@ -9,7 +9,8 @@ from functools import partial
 from random import sample
 from typing import Any
 
-from schemary.gateway.proxy.streams import Stream, connect, listen
+from schemary.gateway.proxy.listeners import Listeners
+from schemary.gateway.proxy.streams import Stream, connect
 from schemary.gateway.settings import Address, CannotStart, GatewaySettings
 
 log = logging.getLogger(__name__)
@@ -27,16 +28,16 @@ class Brokers:
     def __init__(self, settings: GatewaySettings, serve: ServeBroker) -> None:
         self._settings, self._serve = settings, serve
         self.host = settings.host_for_clients()
-        self._tls = settings.tls and settings.tls.context()
+        self._listeners = Listeners(settings)
         self._upstream_tls = settings.upstream_tls and settings.upstream_tls.context()
         self._addresses: dict[int, Address] = {}
-        self._servers: dict[int | None, asyncio.Server] = {}
+        self._opened: set[int | None] = set()
         self._opening = asyncio.Lock()
         self._stand_ins: dict[int, list[Stream]] = {}
 
     async def open(self, broker: int | None) -> None:
         async with self._opening:
-            if broker in self._servers:
+            if broker in self._opened:
                 return
             settings = self._settings
             port = settings.listen.port if broker is None else settings.port_of(broker)
@@ -45,8 +46,8 @@ class Brokers:
             if port > 65535:
                 raise CannotStart(f"There is no port {port}.{hint}")
             try:
-                serve = partial(self._serve, broker)
-                self._servers[broker] = await listen(address, serve, tls=self._tls, shared=settings.workers > 1)
+                await self._listeners.open(address, partial(self._serve, broker))
+                self._opened.add(broker)
             except OSError as error:
                 raise CannotStart(f"Cannot listen on {address}: {error.strerror or error}.{hint}") from error
 
@@ -99,8 +100,7 @@ class Brokers:
         return bool(self._addresses)
 
     def close(self) -> None:
-        for server in self._servers.values():
-            server.close()
+        self._listeners.close()
 
 
 def _shuffled(addresses: Sequence[Address]) -> list[Address]:

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from schemary.gateway.proxy.streams import SMALL_FRAME, MemoryBudget, Stream
 from schemary.gateway.proxy.versions import API_VERSIONS, APIS
-from schemary.gateway.proxy.wire import INT32, Amend, Forward, Malformed, Reader, Request
+from schemary.gateway.proxy.wire import INT32, Amend, Forward, Malformed, Reader, Request, write_string
 
 Handler = Callable[[Request], Awaitable[Forward]]
 
@@ -26,6 +26,8 @@ _LARGEST_TOKEN = 512 << 10
 _REQUESTS_PER_YIELD = 64
 _MAX_PENDING = 128
 _SASL_HANDSHAKE = 17
+_OWN_CORRELATION = 1 << 30
+_OWN_CLIENT_ID = write_string("schemary", flexible=False)
 _BARE_TOKENS = {"PLAIN": 1, "SCRAM-SHA-256": 2, "SCRAM-SHA-512": 2, "OAUTHBEARER": 1}
 """After SaslHandshake v0, a client sends this many frames that have no header. GSSAPI's number varies."""
 
@@ -35,6 +37,8 @@ class _Pending(NamedTuple):
     """None for the answer to a bare SASL token."""
     flexible: bool = False
     amend: Amend | None = None
+    asker: asyncio.Future[bytes] | None = None
+    """Takes the reply in the client's place."""
 
 
 class Relay:
@@ -118,7 +122,7 @@ class Relay:
             client_id = reader.string()
             reader.flexible = api.first_flexible is not None and version >= api.first_flexible
             reader.skip_tags()
-            forward = await handler(Request(frame, version, reader.flexible, client_id, reader.position))
+            forward = await handler(Request(frame, version, reader.flexible, client_id, reader.position, self._ask))
             pending = _Pending(correlation, reader.flexible, forward.amend) if forward.expects_reply else None
             await self._send(forward.frame, pending)
         elif key == _SASL_HANDSHAKE and version == 0:
@@ -126,6 +130,12 @@ class Relay:
             await self._relay_old_sasl(frame, correlation, reader.string())
         else:
             await self._send(frame, _Pending(correlation))
+
+    async def _ask(self, key: int, version: int, body: bytes, flexible: bool) -> bytes:
+        asker: asyncio.Future[bytes] = asyncio.get_running_loop().create_future()
+        header = _REQUEST_START.pack(key, version, _OWN_CORRELATION) + _OWN_CLIENT_ID + (b"\0" if flexible else b"")
+        await self._send(header + body, _Pending(_OWN_CORRELATION, flexible, asker=asker))
+        return await asker
 
     async def _relay_old_sasl(self, handshake: bytes, correlation: int, mechanism: str) -> None:
         """Frames pass unread only once the broker has agreed to take them as tokens."""
@@ -163,14 +173,20 @@ class Relay:
                 # Some brokers answer acks=0 all the same. No client waits for that, and it may hold an address.
                 await self._read_whole(size - 4)
                 continue
-            _, flexible, amend = self._answered()
-            if amend is None:
+            _, flexible, amend, asker = self._answered()
+            if amend is None and asker is None:
                 await self._stream(start, size - 4)
                 continue
             reader = Reader(await self._read_whole(size - 4), flexible=flexible)
             reader.skip_tags()
-            tags, body = reader.data[: reader.position], await amend(reader.data[reader.position :])
-            await self._client.write(_REPLY_START.pack(4 + len(tags) + len(body), correlation), tags, body)
+            tags, body = reader.data[: reader.position], reader.data[reader.position :]
+            del reader  # A large reply would stay in memory twice.
+            if amend:
+                body = await amend(body)
+                await self._client.write(_REPLY_START.pack(4 + len(tags) + len(body), correlation), tags, body)
+            elif asker and not asker.done():
+                asker.set_result(body)
+            del body  # An idle connection would keep it.
 
     def _answered(self) -> _Pending:
         self._pending_slots.release()

@@ -1,22 +1,19 @@
 """Sockets as streams, and the bound on the memory that large requests take."""
 
 import asyncio
-import socket
 import ssl
 from collections import deque
-from collections.abc import AsyncIterator, Callable, Coroutine, Sequence
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from time import monotonic
-from typing import Any, cast
+from typing import cast
 
 from schemary.gateway.settings import Address
 
 SMALL_FRAME = 1 << 20
 _READ_AHEAD = 1 << 20
 _CONNECT_SECONDS = 5
-_UNREAD_SECONDS = 60
-
-Serve = Callable[["Stream"], Coroutine[Any, Any, None]]
+_HANG_UP_SECONDS = 5
 
 
 class Stream(asyncio.Protocol):
@@ -27,11 +24,12 @@ class Stream(asyncio.Protocol):
 
     transport: asyncio.Transport
 
-    def __init__(self, serve: Serve | None = None) -> None:
-        self._serve, self._loop = serve, asyncio.get_running_loop()
+    def __init__(self) -> None:
+        self._loop = asyncio.get_running_loop()
         self._chunks: deque[memoryview] = deque()
         self.buffered = 0
-        self._paused = self._ended = False
+        self._paused = self._hung_up = False
+        self.closed = asyncio.Event()
         self._readable: asyncio.Future[None] | None = None
         self._writable: asyncio.Future[None] | None = None
         self.last_arrival = 0.0
@@ -50,13 +48,15 @@ class Stream(asyncio.Protocol):
 
     async def read_some(self, most: int) -> memoryview:
         while not self._chunks:
-            if self._ended:
+            if self.closed.is_set():
                 raise ConnectionResetError
             self._readable = self._loop.create_future()
             await self._readable
         return self._take(most)
 
     async def write(self, *pieces: bytes | memoryview) -> None:
+        if self._hung_up:
+            return
         if self.transport.is_closing():
             raise ConnectionResetError
         self.transport.writelines(pieces)
@@ -66,10 +66,19 @@ class Stream(asyncio.Protocol):
     def close(self) -> None:
         self.transport.close()
 
+    def hang_up(self) -> None:
+        """The peer sees the connection close, but what it has sent by then can still be read."""
+        if self._hung_up or self.transport.is_closing():
+            return
+        self._hung_up = True
+        if self.transport.can_write_eof():
+            self.transport.write_eof()
+            self._loop.call_later(_HANG_UP_SECONDS, self.close)
+        else:
+            self.close()
+
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self.transport = cast(asyncio.Transport, transport)
-        if self._serve:
-            self._serving = self._loop.create_task(self._serve(self))
 
     def data_received(self, data: bytes) -> None:
         self.last_arrival = monotonic()
@@ -81,7 +90,7 @@ class Stream(asyncio.Protocol):
         _wake(self._readable)
 
     def connection_lost(self, exc: Exception | None) -> None:
-        self._ended = True
+        self.closed.set()
         _wake(self._readable)
         _wake(self._writable)
 
@@ -113,17 +122,6 @@ class Stream(asyncio.Protocol):
 def _wake(waiter: asyncio.Future[None] | None) -> None:
     if waiter and not waiter.done():
         waiter.set_result(None)
-
-
-async def listen(address: Address, serve: Serve, *, tls: ssl.SSLContext | None, shared: bool) -> asyncio.Server:
-    """With `shared`, other processes may listen on the same port, and the kernel spreads the clients."""
-    loop = asyncio.get_running_loop()
-    server = await loop.create_server(lambda: Stream(serve), *address, ssl=tls, reuse_port=shared, backlog=1024)
-    if hasattr(socket, "TCP_USER_TIMEOUT"):
-        # Linux then drops a client that has stopped reading. Closing would not, since that waits for the last write.
-        for listener in server.sockets:
-            listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, int(_UNREAD_SECONDS * 1000))
-    return server
 
 
 async def connect(addresses: Sequence[Address], tls: ssl.SSLContext | None) -> Stream:

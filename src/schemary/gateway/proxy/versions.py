@@ -80,18 +80,29 @@ APIS = {
     72: Api("PushTelemetry", 0),
     74: Api("ListConfigResources", 1),
     75: Api("DescribeTopicPartitions", 0),
+    76: Api("ShareGroupHeartbeat", 1),
+    77: Api("ShareGroupDescribe", 1),
+    78: Api("ShareFetch", 2, 0),
+    79: Api("ShareAcknowledge", 2, 0),
+    80: Api("AddRaftVoter", 1),
+    81: Api("RemoveRaftVoter", 0),
+    88: Api("StreamsGroupHeartbeat", 0),  # The endpoints in these two are the application's own.
+    89: Api("StreamsGroupDescribe", 0),
+    90: Api("DescribeShareGroupOffsets", 1),
+    91: Api("AlterShareGroupOffsets", 0),
+    92: Api("DeleteShareGroupOffsets", 0),
 }
 _NO_SUCH_VERSION = INT16.pack(32767)
 
 
-async def api_versions(request: Request) -> Forward:
-    """Minimums stay as they are, since librdkafka infers features from them."""
+async def api_versions(offered_keys: set[int], request: Request) -> Forward:
+    """Notes the broker's APIs in `offered_keys`. Minimums stay, since librdkafka infers features from them."""
 
     async def amend(body: bytes) -> bytes:
         if body[:2] == b"\0\0":
-            return _capped(body, request.version)
+            return _capped(body, request.version, offered_keys)
         try:
-            return _capped(body, 0)
+            return _capped(body, 0, offered_keys)
         except Malformed:
             # A refusal should come in v0, and not every broker obeys. Given no versions, clients fall back to v0.
             return body[:2] + INT32.pack(0)
@@ -102,10 +113,11 @@ async def api_versions(request: Request) -> Forward:
     return Forward(request.frame, amend)
 
 
-def _capped(body: bytes, version: int) -> bytes:
+def _capped(body: bytes, version: int, offered_keys: set[int]) -> bytes:
     reply = decode(ApiVersionsResponse, body, version)
     offered = [api for api in reply.api_keys or () if api.api_key in APIS]
     for api in offered:
         api.max_version = min(api.max_version, APIS[api.api_key].newest)
     reply.api_keys = [api for api in offered if api.min_version <= api.max_version]
+    offered_keys.update(api.api_key for api in reply.api_keys)
     return encode(reply, version)

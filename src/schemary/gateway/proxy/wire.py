@@ -91,6 +91,10 @@ def write_string(text: str, *, flexible: bool) -> bytes:
     return write_length(len(data), flexible=flexible, fixed=INT16) + data
 
 
+Ask = Callable[[int, int, bytes, bool], Awaitable[bytes]]
+"""From an API's key, its version, a request's body and whether that is flexible, to the body of the broker's reply."""
+
+
 class Request(NamedTuple):
     frame: bytes
     """Without its length."""
@@ -98,6 +102,8 @@ class Request(NamedTuple):
     flexible: bool
     client_id: str
     body_start: int
+    ask: Ask
+    """For a question of the gateway's own. It goes ahead of this request, with the client's permissions."""
 
     def decode(self, message_class: Any) -> Any:
         if len(self.frame) > _MAX_DECODED_REQUEST:

@@ -17,6 +17,7 @@ from schemary.records.framing import SchemaId
 from schemary.records.record_schema import RecordSchema
 from schemary.records.schemas import Schemas
 from schemary.runtime.cache import SizedCache
+from schemary.runtime.workers import Workers
 
 _RECHECK_SECONDS = 30
 _BUDGET = 32_000_000
@@ -39,6 +40,8 @@ class Catalog:
     def __init__(self, client: RegistryClient, policy: Policy) -> None:
         self._client, self._policy = client, policy
         self._limiter, self._codec_probe = LookupLimiter(), CodecProbe()
+        self.workers = Workers()
+        """For payloads that are costly to validate."""
         self._start_empty()
         self._erased_at: dict[str, float] = {}
         """By bucket, when the gateway last heard of a permanent delete."""

@@ -69,6 +69,6 @@ class Inspector:
             log.warning("%s a batch for %s from client %r: %r", verb, validation.topic, client[:100], message)
         if validation.warns_only:
             return None
-        if fault.reason == "registry_unavailable":
+        if fault.reason in ("registry_unavailable", "busy"):
             return try_again(message)
         return Refusal(Error.INVALID_RECORD, message, fault.record)

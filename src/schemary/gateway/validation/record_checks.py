@@ -8,17 +8,20 @@ import asyncio
 import logging
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from math import inf
 from time import monotonic
 from typing import Any, NamedTuple
 
 from schemary.formats.errors import FormatError, InvalidValue, Unsupported
 from schemary.gateway.validation.catalog import Catalog, Entry
+from schemary.gateway.validation.costly_payloads import CostlyPayloads
 from schemary.gateway.validation.lookup_limiter import Undecided
 from schemary.gateway.validation.policy import Validation
 from schemary.model.names import DEFAULT_CONTEXT, qualify
 from schemary.model.topics import ID_PREFIX, NoSubject
 from schemary.records.framing import BadFrame, Frame, Headers, SchemaId, header_names, read_frame
 from schemary.records.record_schema import RecordSchema
+from schemary.runtime.workers import Busy
 
 log = logging.getLogger(__name__)
 
@@ -37,6 +40,7 @@ class Fault(NamedTuple):
 
 
 UNCONFIRMED = Fault("registry_unavailable", "the schema registry cannot confirm a schema ID just now")
+_BUSY = Fault("busy", "too many payloads that are costly to validate are waiting")
 
 
 @dataclass(slots=True)
@@ -45,27 +49,36 @@ class _AcceptedId:
 
     id: SchemaId
     prefix_size: int
-    validate: Callable[[bytes], None] | None
+    validate: Callable[[bytes], None] | None = None
+    quick_bytes: int = 0
+    """A larger record is validated in another process."""
+    schema: RecordSchema | None = None
+    message: str | None = None
 
 
 class BatchCheck:
     def __init__(self, catalog: Catalog, validation: Validation, arrival: float) -> None:
         self._catalog, self._validation = catalog, validation
         self._since = arrival - _WARN_STALENESS if validation.warns_only else arrival
-        self._header_names = header_names(validation.part)
+        self._header_names = header_names(validation.part, validation.settings)
         self._accepted: dict[bytes | tuple[Headers, bytes], _AcceptedId] = {}
         """By prefix, with the ID headers if the record has any headers. A tuple for all would cost a tenth more."""
         self._prefix_size = 0
         """That of the ID accepted last. A record with another size misses in `_accepted`, and is read in full."""
+        self._costly: dict[tuple[SchemaId, str | None], CostlyPayloads] = {}
         self._yield_at = monotonic() + _YIELD_SECONDS
         self._is_undecided = False
         """Once one look-up has failed, the rest of the batch waits for no other."""
+        self._has_fault = False
         self.seen: set[int] = set()
         """The schema IDs that go onto the topic if the batch does."""
 
     async def first_fault(self, records: Iterable[Any]) -> Fault | None:
         unread = enumerate(records)
         fault = await self._next_fault(unread)
+        if self._costly:
+            fault = _earliest(fault, await self._costly_fault())
+        self._has_fault = fault is not None
         if fault and self._validation.warns_only:
             # The batch goes onto the topic all the same, so the IDs in the rest of it belong in `seen`.
             while await self._next_fault(unread):
@@ -88,12 +101,38 @@ class BatchCheck:
                     return outcome._replace(record=index)
                 accepted = self._remember(outcome, data, headers)
             if validate := accepted.validate:
+                if len(data) > accepted.quick_bytes:
+                    if self._put_off(accepted, index, data) and (fault := await self._costly_fault()):
+                        return fault
+                    continue
                 try:
                     validate(data[accepted.prefix_size :])
                 except InvalidValue as error:
-                    message = f"the {self._validation.part} does not fit {_named(accepted.id)}: {error}"
-                    return Fault("payload", message, index)
+                    return self._misfit(accepted.id, index, str(error))
         return None
+
+    def _misfit(self, id: SchemaId, index: int | None, reason: str) -> Fault:
+        return Fault("payload", f"the {self._validation.part} does not fit {_named(id)}: {reason}", index)
+
+    def _put_off(self, accepted: _AcceptedId, index: int, data: bytes) -> bool:
+        """True once enough payloads wait."""
+        if self._has_fault:
+            return False
+        assert accepted.schema
+        key = accepted.id, accepted.message
+        if key not in self._costly:
+            self._costly[key] = CostlyPayloads(accepted.schema.source, accepted.message)
+        return self._costly[key].add(index, data[accepted.prefix_size :])
+
+    async def _costly_fault(self) -> Fault | None:
+        waiting, self._costly, fault = self._costly, {}, None
+        for (id, _), payloads in waiting.items():
+            try:
+                if misfit := await payloads.first_misfit(self._catalog.workers):
+                    fault = _earliest(fault, self._misfit(id, *misfit))
+            except Busy:
+                return fault or _BUSY
+        return fault
 
     async def _let_other_connections_run(self) -> None:
         await asyncio.sleep(0)
@@ -159,7 +198,8 @@ class BatchCheck:
         except FormatError as error:
             return Fault("payload", f"no {validation.part} can be checked against {_named(frame.id)}: {error}")
         self.seen.add(entry.subjects[subject])
-        return _AcceptedId(frame.id, size - len(payload), validate)
+        quick_bytes = schema.schema.quick_record_bytes() if validate else 0
+        return _AcceptedId(frame.id, size - len(payload), validate, quick_bytes, schema, message)
 
     async def _validator(self, schema: RecordSchema, message: str | None) -> Callable[[bytes], None]:
         if not await self._catalog.can_validate(schema):
@@ -175,6 +215,10 @@ class BatchCheck:
             group, _, name = record.rpartition(".")
             subjects.append(f"{group}:{strategy.subject(topic, part, name)}")
         return [qualify(self._validation.context, subject) for subject in dict.fromkeys(subjects)]
+
+
+def _earliest(*faults: Fault | None) -> Fault | None:
+    return min(filter(None, faults), key=lambda fault: inf if fault.record is None else fault.record, default=None)
 
 
 def _named(id: SchemaId) -> str:

@@ -38,6 +38,9 @@ MAX_EVALUATIONS = 100_000
 
 _QUICK_NODES_WITH_REFERENCES, _QUICK_PATTERNS = 200, 20
 
+_QUICK_RECORD_BYTES, _QUICK_LEVELS = 4096, 16
+"""The dearest bytes are numbers such as `1e9999`, which are compared exactly, at some 30 µs a byte."""
+
 _CANNOT = "values cannot be validated against this schema"
 _CANONICAL = (Style.LATER_INTEGERS, Style.LATER_INTEGERS | Style.LATER_CONTAINS)
 """The library compares only schemas that are all in one draft."""
@@ -93,6 +96,21 @@ def is_quick_to_compile(top: Node) -> bool:
         and len(written) <= _QUICK_PATTERNS
         and all(map(patterns.is_cheap, written))
     )
+
+
+def quick_record_bytes(top: Node) -> int:
+    """Zero if even a small record can take long: by backtracking, by exact division, or by unions that recur."""
+    for node in reached(top):
+        rules = node.rules
+        written = [*rules.get("patternProperties", ()), *([rules["pattern"]] if "pattern" in rules else ())]
+        if any(patterns.may_backtrack(pattern) or not patterns.is_cheap(pattern) for pattern in written):
+            return 0
+        if not rules.keys().isdisjoint(("multipleOf", "unevaluatedItems", "unevaluatedProperties", EXTERNAL)):
+            return 0
+    counts = applications(top, _QUICK_LEVELS)
+    if len(counts) < _QUICK_LEVELS or counts[-1] > counts[_QUICK_LEVELS // 2]:
+        return 0
+    return _QUICK_RECORD_BYTES // counts[-1]
 
 
 def applications(top: Node, levels: int) -> list[int]:

@@ -81,6 +81,11 @@ def is_cheap(pattern: str) -> bool:
     return (prod(counts) if "){" in pattern else sum(counts)) <= 300
 
 
+def may_backtrack(pattern: str) -> bool:
+    """False only if it has no lookaround, backreference, word boundary or possessive repeat."""
+    return bool(re.search(r"\(\?[^:]|\\[1-9bBgGkK]|[*+?}]\+", pattern))
+
+
 def matches_everything(pattern: str) -> bool:
     """Patterns are not anchored, so one that can match nothing at all, like `a*` or `^.*`, matches any string."""
     try:
