@@ -126,7 +126,7 @@ def test_a_bad_record_deep_in_a_recursive_union_is_refused_without_trying_every_
 
 @pytest.mark.parametrize("rule", [{"enum": [1e23]}, {"maximum": 1e23}, {"minimum": 1e23}])
 def test_a_large_number_in_a_record_equals_the_same_digits_in_the_schema(rule):
-    assert parse(rule).codec().decode(b"1e23") == 1e23
+    assert parse(rule).codec().decode(b"1e23") == 10**23
 
 
 @pytest.mark.parametrize(("most", "passes"), [(None, False), (20_000, False), (3, True)])
