@@ -83,7 +83,7 @@ class Finding(Struct, omit_defaults=True, kw_only=True):
         if position is None or position.line is None:
             return self.message
         file = f"{position.file}, " if position.file else ""
-        return f"{self.message.removesuffix('.')} ({file}line {position.line}, column {position.column or 1})."
+        return f"{self.message} ({file}line {position.line}, column {position.column or 1})"
 
     @property
     def other_messages(self) -> list[str]:
