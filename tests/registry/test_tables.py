@@ -15,6 +15,8 @@ from schemary.registry.engine.schema_rows import Scoped
 from schemary.registry.engine.write_lease import Lease
 from schemary.registry.errors import Conflict
 from schemary.registry.security import roles
+from schemary.registry.subjects import comments, registering
+from schemary.registry.subjects.proposals import Proposal
 from schemary.registry.tables import TABLES
 from schemary.store.errors import Unusable
 from tests.support.registry import Registry, record, rows_of
@@ -73,6 +75,14 @@ def test_a_backup_restores_all_but_the_write_lease(registry):
         restored = rows_of(empty.state)
         assert restored.pop("epoch")
         assert restored == expected
+
+
+def test_a_backup_has_protobufs_comments(registry):
+    text = 'syntax = "proto3";\n// Mine\nmessage M {}\n'
+    version = registry.run(registering.register, "pings", Proposal(text, "PROTOBUF"))
+    with Registry() as empty:
+        restore(empty, backup_of(registry))
+        assert comments.commented_text(empty.state, version) == text
 
 
 def test_a_registry_is_empty_with_a_role_but_not_with_a_setting_of_a_subject(registry):

@@ -39,6 +39,7 @@ FEW_GRANTS = {
     "nothing": [],
     "describer": [("DESCRIBE", "*")],
     "reader": [("READ", "orders-value"), ("DESCRIBE", "*")],
+    "writer": [("READ", "orders-value"), ("WRITE", "orders-value"), ("READ", "baskets-value")],
     "owner": [("READ", "*"), ("WRITE", "orders-value"), ("DESCRIBE_CONFIGS", "*")],
     "consumer": [("READ", "local", "CONNECTION"), ("DESCRIBE", "*")],
     "producer": [("WRITE", "local", "CONNECTION"), ("DESCRIBE_CONFIGS", "")],

@@ -102,3 +102,10 @@ def test_protobuf_comments_are_shown_and_edited_while_the_api_returns_the_printe
     assert page.locator(".listing .code").inner_text().strip() == printed.strip()
     admin.open(f"/c/local/subjects/{name}/structure")
     assert [row[-1] for row in admin.rows] == ["A sign of life.", "Who sent it"]
+    admin.open(f"/c/local/subjects/{name}/update")
+    assert page.locator("textarea[name=schema]").input_value() == COMMENTED
+    admin.fill({"Schema": COMMENTED.replace("Who sent it", "The host")})
+    admin.submit("Register version")
+    admin.sees("The comments of version 1 are saved")
+    admin.sees("// The host")
+    assert console.admin.get(f"/subjects/{name}/versions") == [1]
