@@ -70,6 +70,9 @@ class Backend(Protocol):
     def commented_text(self, subject: str, version: int) -> str | None:
         """A Protobuf schema as its author wrote it, if it had comments and the registry kept them."""
 
+    def save_comments(self, subject: str, version: int, text: str) -> bool:
+        """`text` has to be that version's schema. Returns whether its comments changed."""
+
     def effective_settings(self, scope: str) -> EffectiveSettings | None:
         """None if the user may not see it."""
 

@@ -47,6 +47,9 @@ class LocalBackend:
             lambda tx: comments.commented_text(tx.state, queries.version(tx, subject, version, deleted=True))
         )
 
+    def save_comments(self, subject: str, version: int, text: str) -> bool:
+        return self._decide(lambda tx: comments.revise(tx, queries.version(tx, subject, version), text))
+
     def effective_settings(self, scope: str) -> EffectiveSettings | None:
         return self._decide(lambda tx: effective_settings_in(tx, scope))
 

@@ -86,6 +86,9 @@ class RemoteBackend:
     def commented_text(self, subject: str, version: int) -> str | None:
         return None
 
+    def save_comments(self, subject: str, version: int, text: str) -> bool:
+        return False
+
     def effective_settings(self, scope: str) -> EffectiveSettings | None:
         try:
             level, mode = self._each(lambda ask: _applied(ask, scope), (self._client.level, self._client.mode))

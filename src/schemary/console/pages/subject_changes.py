@@ -17,7 +17,6 @@ from schemary.console.forms.contracts import shown_metadata, shown_rules
 from schemary.console.forms.revisions import only_if, require_unchanged
 from schemary.console.forms.versions import as_successor, candidate_from, twin_of
 from schemary.console.pages.subject import SUBJECT, OpenedSubject
-from schemary.console.rendering.json_layout import laid_out
 from schemary.console.request import PageRequest
 from schemary.console.routing import Pages
 from schemary.errors import SchemaryError
@@ -83,7 +82,7 @@ def update_form(request: PageRequest) -> Response:
     subject = OpenedSubject(request)
     return subject.render(
         "update",
-        text=laid_out(subject.schema.schema or ""),
+        text=subject.text,
         metadata=shown_metadata(without_version(subject.schema.metadata)),
         rules=shown_rules(subject.schema.rule_set),
     )
@@ -104,13 +103,15 @@ def update(request: PageRequest) -> Response:
         shown = candidate_from(request.form, subject.schema)
         candidate = _successor(subject, shown)
         drops_references = bool(subject.schema.references) and not shown.references
+        may_be_comments = subject.format == "PROTOBUF" and shown.schema != subject.text
         if (
             shown.id is None
-            and (candidate != shown or drops_references)
+            and (candidate != shown or drops_references or may_be_comments)
             and (twin := twin_of(request.registry, subject.name, shown))
         ):
             if shown.references or not twin.references:
-                return _already(request, subject.name, twin.version)
+                saved = backend.save_comments(subject.name, twin.version or 0, shown.schema or "")
+                return _already(request, subject.name, twin.version, comments_saved=saved)
             # A registry takes a schema with no references for a stored one that has some, unless it is given a number.
             candidate = replace(candidate, version=subject.version_summaries[-1].number + 1)
         return _register(request, backend, subject.name, candidate, known=[one.number for one in subject.live])
@@ -230,8 +231,10 @@ def _successor(subject: OpenedSubject, candidate: SchemaRequest) -> SchemaReques
     return as_successor(candidate, latest, subject.version_summaries[-1].number + 1)
 
 
-def _already(request: PageRequest, subject: str, version: int | None) -> Response:
+def _already(request: PageRequest, subject: str, version: int | None, *, comments_saved: bool = False) -> Response:
     notice = f"Nothing changed: this schema is already version {version}."
+    if comments_saved:
+        notice = f"The comments of version {version} are saved. The schema itself is the same."
     return request.redirect(request.link("subjects", subject, version=version), notice)
 
 

@@ -28,14 +28,17 @@ def keep(tx: Transaction, version: Version, written: str) -> None:
         tx.put(CommentedText(version.subject, version.number, written))
 
 
-def revise(tx: Transaction, version: Version, written: str) -> None:
-    """For a schema that is uploaded again, perhaps with other comments. A text that has none erases none."""
+def revise(tx: Transaction, version: Version, written: str) -> bool:
+    """For a schema that is uploaded again. Returns whether its comments changed. A text with none erases none."""
+    tx.require("write", version.subject)
     content = tx.state.content(version)
     if content.format != "PROTOBUF" or not has_comments(written, content.text):
-        return
-    if written != commented_text(tx.state, version) and mode_for(tx.state, version.subject) == "READWRITE":
-        tx.put(CommentedText(version.subject, version.number, written))
-        tx.audit("version.comments", version.subject, after={"version": version.number})
+        return False
+    if written == commented_text(tx.state, version) or mode_for(tx.state, version.subject) != "READWRITE":
+        return False
+    tx.put(CommentedText(version.subject, version.number, written))
+    tx.audit("version.comments", version.subject, after={"version": version.number})
+    return True
 
 
 def commented_text(state: State, version: Version) -> str | None:
