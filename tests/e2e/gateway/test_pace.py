@@ -97,7 +97,7 @@ def test_other_connections_go_on_while_a_large_admin_request_is_read(handler, en
 
     async def turns_meanwhile():
         configs = TopicConfigs(None, Sightings(), None, "peer")
-        handling, turns = asyncio.create_task(handler(configs, Request(frame, 0, False, "", 0))), 0
+        handling, turns = asyncio.create_task(handler(configs, Request(frame, 0, False, "", 0, None))), 0
         while not handling.done():
             await asyncio.sleep(0)
             turns += 1
