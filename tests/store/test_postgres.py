@@ -84,7 +84,7 @@ def test_a_newer_format_is_refused(open_node, postgres, postgres_url):
         ("postgresql://stranger@127.0.0.1:{port}/postgres?password=hunter2", "does not exist"),
         ("postgresql://127.0.0.1:hunter2/x@127.0.0.1:{port}/postgres", "percent-encoded"),
         ("postgresql://127.0.0.1:hunter2?x@127.0.0.1:{port}/postgres", "percent-encoded"),
-        ("postgresql://schemary:hunter2@127.0.0.1:{port}/postgres?sslmode=maybe", "must look like"),
+        ("postgresql://schemary:hunter2@127.0.0.1:{port}/postgres?sslmode=maybe", "sslmode must be one of"),
     ],
 )
 def test_a_bad_url_names_its_fault_but_not_its_password(open_node, postgres, url, cause):

@@ -23,19 +23,24 @@ def find_programs():
 class Postgres:
     durable = True
 
-    def __init__(self):
+    def __init__(self, *, standby_of=None):
+        self._primary = standby_of
         self.programs = find_programs()
         self.port = free_port()
         self.folder = Path(tempfile.mkdtemp(prefix="schemary-postgres-"))
         self.process = None
         # PostgreSQL refuses to run as root.
-        self._options = {"cwd": self.folder, **({"user": "nobody"} if os.geteuid() == 0 else {})}
-        if "user" in self._options:
+        self.process_options = {"cwd": self.folder, **({"user": "nobody"} if os.geteuid() == 0 else {})}
+        if "user" in self.process_options:
             shutil.chown(self.folder, "nobody")
 
     def __enter__(self):
         initdb = [self.programs / "initdb", "-D", "data", "-U", "schemary", "-A", "trust", "--no-sync", "--no-locale"]
-        subprocess.run([*initdb, "-E", "UTF8"], check=True, capture_output=True, **self._options)
+        command = [*initdb, "-E", "UTF8"]
+        if self._primary:
+            copy = ["-D", "data", "--write-recovery-conf", "--checkpoint=fast", "--no-sync"]
+            command = [self.programs / "pg_basebackup", "-d", self._primary.url("postgres"), *copy]
+        subprocess.run(command, check=True, capture_output=True, **self.process_options)
         self.start()
         return self
 
@@ -50,7 +55,7 @@ class Postgres:
             # After a crash, the server will not start until the old one's last process has gone.
             if self.process is None or self.process.poll() is not None:
                 with (self.folder / "log").open("ab") as log:
-                    self.process = subprocess.Popen(command, stdout=log, stderr=log, **self._options)
+                    self.process = subprocess.Popen(command, stdout=log, stderr=log, **self.process_options)
             return subprocess.run([self.programs / "pg_isready", "-q", "-d", self.url("postgres")]).returncode == 0
 
         eventually(ready, "PostgreSQL to start")
@@ -69,6 +74,12 @@ class Postgres:
 
     def sql(self, url, statement):
         return self.run("psql", "-XAtq", "-d", url, "-c", statement).decode().strip()
+
+    def configure(self, **settings):
+        """Takes effect in a moment."""
+        for name, value in settings.items():
+            self.sql(self.url("postgres"), f"ALTER SYSTEM SET {name} = '{value}'")
+        self.sql(self.url("postgres"), "SELECT pg_reload_conf()")
 
     def new_database(self):
         name = f"test_{uuid.uuid4().hex}"

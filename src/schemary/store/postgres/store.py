@@ -12,7 +12,9 @@ import asyncpg
 
 from schemary.store.errors import Conflict, StoreError, Unavailable, Unusable
 from schemary.store.log import START, Entry, Position, Record
-from schemary.store.postgres.link import ANSWER_SECONDS, Link, Server
+from schemary.store.postgres.link import ANSWER_SECONDS, WRITE_SETTINGS, Link
+from schemary.store.postgres.parameters import BadTlsFile
+from schemary.store.postgres.server import Server
 from schemary.store.sql import PAGE_RECORDS, TOMBSTONE_SECONDS, Page, SqlStore, lay_out, offset_range
 from schemary.store.storage import FORMAT, check_format, new_nonce
 
@@ -26,6 +28,7 @@ _EXISTS = "SELECT WHERE to_regclass('schemary_head') IS NOT NULL"
 # Keys are indexed by digest, since a B-tree takes no entry over about 2.7 KB.
 _CREATE = f"""
 DO $$ BEGIN
+    PERFORM {WRITE_SETTINGS};
     PERFORM pg_advisory_xact_lock(hashtext('schemary'));
     CREATE TABLE schemary_head (format integer NOT NULL, seq bigint NOT NULL, nonce bigint NOT NULL);
     CREATE TABLE schemary_commits (seq bigint PRIMARY KEY, nonce bigint NOT NULL, at timestamptz NOT NULL);
@@ -42,7 +45,8 @@ END $$
 
 _APPEND = f"""
 WITH head AS (
-    UPDATE schemary_head SET seq = $3, nonce = $4 WHERE seq = $1 AND nonce = $2 AND format = {FORMAT} RETURNING seq
+    UPDATE schemary_head SET seq = $3, nonce = $4
+    WHERE seq = $1 AND nonce = $2 AND format = {FORMAT} AND {WRITE_SETTINGS} RETURNING seq
 ), listed AS (
     INSERT INTO schemary_commits SELECT $3, $4, now() FROM head
 ), journal AS (
@@ -71,17 +75,21 @@ FROM schemary_head, (
 ) AS page
 """
 
-_LISTED = "SELECT FROM schemary_commits WHERE seq = $1 AND nonce = $2"
+# A pooler can be pointed at a standby while its clients stay connected.
+_HEAD = "SELECT format, seq, nonce, pg_is_in_recovery() FROM schemary_head"
+
+# A write, so that it waits for the synchronous standby: a commit whose backend was ended shows before it has it.
+_CONFIRM = f"UPDATE schemary_commits SET at = at WHERE seq = $1 AND nonce = $2 AND {WRITE_SETTINGS} RETURNING seq"
 
 _EXPIRE = """
-DELETE FROM {table} WHERE seq < coalesce(
+DELETE FROM {table} WHERE {settings} AND seq < coalesce(
     (SELECT seq FROM {table} WHERE extract(epoch FROM now() - at) < $1::float8 ORDER BY seq LIMIT 1),
     (SELECT seq FROM schemary_head)
 )
 """
 
-_SWEEP = """
-DELETE FROM schemary_records WHERE digest IN (
+_SWEEP = f"""
+DELETE FROM schemary_records WHERE {WRITE_SETTINGS} AND digest IN (
     SELECT digest FROM schemary_records WHERE value IS NULL AND seq < (SELECT min(seq) FROM schemary_commits)
     FOR UPDATE SKIP LOCKED
 ) RETURNING seq
@@ -93,7 +101,7 @@ _ERRORS_AT_START = (
     asyncpg.InvalidSchemaNameError,
     asyncpg.InsufficientPrivilegeError,
     asyncpg.UndefinedObjectError,
-    FileNotFoundError,
+    BadTlsFile,
 )
 
 
@@ -126,7 +134,8 @@ class PostgresStore(SqlStore):
             raise
 
     async def close(self) -> None:
-        await asyncio.gather(self._reader.close(), self._writer.close(), self._chores.close())
+        for link in (self._reader, self._writer, self._chores):
+            link.close()
 
     async def append(self, after: Position, records: Sequence[Record], journal: Sequence[bytes] = ()) -> Position:
         commit = lay_out(after, records, journal)
@@ -135,7 +144,7 @@ class PostgresStore(SqlStore):
         arguments = (*after, *commit.end, list(journal), commit.first_record, keys, values, self._name)
         swapped = await self._writer.fetch(_APPEND, *arguments, seconds=seconds)
         # The swap also fails when it repeats one whose reply was lost.
-        if not swapped and not await self._writer.fetch(_LISTED, *commit.end):
+        if not swapped and not await self._writer.fetch(_CONFIRM, *commit.end):
             raise Conflict("Another writer came first.")
         self._last_seen = commit.end
         return commit.end
@@ -156,14 +165,18 @@ class PostgresStore(SqlStore):
 
     async def maintain(self, *, journal_seconds: float) -> None:
         for table, seconds in (("schemary_journal", journal_seconds), ("schemary_commits", self._tombstone_seconds)):
-            await self._chores.fetch(_EXPIRE.format(table=table), seconds, seconds=_CHORE_SECONDS)
+            expire = _EXPIRE.format(table=table, settings=WRITE_SETTINGS)
+            await self._chores.fetch(expire, seconds, seconds=_CHORE_SECONDS)
         if await self._chores.fetch(_SWEEP, seconds=_CHORE_SECONDS):
             # Autovacuum waits for a fifth of the table to die, which a few erased values never reach.
             await self._chores.fetch("VACUUM (SKIP_LOCKED, TRUNCATE false) schemary_records", seconds=_CHORE_SECONDS)
 
     async def _head(self) -> Position:
         self._last_seen = START
-        self._last_seen = self._head_in(await self._reader.fetch("SELECT format, seq, nonce FROM schemary_head"))
+        rows = await self._reader.fetch(_HEAD)
+        if rows and rows[0][3]:
+            raise Unavailable(f"{self.location} leads to a standby, which would serve stale reads.")
+        self._last_seen = self._head_in(rows)
         return self._last_seen
 
     def _head_in(self, rows: Sequence[Any]) -> Position:
