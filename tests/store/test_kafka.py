@@ -56,7 +56,7 @@ def test_another_products_topic_is_refused_and_left_alone(open_node, topic):
 def test_stray_messages_and_late_writes_count_for_nothing(open_node, topic):
     node = open_node(topic.url)
     node.append({b"a": b"winner"})
-    late = messages.commit(node.position, [(b"a", b"loser"), (b"a", None)], [b"lost"], nonce=5, offset=1)
+    late = messages.Commit(node.position, [(b"a", b"loser"), (b"a", None)], [b"lost"], largest=1000).at(1)
     topic.produce([(b"stray", b"text"), *late])
     node.append({b"b": b"2"})
     node.maintain()
@@ -64,11 +64,11 @@ def test_stray_messages_and_late_writes_count_for_nothing(open_node, topic):
     assert not any(b"loser" in value for value in topic.compacted().values())
 
 
-def test_a_record_over_the_topics_limit_is_refused_whole(open_node, topic):
+def test_a_key_over_the_topics_limit_is_refused_whole(open_node, topic):
     topic.create({"max.message.bytes": "20000"})
     node = open_node(topic.url)
     with pytest.raises(TooLarge, match=r"max\.message\.bytes is 20,000"):
-        node.append({b"small": b"1", b"large": b"x" * 20_000})
+        node.append({b"small": b"1", b"x" * 20_000: b"large"})
     fitting = {b"%d" % number: b"x" * 19_400 for number in range(5)}
     node.append(fitting)
     assert open_node(topic.url).catch_up() == fitting
@@ -135,7 +135,7 @@ def test_a_copy_with_shifted_offsets_is_refused(open_node, topic):
 def test_a_newer_format_stops_a_node_for_good(open_node, topic):
     node = open_node(topic.url)
     node.append({b"a": b"1"})
-    topic.produce([(messages.HEADER.pack(messages.MAGIC, 2, messages.PUT, 1, 2), b"")])
+    topic.produce([(messages.HEADER.pack(messages.MAGIC, 3, messages.PUT, 1, 2), b"")])
     for attempt in (node.catch_up, node.catch_up, lambda: node.append({b"b": b"2"})):
         with pytest.raises(Unusable, match="Upgrade Schemary"):
             attempt()

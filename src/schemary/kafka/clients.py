@@ -9,6 +9,8 @@ from confluent_kafka import Consumer, KafkaError, KafkaException, Producer
 from confluent_kafka.admin import AdminClient
 
 from schemary.errors import SchemaryError
+from schemary.kafka.settings import MSK_IAM
+from schemary.runtime.extras import needs_extra
 
 C = TypeVar("C", AdminClient, Consumer, Producer)
 
@@ -98,10 +100,16 @@ class Cluster:
         self.all_down = False
         self.last_error: KafkaError | None = None
         self._config = config
+        self._msk = None
+        if MSK_IAM in (config.get("sasl.mechanism"), config.get("sasl.mechanisms")):
+            with needs_extra("msk"):
+                from schemary.kafka.msk import MskSigner
+            self._msk = MskSigner(config)
 
     def open(self, kind: Callable[[dict[str, Any]], C], settings: Mapping[str, Any] | None = None) -> C:
         """Does not wait for a connection. Raises `KafkaException` if the settings cannot be used."""
-        return kind({**self._config, **(settings or {}), **_QUIET, "error_cb": self._on_error})
+        config = self._msk.for_librdkafka(self._config) if self._msk else self._config
+        return kind({**config, **(settings or {}), **_QUIET, "error_cb": self._on_error})
 
     def cause(self, raised: KafkaException) -> KafkaError:
         """A call that times out says only that. The reason came earlier, through the callback, and is given once."""

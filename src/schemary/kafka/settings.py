@@ -9,7 +9,20 @@ from urllib.parse import unquote
 from schemary.errors import SchemaryError
 
 TOPIC_NAME = re.compile(r"(?!\.\.?$)[\w.-]{1,249}", re.ASCII)
-_CONNECTION_PREFIXES = ("security.", "ssl.", "sasl.", "socket.", "enable.ssl.", "broker.address.", "client.")
+MSK_IAM = "AWS_MSK_IAM"
+MSK_REGION = "sasl.aws.region"
+"""A mechanism and a setting that librdkafka lacks. `Cluster` carries them out."""
+
+_CONNECTION_PREFIXES = (
+    "broker.address.",
+    "client.",
+    "enable.ssl.",
+    "https.ca.",
+    "sasl.",
+    "security.",
+    "socket.",
+    "ssl.",
+)
 _RUN_CODE = ("sasl.kerberos.kinit.cmd", "ssl.engine.location", "ssl.providers")
 _BROKER = re.compile(r"(\[[0-9A-Fa-f:.]+\]|[\w.-]+)(?::([0-9]{1,5}))?", re.ASCII)
 _URL = re.compile(r"kafka://(?:([^/?]*)@)?([^/?]*)(?:/([^?]*))?(?:\?(.*))?", re.IGNORECASE | re.DOTALL)

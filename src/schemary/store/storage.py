@@ -15,8 +15,8 @@ def new_nonce() -> int:
     return _random.getrandbits(62) + 1
 
 
-def check_format(found: int, location: str) -> None:
-    if found > FORMAT:
+def check_format(found: int, location: str, *, newest: int = FORMAT) -> None:
+    if found > newest:
         raise Unusable(
-            f"{location} has storage format {found}, and this release reads up to format {FORMAT}. Upgrade Schemary."
+            f"{location} has storage format {found}, and this release reads up to format {newest}. Upgrade Schemary."
         )

@@ -11,7 +11,21 @@ from collections.abc import Iterable
 from confluent_kafka import Message
 
 from schemary.store.errors import PositionLost, StoreError, Unusable
-from schemary.store.kafka.messages import ERASE, FENCE, HEADER, JOURNAL, LINK, MAGIC, PUT, SIGNATURE, header
+from schemary.store.kafka.messages import (
+    ERASE,
+    FENCE,
+    HEADER,
+    JOIN,
+    JOURNAL,
+    LINK,
+    MAGIC,
+    PIECE,
+    PUT,
+    SIGNATURE,
+    SPLIT_FORMAT,
+    header,
+)
+from schemary.store.kafka.pieces import Pieces
 from schemary.store.log import START, Position, Record
 from schemary.store.storage import FORMAT, check_format
 
@@ -71,6 +85,7 @@ class TopicIndex:
         """The nonce of this node's commit in flight, and how many of its messages count."""
         self._live: dict[bytes, bytes] = {}
         self._dead: dict[bytes, None] = {}
+        self._pieces = Pieces()
         self._last_counted = b""
         self._early = 0
         # Records wait here for their reader. A cursor counts them from the index's beginning.
@@ -127,6 +142,8 @@ class TopicIndex:
                 f"{self._location} is a copy whose offsets have shifted, so its records do not count. "
                 "Move a registry with `schemary backup` and `schemary restore`."
             )
+        if self._pieces.incomplete:
+            raise self.lose("lacks pieces of a large record")
         self.replaying = False
 
     def apply(self, offset: int, message: Message) -> None:
@@ -136,11 +153,13 @@ class TopicIndex:
         if key is not None and len(key) >= HEADER.size and key.startswith(MAGIC):
             _, version, kind, nonce, named = HEADER.unpack_from(key)
             if version != FORMAT:
-                check_format(version, self._location)
+                check_format(version, self._location, newest=SPLIT_FORMAT)
             if offset == 0 and kind != SIGNATURE:
                 raise self._not_ours()
             if value is None:
                 self._apply_tombstone(key, kind, nonce, named, message.timestamp()[1])
+            elif kind == PIECE:
+                self._pieces.add(nonce, key, value)
             elif named != offset:
                 self._dead[key] = None
                 # A loser lands late. Only a copy of a compacted topic has many messages that are early.
@@ -161,16 +180,28 @@ class TopicIndex:
         self._last_counted = key
         if nonce == self.pending_nonce:
             self.landed += 1
+        if self._pieces.waiting:
+            self._dead.update(dict.fromkeys(self._pieces.abandon_others(nonce)))
         if kind == JOURNAL:
             return
         name = key[HEADER.size :]
-        if kind in (PUT, ERASE):
+        if kind in (PUT, JOIN, ERASE):
             if replaced := self._live.pop(name, None):
                 self._dead[replaced + name] = None
-            self._tail.append((name, value[LINK.size :] if kind == PUT else None))
-        if kind == PUT:
+                self._release_pieces(name)
+            content = None if kind == ERASE else value[LINK.size :]
+            if kind == JOIN:
+                content = self._pieces.join(name, nonce, value[LINK.size :])
+                if content is None and not self.replaying:
+                    raise self.lose("lacks pieces of a large record")
+            self._tail.append((name, content))
+        if kind in (PUT, JOIN):
             self._live[name] = key[: HEADER.size]
         else:
+            self._dead[key] = None
+
+    def _release_pieces(self, name: bytes) -> None:
+        for key in self._pieces.release(name):
             self._dead[key] = None
 
     def _apply_tombstone(self, key: bytes, kind: int, nonce: int, named: int, milliseconds: int) -> None:
@@ -182,11 +213,14 @@ class TopicIndex:
         name = key[HEADER.size :]
         if kind == JOURNAL:
             self.journal.drop(named, nonce)
+        elif kind == PIECE:
+            self._pieces.discard(nonce, key)
         elif self._live.get(name) == key[: HEADER.size]:
             # Compaction took what killed this record before the replay got there.
             if not self.replaying:
                 raise self.lose("has dropped a record that this node holds")
             del self._live[name]
+            self._release_pieces(name)
             self._tail.append((name, None))
 
     def _forget(self, cursor: int) -> None:

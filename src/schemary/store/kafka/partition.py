@@ -1,18 +1,18 @@
 """Blocking calls to the brokers about one partition. Clients are made when needed, and dropped after any failure."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import closing, contextmanager
 
 from confluent_kafka import Consumer, KafkaError, KafkaException, Producer, TopicPartition
 from confluent_kafka import Message as Fetched
 from confluent_kafka.admin import AdminClient, ConfigResource, NewTopic  # type: ignore[attr-defined]
 
-from schemary.kafka.clients import REPLAYING, Cluster, reason
+from schemary.kafka.clients import REPLAYING, Cluster, KafkaOutage, failure, reason
 from schemary.kafka.settings import KafkaSettings
 from schemary.store.errors import StoreError, TooLarge, Unavailable, Unusable
 from schemary.store.kafka.messages import Message
-from schemary.store.kafka.topic import Topic, wanted_settings
+from schemary.store.kafka.topic import Topic, wanted_replicas, wanted_settings
 
 ANSWER_SECONDS = 5.0
 
@@ -191,18 +191,34 @@ class Partition:
             try:
                 if found.error:
                     raise KafkaException(found.error)
-                resource = ConfigResource("topic", self._name)
-                entries = admin.describe_configs([resource], request_timeout=ANSWER_SECONDS)[resource].result()
-                settings = {name: entry.value for name, entry in entries.items() if entry.value is not None}
-                return Topic(len(found.partitions), len(found.partitions[0].replicas), settings)
+                settings = _settings_of(admin, ConfigResource("topic", self._name))
+                return Topic(len(found.partitions), len(found.partitions[0].replicas), settings, len(cluster.brokers))
             except KafkaException as error:
                 # A new topic takes a moment to reach every broker.
                 code = error.args[0].code()
                 unknown = code in (KafkaError.UNKNOWN_TOPIC_OR_PART, KafkaError.LEADER_NOT_AVAILABLE)
                 if not create or not unknown or time.monotonic() > deadline:
                     raise
-            self._create(admin, replicas=min(3, len(cluster.brokers)))
+            self._create(admin, replicas=self._replicas(admin, cluster.brokers))
             time.sleep(0.05)
+
+    def _replicas(self, admin: AdminClient, brokers: Collection[int]) -> int:
+        """For a new topic. Raises while too few brokers are up, since Kafka never adds replicas by itself."""
+        settings = {}
+        try:
+            if brokers:
+                settings = _settings_of(admin, ConfigResource("broker", str(min(brokers))))
+        except KafkaException as error:
+            if isinstance(failure(error), KafkaOutage):
+                raise
+        in_url = len(set(self._cluster.brokers.split(",")))
+        replicas = wanted_replicas(brokers_up=len(brokers), broker_settings=settings, brokers_in_url=in_url)
+        if len(brokers) < replicas:
+            raise Unavailable(
+                f"{self.location} is to be created with {replicas} replicas, and is waiting for that many brokers: "
+                f"{len(brokers)} up so far. For fewer replicas, create the topic yourself."
+            )
+        return replicas
 
     def _create(self, admin: AdminClient, *, replicas: int) -> None:
         choices = wanted_settings(replicas)
@@ -222,13 +238,18 @@ class Partition:
     def _translated(self, *, starting: bool = False) -> Iterator[None]:
         try:
             yield
-        except KafkaException as failure:
-            error, self.failed_at = self._cluster.cause(failure), time.monotonic()
+        except KafkaException as raised:
+            error, self.failed_at = self._cluster.cause(raised), time.monotonic()
             self.close()
             kind: type[StoreError] = Unusable if starting and error.code() in _NOT_ALLOWED else Unavailable
             if error.code() == KafkaError.MSG_SIZE_TOO_LARGE:
                 kind = TooLarge
             raise kind(f"Cannot use {self.location}: {reason(error).rstrip('.')}.") from None
+
+
+def _settings_of(admin: AdminClient, resource: ConfigResource) -> dict[str, str]:
+    entries = admin.describe_configs([resource], request_timeout=ANSWER_SECONDS)[resource].result()
+    return {name: entry.value for name, entry in entries.items() if entry.value is not None}
 
 
 def _fetch(consumer: Consumer, seconds: float) -> list[Fetched]:

@@ -13,9 +13,8 @@ from schemary.store.errors import Conflict, PositionLost, StoreError, TooLarge, 
 from schemary.store.kafka import messages
 from schemary.store.kafka.index import TopicIndex
 from schemary.store.kafka.partition import Partition
-from schemary.store.kafka.topic import check_topic
+from schemary.store.kafka.topic import check_topic, risks
 from schemary.store.log import START, Entry, Position, Record
-from schemary.store.storage import new_nonce
 
 log = logging.getLogger(__name__)
 
@@ -42,11 +41,8 @@ class Session:
 
     def open(self) -> None:
         self._begin(create=True)
-        topic = self._partition.topic
-        if topic.replicas > 1 and topic.settings.get("min.insync.replicas") == "1":
-            log.warning(
-                "%s has min.insync.replicas=1, so losing one broker can lose schemas.", self._partition.location
-            )
+        for risk in risks(self._partition.topic):
+            log.warning("%s %s", self._partition.location, risk)
         self._partition.open_producer()
 
     def begin_read(self, after: Position) -> tuple[PendingRead, list[Record]]:
@@ -81,24 +77,23 @@ class Session:
 
     def append(self, after: Position, records: Sequence[Record], journal: Sequence[bytes]) -> Position:
         index = self._index
+        planned = messages.Commit(after, records, journal, largest=self._partition.largest_message)
+        if planned.pieces:
+            self._check_sizes(planned.at(0))
+            self._require_end(after)
+            self._partition.produce(planned.pieces)
+            self._catch_up_or_wait()
         while True:
-            try:
-                if index.replaying or index.position != after or index.lost or self._is_stale():
-                    self._catch_up()
-                self._poll(wait=False)
-            except PositionLost as error:
-                raise Conflict(str(error)) from error
-            if index.position != after:
-                raise Conflict("Another writer came first.")
-            index.pending_nonce, index.landed, cursor, offset = new_nonce(), 0, index.cursor, index.end
-            commit = messages.commit(after, records, journal, nonce=index.pending_nonce, offset=offset)
+            self._require_end(after)
+            index.pending_nonce, index.landed, cursor, offset = planned.nonce, 0, index.cursor, index.end
+            commit = planned.at(offset)
             self._check_sizes(commit)
             self._send(commit)
             if index.landed == len(commit):
                 return index.remember(Position(offset + len(commit), index.pending_nonce), cursor + len(records))
             if index.landed:
                 raise Unavailable(f"Only the first part of a large write reached {self._partition.location}.")
-            # If only tombstones and losers came first, the decision still holds.
+            # If only tombstones, pieces and losers came first, the decision still holds.
 
     def journal(self, *, after: int, before: int | None, limit: int, newest: bool) -> list[Entry]:
         self._catch_up_or_wait()
@@ -142,6 +137,17 @@ class Session:
         except StoreError:
             self._index.lost = True
             raise
+
+    def _require_end(self, position: Position) -> None:
+        index = self._index
+        try:
+            if index.replaying or index.position != position or index.lost or self._is_stale():
+                self._catch_up()
+            self._poll(wait=False)
+        except PositionLost as error:
+            raise Conflict(str(error)) from error
+        if index.position != position:
+            raise Conflict("Another writer came first.")
 
     def _is_stale(self) -> bool:
         return not self._partition.following or abs(time.time() - self._confirmed_at) > _STALE_SECONDS
@@ -213,7 +219,7 @@ class Session:
         size = max(len(key) + len(value or b"") for key, value in commit)
         if size > self._partition.largest_message:
             raise TooLarge(
-                f"A record of {size:,} bytes does not fit {self._partition.location}, whose max.message.bytes is "
+                f"A message of {size:,} bytes does not fit {self._partition.location}, whose max.message.bytes is "
                 f"{self._partition.topic.message_bytes:,}. Raise that setting on the topic and restart the nodes."
             )
 

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 from schemary.store.errors import Unusable
 
+_MOST_REPLICAS = 3
+_REPLICATION_SETTINGS = ("default.replication.factor", "offsets.topic.replication.factor", "min.insync.replicas")
 _HOUR = str(3_600_000)
 _SHORTEST_TOMBSTONE_MILLISECONDS = 60_000
 
@@ -13,6 +15,8 @@ class Topic(NamedTuple):
     partitions: int
     replicas: int
     settings: Mapping[str, str]
+    brokers: int = 1
+    """How many the cluster had up."""
 
     @property
     def message_bytes(self) -> int:
@@ -25,6 +29,24 @@ class Topic(NamedTuple):
     @property
     def segment_milliseconds(self) -> int:
         return min(int(self.settings.get(name, 604_800_000)) for name in ("segment.ms", "max.compaction.lag.ms"))
+
+
+def wanted_replicas(*, brokers_up: int, broker_settings: Mapping[str, str], brokers_in_url: int) -> int:
+    """A cluster lists only the brokers that are up, so its size is told by how it replicates its own topics."""
+    factors = [int(broker_settings[name]) for name in _REPLICATION_SETTINGS if name in broker_settings]
+    return min(_MOST_REPLICAS, max(brokers_up, *(factors or [brokers_in_url])))
+
+
+def risks(topic: Topic) -> list[str]:
+    """Ways to lose schemas that the operator may have chosen, as ends of sentences."""
+    if topic.replicas == 1 and topic.brokers > 1:
+        return [
+            f"has one replica in a cluster of {topic.brokers} brokers, so losing one broker can lose every schema. "
+            "Add replicas with kafka-reassign-partitions, and set min.insync.replicas=2."
+        ]
+    if topic.replicas > 1 and topic.settings.get("min.insync.replicas") == "1":
+        return ["has min.insync.replicas=1, so losing one broker can lose schemas."]
+    return []
 
 
 def wanted_settings(replicas: int) -> list[dict[str, str]]:
