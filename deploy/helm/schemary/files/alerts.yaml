@@ -1,0 +1,67 @@
+groups:
+  - name: schemary
+    rules:
+      - alert: SchemaryDown
+        expr: >-
+          up{job=~".*schemary.*"} == 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} does not answer scrapes."
+      - alert: SchemaryStoreDown
+        expr: >-
+          schemary_store_up == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} cannot reach its store, and serves only schemas by ID."
+      - alert: SchemaryNodeBehind
+        expr: >-
+          schemary_store_confirmed_age_seconds > 10 and schemary_store_up == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} is slow to confirm that it is up to date."
+      - alert: SchemaryServerErrors
+        expr: >-
+          sum by (namespace, job) (rate(schemary_requests_total{status=~"5.."}[5m]))
+          / sum by (namespace, job) (rate(schemary_requests_total[5m])) > 0.05
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "Over 5% of requests fail with a server error."
+      - alert: SchemaryWritesFailing
+        expr: >-
+          sum by (namespace, job) (rate(schemary_requests_total{status=~"5..", method!="GET"}[5m])) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "Writes keep failing. Check the store's replicas and its disk."
+      - alert: SchemarySlowReads
+        expr: >-
+          histogram_quantile(0.99, sum by (namespace, job, le) (rate(schemary_request_seconds_bucket{method="GET"}[5m]))) > 1
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "One read in a hundred takes over a second."
+      - alert: SchemarySignInFailures
+        expr: >-
+          sum by (namespace, job) (rate(schemary_sign_in_failures_total[5m])) > 1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "Sign-ins fail more than once a second."
+      - alert: SchemaryGatewayWithoutRegistry
+        expr: >-
+          sum by (namespace, job) (rate(schemary_gateway_refusals_total{reason="registry_unavailable"}[5m])) > 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "The gateway rejects records because it cannot reach the registry."
+      - alert: SchemaryGatewayRejectsRecords
+        expr: >-
+          sum by (namespace, job, topic) (rate(schemary_gateway_refusals_total{reason!="registry_unavailable"}[5m])) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "A producer keeps sending invalid records to {{ $labels.topic }}."
