@@ -2,71 +2,20 @@
 
 import json
 import re
-import shlex
-import subprocess
-import sys
-from contextlib import ExitStack, contextmanager
 
 import pytest
 import yaml
 
-from schemary.cli.serve import serve
 from schemary.testing import free_port
 from tests.e2e.docs.pages import ROOT
-from tests.support.cli import PROGRAM
-from tests.support.security import ADMIN_PASSWORD, Receiver, basic
+from tests.support.certificates import Authority
+from tests.support.containers import DOCKERFILE, IMAGE, KEY, Container, furnish, mount, running
+from tests.support.gateway import mock_cluster
+from tests.support.security import ADMIN_PASSWORD, Receiver
 from tests.support.server import Http, record
-from tests.support.services import eventually, listening
+from tests.support.services import eventually
 
-DOCKERFILE = (ROOT / "Dockerfile").read_text().replace("\\\n", "")
-IMAGE = dict(line.split(" ", 1) for line in DOCKERFILE.splitlines() if line and not line.startswith("#"))
-"""The last of each instruction."""
-
-KEY = "k" * 32
-
-
-class Container(Http):
-    """The image's program, with the absolute paths that it is given moved under `root`."""
-
-    def __init__(self, root, arguments=None, env=None):
-        self.port = free_port()
-        super().__init__(f"http://127.0.0.1:{self.port}", basic("admin"))
-        env = dict(pair.split("=", 1) for pair in shlex.split(IMAGE["ENV"])) | (env or {})
-        settings = {param.envvar for param in serve.params} | {"SCHEMARY_ADMIN_PASSWORD"}
-        assert {name for name in env if name.startswith("SCHEMARY_")} <= settings
-        assert json.loads(IMAGE["ENTRYPOINT"]) == ["schemary"]
-        self.command = [PROGRAM, *(re.sub("^/", f"{root}/", word) for word in arguments or json.loads(IMAGE["CMD"]))]
-        self.env = {name: re.sub("^/", f"{root}/", value) for name, value in env.items()}
-        self.env |= {"SCHEMARY_HOST": "127.0.0.1", "SCHEMARY_PORT": str(self.port)}
-
-    def passes(self, probe):
-        return listening(self.port) and Http(self.url).send("GET", probe["httpGet"]["path"]).status == 200
-
-    def is_healthy(self):
-        _, flag, code = json.loads(IMAGE["HEALTHCHECK"].partition("CMD")[2])
-        assert "SCHEMARY_PORT" in code, "It would go to a port that this test does not own."
-        return subprocess.run([sys.executable, flag, code], env=self.env, capture_output=True).returncode == 0
-
-
-@contextmanager
-def running(*containers):
-    """All start at once, and each has to stop cleanly on SIGTERM."""
-    with ExitStack() as stack:
-        processes = []
-        for container in containers:
-            processes.append(stack.enter_context(subprocess.Popen(container.command, env=container.env)))
-            stack.callback(processes[-1].terminate)
-        for container, process in zip(containers, processes, strict=True):
-            eventually(lambda c=container, p=process: p.poll() is not None or listening(c.port), "the node to listen")
-            assert process.poll() is None
-        yield
-    assert [process.returncode for process in processes] == [0] * len(processes)
-
-
-def mount(root, path, text):
-    file = root / path.removeprefix("/")
-    file.parent.mkdir(parents=True, exist_ok=True)
-    file.write_text(text)
+MONITORING = ROOT / "deploy/helm/schemary/files"
 
 
 def require_sign_in_and_shared_state(writer, reader):
@@ -111,18 +60,73 @@ def test_the_compose_file_serves_from_postgresql(tmp_path, postgres_url):
 
 
 def test_the_manifests_replicas_start_together_on_a_new_topic(tmp_path, kafka_url):
-    deployment = next(yaml.safe_load_all((ROOT / "deploy/kubernetes.yaml").read_text()))["spec"]
+    objects = {one["kind"]: one for one in yaml.safe_load_all((ROOT / "deploy/kubernetes.yaml").read_text())}
+    deployment = objects["Deployment"]["spec"]
     pod = deployment["template"]["spec"]
     (spec,) = pod["containers"]
-    secret = {"store": kafka_url, "admin-password": ADMIN_PASSWORD, "secret-key": KEY}
-    env = {variable["name"]: secret[variable["valueFrom"]["secretKeyRef"]["key"]] for variable in spec["env"]}
-    folders = {used["name"]: used["mountPath"] for used in spec["volumeMounts"]}
-    for volume in pod["volumes"]:
-        for item in volume.get("secret", {}).get("items", ()):
-            mount(tmp_path, f"{folders[volume['name']]}/{item['path']}", secret[item["key"]])
+    env = furnish(
+        tmp_path, pod, {"schemary": {"store": kafka_url, "admin-password": ADMIN_PASSWORD, "secret-key": KEY}}
+    )
     nodes = [Container(tmp_path, spec["args"], env) for _ in range(deployment["replicas"])]
     with running(*nodes):
         eventually(lambda: all(node.passes(spec["startupProbe"]) for node in nodes), "the start-up probes")
         assert all(node.passes(spec[probe]) for node in nodes for probe in ("livenessProbe", "readinessProbe"))
         require_sign_in_and_shared_state(nodes[0], nodes[-1])
-    assert [path.name for path in tmp_path.iterdir()] == ["etc"], "The root file system is read-only."
+    assert {path.name for path in tmp_path.iterdir()} == {"etc", "tmp"}, "The root file system is read-only."
+
+
+@pytest.mark.parametrize("mutual", [False, True])
+def test_the_health_check_follows_tls_in_flags_and_in_a_file(tmp_path, mutual):
+    authority = Authority(tmp_path)
+    identity = authority.issue("node")
+    mount(tmp_path, "/schemary.toml", f'tls_key = "{identity.key}"\n' + mutual * f'tls_client_ca = "{authority.cert}"')
+    arguments = ["serve", f"--tls-cert={identity.cert}", "--config", "/schemary.toml"]
+    node = Container(tmp_path, arguments)
+    with running(node):
+        eventually(node.is_healthy, "the health check")
+
+
+def test_the_health_check_fails_while_the_store_is_away(tmp_path):
+    node = Container(tmp_path, ["serve", "--store", f"postgresql://schemary@127.0.0.1:{free_port()}/registry"])
+    with running(node):
+        assert not node.is_healthy()
+
+
+@pytest.fixture(scope="module")
+def gateway_arguments(schemary_session_registry):
+    with mock_cluster(1) as upstream:
+        yield ["gateway", "--upstream", upstream, "--registry", schemary_session_registry.url]
+
+
+def gateway_container(root, arguments, *, metrics):
+    port, other = free_port(), free_port()
+    addresses = ["--listen", f"127.0.0.1:{other if metrics else port}", "--broker-port", f"1={free_port()}"]
+    env = {"SCHEMARY_GATEWAY_METRICS_LISTEN": f"127.0.0.1:{port}"} if metrics else {}
+    container = Container(root, [*arguments, *addresses], env, port)
+    container.env["SCHEMARY_PORT"] = str(free_port())
+    return container
+
+
+@pytest.mark.parametrize("metrics", [False, True])
+def test_the_health_check_works_for_a_gateway(tmp_path, gateway_arguments, metrics):
+    gateway = gateway_container(tmp_path, gateway_arguments, metrics=metrics)
+    with running(gateway):
+        eventually(gateway.is_healthy, "the health check")
+
+
+def test_every_metric_in_the_alert_rules_and_the_dashboard_exists(tmp_path, api, gateway_arguments):
+    rules = [
+        rule for group in yaml.safe_load((MONITORING / "alerts.yaml").read_text())["groups"] for rule in group["rules"]
+    ]
+    dashboard = json.loads((MONITORING / "dashboard.json").read_text())
+    targets = [target for panel in dashboard["panels"] for target in panel["targets"]]
+    queries = [one["expr"] for one in rules + targets] + [one["query"] for one in dashboard["templating"]["list"]]
+    named = set(re.findall(r"schemary_\w+", " ".join(queries)))
+    api.get("/subjects")
+    gateway = gateway_container(tmp_path, gateway_arguments, metrics=True)
+    with running(gateway):
+        served = api.send("GET", "/metrics").text + Http(gateway.url).send("GET", "/metrics").text
+    # A counter with labels has only its TYPE line until it first counts.
+    existing = set(re.findall(r"^(?:# TYPE )?(schemary_\w+)", served, re.M))
+    assert len(named) > 10
+    assert named - existing == set()
