@@ -1,10 +1,12 @@
 """Whole servers on each store."""
 
+import json
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from schemary.store.urls import store_at
 from schemary.testing import RegistryProcess
+from tests.support.pgbouncer import pgbouncer
 from tests.support.server import Http, record
 from tests.support.services import eventually
 from tests.support.stores import copy_database
@@ -101,3 +103,24 @@ def test_a_running_node_reloads_after_its_store_is_restored(store_url, request, 
         for name in ("after", ":.new:after"):
             assert api.register(name, record("After", "id"))["id"] > max(lost)
         assert set(api.get("/subjects?subjectPrefix=:*:")) == {"after", "early", ":.new:after"}
+
+
+def test_a_schema_of_three_megabytes_survives_a_restart(store_url):
+    schema = {"type": "record", "name": "Large", "doc": "x" * 3_000_000, "fields": []}
+    with RegistryProcess(store=store_url) as server:
+        registered = Http(server.url).register("large", json.dumps(schema))["id"]
+    with RegistryProcess(store=store_url) as server:
+        assert json.loads(Http(server.url).get(f"/schemas/ids/{registered}")["schema"]) == schema
+
+
+def test_nodes_behind_pgbouncer_see_each_others_writes(postgres, postgres_url):
+    with pgbouncer(postgres, postgres_url) as url, RegistryProcess(store=url) as a, RegistryProcess(store=url) as b:
+        nodes = Http(a.url), Http(b.url)
+
+        def register_and_read_elsewhere(number):
+            registered = nodes[number % 2].register(f"s{number}", record(f"R{number}", "id"))["id"]
+            assert nodes[1 - number % 2].get(f"/subjects/s{number}/versions/1")["id"] == registered
+            return registered
+
+        with ThreadPoolExecutor(8) as pool:
+            assert len(set(pool.map(register_and_read_elsewhere, range(60)))) == 60
