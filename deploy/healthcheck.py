@@ -8,6 +8,7 @@ from pathlib import Path
 
 from schemary.cli.gateway import gateway
 from schemary.cli.serve import serve
+from schemary.gateway.settings import Address
 from schemary.runtime.server_settings import load
 
 _SECONDS = 5
@@ -37,8 +38,9 @@ def is_healthy(words: list[str]) -> bool:
     arguments = words[words.index(name) + 1 :] if name in words else []
     if name == "gateway":
         options = gateway.make_context(name, arguments).params
-        metrics = options["metrics_listen"]
-        return is_ready(*metrics) if metrics else is_listening(*options["listen"])
+        if options["metrics_listen"]:
+            return is_ready(*Address.parse(options["metrics_listen"]))
+        return is_listening(*Address.parse(options["listen"]))
     options = serve.make_context(name, arguments).params
     settings = load(options.pop("config"), {name: value for name, value in options.items() if value is not None})
     if settings.tls_client_ca:
