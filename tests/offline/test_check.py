@@ -148,7 +148,7 @@ def test_a_schema_built_to_be_slow_gets_an_answer_within_the_limit(monkeypatch):
 def test_a_comparison_that_is_stopped_is_a_refusal(monkeypatch):
     monkeypatch.setattr(isolation, "run_isolated", partial(isolation.run_isolated, seconds=0.001))
     monkeypatch.setattr(checking, "INLINE_CHARACTERS", 0)
-    wide = record(**{f"f{n}": "long" for n in range(2000)})
+    wide = record(**{f"f{n}": "long" for n in range(20_000)})
     [finding] = verdict(write("old.avsc", OLD), write("new.avsc", wide))["findings"]
     assert finding["kind"] == "UNDECIDED"
     assert "limit of 0.001 s" in finding["message"]
