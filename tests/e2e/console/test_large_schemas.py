@@ -84,8 +84,8 @@ def test_colours_end_at_500000_characters(holding):
     assert ['class="t-key"' in page(f"?version={number}") for number in (1, 2)] == [True, False]
 
 
-def test_changed_fields_are_listed_up_to_64000_characters(holding):
-    page = holding(of_length(100), of_length(64_000, "b"), of_length(64_001, "b"))
+def test_changed_fields_are_listed_up_to_500000_characters(holding):
+    page = holding(of_length(100), of_length(500_000, "b"), of_length(500_001, "b"))
     assert ["What changed" in page(f"/compare?from=1&version={number}") for number in (2, 3)] == [True, False]
 
 
