@@ -22,6 +22,8 @@ class Report(NamedTuple):
     versions: Mapping[int, str] = {}
     """What to call the versions compared, if not `version N`."""
     file: str | None = None
+    lint: bool = False
+    """It was linted and not compared, so it says nothing of compatibility."""
 
     def version(self, number: int | None) -> str:
         return "the earlier version" if number is None else self.versions.get(number, f"version {number}")
@@ -50,20 +52,21 @@ def edits_in(reports: Sequence[Report]) -> list[Edit]:
     return [_as_one(group) for group in groups]
 
 
-def tally(errors: int, warnings: int, joint: str = ", ") -> str:
-    counts = [(errors, "breaking change"), (warnings, "warning")]
+def tally(errors: int, warnings: int, joint: str = ", ", *, lint: bool = False) -> str:
+    counts = [(errors, "error" if lint else "breaking change"), (warnings, "warning")]
     return joint.join(counted(count, noun) for count, noun in counts if count)
 
 
 def summary(reports: Sequence[Report], edits: Sequence[Edit]) -> str:
     errors = sum(edit.severity == "error" for edit in edits)
     files = {os.path.realpath(file) for edit in edits if (file := edit.report.file_of(edit.finding))}
-    text = f"Found {tally(errors, len(edits) - errors, ' and ')}"
+    lint = any(edit.finding.lint for edit in edits if edit.severity == "error")
+    text = f"Found {tally(errors, len(edits) - errors, ' and ', lint=lint)}"
     if len(reports) < 2:
         return f"{text}."
     text += f" in {counted(len(files), 'file')}."
     refused = sum(bool(report.findings) for report in reports)
-    return f"{text} Not compatible: {refused} of {len(reports)} schemas." if refused else text
+    return f"{text} {'Failed' if lint else 'Not compatible'}: {refused} of {len(reports)} schemas." if refused else text
 
 
 def _located(edit: Edit) -> Finding:

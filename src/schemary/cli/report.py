@@ -46,10 +46,12 @@ def show(reports: Sequence[Report], format: str = "text", *, err: bool = False) 
     shown = by_report(edits)
     for report in reports:
         own = shown.get(id(report), [])
+        if report.lint and not own:
+            continue
         echo(_headline(report, own), err=err)
         show_edits(own, format, err=err)
     if edits:
-        gap = "" if id(reports[-1]) in shown else "\n"
+        gap = "" if id(reports[-1]) in shown or reports[-1].lint else "\n"
         echo(gap + summary(reports, edits), err=err)
 
 
@@ -104,10 +106,14 @@ def _as_data(reports: Sequence[Report], edits: Sequence[Edit]) -> dict[str, Any]
 def _headline(report: Report, shown: Sequence[Edit]) -> str:
     name = click.style(printable(report.name), bold=True)
     compatible = f"{printable(report.level)} compatible" if report.level else "compatible"
-    counts = tally(len(report.findings), len(report.warnings))
+    lint = report.lint or any(finding.lint for finding in report.findings)
+    counts = tally(len(report.findings), len(report.warnings), lint=lint)
     if counts and not shown:
         files = {report.file_of(finding) or report.name: None for finding in (*report.findings, *report.warnings)}
         counts += f" in {printable(_some(list(files)))}"
+    if lint:
+        mark, colour = ("✗", "red") if report.findings else ("✓", "green")
+        return f"{click.style(mark, fg=colour, bold=True)} {name} has {counts}"
     if report.findings:
         return f"{click.style('✗', fg='red', bold=True)} {name} is not {compatible}: {counts}"
     return f"{click.style('✓', fg='green', bold=True)} {name} is {compatible}{f', with {counts}' if counts else ''}"
@@ -138,7 +144,8 @@ def _place(edit: Edit) -> str:
 
 def _rows(edit: Edit) -> Iterator[tuple[str, Any]]:
     finding = edit.finding
-    yield "Against", _against(edit)
+    if not finding.lint:
+        yield "Against", _against(edit)
     if example := finding.example:
         if example.message:
             yield "Message", example.message

@@ -73,6 +73,8 @@ class Finding(Struct, omit_defaults=True, kw_only=True):
     """Why there is no example, when one was asked for."""
     passes_if_lenient: bool = False
     """Policy LENIENT would not refuse this. Formats leave it unset, and their hints need not say so."""
+    lint: bool = False
+    """A lint rule found it, so nothing breaks yet and its `direction` says nothing."""
     also: list["Finding"] = []
     """What else the same edit breaks: the other direction, or an older version. Formats leave it empty."""
 

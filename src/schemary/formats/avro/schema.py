@@ -128,6 +128,11 @@ class AvroSchema(Schema):
                 pending += reference._references.items()
         return documents
 
+    def own_types(self) -> dict[Named, str]:
+        """The named types that this text defines, each with its JSON Pointer."""
+        pointers = {node: self._document.pointer(node.source) for node in self._names.values()}
+        return {node: pointer for node, pointer in pointers.items() if pointer is not None}
+
     def fields(self) -> list[Field]:
         return structure.Rows(self.root).rows
 

@@ -10,7 +10,7 @@ from schemary.formats.jsonschema.compat.comparison import compare
 from schemary.formats.jsonschema.records.codec import JsonCodec
 from schemary.formats.jsonschema.syntax import drafts, engine, outline, tags
 from schemary.formats.jsonschema.syntax.document import Document
-from schemary.formats.jsonschema.syntax.nodes import TYPES
+from schemary.formats.jsonschema.syntax.nodes import TYPES, Node
 from schemary.formats.schema import Codec, Field, Schema, Tagging
 from schemary.formats.text import jsontext
 
@@ -61,6 +61,19 @@ class JsonSchema(Schema):
         from schemary.formats.jsonschema.syntax.bundle import bundled
 
         return jsontext.dumps(bundled(self._document))
+
+    def own_subschemas(self) -> list[Node]:
+        """Those written in this text that the root or a definition leads to."""
+        document = self._document
+        nodes = [document.root, *document.read_definitions("$defs").values()]
+        nodes = list(dict.fromkeys([*nodes, *document.read_definitions("definitions").values()]))
+        seen = set(nodes)
+        for node in nodes:
+            for _, child in node.children():
+                if child.root is document.data and child not in seen:
+                    seen.add(child)
+                    nodes.append(child)
+        return nodes
 
     def fields(self) -> list[Field]:
         return outline.fields(self._document.root)
