@@ -1,0 +1,1 @@
+"""What CI systems read: annotations, job summaries, SARIF, JUnit, and the workflow that `init` offers."""
