@@ -1,9 +1,8 @@
-"""Findings for people, for programs and for GitHub.
+"""Findings for people, for programs and for CI systems.
 
 Names, paths and records in a finding come from schemas that anyone may have written, so each is made `printable`.
 """
 
-import os
 import re
 import shutil
 import sys
@@ -14,11 +13,16 @@ from typing import Any
 import click
 import msgspec
 
+from schemary.cli.ci import github
+from schemary.cli.ci.cases import Case, Problem
 from schemary.cli.edits import Edit, Report, edits_in, summary, tally
 from schemary.cli.output import printable
+from schemary.errors import SchemaryError
 from schemary.formats.findings import Position, flattened
+from schemary.offline.files import BadFile
 
-FORMATS = ("text", "json", "github")
+DOCUMENT_FORMATS = ("sarif", "junit")
+FORMATS = ("text", "json", "github", *DOCUMENT_FORMATS)
 MAX_RECORD_LINES = 24
 
 _LABEL_WIDTH = 11
@@ -38,12 +42,28 @@ def echo_json(value: Any, indent: int = 2) -> None:
     echo("\n".join(map(printable, text.split("\n"))))
 
 
-def show(reports: Sequence[Report], format: str = "text", *, err: bool = False) -> None:
+def complain(error: SchemaryError, format: str) -> None:
+    echo(f"Error: {printable(str(error))}", err=True)
+    if format == "github" and isinstance(error, BadFile):
+        click.echo(github.annotation(_unusable(error)))
+
+
+def show(
+    reports: Sequence[Report], format: str = "text", *, err: bool = False, unusable: Sequence[BadFile] = ()
+) -> None:
+    """`unusable` are the files that got no verdict, and that `complain` has told of."""
     edits = edits_in(reports)
     if format == "json":
-        echo_json(_as_data(reports, edits))
+        # A verdict on the usable files alone would read as a pass.
+        if not unusable:
+            echo_json(_as_data(reports, edits))
         return
     shown = by_report(edits)
+    if format != "text":
+        cases = [Case(error.file, [_unusable(error)]) for error in unusable]
+        publish(cases + [Case(each.name, problems(shown.get(id(each), []))) for each in reports], format)
+    if format in DOCUMENT_FORMATS:
+        return
     for report in reports:
         own = shown.get(id(report), [])
         if report.lint and not own:
@@ -53,6 +73,26 @@ def show(reports: Sequence[Report], format: str = "text", *, err: bool = False) 
     if edits:
         gap = "" if id(reports[-1]) in shown or reports[-1].lint else "\n"
         echo(gap + summary(reports, edits), err=err)
+
+
+def publish(cases: Sequence[Case], format: str) -> None:
+    """As a SARIF or JUnit document on stdout, or in GitHub's job summary."""
+    context = click.get_current_context()
+    title = f"schemary {context.command.name}"
+    if format == "github":
+        github.write_summary(title, cases)
+    elif format == "sarif":
+        from schemary.cli.ci import sarif
+
+        echo_json(sarif.log(cases))
+    elif format == "junit":
+        from schemary.cli.ci import junit
+
+        echo(junit.document(title, cases, fail_on_warning=bool(context.params.get("fail_on_warning"))))
+
+
+def problems(edits: Sequence[Edit]) -> list[Problem]:
+    return list(map(_problem, edits))
 
 
 def by_report(edits: Sequence[Edit]) -> dict[int, list[Edit]]:
@@ -70,7 +110,7 @@ def show_edits(edits: Sequence[Edit], format: str, *, err: bool = False) -> None
     width = min(shutil.get_terminal_size().columns, 110) if sys.stdout.isatty() else 100
     echo("".join("\n" + "\n".join(_paragraph(edit, max(width, 50))) + "\n" for edit in edits), err=err)
     if format == "github":
-        click.echo("\n".join(map(_annotation_for, edits)), err=err)
+        click.echo("\n".join(map(github.annotation, problems(edits))), err=err)
 
 
 def fails(reports: Sequence[Report], *, on_warning: bool) -> bool:
@@ -189,25 +229,12 @@ def _record(value: Any, width: int) -> list[str]:
     return lines[:MAX_RECORD_LINES] + rest
 
 
-def annotation(severity: str, lines: Sequence[str], **properties: str | int | None) -> str:
-    def escaped(text: str) -> str:
-        return printable(text).replace("%", "%25")
-
-    # GitHub wants paths from the repository's root, whatever the step's working directory.
-    if (file := properties.get("file")) and (root := os.environ.get("GITHUB_WORKSPACE")):
-        properties["file"] = os.path.relpath(str(file), root)
-    listed = ",".join(
-        f"{name}={escaped(str(value)).replace(':', '%3A').replace(',', '%2C')}"
-        for name, value in properties.items()
-        if value
-    )
-    return f"::{severity} {listed}::{'%0A'.join(map(escaped, lines))}"
-
-
-def _annotation_for(edit: Edit) -> str:
+def _problem(edit: Edit) -> Problem:
     finding, position = edit.finding, edit.finding.position or Position()
-    rows = [
-        f"{label}: {' '.join(_record(value, 1000)) if label == 'Record' else value}" for label, value in _rows(edit)
-    ]
-    file, lines = edit.report.file_of(finding), [finding.message, *rows]
-    return annotation(edit.severity, lines, file=file, line=position.line, col=position.column, title=finding.kind)
+    details = [(label, " ".join(_record(value, 1000)) if label == "Record" else value) for label, value in _rows(edit)]
+    place = edit.report.file_of(finding), position.line, position.column
+    return Problem(edit.severity, finding.kind, finding.message, *place, finding.path, details)
+
+
+def _unusable(error: BadFile) -> Problem:
+    return Problem("error", "UNUSABLE_FILE", error.reason, error.file, error.line, error.column)

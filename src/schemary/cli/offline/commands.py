@@ -46,14 +46,10 @@ def _unusable_input(format: str = "text") -> Iterator[None]:
     try:
         yield
     except SchemaryError as error:
-        _complain(error, format)
+        report.complain(error, format)
+        if isinstance(error, BadFile):
+            report.show([], format, unusable=[error])
         raise SystemExit(UNUSABLE) from None
-
-
-def _complain(error: SchemaryError, format: str) -> None:
-    report.echo(f"Error: {printable(str(error))}", err=True)
-    if format == "github" and isinstance(error, BadFile):
-        click.echo(report.annotation("error", [error.reason], file=error.file, line=error.line, col=error.column))
 
 
 @click.command(
@@ -93,7 +89,8 @@ def check(
     """
     if against is None and len(paths) < 2:
         raise click.UsageError("Give the earlier versions and then the new one, or use --against GIT_REF.")
-    reports, failed = [], False
+    reports: list[Report] = []
+    failed: list[BadFile] = []
     with _unusable_input(format):
         if against is None:
             loader = Loader(type=type, include=include)
@@ -113,14 +110,12 @@ def check(
                         own = {**change.severities, **severities}
                         reports.append(_judged(change.versions, change.level, own, lenient=lenient or change.lenient))
                 except SchemaryError as error:
-                    _complain(error if isinstance(error, BadFile) else BadFile(str(path), str(error)), format)
-                    failed = True
+                    failed.append(error if isinstance(error, BadFile) else BadFile(str(path), str(error)))
+                    report.complain(failed[-1], format)
             reports += map(changes.deletion, changes.deleted())
             if not reports and not failed:
                 report.echo(f"No schema differs from {printable(against)}.", err=True)
-    # A JSON verdict on the usable files alone would read as a pass.
-    if not (failed and format == "json"):
-        report.show(reports, format)
+    report.show(reports, format, unusable=failed)
     raise SystemExit(UNUSABLE if failed else INCOMPATIBLE if report.fails(reports, on_warning=fail_on_warning) else 0)
 
 

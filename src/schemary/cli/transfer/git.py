@@ -53,7 +53,7 @@ def _plan_options() -> Callable[[F], F]:
     return stacked(
         click.argument("folder", metavar="DIR", type=click.Path(exists=True, file_okay=False, path_type=Path)),
         click.option("--prune", is_flag=True, help="Also soft-delete what the manifest does not list."),
-        click.option("--format", type=click.Choice(report.FORMATS), default="text", show_default=True),
+        click.option("--format", type=click.Choice(["text", "json", "github"]), default="text", show_default=True),
         fail_on_warning_option,
         registry_options(),
     )
