@@ -20,6 +20,10 @@ force_option = click.option(
 
 fail_on_warning_option = click.option("--fail-on-warning", is_flag=True, help="Treat a warning as a failure: exit 1.")
 
+allow_weakening_option = click.option(
+    "--allow-weakening", is_flag=True, help="Allow lowering a level, policy or severity, or dropping a rule or tag."
+)
+
 
 class BadDuration(SchemaryError):
     pass

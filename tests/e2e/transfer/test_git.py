@@ -141,7 +141,7 @@ def test_an_incompatible_edit_is_explained_and_nothing_is_applied(source, target
         source("apply")
     assert source.contents() == before
     edit_manifest(lambda subjects: subjects["orders"].update(config={"compatibility": "none"}))
-    source("apply")
+    source("apply", "--allow-weakening")
     assert ("orders", 3) in source.contents()
 
 

@@ -126,7 +126,7 @@ def test_a_removed_rule_set_or_metadata_is_applied(source, part):
     source.register("orders", V1, metadata=Metadata(properties={"owner": "web"}), rule_set=RULES)
     source("pull")
     edit_manifest(lambda subjects: subjects["orders"]["versions"][0].pop(part))
-    assert "removes" in source("apply").stdout
+    assert "removes" in source("apply", "--allow-weakening").stdout
     version = latest(source)
     assert (bool(version.rule_set.domain_rules), bool(version.metadata.properties)) == (
         part != "ruleSet",

@@ -20,7 +20,16 @@ def plan(tmp_path):
         write(tmp_path / "order.avsc", schema)
         subjects = {subject: {"config": own or {}, "versions": ["order.avsc"]}}
         write(tmp_path / "schemary.yaml", {"subjects": subjects, **manifest})
-        result = run(command, tmp_path, "--format", "json", "--ignore-profile", "-X", f"registry.hosts={url}")
+        result = run(
+            command,
+            tmp_path,
+            "--format",
+            "json",
+            "--allow-weakening",
+            "--ignore-profile",
+            "-X",
+            f"registry.hosts={url}",
+        )
         return [
             (step["level"], bool(step.get("findings"))) if step["action"] == "register" else step["after"]
             for step in json.loads(result.stdout)["steps"]

@@ -8,6 +8,7 @@ from pathlib import Path
 import click
 
 from schemary.cli import report
+from schemary.cli.differences import as_data, as_lines
 from schemary.cli.edits import Report
 from schemary.cli.groups import Command
 from schemary.cli.options import fail_on_warning_option, severity_option
@@ -15,7 +16,6 @@ from schemary.cli.output import printable
 from schemary.errors import SchemaryError
 from schemary.formats import diff as differences
 from schemary.formats.levels import LEVELS
-from schemary.formats.schema import Field
 from schemary.formats.severities import Severities
 from schemary.formats.source import Source
 from schemary.model.inheritance import DEFAULT_LEVEL
@@ -25,8 +25,6 @@ from schemary.offline.files import BadFile
 from schemary.offline.loader import Loader
 
 INCOMPATIBLE, UNUSABLE = 1, 2
-
-_MARKS = {"added": ("+", "green"), "removed": ("-", "red"), "changed": ("~", "yellow")}
 
 _FILE = click.Path(path_type=Path)
 _type = click.option(
@@ -146,49 +144,14 @@ def diff(old: Path, new: Path, format: str, exit_code: bool, type: str | None, i
         sources = [checking.read(loader, path, validate=False).source for path in (old, new)]
         changes, lines = checking.within_limits(sources, differences.of_sources, sources[0], sources[1])
     if format == "json":
-        report.echo_json({"changes": [_change_as_data(change) for change in changes], "lines": lines})
-    elif changes:
-        width = min(max(len(change.path) for change in changes), 48)
-        report.echo("\n".join(_change_as_text(change, width) for change in changes))
-    elif lines:
-        report.echo("No field changed, but the schemas differ:", err=True)
-        colours = dict(_MARKS.values())
-        report.echo("\n".join(click.style(printable(line), fg=colours.get(line[:1])) for line in lines))
+        report.echo_json({"changes": list(map(as_data, changes)), "lines": lines})
+    elif changes or lines:
+        if not changes:
+            report.echo("No field changed, but the schemas differ:", err=True)
+        report.echo("\n".join(as_lines(changes, lines)))
     else:
         report.echo("No changes.", err=True)
     raise SystemExit(bool(exit_code and (changes or lines)))
-
-
-def _change_as_data(change: differences.Change) -> dict[str, object]:
-    def described(field: Field | None) -> dict[str, object] | None:
-        aspects = ((name, getattr(field, name, None)) for name in differences.ASPECTS)
-        return {name: value for name, value in aspects if value is not None} or None
-
-    sides = {"before": described(change.before), "after": described(change.after)}
-    return {"path": change.path, "change": change.change, **sides}
-
-
-def _change_as_text(change: differences.Change, width: int) -> str:
-    if change.before and change.after:
-        parts = [
-            "doc changed" if name == "doc" else f"{_aspect(change.before, name)} → {_aspect(change.after, name)}"
-            for name in change.aspects
-        ]
-    else:
-        field = change.before or change.after
-        assert field
-        parts = [_aspect(field, name) for name in ("type", "number", "required", "default") if getattr(field, name)]
-    mark, colour = _MARKS[change.change]
-    return f"{click.style(f'{mark} {printable(change.path).ljust(width)}', fg=colour)}  {printable(', '.join(parts))}"
-
-
-def _aspect(field: Field, name: str) -> str:
-    value = getattr(field, name)
-    if name == "type":
-        return field.type
-    if name == "required":
-        return "required" if value else "optional"
-    return f"no {name}" if value is None else f"{name} {value}"
 
 
 @click.command(cls=Command, example="schemary sample order.avsc | schemary topic produce orders --schema-id topic")

@@ -29,6 +29,7 @@ from schemary.model.contracts import (
 from schemary.model.errors import InvalidRuleSet
 from schemary.offline.files import BadFile, errors_in
 from schemary.transfer.git.contracts import Contract
+from schemary.transfer.git.effects import describe_change, mark_weakened_settings, refuse_weakening
 from schemary.transfer.git.folder import DesiredReference, DesiredVersion, Folder
 from schemary.transfer.git.history import History, References
 from schemary.transfer.git.judging import Judge, mark_refused_by_modes
@@ -46,7 +47,7 @@ _ONLY_IF_LATEST = -1
 """As a request's version: register the schema even if an earlier version has it."""
 
 
-def plan(remote: Remote, path: Path, *, prune: bool = False) -> Plan:
+def plan(remote: Remote, path: Path, *, prune: bool = False, allow_weakening: bool = False) -> Plan:
     folder = Folder(path, remote)
     if prune and not folder.has_manifest:
         raise SchemaryError(f"--prune needs a {MANIFEST} in {path}, to say which subjects the folder speaks for.")
@@ -77,6 +78,9 @@ def plan(remote: Remote, path: Path, *, prune: bool = False) -> Plan:
     early, late = settings.steps(replayed={step.subject for step in planner.steps if step.replayed})
     steps: list[Step] = [*early, *severities.steps(), *planner.steps, *late, *deletes]
     mark_refused_by_modes(remote, steps)
+    mark_weakened_settings(remote, steps, settings, severities, registered)
+    if not allow_weakening:
+        refuse_weakening(steps)
     notes += [*planner.notes, *severities.notes(), *kept]
     if unlisted and folder.has_manifest and not prune:
         notes.append(f"Subjects that the manifest lacks stay without --prune: {len(unlisted)}, as {unlisted[0]}.")
@@ -246,6 +250,10 @@ class _VersionPlanner:
         reply = SchemaReply(subject, number, schema_type=desired.format, references=request.references or ())
         reply.schema, reply.metadata, reply.rule_set = source.validate().text, *contract
         self._check(step, self._written.of(desired, source, reply.references), reply)
+        if history.versions and not step.replayed:
+            describe_change(
+                step, self._source(history, history.latest_number), Contract.of(history.latest), source, contract
+            )
         if undoes_unseen_work(self._remote, self._folder.path, desired, history, step):
             step.refusal = (
                 f"{subject} has changed since the pull, and Git does not show version {history.latest_number} in this "

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 
 from schemary.model import inheritance, names
+from schemary.transfer.git import weakening
 from schemary.transfer.git.contracts import config_with_secrets
 from schemary.transfer.git.folder import Folder
 from schemary.transfer.git.manifest import LEVEL, Config
@@ -17,6 +18,8 @@ class Settings:
     def __init__(self, remote: Remote, folder: Folder, *, prune: bool) -> None:
         self._remote, self._subjects = remote, folder.subjects.keys()
         self._desired = {remote.full(scope): config for scope, config in folder.manifest.configs()}
+        # A scope for which the manifest gives nothing can change only by pruning.
+        self._desired = {scope: config for scope, config in self._desired.items() if config or prune}
         self._current = remote.configs(list(self._desired))
         self._changes = {scope: self._changes_to(scope, prune=prune) for scope in self._desired}
         """By scope. None resets a setting."""
@@ -26,14 +29,11 @@ class Settings:
     def in_force(self, subject: str) -> Config:
         """What will apply once the changes are made. It always has a level."""
         if subject not in self._in_force:
-            stored = self._remote.stored_configs(subject)
-            future = {}
-            for scope in inheritance.scopes_for(subject, stored.group):
-                config = future[scope] = self._changed(scope, stored.configs.get(scope, {}))
-                if config and not stored.inherits_levels:
-                    config.setdefault(LEVEL, stored.default_level)
-            self._in_force[subject] = {LEVEL: stored.default_level} | inheritance.merge(future.values())
+            self._in_force[subject] = self._merged(subject, changed=True)
         return self._in_force[subject]
+
+    def weakened(self, scope: str) -> list[str]:
+        return list(weakening.of_config(self._merged(scope, changed=False), self.in_force(scope)))
 
     def steps(self, replayed: Collection[str]) -> tuple[list[Configure], list[Configure]]:
         """Those before the registrations, and those after: an alias, or defaults, would alter `replayed` history."""
@@ -48,6 +48,14 @@ class Settings:
             early += self._step(scope, changes.keys() - postponed)
             late += self._step(scope, postponed)
         return sorted(early, key=_turn), late
+
+    def _merged(self, subject: str, *, changed: bool) -> Config:
+        stored, records = self._remote.stored_configs(subject), []
+        for scope in inheritance.scopes_for(subject, stored.group):
+            config = stored.configs.get(scope, {})
+            config = self._changed(scope, config) if changed else config
+            records.append({LEVEL: stored.default_level} | config if config and not stored.inherits_levels else config)
+        return {LEVEL: stored.default_level} | inheritance.merge(records)
 
     def _step(self, scope: str, keys: Collection[str]) -> list[Configure]:
         after = {key: value for key, value in self._changes[scope].items() if key in keys}

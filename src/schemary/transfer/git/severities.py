@@ -2,6 +2,7 @@
 
 from schemary.formats.severities import Severities, Severity
 from schemary.model import inheritance
+from schemary.transfer.git import weakening
 from schemary.transfer.git.folder import Folder
 from schemary.transfer.git.remote import Remote
 from schemary.transfer.git.steps import SetSeverities
@@ -18,6 +19,12 @@ class SeverityChanges:
         stored = self._remote.stored_configs(subject)
         scopes = inheritance.scopes_for(subject, stored.group)
         return inheritance.merge_severities(self._after(scope, stored.severities.get(scope, {})) for scope in scopes)
+
+    def weakened(self, scope: str) -> list[str]:
+        stored = self._remote.stored_configs(scope)
+        scopes = inheritance.scopes_for(scope, stored.group)
+        before = inheritance.merge_severities(stored.severities.get(each, {}) for each in scopes)
+        return list(weakening.of_severities(before, self.in_force(scope)))
 
     def steps(self) -> list[SetSeverities]:
         if self._current is None:

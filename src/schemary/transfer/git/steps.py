@@ -9,6 +9,7 @@ from schemary.api.confluent import ConfigBody, SchemaRequest
 from schemary.client.errors import Refused
 from schemary.client.severities import set_severities
 from schemary.errors import SchemaryError
+from schemary.formats.diff import Change
 from schemary.formats.findings import Finding
 from schemary.model.contracts import rules_in
 from schemary.transfer.git.manifest import Config
@@ -17,7 +18,9 @@ from schemary.transfer.git.remote import Remote
 
 class _Refusable(Struct, kw_only=True):
     refusal: str | None = None
-    """Why it cannot be done, apart from its findings: a mode, or a change that the folder has not seen."""
+    """Why it cannot be done, apart from its findings: a mode, a change that the folder has not seen, or `weakens`."""
+    weakens: list[str] = []
+    """The guarantees that it gives up, which has to be allowed."""
 
 
 class Step(_Refusable, tag_field="action", tag=str.lower, omit_defaults=True):
@@ -61,6 +64,10 @@ class Register(Step):
     """The earlier version whose schema becomes the latest again."""
     removes: list[str] = []
     """The properties, tags and rules that the version before it has, and it lacks."""
+    changes: list[Change] = []
+    """From the version before it."""
+    lines: list[str] = []
+    """A unified diff, if no field changed."""
     findings: list[Finding] = []
     warnings: list[Finding] = []
 
