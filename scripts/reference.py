@@ -20,6 +20,7 @@ from schemary.dialects.apicurio import errors as apicurio
 from schemary.dialects.confluent import errors as confluent
 from schemary.dialects.pulsar import api as pulsar
 from schemary.formats.kinds import FIXED, KINDS, spelled_out
+from schemary.formats.lint.rules import LINT, RULES
 from schemary.gateway.proxy.wire import Error as KafkaError
 from schemary.registry.live_settings import SETTINGS
 from schemary.runtime.server_settings import Settings
@@ -239,6 +240,9 @@ def findings_page():
     for format, rows in KINDS.items():
         lines += ["", f"## {format}", "", "| Meaning | Kinds |", "|-|-|"]
         lines += [f"| {meaning} | `{'`, `'.join(spelled_out(kinds))}` |" for meaning, kinds in rows.items()]
+    lines += ["", "## Lint", "", f"[Lint](lint.md) explains these. `{LINT}` stands for all the default ones."]
+    lines += ["", "| Meaning | Kind | Formats | Group |", "|-|-|-|-|"]
+    lines += [f"| {r.meaning} | `{kind}` | {', '.join(r.formats)} | {r.group} |" for kind, r in RULES.items()]
     lines += ["", "## Always errors", "", "| Meaning | Kind |", "|-|-|"]
     return "\n".join([*lines, *(f"| {meaning} | `{kind}` |" for kind, meaning in FIXED.items()), ""])
 

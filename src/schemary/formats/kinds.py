@@ -3,6 +3,7 @@
 from functools import cache
 from itertools import product
 
+from schemary.formats.lint.rules import LINT, RULES
 from schemary.formats.table import RECORD_FORMATS
 
 FIXED = {
@@ -120,3 +121,8 @@ def kinds_of(format: str | None = None) -> frozenset[str]:
     """The other formats hold schemas of these three, so their findings can be of any kind."""
     tables = [KINDS[format]] if format in RECORD_FORMATS else KINDS.values()
     return frozenset(kind for rows in tables for kinds in rows.values() for kind in spelled_out(kinds))
+
+
+def settable_kinds() -> frozenset[str]:
+    """All that can be given a severity: what comparing finds, and the lint rules."""
+    return kinds_of() | {LINT, *RULES}

@@ -19,16 +19,16 @@ def checked(given: Mapping[str, object]) -> dict[str, Severity]:
 
 
 def checked_kind(text: str) -> str:
-    from schemary.formats.kinds import FIXED, kinds_of
+    from schemary.formats.kinds import FIXED, settable_kinds
 
-    kind = str(text).upper()
-    if kind in kinds_of():
+    kind, kinds = str(text).upper(), settable_kinds()
+    if kind in kinds:
         return kind
     if kind in FIXED:
         raise InvalidSeverity(f"{kind} is always an error, so its severity cannot be set.")
     from difflib import get_close_matches
 
-    close = get_close_matches(kind[:100], kinds_of(), 1) or sorted(each for each in kinds_of() if kind in each)[:1]
+    close = get_close_matches(kind[:100], kinds, 1) or sorted(each for each in kinds if kind in each)[:1]
     advice = f"Did you mean {close[0]}?" if close and kind else "The manual's page on findings lists the kinds."
     raise InvalidSeverity(f"{kind[:100]!r} is not a kind of finding. {advice}")
 

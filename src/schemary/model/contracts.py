@@ -71,6 +71,10 @@ def property_of(metadata: Metadata | None, key: str) -> str | None:
     return metadata.properties.get(key) if metadata and metadata.properties else None
 
 
+def has_owner(metadata: Metadata | None) -> bool:
+    return bool(property_of(metadata, "owner"))
+
+
 def merged_metadata(*layers: Metadata | None) -> Metadata | None:
     """Later layers win, key by key. The result is sorted and has no empty parts."""
     present = [layer for layer in layers if layer is not None]

@@ -1,6 +1,7 @@
-"""Reading text files, and reporting a fault against the file that has it."""
+"""Reading and writing text files, and reporting a fault against the file that has it."""
 
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from io import StringIO
@@ -77,3 +78,17 @@ def require_text(text: str, file: str | Path) -> str:
     if not text.strip():
         raise BadFile(str(file), "is empty")
     return text
+
+
+def write_whole(path: Path, data: bytes) -> None:
+    """A write that is cut off leaves the old file or the new one."""
+    path = Path(os.path.realpath(path))
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".schemary-{os.getpid()}.tmp")
+    try:
+        draft.write_bytes(data)
+        if path.exists():
+            shutil.copymode(path, draft)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

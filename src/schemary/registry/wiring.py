@@ -4,7 +4,7 @@ from schemary.registry.apicurio import catalog, rules
 from schemary.registry.engine.state import Wiring
 from schemary.registry.pulsar import declarations, encodings, policies
 from schemary.registry.security import access
-from schemary.registry.subjects import admission, associations, compatibility, deleting
+from schemary.registry.subjects import admission, associations, compatibility, deleting, lint
 from schemary.registry.subjects.hooks import Check, Guard, Hooks
 from schemary.registry.tables import TABLES, TELEMETRY
 from schemary.registry.topics import sightings
@@ -19,6 +19,7 @@ ADMISSION_CHECKS = (
     Check(declarations.check_type, compares=True, conclusive=True),
     Check(encodings.check_encoding, compares=True),
     Check(compatibility.check_level, compares=True),
+    Check(lint.check_lint, forceable=True),
 )
 """What a schema has to pass to become a live version, and what every dialect's compatibility check reports."""
 

@@ -7,7 +7,7 @@ from schemary.console.forms import contracts
 from schemary.console.forms.fields import Fields
 from schemary.console.forms.revisions import is_edited
 from schemary.console.request import PageRequest
-from schemary.formats.kinds import kinds_of
+from schemary.formats.kinds import settable_kinds
 from schemary.model import names
 from schemary.model.contracts import Metadata, RuleSet
 from schemary.registry.engine.schema_rows import Policy
@@ -67,7 +67,7 @@ def shown(
         "effective_settings": effective_settings,
         "levels": LEVELS,
         "modes": MODES,
-        "kinds": sorted(kinds_of()),
+        "kinds": sorted(settable_kinds()),
         "others": [(name, OTHERS[name], as_shown(overrides.get(name))) for name in _offered(request, scope)],
         "cannot_change": backend.why_not("alter_configs", scope if names.is_subject(scope) else None),
     }

@@ -57,7 +57,7 @@ def require(tx: Transaction, new: Admission, *, skip_compatibility: bool = False
     """Raise the first refusal."""
     checks = hooks_of(tx).admission_checks
     if skip_compatibility:
-        checks = [each for each in checks if not each.compares]
+        checks = [each for each in checks if not (each.compares or each.forceable)]
     if findings := _run(tx, new, checks, raising=True).findings:
         raise Incompatible(new.subject, new.level, findings)
 
@@ -161,7 +161,7 @@ def _assess_unless_registered(tx: Transaction, new: Admission) -> Comparison:
         if _is_registered(tx, new):
             return compare(tx, new)
         raise
-    refused = result.findings and result.findings[-1].kind == NOT_ADMITTED
+    refused = result.findings and (result.findings[-1].kind == NOT_ADMITTED or result.findings[-1].lint)
     return compare(tx, new) if refused and _is_registered(tx, new) else result
 
 

@@ -48,6 +48,8 @@ class Check(Struct, frozen=True):
     """It is part of compatibility: a forced registration skips it, and a comparison with one version runs it."""
     conclusive: bool = False
     """If it has findings, the checks after it would make no sense."""
+    forceable: bool = False
+    """A forced registration skips it, though it is no part of compatibility."""
 
 
 class Deletion(Struct, frozen=True):

@@ -1,15 +1,13 @@
 """Write a registry into a folder. Nothing is written until all is read, and then only if no work would be lost."""
 
 import codecs
-import os
-import shutil
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from schemary.api.severities import SEVERITIES_KIND
 from schemary.errors import SchemaryError
-from schemary.offline.files import BadFile, Tree
+from schemary.offline.files import BadFile, Tree, write_whole
 from schemary.transfer.git.layout import inside, read_file_text
 from schemary.transfer.git.manifest import MANIFEST, MAX_MANIFEST_BYTES, Manifest, as_data, manifest_text, parsed
 from schemary.transfer.git.merging import Merge
@@ -46,9 +44,9 @@ def pull(remote: Remote, folder: Path, *, prefix: str | None = None, force: bool
             _remove_empty_folders(paths[name], folder)
         # In the order of versions, so that one is under history/ before the next takes its place.
         for name in written:
-            _write(paths[name], merge.files[name].encode())
+            write_whole(paths[name], merge.files[name].encode())
         if manifest is not None:
-            _write(path, manifest)
+            write_whole(path, manifest)
     except OSError as error:
         raise SchemaryError(f"{error.filename or folder} cannot be written: {error.strerror}.") from None
     return Pulled(len(merge.live), sum(map(len, merge.live.values())), len(written), len(merge.stale), notes)
@@ -68,20 +66,6 @@ def _manifest_bytes(path: Path, earlier: Manifest, manifest: Manifest) -> bytes 
             text = text.replace("\n", "\r\n") if b"\r\n" in stored else text
             return text.encode("utf-8-sig" if stored.startswith(codecs.BOM_UTF8) else "utf-8")
     raise BadFile(str(path), "has a layout that cannot be kept; write it as plain YAML, or pull into another folder")
-
-
-def _write(path: Path, data: bytes) -> None:
-    """A pull that is cut off leaves the old file or the new one."""
-    path = Path(os.path.realpath(path))
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".schemary-{os.getpid()}.tmp")
-    try:
-        draft.write_bytes(data)
-        if path.exists():
-            shutil.copymode(path, draft)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def _remove_empty_folders(path: Path, top: Path) -> None:

@@ -41,8 +41,7 @@ class Fixes:
 
     def of(self, change: Change, hint: str, free: int | None) -> list[TextEdit]:
         """`hint` is the template of the backward hint, and `free` the unused number that it suggests."""
-        self._asked += 1
-        if not self._text or change.feature or self._asked > MAX_FIXED_FINDINGS:
+        if not self._may_fix() or change.feature:
             return []
         if change.enums and change.kind != "ENUM_REPLACED":
             enum = change.enums[self._new]
@@ -69,6 +68,26 @@ class Fixes:
             if head and _has_room(message, [(old.name, old.number)]):
                 return [self._declared(message, f"{head} {old.name} = {old.number};")]
         return []
+
+    def reserving(self, holder: Message | Enum, number: int) -> list[TextEdit]:
+        """It only inserts, so that it can be made together with others in one message."""
+        if not self._may_fix():
+            return []
+        edit = self._declared(holder, f"reserved {number};")
+        return [TextEdit(edit.offset, "", edit.new.removesuffix(edit.old))]
+
+    def naming_in_json(self, field: Field, name: str) -> list[TextEdit]:
+        if not self._may_fix() or field.group or not (name.isascii() and name.replace("-", "_").isidentifier()):
+            return []
+        scanner, setting = Scanner(self._text), f'json_name = "{name}"'
+        scanner.end = self._tokens(field.at, "=")[-1].end
+        scanner.number("a number")
+        inserted = f"{setting}, " if scanner.accept("[") else f" [{setting}]"
+        return [TextEdit(scanner.end, "", inserted)]
+
+    def _may_fix(self) -> bool:
+        self._asked += 1
+        return bool(self._text) and self._asked <= MAX_FIXED_FINDINGS
 
     def _of_enum(self, change: Change, enum: Enum, free: int | None) -> list[TextEdit]:
         pairs = [(pair[self._new], pair[self._old]) for pair in change.constants]

@@ -1,0 +1,1 @@
+"""Lint: what in a schema makes a later change break, or departs from a style."""

@@ -1,0 +1,55 @@
+"""Linting one schema. The command, `plan` and the server all get their findings here.
+
+Only what a text itself declares is linted, so a schema is reported once however many others import it.
+"""
+
+from contextlib import suppress
+from importlib import import_module
+
+from schemary.formats.errors import InvalidSchema
+from schemary.formats.findings import Comparison, Finding, Position
+from schemary.formats.lint.rules import RULES
+from schemary.formats.reporting import locate
+from schemary.formats.schema import Schema
+from schemary.formats.severities import Severities
+from schemary.formats.source import Source
+
+_MODULES = {"AVRO": "avro", "JSON": "jsonschema", "PROTOBUF": "protobuf"}
+"""Each has `hazards(schema, earlier)` for the default rules and `style_faults(schema)` for the others."""
+
+
+def linted(candidate: Source, earlier: Source | None, rules: Severities, owned: bool) -> Comparison:
+    """`rules` is from `rules_in_force`. `owned` says that the candidate's metadata names an owner."""
+    former = None
+    if earlier is not None and earlier.format == candidate.format:
+        # An import can bring text that only another product's parser took.
+        with suppress(InvalidSchema):
+            former = earlier.parse()
+    findings = [
+        each for each in _found(candidate.parse(), former, rules) if not (owned and each.kind == "OWNER_MISSING")
+    ]
+    if not findings:
+        return Comparison()
+    locate(findings, candidate)
+    findings.sort(key=lambda each: _order(each.position or Position()))
+    old = _found(former, None, rules) if former else []
+    excused = {(each.kind, each.path) for each in old if RULES[each.kind].excuses_old}
+    result = Comparison()
+    for finding in findings:
+        refuses = rules[finding.kind] == "error" and (finding.kind, finding.path) not in excused
+        (result.findings if refuses else result.warnings).append(finding)
+    return result
+
+
+def _found(schema: Schema, earlier: Schema | None, rules: Severities) -> list[Finding]:
+    if not rules:
+        return []
+    module = import_module(f"schemary.formats.lint.{_MODULES[schema.format]}")
+    findings = list(module.hazards(schema, earlier))
+    if any(RULES[kind].group == "style" for kind in rules):
+        findings += module.style_faults(schema)
+    return [finding for finding in findings if finding.kind in rules]
+
+
+def _order(position: Position) -> tuple[int, int]:
+    return position.line or 0, position.column or 0
