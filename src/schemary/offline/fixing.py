@@ -23,37 +23,38 @@ Judge = Callable[[Source], Comparison]
 _BOM = "\ufeff"
 
 
-def fix_file(path: Path, source: Source, judge: Judge) -> int:
-    """`source` was loaded from `path`. Returns how many edits were made."""
+def fix_file(path: Path, source: Source, judge: Judge) -> list[Finding]:
+    """`source` was loaded from `path`. Returns the findings whose edits were made."""
     try:
         data = path.read_bytes()
         saved = data.decode()
         # Edits are to the text that was judged, and a file that had to be translated has another.
         if with_unix_line_ends(saved.removeprefix(_BOM)) != source.text:
-            return 0
-        text, count = _mended(saved, source, judge)
-        if count:
+            return []
+        text, made = _mended(saved, source, judge)
+        if made:
             if path.read_bytes() != data:
                 raise BadFile(str(path), "changed while it was being fixed, so it was left alone")
             write_whole(path, text.encode())
     except OSError as error:
         raise BadFile(str(path), f"cannot be fixed: {error.strerror}") from None
-    return count
+    return made
 
 
-def _mended(text: str, source: Source, judge: Judge) -> tuple[str, int]:
+def _mended(text: str, source: Source, judge: Judge) -> tuple[str, list[Finding]]:
     """Edits are tried many at a time, since each try is a whole check. A batch that fails is halved."""
-    verdict, count = judge(source), 0
+    verdict = judge(source)
+    made: list[Finding] = []
     refused: set[tuple[str, str]] = set()
     while batch := _batch([each for each in verdict.findings if (each.kind, each.path) not in refused]):
         while not (result := _tried(text, source, batch, verdict, judge)) and len(batch) > 1:
             batch = batch[: len(batch) // 2]
         if result:
             text, verdict = result
-            count += len(batch)
+            made += batch
         else:
             refused.add((batch[0].kind, batch[0].path))
-    return text, count
+    return text, made
 
 
 def _batch(findings: Sequence[Finding]) -> list[Finding]:

@@ -43,9 +43,7 @@ def style_faults(schema: AvroSchema) -> Iterator[Finding]:
 def _enum_without_default(node: Enum, pointer: str) -> Finding:
     message = f"The enum '{node.name}' has no default, so its readers will fail on any symbol that is added later."
     symbol = _for_any_symbol(node)
-    hint = (
-        f'Add "default": "{symbol}".' if symbol else 'Add a symbol such as UNKNOWN, and make it the enum\'s "default".'
-    )
+    hint = f'Add "default": "{symbol}".' if symbol else 'Add a symbol such as UNKNOWN, and make it the "default".'
     finding = found("ENUM_WITHOUT_DEFAULT", node.short_name, Position(pointer=pointer), message, hint)
     if symbol:
         finding.patch = [{"op": "add", "path": f"{pointer}/default", "value": symbol}]

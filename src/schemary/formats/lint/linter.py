@@ -25,9 +25,9 @@ def linted(candidate: Source, earlier: Source | None, rules: Severities, owned: 
         # An import can bring text that only another product's parser took.
         with suppress(InvalidSchema):
             former = earlier.parse()
-    findings = [
-        each for each in _found(candidate.parse(), former, rules) if not (owned and each.kind == "OWNER_MISSING")
-    ]
+    if owned:
+        rules = {kind: severity for kind, severity in rules.items() if kind != "OWNER_MISSING"}
+    findings = _found(candidate.parse(), former, rules)
     if not findings:
         return Comparison()
     locate(findings, candidate)

@@ -1,0 +1,51 @@
+"""Lint without a server: what `schemary lint`, `schemary.lint` and `plan` share."""
+
+from pathlib import Path
+
+import msgspec
+
+from schemary.formats.findings import Comparison, Finding
+from schemary.formats.lint.linter import linted
+from schemary.formats.reporting import name_files
+from schemary.formats.severities import Severities
+from schemary.formats.source import Source
+from schemary.offline.checking import Version, verdict, within_limits
+from schemary.offline.fixing import fix_file
+
+
+class LintResult(msgspec.Struct):
+    """True when there is no error, so that `assert schemary.lint(...)` means what it says."""
+
+    findings: list[Finding]
+    warnings: list[Finding]
+
+    def __bool__(self) -> bool:
+        return not self.findings
+
+
+def lint_source(candidate: Source, earlier: Source | None, rules: Severities, *, owned: bool) -> Comparison:
+    if not rules:
+        return Comparison()
+    return within_limits([candidate, *filter(None, [earlier])], linted, candidate, earlier, rules, owned)
+
+
+def lint_version(candidate: Version, earlier: Source | None, rules: Severities, *, owned: bool = False) -> LintResult:
+    """Each position names its file."""
+    result = lint_source(candidate.source, earlier, rules, owned=owned)
+    name_files([*result.findings, *result.warnings], candidate.source, candidate.label, candidate.paths)
+    return LintResult(result.findings, result.warnings)
+
+
+def fix_lint(path: Path, source: Source, earlier: Source | None, rules: Severities, *, owned: bool) -> list[Finding]:
+    """Returns what was fixed. No edit may make the file less compatible with what it was, or with `earlier`."""
+
+    def judge(edited: Source) -> Comparison:
+        result = lint_source(edited, earlier, rules, owned=owned)
+        findings, others = [*result.findings, *result.warnings], []
+        if edited is not source or any(finding.patch or finding.edits for finding in findings):
+            for baseline in filter(None, (source, earlier)):
+                compared = verdict([baseline], edited, "FULL")
+                others += [*compared.findings, *compared.warnings]
+        return Comparison(findings, others)
+
+    return fix_file(path, source, judge)
