@@ -22,9 +22,13 @@ class Change(Struct, omit_defaults=True):
 
 
 def diff(old: Schema, new: Schema) -> list[Change]:
-    """In the new schema's order, with each removed field where it used to be."""
-    before = {field.path: field for field in old.fields()}
-    after = {field.path: field for field in new.fields()}
+    return diff_fields(old.fields(), new.fields())
+
+
+def diff_fields(old: list[Field], new: list[Field]) -> list[Change]:
+    """In the new order, with each removed field where it used to be."""
+    before = {field.path: field for field in old}
+    after = {field.path: field for field in new}
     removed_after: dict[str | None, list[Change]] = {}
     kept = None
     for path, field in before.items():

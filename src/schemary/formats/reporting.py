@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from schemary.formats import effort
 from schemary.formats.findings import Comparison, Finding, Position, flattened
-from schemary.formats.source import Source
+from schemary.formats.source import ConvertedSource, Source
 
 T = TypeVar("T")
 
@@ -39,7 +39,9 @@ def name_files(findings: Sequence[Finding], candidate: Source, name: str, paths:
     files = _files(candidate) if findings else {}
     for finding in flattened(findings):
         position = finding.position or Position()
-        if position.file is None:
+        if isinstance(candidate, ConvertedSource):
+            candidate.restate(finding)
+        elif position.file is None:
             finding.position = replace(position, file=name)
         elif position.file in files:
             finding.position = replace(position, file=paths.get(files[position.file].key, position.file))

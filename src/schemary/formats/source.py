@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from hashlib import sha256
 
 from schemary.formats.errors import InvalidSchema
+from schemary.formats.findings import Finding
 from schemary.formats.limits import MAX_REFERENCE_DEPTH
 from schemary.formats.schema import Schema
 from schemary.formats.table import schema_class
@@ -68,6 +69,18 @@ class Source:
     def _parse(self, *, validate: bool) -> Schema:
         references = {name: reference.parse() for name, reference in self.references.items()}
         return schema_class(self.format).parse(self.text, references, validate=validate)
+
+
+class ConvertedSource(Source):
+    """Its text was made from a file in another syntax, which is what the author sees and edits."""
+
+    def restate(self, finding: Finding) -> None:
+        """Make a finding about `text` one about what the author wrote."""
+        raise NotImplementedError
+
+    def one(self, name: str | None, *, how: str) -> Source:
+        """One of the file's types, or its main one. `how` says how a user gives the name."""
+        raise NotImplementedError
 
 
 def is_costly(*inputs: Source | str) -> bool:

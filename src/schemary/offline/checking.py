@@ -15,7 +15,7 @@ from schemary.formats.levels import LEVELS, NO_SEVERITIES, baselines, judge, und
 from schemary.formats.reporting import name_files, reported
 from schemary.formats.schema import Schema
 from schemary.formats.severities import Severities, checked
-from schemary.formats.source import Source
+from schemary.formats.source import ConvertedSource, Source
 from schemary.formats.table import schema_class
 from schemary.model.inheritance import DEFAULT_LEVEL
 from schemary.offline.files import errors_in
@@ -111,9 +111,17 @@ def verdict(
 def verdict_on_files(versions: Sequence[Version], level: str, *, lenient: bool, severities: Severities) -> Verdict:
     """On the last version. Each position names its file."""
     *history, candidate = versions
-    result = verdict([each.source for each in history], candidate.source, level, lenient=lenient, severities=severities)
-    name_files([*result.findings, *result.warnings], candidate.source, candidate.label, candidate.paths)
-    return result
+
+    def compare(earlier: list[Source], source: Source) -> Comparison:
+        result = verdict(earlier, source, level, lenient=lenient, severities=severities)
+        name_files([*result.findings, *result.warnings], source, candidate.label, candidate.paths)
+        return Comparison(result.findings, result.warnings)
+
+    if level != "NONE" and level in LEVELS and any(isinstance(each.source, ConvertedSource) for each in versions):
+        from schemary.offline.idl_versions import compare_each
+
+        return Verdict.of(compare_each([each.source for each in versions], candidate.label, compare))
+    return Verdict.of(compare([each.source for each in history], candidate.source))
 
 
 def _explain(

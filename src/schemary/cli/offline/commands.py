@@ -17,7 +17,7 @@ from schemary.errors import SchemaryError
 from schemary.formats import diff as differences
 from schemary.formats.levels import LEVELS
 from schemary.formats.severities import Severities
-from schemary.formats.source import Source
+from schemary.formats.source import ConvertedSource, Source
 from schemary.model.inheritance import DEFAULT_LEVEL
 from schemary.offline import checking
 from schemary.offline.checking import Version
@@ -142,7 +142,12 @@ def diff(old: Path, new: Path, format: str, exit_code: bool, type: str | None, i
     with _unusable_input():
         loader = Loader(type=type, include=include)
         sources = [checking.read(loader, path, validate=False).source for path in (old, new)]
-        changes, lines = checking.within_limits(sources, differences.of_sources, sources[0], sources[1])
+        if any(isinstance(source, ConvertedSource) for source in sources):
+            from schemary.offline import idl_versions
+
+            changes, lines = idl_versions.differences(*sources)
+        else:
+            changes, lines = checking.within_limits(sources, differences.of_sources, sources[0], sources[1])
     if format == "json":
         report.echo_json({"changes": list(map(as_data, changes)), "lines": lines})
     elif changes or lines:
@@ -156,13 +161,19 @@ def diff(old: Path, new: Path, format: str, exit_code: bool, type: str | None, i
 
 @click.command(cls=Command, example="schemary sample order.avsc | schemary topic produce orders --schema-id topic")
 @click.argument("file", type=_FILE)
-@click.option("--message", metavar="NAME", help="Protobuf: the message's full name. [default: the first]")
+@click.option(
+    "--message",
+    metavar="NAME",
+    help="Which Protobuf message, or which type of an Avro IDL file. [default: the first, or the main one]",
+)
 @_type
 @_include
 def sample(file: Path, message: str | None, type: str | None, include: tuple[Path, ...]) -> None:
     """Print a valid record, as one line of JSON unless on a terminal."""
     with _unusable_input():
         source = checking.read(Loader(type=type, include=include), file).source
+        if isinstance(source, ConvertedSource):
+            source, message = source.one(message, how="--message"), None
         record = checking.within_limits([source], _sample, source, message)
     report.echo_json(record, indent=2 if sys.stdout.isatty() else 0)
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from schemary.formats import effort
+from schemary.formats.avro.syntax import model
 from schemary.formats.avro.syntax.model import NO_DEFAULT, Container, Record, Type, Union, reachable
 from schemary.formats.avro.syntax.printer import describe
 from schemary.formats.errors import InvalidSchema
@@ -45,12 +46,16 @@ class Rows:
             self._listed.add(node)
             self._open.add(node)
             for name, field in node.fields.items():
-                inner, required = f"{path}.{name}" if path else name, field.default is NO_DEFAULT
-                default = None if required else jsontext.dumps(field.default, doubles=True)
-                label = describe(field.type, contents=True)
-                self.rows.append(Field(inner, label, depth, default, required, doc=field.doc))
+                inner = f"{path}.{name}" if path else name
+                self.rows.append(row_of(field, inner, depth))
                 self._add(field.type, inner, depth + 1, nesting + 1)
             self._open.remove(node)
+
+
+def row_of(field: model.Field, path: str, depth: int) -> Field:
+    required = field.default is NO_DEFAULT
+    default = None if required else jsontext.dumps(field.default, doubles=True)
+    return Field(path, describe(field.type, contents=True), depth, default, required, doc=field.doc)
 
 
 def tags(root: Type) -> list[Tagging]:
