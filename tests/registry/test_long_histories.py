@@ -94,7 +94,7 @@ def test_a_reused_number_is_found_also_around_a_deleted_version(registry, restar
     registry.run(deleting.delete_version, "s", 8, permanent=False)
     restart()
     with Registry(registry.store) as restarted:
-        for number, expected in ((7, [7]), (8, []), (9, [9])):
+        for number, expected in ((7, [7]), (8, [8]), (9, [9])):
             other = Proposal(f'syntax = "proto3"; message R {{ bool other = {number}; }}', "PROTOBUF")
             assert [version for _, version in findings(restarted, other)] == expected
 

@@ -5,6 +5,7 @@ The server and the offline check both get their verdicts from `judge`.
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from operator import itemgetter
 from types import MappingProxyType
 from typing import Literal, NamedTuple, TypeVar
 
@@ -53,6 +54,7 @@ def judge(
     explain: bool = False,
     severities: Severities = NO_SEVERITIES,
     numbers: bool = True,
+    retired: Sequence[tuple[int, Schema]] = (),
 ) -> Comparison:
     """Compare `candidate` with numbered versions, given oldest first. Findings come newest first.
 
@@ -60,11 +62,18 @@ def judge(
     holds against several versions is reported once, against the newest. Severities apply to each comparison
     as it is made, so one that is left with only warnings does not keep older versions from being compared.
 
-    Turn `numbers` off for a part of a history, since only the whole tells whether a number is reused.
+    Turn `numbers` off for a part of a history, since only the whole tells whether a number is reused. `retired`
+    has further versions, such as soft-deleted ones, which count for their numbers alone.
     """
     result = Comparison()
     thorough = explain or (can_raise_warnings(severities, candidate.format) if severities else False)
     compared = baselines(history, level)
+    alike: list[tuple[int, Schema]] = []
+    if numbers and candidate.numbered and compared and history[-1][1].format == candidate.format:
+        whole = [*sorted([*retired, *history[:-1]], key=itemgetter(0)), history[-1]] if retired else history
+        alike = [(number, earlier) for number, earlier in whole if earlier.format == candidate.format]
+        if len(alike) > 1:
+            candidate = candidate.following([earlier for _, earlier in alike])
     for number, earlier in reversed(compared):
         effort.check()
         for direction in LEVELS[level].directions:
@@ -81,8 +90,7 @@ def judge(
                 _add(result.warnings, comparison.warnings, number)
         if result.findings and not explain:
             break
-    if numbers and candidate.numbered and compared and history[-1][1].format == candidate.format:
-        alike = [(number, earlier) for number, earlier in history if earlier.format == candidate.format]
+    if alike:
         with_history = partial(candidate.compare_history, alike)
         reused = graded(with_history(lenient=lenient, explain=thorough), severities)
         if reused.findings and not lenient:

@@ -111,6 +111,10 @@ class Schema(ABC):
         """
         return Comparison()
 
+    def following(self, history: Sequence[Self]) -> Self:
+        """If `numbered`: the same schema, whose hints suggest no number that these versions used or reserved."""
+        return self
+
     def numbers_added(self, earlier: Self) -> list[Number]:
         return []
 

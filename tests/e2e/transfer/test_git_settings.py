@@ -5,6 +5,7 @@ import json
 import pytest
 
 from tests.support.apicurio import V3, Artifact
+from tests.support.cli import Cli
 from tests.support.offline import run, write
 from tests.support.pulsar import Topic, avro
 from tests.support.security import Secured, acl
@@ -92,3 +93,48 @@ def test_a_subjects_grant_does_not_show_metadata_that_it_does_not_inherit():
         seen = reader.get("/api/v1/inheritance/mine")["configs"]
         assert seen == {"mine": {"normalize": True}, "": {"compatibilityLevel": "FULL"}}
         assert "defaultMetadata" in server.admin.get("/api/v1/inheritance/mine")["configs"][""]
+
+
+def refusals(url, folder):
+    """The exit code of `plan`, and what it says against each step."""
+    result = run("plan", folder, "--format", "json", "--ignore-profile", "-X", f"registry.hosts={url}")
+    steps = json.loads(result.stdout)["steps"]
+    said = [step.get("refusal") or " ".join(each["message"] for each in step.get("findings") or ()) for step in steps]
+    return result.exit_code, said
+
+
+def test_plan_foresees_a_freeze(empty_api, tmp_path):
+    write(tmp_path / "orders.avsc", V1)
+    assert refusals(empty_api.url, tmp_path) == (0, [""])
+    empty_api.ok("PUT", "/api/v1/settings/freeze_writes", {"value": True})
+    assert refusals(empty_api.url, tmp_path) == (1, ["the registry is frozen"])
+
+
+def test_plan_foresees_a_frozen_association(empty_api, tmp_path):
+    topic = {"resourceName": "logs", "resourceNamespace": "cluster", "resourceId": "topic-1"}
+    made = empty_api.ok("POST", "/associations", topic | {"associations": [{"schema": {"schema": V1}}]})
+    write(tmp_path / "log.avsc", record("Order", "id", optional=["a"]))
+    write(tmp_path / "schemary.yaml", {"subjects": {made["associations"][0]["subject"]: {"versions": ["log.avsc"]}}})
+    code, (said,) = refusals(empty_api.url, tmp_path)
+    assert (code, "frozen" in said) == (1, True)
+
+
+def test_plan_fails_on_what_a_validity_rule_would_refuse(empty_api, tmp_path):
+    empty_api.ok("POST", f"{V3}/admin/rules", {"ruleType": "VALIDITY", "config": "FULL"})
+    write(tmp_path / "api.yaml", "openapi: 3.0.3\ninfo: {title: Shop}\npaths: {}\n")
+    write(tmp_path / "schemary.yaml", {"subjects": {"api": {"versions": ["api.yaml"]}}})
+    result = Cli(tmp_path, empty_api.url)("plan", ".", code=None)
+    assert result.code != 0
+    assert "'version' is required" in result.err
+
+
+@pytest.mark.parametrize("config", [{}, {"compatibilityPolicy": "LENIENT"}])
+def test_plan_knows_the_numbers_of_soft_deleted_versions(api, name, tmp_path, config):
+    text = 'syntax = "proto3"; message Order {{ string id = 1; {} }}'.format
+    for body in ("", "string email = 2;"):
+        api.register(name, text(body), schemaType="PROTOBUF")
+    api.ok("DELETE", f"/subjects/{name}/versions/2")
+    write(tmp_path / "order.proto", text("string city = 2;"))
+    write(tmp_path / "schemary.yaml", {"subjects": {name: {"config": config, "versions": ["order.proto"]}}})
+    code, said = refusals(api.url, tmp_path)
+    assert (code, "email" in said[-1]) == ((0, False) if config else (1, True))

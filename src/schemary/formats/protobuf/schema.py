@@ -4,6 +4,7 @@ import re
 from binascii import Error as BadBase64
 from binascii import a2b_base64, b2a_base64
 from collections.abc import Mapping, Sequence
+from copy import copy
 from functools import cached_property
 from typing import Any, Self
 
@@ -59,6 +60,7 @@ class ProtobufSchema(Schema):
         self.file = file
         self._subject = _subject(file)
         self._catalog = Catalog(file, self._subject)
+        self._follows: Sequence[Catalog] = ()
 
     @classmethod
     def parse(cls, text: str, references: Mapping[str, Self], *, validate: bool = True) -> Self:
@@ -114,7 +116,15 @@ class ProtobufSchema(Schema):
     def compare(
         self, earlier: Self, direction: Direction, *, lenient: bool = False, explain: bool = False
     ) -> Comparison:
-        return verdict.compare(self._catalog, earlier._catalog, direction, lenient=lenient, explain=explain)
+        return verdict.compare(
+            self._catalog, earlier._catalog, direction, self._follows, lenient=lenient, explain=explain
+        )
+
+    def following(self, history: Sequence[Self]) -> Self:
+        # A parsed schema is shared between subjects.
+        placed = copy(self)
+        placed._follows = [earlier._catalog for earlier in history]
+        return placed
 
     def compare_history(
         self, history: Sequence[tuple[int, Self]], *, lenient: bool = False, explain: bool = False

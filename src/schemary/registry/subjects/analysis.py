@@ -129,16 +129,23 @@ def compared(
     lenient: bool,
     explain: bool,
     severities: Severities = NO_SEVERITIES,
+    retired: Sequence[tuple[int, Source]] = (),
 ) -> Comparison:
     key: tuple[object, ...]
     key = candidate.key, *[(number, source.key) for number, source in history], level, validate, lenient, explain
     with_examples, own = explain, None
+    sources = [source for _, source in history]
+    if retired:
+        key = *key, *[(number, source.key) for number, source in retired]
+        sources += [source for _, source in retired]
     if severities:
         key, own = (*key, *severities.items()), dict(severities)
         with_examples = explain or (bool(history) and can_raise_warnings(severities, candidate.format))
-    costly = key not in tx.results and (with_examples or is_costly(candidate, *[source for _, source in history]))
+    costly = key not in tx.results and (with_examples or is_costly(candidate, *sources))
     try:
-        return tx.compute(key, _compare, candidate, history, level, validate, lenient, explain, own, costly=costly)
+        return tx.compute(
+            key, _compare, candidate, history, retired, level, validate, lenient, explain, own, costly=costly
+        )
     except TooCostly as error:
         if not history or not LEVELS[level].directions:
             raise
@@ -173,9 +180,18 @@ def stored(number: int, source: Source) -> Schema:
         raise InvalidSchema(f"version {number} cannot be parsed, so nothing can be compared with it: {error}") from None
 
 
+def is_readable(source: Source, format: str) -> bool:
+    """An import can bring text that only another product's parser took."""
+    try:
+        return source.format == format and bool(source.parse())
+    except InvalidSchema:
+        return False
+
+
 def _compare(
     candidate: Source,
     history: Sequence[tuple[int, Source]],
+    retired: Sequence[tuple[int, Source]],
     level: str,
     validate: bool,
     lenient: bool,
@@ -184,7 +200,10 @@ def _compare(
 ) -> Comparison:
     schema = candidate.validate() if validate else candidate.parse()
     earlier = [(number, stored(number, source)) for number, source in history]
-    if earlier and not (schema.plain and all(version.plain for _, version in earlier)):
+    former = [(number, source.parse()) for number, source in retired if is_readable(source, candidate.format)]
+    if earlier and not (schema.plain and all(version.plain for _, version in earlier + former)):
         effort.unbounded()
-    result = judge(schema, earlier, level, lenient=lenient, explain=explain, severities=severities or NO_SEVERITIES)
+    result = judge(
+        schema, earlier, level, lenient=lenient, explain=explain, severities=severities or NO_SEVERITIES, retired=former
+    )
     return reported(result, candidate, explain=explain) if result.findings or result.warnings else result

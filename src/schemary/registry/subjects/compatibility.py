@@ -1,21 +1,23 @@
 """The admission checks that compare a schema with the versions that it would follow."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
 from schemary.formats.findings import Comparison, Finding, flattened
-from schemary.formats.levels import LEVELS, NO_SEVERITIES, baselines, undecided
+from schemary.formats.levels import NO_SEVERITIES, baselines, undecided
 from schemary.formats.schema import Schema
 from schemary.formats.source import Source
 from schemary.model import names, refusals
-from schemary.registry.engine.schema_rows import Policy
+from schemary.registry.engine.schema_rows import Policy, Version
+from schemary.registry.engine.state import State
 from schemary.registry.engine.transaction import Transaction
 from schemary.registry.subjects import analysis, severities, transitive
 from schemary.registry.subjects.hooks import Admission
 from schemary.registry.subjects.inheritance import ALWAYS_INCOMPATIBLE, common_level
 from schemary.registry.subjects.references import reached, source_of
-from schemary.registry.subjects.retired import former_users
+from schemary.registry.subjects.retired import former_users, highest_users
+from schemary.registry.subjects.transitive import Numbered
 from schemary.runtime.workers import TooCostly
 
 
@@ -41,38 +43,68 @@ def check_always_incompatible(tx: Transaction, new: Admission) -> Comparison | N
 def check_level(tx: Transaction, new: Admission) -> Comparison | None:
     state, level = tx.state, common_level(new.level)
     needed = baselines(new.peers, level)
-    if len(needed) == 1:
-        needed = [*former_users(tx, new), *needed]
-    history = [(version.number, source_of(state, state.content(version))) for version in needed]
+    former = former_users(tx, new) if needed else []
+    history = _numbered(state, needed)
     if not history and not new.validate:
         return None
     lenient = new.config.compatibility_policy == "LENIENT"
     own = severities.in_force(state, new.subject) if state.rows(Policy) else NO_SEVERITIES
     source, written = new.candidate.source, new.candidate.written
-    if len(needed) > 1 and LEVELS[level].transitive and transitive.is_long(history):
+    if len(needed) > 1 and transitive.is_long(history):
         terms = transitive.Terms(level, new.validate, lenient, new.explain, dict(own))
         try:
             kept = transitive.worth_comparing(tx, source, history, terms)
         except TooCostly as error:
             return undecided(error, level, needed[-1].number)
-        kept.update(version.number for version in (*former_users(tx, new), needed[-1]))
-        history = [(number, earlier) for number, earlier in history if number in kept]
+        history = [(number, earlier) for number, earlier in history if number in kept or number == needed[-1].number]
+    retired = _besides(state, former, history)
     result = analysis.compared(
-        tx, source, history, level, validate=new.validate, lenient=lenient, explain=new.explain, severities=own
+        tx,
+        source,
+        history,
+        level,
+        validate=new.validate,
+        lenient=lenient,
+        explain=new.explain,
+        severities=own,
+        retired=retired,
     )
-    is_shown = result.findings or (new.explain and result.warnings)
-    if is_shown and written is not None and written != source.text:
-        # Positions and patches are of use only in the text that the author has.
-        source = Source(source.format, written, source.references)
-        as_written = analysis.compared(
-            tx, source, history, level, validate=False, lenient=lenient, explain=new.explain, severities=own
-        )
-        result = as_written if bool(as_written.findings) == bool(result.findings) else result
+    if result.findings or (new.explain and result.warnings):
+        # Positions and patches are of use only in the text that the author has, and hints only with unused numbers.
+        former = [*former, *highest_users(tx, new)]
+        for_hints = _besides(state, former, history)
+        if written is not None and written != source.text:
+            source = Source(source.format, written, source.references)
+        if source is not new.candidate.source or len(for_hints) > len(retired):
+            shown = analysis.compared(
+                tx,
+                source,
+                history,
+                level,
+                validate=False,
+                lenient=lenient,
+                explain=new.explain,
+                severities=own,
+                retired=for_hints,
+            )
+            result = shown if bool(shown.findings) == bool(result.findings) else result
     if (result.findings or result.warnings) and not tx.caller.unrestricted:
-        theirs = [each for version in needed for each in state.content(version).references]
+        theirs = [each for version in (*former, *needed) for each in state.content(version).references]
         involved = reached(state, names.context_of(new.subject), [*new.candidate.references, *theirs])
         return _without_secrets(tx, result, involved)
     return result
+
+
+def _numbered(state: State, versions: Iterable[Version]) -> list[Numbered]:
+    return [(version.number, source_of(state, state.content(version))) for version in versions]
+
+
+def _besides(state: State, versions: Sequence[Version], history: Sequence[Numbered]) -> list[Numbered]:
+    """Each of these versions once, unless `history` has it."""
+    if not versions:
+        return []
+    compared = {number for number, _ in history}
+    return _numbered(state, {each.number: each for each in versions if each.number not in compared}.values())
 
 
 def _without_secrets(tx: Transaction, comparison: Comparison, subjects: Iterable[str]) -> Comparison:

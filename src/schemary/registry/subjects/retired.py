@@ -7,18 +7,20 @@ After a restart the steps come from the versions' summaries.
 from collections.abc import Sequence
 from hashlib import blake2b
 from itertools import pairwise
+from math import inf
 from operator import is_
 
 import msgspec
 
-from schemary.formats.errors import InvalidSchema
 from schemary.formats.schema import Number
 from schemary.formats.source import Source, is_costly
 from schemary.formats.table import schema_class
-from schemary.registry.engine.schema_rows import Version
+from schemary.model.contracts import property_of
+from schemary.registry.engine.schema_rows import LATEST, Version
 from schemary.registry.engine.transaction import Transaction
 from schemary.registry.subjects import analysis
 from schemary.registry.subjects.hooks import Admission
+from schemary.registry.subjects.queries import pick
 from schemary.registry.subjects.references import source_of
 from schemary.runtime.cache import SizedCache
 
@@ -30,39 +32,91 @@ class _Index:
         """For each number, the versions that had it while the next one did not."""
 
 
-_indexes: SizedCache[str, _Index] = SizedCache(1_000_000)
+# By subject, and whether it is of the soft-deleted versions.
+_indexes: SizedCache[tuple[str, bool], _Index] = SizedCache(1_000_000)
 # By the content of a version and of the next, so that a delete makes nothing be parsed again.
 _dropped: SizedCache[bytes, list[Number]] = SizedCache(500_000)
 
 
 def former_users(tx: Transaction, new: Admission) -> list[Version]:
-    """Of the versions before the latest, those that `Schema.compare_history` needs. Oldest first."""
-    candidate, peers = new.candidate.source, new.peers
-    if len(peers) < 2 or not schema_class(candidate.format).numbered:
+    """Of the versions other than the latest, those that `Schema.compare_history` needs. Oldest first."""
+    candidate = new.candidate.source
+    if not (new.peers and schema_class(candidate.format).numbered):
         return []
-    index = _indexes.get(new.subject)
-    if index is None or len(index.versions) > len(peers) or not all(map(is_, index.versions, peers)):
-        index = _Index()
-    if len(index.versions) == len(peers) and not index.droppers:
+    live, deleted = _histories(tx, new)
+    index = _index_of((new.subject, False), live)
+    if not deleted and (len(live) < 2 or (len(index.versions) == len(live) and not index.droppers)):
         return []
-    latest = source_of(tx.state, tx.state.content(peers[-1]))
+    latest = source_of(tx.state, tx.state.content(live[-1]))
     key = "added", candidate.key, latest.key
     added = tx.compute(key, _added, candidate, latest, new.validate, costly=is_costly(candidate, latest))
-    if added and len(index.versions) < len(peers):
-        _catch_up(tx, index, peers)
-        _indexes.put(new.subject, index, len(peers) + len(index.droppers))
-    found = {}
-    for number in added:
-        droppers = index.droppers.get(number, [])
-        # The last use of a number decides. Reservations are indexed as one, so any of them may.
-        found.update({version.number: version for version in (droppers if number[1] is None else droppers[-1:])})
+    if not added:
+        return []
+    found = {version.number: version for version in deleted[-1:]}
+    for index in _caught_up(tx, new.subject, live, deleted):
+        for number in added:
+            droppers = index.droppers.get(number, [])
+            # The last use of a number decides. Reservations are indexed as one, so any of them may.
+            found.update({version.number: version for version in (droppers if number[1] is None else droppers[-1:])})
     return [found[number] for number in sorted(found)]
 
 
-def dropped_between(earlier: Source, later: Source) -> list[Number]:
-    if not (schema_class(earlier.format).numbered and _is_readable(earlier, earlier.format)):
+def highest_users(tx: Transaction, new: Admission) -> list[Version]:
+    """The versions that a hint has to know to suggest an unused number, as many as fit one job.
+
+    It suggests the one after the highest, so those that gave up high numbers go first.
+    """
+    if not (new.peers and schema_class(new.candidate.source.format).numbered):
         return []
-    return _hashed(earlier.parse().numbers_dropped(later.parse() if _is_readable(later, earlier.format) else None))
+    live, deleted = _histories(tx, new)
+    dropped = [each for index in _caught_up(tx, new.subject, live, deleted) for each in index.droppers.items()]
+    found = {version.number: version for version in deleted[-1:]}
+    for (_, number), droppers in sorted(dropped, key=lambda each: -inf if each[0][1] is None else -each[0][1]):
+        found.update({version.number: version for version in (droppers if number is None else droppers[-1:])})
+    batches = analysis.batches(
+        found.values(), lambda each: analysis.weight(source_of(tx.state, tx.state.content(each)))
+    )
+    return batches[0] if batches else []
+
+
+def _histories(tx: Transaction, new: Admission) -> tuple[Sequence[Version], Sequence[Version]]:
+    """The live versions whose numbers count, and the soft-deleted ones, whose records can still be read."""
+    versions = tx.state.subjects.get(new.subject, ())
+    if new.stored or len(versions) == len(new.earlier):
+        return new.peers, ()
+    latest = pick(versions, LATEST)
+    if latest is None or latest.number != new.earlier[-1].number:
+        return new.peers, ()
+    if group := new.config.compatibility_group:
+        own = property_of(new.candidate.metadata, group)
+        versions = [each for each in versions if property_of(tx.state.content(each).metadata, group) == own]
+    return [each for each in versions if not each.deleted], [each for each in versions if each.deleted]
+
+
+def _index_of(key: tuple[str, bool], versions: Sequence[Version]) -> _Index:
+    index = _indexes.get(key)
+    if index is None or len(index.versions) > len(versions) or not all(map(is_, index.versions, versions)):
+        return _Index()
+    return index
+
+
+def _caught_up(tx: Transaction, subject: str, live: Sequence[Version], deleted: Sequence[Version]) -> list[_Index]:
+    indexes = []
+    for is_deleted, versions in ((False, live), (True, deleted)):
+        index = _index_of((subject, is_deleted), versions)
+        if len(index.versions) < len(versions):
+            _catch_up(tx, index, versions)
+            _indexes.put((subject, is_deleted), index, len(versions) + len(index.droppers))
+        indexes.append(index)
+    return indexes
+
+
+def dropped_between(earlier: Source, later: Source) -> list[Number]:
+    if not (schema_class(earlier.format).numbered and analysis.is_readable(earlier, earlier.format)):
+        return []
+    return _hashed(
+        earlier.parse().numbers_dropped(later.parse() if analysis.is_readable(later, earlier.format) else None)
+    )
 
 
 def packed(numbers: list[Number]) -> str:
@@ -116,16 +170,8 @@ def _steps(tx: Transaction, pairs: list[tuple[Source, Source]]) -> list[list[Num
 
 def _added(candidate: Source, latest: Source, validate: bool) -> list[Number]:
     schema = candidate.validate() if validate else candidate.parse()
-    return _hashed(schema.numbers_added(latest.parse())) if _is_readable(latest, candidate.format) else []
+    return _hashed(schema.numbers_added(latest.parse())) if analysis.is_readable(latest, candidate.format) else []
 
 
 def _each_dropped(pairs: list[tuple[Source, Source]]) -> list[list[Number]]:
     return [dropped_between(earlier, later) for earlier, later in pairs]
-
-
-def _is_readable(source: Source, format: str) -> bool:
-    """An import can bring text that only another product's parser took."""
-    try:
-        return source.format == format and bool(source.parse())
-    except InvalidSchema:
-        return False

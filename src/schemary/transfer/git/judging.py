@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterable
 from msgspec.structs import replace
 
 from schemary.client.errors import Denied, NotFound, Refused, Unavailable
-from schemary.formats.findings import Finding, flattened
+from schemary.formats.findings import Comparison, Finding, flattened
 from schemary.formats.levels import baselines
+from schemary.formats.severities import graded
 from schemary.formats.source import Source
 from schemary.model import refusals
 from schemary.model.contracts import Metadata, property_of
@@ -53,8 +54,11 @@ class Judge:
             step.findings += result.findings
             step.warnings += [] if step.replayed else result.warnings
 
-    def ask(self, step: Register) -> list[Finding]:
-        """Refusals by what no manifest sets, such as validity rules and associations. Only Schemary tells of them."""
+    def ask(self, step: Register, history: History) -> list[Finding]:
+        """Refusals by what no folder holds: validity rules, associations, and the numbers of soft-deleted versions.
+
+        Only Schemary tells of them.
+        """
         try:
             reply = self._remote.client.check(step.subject, replace(step.request, version=None), explain=True)
         except (Unavailable, Denied):
@@ -63,7 +67,12 @@ class Judge:
             return []
         except Refused as error:
             return [refusals.not_admitted(str(error))]
-        return [finding for finding in reply.findings or () if finding.kind == refusals.NOT_ADMITTED]
+        findings = reply.findings or []
+        refused = [finding for finding in findings if finding.kind == refusals.NOT_ADMITTED]
+        if step.level == "NONE" or step.replayed or is_lenient(self._settings.in_force(step.subject)):
+            return refused
+        of_deleted = [finding for finding in findings if finding.version and finding.version not in history.versions]
+        return refused + graded(Comparison(of_deleted), self._severities.in_force(step.subject)).findings
 
 
 def mark_refused_by_modes(remote: Remote, steps: Iterable[Step]) -> None:

@@ -280,7 +280,7 @@ class _VersionPlanner:
                 )
         refers_ahead = any(self._is_planned(reference, step.subject) for reference in reply.references)
         if self._remote.is_schemary(step.subject) and not (step.findings or refers_ahead):
-            step.findings = self._judge.ask(step)
+            step.findings = self._judge.ask(step, history)
 
     def _next_number(self, history: History) -> int:
         last = history.latest_number

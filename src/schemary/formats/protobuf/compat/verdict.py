@@ -11,11 +11,20 @@ from schemary.formats.protobuf.compat.history import reuses
 from schemary.formats.protobuf.compat.wording import Wording
 
 
-def compare(candidate: Catalog, earlier: Catalog, direction: Direction, *, lenient: bool, explain: bool) -> Comparison:
+def compare(
+    candidate: Catalog,
+    earlier: Catalog,
+    direction: Direction,
+    history: Sequence[Catalog],
+    *,
+    lenient: bool,
+    explain: bool,
+) -> Comparison:
+    """`history` has further versions whose numbers a hint must not suggest."""
     writer, reader = (earlier, candidate) if direction == "backward" else (candidate, earlier)
     result = Comparison()
     if changes := Diff(writer, reader, forward=direction == "forward").changes:
-        wording = Wording([earlier], candidate, direction)
+        wording = Wording([*history, earlier], candidate, direction)
         reported = _report(result, changes, wording, earlier, lenient=lenient)
         if explain:
             _prove(reported, writer, reader)
