@@ -263,3 +263,23 @@ def test_an_edit_to_a_shared_type_is_one_finding_in_the_file_that_has_it():
     wide, narrow = (parse(text, {"id.xsd": parse(wrap(shared.format(base)))}) for base in ("long", "int"))
     (finding,) = narrow.compare(wide, "backward").findings
     assert (finding.position.file, finding.position.line, finding.position.column) == ("id.xsd", 2, 3)
+
+
+@pytest.mark.parametrize(
+    ("base", "facet", "loose", "tight"),
+    [
+        ("int", "minExclusive", "9", "100"),
+        ("string", "maxLength", "10", "2"),
+        ("date", "maxInclusive", "2030-01-01", "2020-01-01"),
+    ],
+)
+def test_a_facet_that_is_given_twice_applies_twice(base, facet, loose, tight):
+    def schema(*values):
+        facets = "".join(f'<xs:{facet} value="{value}"/>' for value in values)
+        rule = f'<xs:simpleType><xs:restriction base="xs:{base}">{facets}</xs:restriction></xs:simpleType>'
+        return parse(wrap(f'<xs:element name="a">{rule}</xs:element>'))
+
+    for values in ((tight, loose), (loose, tight)):
+        assert [each.kind for each in schema(*values).compare(schema(loose), "backward").findings] == [
+            "VALUES_NARROWED"
+        ]

@@ -165,6 +165,7 @@ def _add(parent: Node, kind: str, **attributes: str) -> Node:
 def restricted(base: Simple, rule: Node) -> Simple:
     facets, spaces = dict(base.facets), base.spaces
     lists: dict[str, list[str]] = {"enumeration": [], "pattern": []}
+    own: dict[str, str] = {}
     for node in rule:
         facet, value = local(node.tag), node.get("value", "")
         if facet in lists:
@@ -174,12 +175,19 @@ def restricted(base: Simple, rule: Node) -> Simple:
         elif facet in _FACETS:
             for same_side in next((side for side in (_LOWER, _UPPER) if facet in side), ()):
                 facets.pop(same_side, None)
-            facets[facet] = value.strip()
+            facets[facet] = own[facet] = _tighter(facet, own.get(facet, value.strip()), value.strip())
     patterns = (*base.patterns, "|".join(lists["pattern"])) if lists["pattern"] else base.patterns
     values = tuple(lists["enumeration"]) or base.values
     return Simple(
         base.base, facets, values, patterns, base.members, spaces, (*islice(rule.iterancestors(), 1), *base.nodes)
     )
+
+
+def _tighter(facet: str, one: str, other: str) -> str:
+    """The specification forbids a facet twice in one restriction, but libxml2 takes it, and applies both."""
+    first, second = number(one), number(other)
+    is_higher = one > other if first is None or second is None else first > second
+    return one if is_higher == facet.startswith("min") else other
 
 
 ANY_TEXT = Simple("string")
