@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from schemary.model import secrets
 from tests.support.consoles import Visitor
 from tests.support.server import record
 
@@ -269,3 +270,22 @@ def test_a_page_says_when_a_live_setting_overrules_it(empty_api, setting, value,
     assert words not in visitor.get(path).text
     visitor.ok(f"/admin/settings/{setting}", value=value)
     assert words in visitor.get(path).text
+
+
+def test_a_draft_holds_no_sensitive_value_and_no_secret_of_a_rule(admin):
+    page = admin.open("/c/local/new-subject")
+    for editor, button in (("#metadata", "Add a property"), ("#rules", "Add a rule")):
+        page.locator(f"{editor} summary").click()
+        admin.click(button)
+    admin.fill({"Property key": "pager", "Property value": "hush-hush", "Property visibility": "sensitive"})
+    names = [*secrets._SECRET_WORDS, *secrets._SECRET_ENDINGS, "USER_INFO", "limit"]
+    for name in names:
+        admin.click("Add a parameter")
+        page.get_by_label("Parameter name").last.fill(name)
+        page.get_by_label("Parameter value").last.fill("hush-hush" if name != "limit" else "seventeen")
+    admin.submit("Cancel")
+    stored = page.evaluate("JSON.stringify(sessionStorage)")
+    assert "seventeen" in stored
+    assert "hush-hush" not in stored
+    page.go_back()
+    admin.sees("Secrets were not kept")

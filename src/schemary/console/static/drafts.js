@@ -7,11 +7,23 @@ const keyOf = (form) => `draft ${form.dataset.user} ${location.pathname}${locati
 const rowsOf = (list) => list.querySelectorAll(":scope > .row");
 const fieldsOf = (form) => [...form.querySelectorAll(":is(input, select, textarea)[name]:not([name=csrf])")];
 
+// Wider than the server's rule in model/secrets.py, since leaving out too much costs only some typing.
+const SECRET_NAME = /secret|pass|pwd|key|token|credential|authorization|jaas|user[^a-z]*info/i;
+
+function isSecret(field) {
+  if (field.matches("[type=password], [data-secret]")) return true;
+  if (!field.matches(".editor :is([name$='.value'], [name$='.param_value'])")) return false;
+  const row = field.closest(".row");
+  const kind = row.querySelector("[name$='.kind']")?.value ?? "plain";
+  return kind !== "plain" || SECRET_NAME.test(row.querySelector("[name$='.key'], [name$='.param']").value);
+}
+
 function keep(form) {
   const counts = [...form.querySelectorAll("[data-rows]")].map((list) => rowsOf(list).length);
   const fields = fieldsOf(form).map((field) => {
-    const secret = field.matches("[type=password], [data-secret]");
-    return { name: field.name, value: secret ? "" : field.value, checked: field.checked };
+    // What the page came with is never a secret: it is masked there.
+    const dropped = isSecret(field) && field.value !== (field.defaultValue ?? "");
+    return { name: field.name, value: dropped ? field.defaultValue : field.value, checked: field.checked, dropped };
   });
   try {
     sessionStorage.setItem(keyOf(form), JSON.stringify({ counts, fields }));
@@ -38,6 +50,7 @@ function restore(form, { counts, fields }) {
   }
   const note = Object.assign(document.createElement("p"), { className: "note info", role: "status" });
   note.textContent = "This form has the changes that you left unsaved. Reload the page to discard them.";
+  if (fields.some((field) => field.dropped)) note.textContent += " Secrets were not kept, so enter them again.";
   (form.parentElement.closest("main > *") ?? form).before(note);
   for (const field of form.querySelectorAll("textarea[name], select[name]")) field.dispatchEvent(new Event("input", { bubbles: true }));
   form.dataset.edited = "";
