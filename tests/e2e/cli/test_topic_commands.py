@@ -153,3 +153,18 @@ def test_a_missing_broker_topic_or_schema_is_named(cli, name):
     assert "Connection refused" in cli("topic", "list", "--brokers", f"127.0.0.1:{free_port()}", code=1).err
     assert f"no topic '{name}'" in cli("topic", "consume", name, code=1).err
     assert f"{name}-value" in cli("topic", "produce", name, "--schema-id", "topic", input="{}", code=1).err
+
+
+def test_consume_fails_if_it_cannot_show_a_records_headers(cli, kafka_brokers, name):
+    class NotUtf8(str):
+        def encode(self, *_):
+            return b"\xff"
+
+    with closing(KafkaProducer(bootstrap_servers=kafka_brokers, enable_idempotence=False)) as producer:
+        producer.send(name, b"first").get(30)
+        producer.send(name, b"second", headers=[(NotUtf8(), b"1"), ("trace", b"2")]).get(30)
+    for template in ("json", "%v %h{%k}\\n"):
+        result = cli("topic", "consume", name, "-n", "2", "-f", template, code=1)
+        assert "second" in result.out
+        assert "a header's name is not UTF-8" in result.err
+    assert sorted(cli("topic", "consume", name, "-n", "2", "-f", "%v ").out.split()) == ["first", "second"]

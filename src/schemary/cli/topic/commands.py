@@ -14,7 +14,7 @@ from schemary.cli.groups import Group, OptionalValue
 from schemary.cli.options import parse_seconds
 from schemary.cli.output import chosen_format, format_option, print_rows
 from schemary.cli.topic.offsets import parse_range
-from schemary.cli.topic.printing import json_printer, template_printer
+from schemary.cli.topic.printing import json_printer, shows_headers, template_printer
 from schemary.cli.topic.record_input import RecordReader
 from schemary.client.topics import TopicsClient
 from schemary.model.topics import ApicurioId, Part
@@ -290,7 +290,7 @@ def consume(
     settings = connection()
     decoding = Decoding(settings, parts, apicurio_id, iso_times=iso_times) if parts else None
     Consumption(settings, Selection(topics, regex, numbers, group or None, start, stop, num), config).run(
-        printer, decoding
+        printer, decoding, with_headers=shows_headers(template)
     )
 
 

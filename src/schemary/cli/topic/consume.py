@@ -18,7 +18,7 @@ from schemary.kafka.consuming import Reader
 from schemary.kafka.positions import Position
 from schemary.model.topics import ApicurioId, Part
 from schemary.records.decoding import decode, is_plain_key
-from schemary.records.framing import headers_of
+from schemary.records.framing import UNREADABLE_HEADERS, headers_of
 from schemary.records.schemas import Schemas
 
 
@@ -51,9 +51,12 @@ class Decoding:
         # Plain keys beside values with schemas are usual, so they are no failure unless keys alone were asked for.
         if not (part == "key" and "value" in self._parts and is_plain_key(data, decoded)):
             self.raw += 1
-            place = f"{message.topic()} partition {message.partition()} offset {message.offset()}"
-            note(f"{place}: {printable(decoded.reason)}")
+            note(f"{_place(message)}: {printable(decoded.reason)}")
         return data
+
+
+def _place(message: Any) -> str:
+    return f"{message.topic()} partition {message.partition()} offset {message.offset()}"
 
 
 class Consumption:
@@ -62,13 +65,15 @@ class Consumption:
         self._reader = Reader({**settings.kafka_config(), **config}, selection.group, ends=selection.stop is not None)
         self._kafka, self._consumer = self._reader.kafka, self._reader.kafka.client
         self._interrupted = False
+        self._without_headers = 0
 
-    def run(self, printer: Printer, decoding: Decoding | None) -> None:
+    def run(self, printer: Printer, decoding: Decoding | None, *, with_headers: bool) -> None:
+        """`with_headers` is whether the printer shows them."""
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, self._interrupt)
         try:
             self._begin()
-            self._print_all(printer, decoding)
+            self._print_all(printer, decoding, with_headers=with_headers)
         except KafkaException as error:
             raise KafkaFailure(describe(error)) from None
         finally:
@@ -76,6 +81,8 @@ class Consumption:
                 self._consumer.close()
         if decoding and decoding.raw:
             raise SchemaryError(f"Keys or values that could not be decoded were printed raw: {decoding.raw}.")
+        if self._without_headers:
+            raise SchemaryError(f"Records whose headers could not be shown: {self._without_headers}.")
 
     def _interrupt(self, number: int, frame: object) -> None:
         """Finish the batch in hand, so that a group commits just what was printed. A second signal ends it at once."""
@@ -102,7 +109,7 @@ class Consumption:
         except KafkaException:
             consumer.assign(partitions)  # The balancer is not a cooperative one.
 
-    def _print_all(self, printer: Printer, decoding: Decoding | None) -> None:
+    def _print_all(self, printer: Printer, decoding: Decoding | None, *, with_headers: bool) -> None:
         out, left = binary_stdout(), self._selection.limit or sys.maxsize
         while left and not self._reader.finished and not self._interrupted:
             if not (messages := self._reader.batch(left)):
@@ -115,6 +122,9 @@ class Consumption:
                 if decoding:
                     key, value = key and decoding(message, key, "key"), decoding(message, value, "value")
                 texts.append(printer(message, key, value))
+                if with_headers and headers_of(message) == UNREADABLE_HEADERS:
+                    self._without_headers += 1
+                    note(f"{_place(message)}: a header's name is not UTF-8")
             out.write(b"".join(texts))
             out.flush()
             left -= len(messages)

@@ -71,6 +71,12 @@ def template_printer(template: str) -> Printer:
     return lambda message, key, value: pattern % tuple([field(message, key, value) for field in fields])
 
 
+def shows_headers(template: str) -> bool:
+    if template == "json":
+        return True
+    return any(isinstance(piece, Verb) and piece.letter in "hH" for piece in parse_template(template))
+
+
 def _field(verb: Verb) -> Printer:
     if verb.letter == "h" and verb.modifier:
         each = template_printer(verb.modifier)
