@@ -26,6 +26,8 @@ class VersionDetails(Struct, array_like=True, frozen=True, gc=False):
     deprecated: bool
     invalid: bool
     original: str | None
+    deletion: Annotated[int, Meta(ge=0, le=2**31 - 1)] = 0
+    """Which soft delete of the whole subject took it."""
 
 
 class StoredRow(Struct, array_like=True, frozen=True, gc=False):

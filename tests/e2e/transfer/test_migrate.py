@@ -1,4 +1,5 @@
 import json
+import signal
 from shutil import copy
 from urllib.request import urlretrieve
 from zipfile import ZipFile
@@ -6,7 +7,7 @@ from zipfile import ZipFile
 import pytest
 
 from schemary.testing import RegistryProcess
-from tests.support.migrating import either_api, following, trail
+from tests.support.migrating import PLAIN, Relay, either_api, following, trail
 from tests.support.moving import ADDRESS, ORDER, TO_ADDRESS, answers, fill, listed, schema, write_dump
 from tests.support.security import ADMIN_PASSWORD, Secured, acl, password_of
 from tests.support.server import Http, record
@@ -83,8 +84,11 @@ def test_following_mirrors_each_kind_of_change_until_finish(source, target, migr
         source.register("caf%C3%A9", record("Reborn"))
         source.register(":.late:s", record("Late"))
         eventually(lambda: listed(target) == listed(source), "the target to catch up")
+        # Only the ID may be left of it by the time that the follower looks.
+        follower.send_signal(signal.SIGSTOP)
         source.register("brief", record("Brief"))
         source.purge("brief")
+        follower.send_signal(signal.SIGCONT)
         source.ok("PUT", "/mode", {"mode": "READONLY"})
 
         assert "read-only" in migrate(source.url + suffix, target.url + suffix, "--finish", "--permanent-deletes").err
@@ -92,6 +96,24 @@ def test_following_mirrors_each_kind_of_change_until_finish(source, target, migr
     assert answers(target) == answers(source)
     target.ok("PUT", "/mode", {"mode": "READWRITE"})
     assert target.register("new", record("New"))["id"] == 12
+
+
+@pytest.mark.parametrize("follow", [False, True])
+def test_a_schema_that_is_registered_during_a_read_keeps_its_id(source, target, migrate, tmp_path, follow):
+    class Busy(Relay):
+        def answer(self, request):
+            if "fetchMaxId" in request.path:
+                source.register("late", record("Late"))
+            return super().answer(request)
+
+    source.register("early", record("Early"))
+    with Busy(source) as relay:
+        if follow:
+            with following(tmp_path, relay.url + PLAIN, target.url + PLAIN):
+                eventually(lambda: len(listed(target)) == 2, "the late schema")
+        else:
+            migrate(relay.url + PLAIN, target.url + PLAIN)
+    assert listed(target) == listed(source) == {("early", 1): (1, False), ("late", 1): (2, False)}
 
 
 def test_finish_erases_what_the_source_erased_while_nobody_followed(source, target, migrate, tmp_path):

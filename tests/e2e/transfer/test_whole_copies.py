@@ -19,6 +19,8 @@ from tests.support.stub import Stub
 
 V3 = "/apis/registry/v3"
 VALIDATED = {"settings": {"redpanda.value.schema.id.validation": "true"}}
+COMMENTED = 'syntax = "proto3";\n// Says who paid.\nmessage Note { string payer = 1; }\n'
+SEVERITY_SCOPES = ["orders-value", "no-versions", ":.notes:", ":.:", ":.__GLOBAL:"]
 ENCRYPT = {"domainRules": [{"name": "hide", "kind": "TRANSFORM", "mode": "WRITEREAD", "type": "ENCRYPT"}]}
 
 
@@ -67,6 +69,9 @@ def fill_every_dialect(api):
     Topic(api, "acme", "other", "texts").upload({"type": "STRING", "schema": "", "properties": {"a": "b"}})
     Artifact(api, "shop", "api").create("type Query { id: ID }", "GRAPHQL")
     Artifact(api, "shop", "item").create(json.dumps(json.loads(record("Item")), indent=2), version="1.0")
+    api.register(":.notes:noted", COMMENTED, schemaType="PROTOBUF")
+    for scope in SEVERITY_SCOPES:
+        api.ok("PUT", f"/api/v1/severities/{scope}", {"PRECISION_LOST": "error"})
     item = f"{V3}/groups/shop/artifacts/item"
     api.ok("POST", f"{item}/versions/1.0/comments", {"value": "Approved"})
     api.ok("PUT", f"{item}/versions/1.0/state", {"state": "DEPRECATED"})
@@ -84,6 +89,29 @@ def test_between_two_schemarys_every_row_goes_along(tmp_path, source, target, mi
     assert stored_rows(tmp_path, target) == stored_rows(tmp_path, source)
 
 
+@pytest.mark.parametrize("way", ["migrate", "backup"])
+def test_severities_and_protobufs_comments_go_along(tmp_path, source, target, migrate, way):
+    fill_every_dialect(source)
+    if way == "migrate":
+        migrate(source.url, target.url)
+    else:
+        Cli(tmp_path, registry=source.url)("backup", "all")
+        Cli(tmp_path, registry=target.url)("restore", "all")
+    assert len(source.get("/api/v1/severities")) == len(SEVERITY_SCOPES)
+    assert target.get("/api/v1/severities") == source.get("/api/v1/severities")
+    assert "Says who paid." in target.send("GET", "/ui/c/local/subjects/:.notes:noted").text
+
+
+@pytest.mark.parametrize("part", ["severities", "comments"])
+def test_another_product_cannot_take_severities_or_protobufs_comments(source, target, migrate, part):
+    source.register(
+        "noted", COMMENTED if part == "comments" else COMMENTED.replace("// Says who paid.", ""), schemaType="PROTOBUF"
+    )
+    if part == "severities":
+        source.ok("PUT", "/api/v1/severities/noted", {"MESSAGE_MOVED": "error"})
+    assert "noted" in migrate(source.url, target.url + PLAIN, code=1).err
+
+
 def test_following_mirrors_those_rows_too(tmp_path, source, target, migrate):
     item = fill_every_dialect(source)
     with following(tmp_path, source.url, target.url):
@@ -94,6 +122,19 @@ def test_following_mirrors_those_rows_too(tmp_path, source, target, migrate):
     source.ok("DELETE", f"{item}/rules/VALIDITY")
     migrate(source.url, target.url, "--finish")
     assert stored_rows(tmp_path, target) == stored_rows(tmp_path, source)
+
+
+@pytest.mark.parametrize("copied_before", [False, True])
+def test_an_undelete_at_the_target_brings_back_what_it_would_at_the_source(source, target, migrate, copied_before):
+    for fields in ((), ("a",), ("a", "b")):
+        source.register("s", record("S", optional=fields))
+    if copied_before:
+        migrate(source.url, target.url)
+    source.ok("DELETE", "/subjects/s/versions/2")
+    source.ok("DELETE", "/subjects/s")
+    migrate(source.url, target.url)
+    target.ok("POST", "/api/v1/subjects/s/undelete")
+    assert target.get("/subjects/s/versions") == [1, 3]
 
 
 def test_a_global_id_that_the_target_has_used_is_not_given_twice(source, target, migrate):

@@ -13,6 +13,7 @@ from schemary.registry.engine.state import State
 from schemary.registry.engine.transaction import Transaction
 from schemary.registry.pulsar.declarations import Declaration
 from schemary.registry.subjects import severities
+from schemary.registry.subjects.comments import CommentedText
 from schemary.registry.subjects.inheritance import chain, config_for, group_of
 from schemary.registry.topics.settings import Topic
 from schemary.runtime.yielding import yielding
@@ -46,6 +47,7 @@ def _is_validated(state: State, subject: str) -> bool:
 
 _BY_ROWS: dict[str, tuple[type[Attachment], ...]] = {
     "Pulsar's types, properties and version numbers": (Declaration,),
+    "Protobuf's comments": (CommentedText,),
     "Apicurio's global IDs, descriptions, labels, comments, branches and drafts": (
         Artifact,
         VersionNotes,

@@ -48,6 +48,8 @@ def copy_version(
         _apply(tx, version, details)
     if deleted:
         deleting.delete_version(tx, subject, version.number, permanent=False)
+        if details and details.deletion and (stored := tx.state.get(Version, version.key)):
+            tx.put(replace(stored, deletion=details.deletion))
 
 
 def _apply(tx: Transaction, version: Version, details: VersionDetails) -> None:
@@ -83,6 +85,7 @@ def details_of(state: State, version: Version) -> VersionDetails:
         deprecated=version.state == "DEPRECATED",
         invalid=version.invalid,
         original=state.content(version).original,
+        deletion=version.deletion,
     )
 
 

@@ -73,6 +73,7 @@ class Migration:
         self._allow_partial, self._permanent_deletes = allow_partial, permanent_deletes
         self._writer, self._ledger = Writer(target, source.name, progress), Ledger(target, source.name)
         self._seen: set[Key] = set()
+        self._is_following = False
 
     def dry_run(self, *, follow: bool, finish: bool) -> Outcome:
         now = self._compare(self._source.read(), mirror=follow or (finish and self._target.importing()))
@@ -101,6 +102,7 @@ class Migration:
 
     def follow(self, seconds: float, copied: Callable[[Changes], None], say: Callable[[str], None]) -> None:
         """Return once another process has finished the migration."""
+        self._is_following = True
         now = self._compare(self._source.read(), mirror=True)
         self._enter_import_mode(now, now.source.scopes)
         self._write(now, mirror=True)
@@ -205,10 +207,29 @@ class Migration:
         if plan and deleted.items:
             # Settings are read last, so they may come from a registry that took the source's place during the read.
             self._gone(self._source.read(), target)
-        if written and not self._target.native:
-            # Another product need not say how high its counter is.
-            plan.highest_ids = {c: id for c, id in plan.highest_ids.items() if id > written.highest_ids.get(c, 0)}
+        if not self._target.native:
+            self._limit_reservations(plan, written)
+            if newer := self._with_reserved_id(plan, source):
+                return self._compare(newer, mirror=mirror, written=written)
         return _Round(read, source, target, deleted, plan)
+
+    def _limit_reservations(self, plan: Plan, written: Snapshot | None) -> None:
+        """At another product, raising the counter uses the highest ID up."""
+        if self._is_following:
+            # A target in IMPORT mode gives out no IDs, so this is left to the run that opens it.
+            plan.highest_ids = {}
+        elif written:
+            # It need not say how high its counter is.
+            plan.highest_ids = {c: id for c, id in plan.highest_ids.items() if id > written.highest_ids.get(c, 0)}
+
+    def _with_reserved_id(self, plan: Plan, source: Snapshot) -> Snapshot | None:
+        """The source anew, if an ID that seemed deleted was only given out after its versions had been listed."""
+        unused = plan.highest_ids.items() - {entry.context_id for entry in source.versions.values()}
+        if not unused:
+            return None
+        read = self._source.read()
+        is_used = any(entry.context_id in unused for entry in read.without(self._exclude).versions.values())
+        return read if is_used else None
 
     def _fit(self, source: Snapshot, target: Snapshot, erased: Collection[Key]) -> None:
         origin = self._source if isinstance(self._source, Remote) else None
