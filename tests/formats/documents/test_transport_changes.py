@@ -18,7 +18,8 @@ components:
     login:
       type: oauth2
       flows:
-        authorizationCode: {authorizationUrl: 'https://id.test/ask', tokenUrl: 'https://id.test/token', scopes: {write: W}}
+        authorizationCode:
+          {authorizationUrl: 'https://id.test/ask', tokenUrl: 'https://id.test/token', scopes: {write: W}}
   schemas:
     Pet:
       type: object
