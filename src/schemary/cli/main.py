@@ -25,6 +25,7 @@ COMMANDS = {
     "cluster": ("security.cluster", "Read and change live settings."),
     "connection": ("monitoring.connection", "Manage connections to other registries and Kafka clusters."),
     "diff": ("offline.commands", "Show what changed between two schemas."),
+    "exporter": ("transfer.exporter", "Keep chosen subjects in another registry."),
     "gateway": ("gateway", "Run a Kafka proxy that refuses bad records."),
     "generate": ("generate", "Set up shell completion."),
     "migrate": ("transfer.migrate", "Copy a registry into another, with its IDs."),

@@ -136,3 +136,39 @@ class AssociationNeedsVersion(Conflict):
 
 class AssociationFrozen(Conflict):
     pass
+
+
+class ExporterNotFound(NotFound):
+    pass
+
+
+class InvalidExporterName(Invalid):
+    pass
+
+
+class InvalidExporterConfig(Invalid):
+    pass
+
+
+class InvalidExporterSubjects(Invalid):
+    pass
+
+
+class ExporterExists(Conflict):
+    pass
+
+
+class ExporterRunning(Conflict):
+    pass
+
+
+class ExporterStarting(Conflict):
+    pass
+
+
+class ExporterNotPaused(Conflict):
+    pass
+
+
+class TooManyExporters(Conflict):
+    pass

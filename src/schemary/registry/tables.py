@@ -21,6 +21,7 @@ from schemary.registry.engine.schema_rows import (
     Version,
 )
 from schemary.registry.engine.write_lease import Lease
+from schemary.registry.exporters.rows import Exporter, ExportProgress
 from schemary.registry.monitoring.alerts import AlertRule, Incident
 from schemary.registry.monitoring.connections import Connection, Environment
 from schemary.registry.pulsar.declarations import Declaration
@@ -67,6 +68,9 @@ TABLES = Tables(
         Environment: Backup.DATA,
         AlertRule: Backup.DATA,
         Incident: Backup.DATA,
+        # Exporters
+        Exporter: Backup.DATA,
+        ExportProgress: Backup.DATA,
         # A node writes these when it finds its store emptied, and a restore has to be possible then.
         Counters: Backup.SETUP,
         Epoch: Backup.SETUP,
@@ -88,7 +92,17 @@ TELEMETRY = (Sighting,)
 
 _COPIED_AS_VERSIONS = (Content, Version, Context, Association)
 _COVERED_BY_COUNTERS = (RetiredId, RetiredGlobalId)
-_OF_THE_INSTALLATION = (Webhook, Delivery, Connection, Environment, AlertRule, Incident, LedgerItem)
+_OF_THE_INSTALLATION = (
+    Webhook,
+    Delivery,
+    Connection,
+    Environment,
+    AlertRule,
+    Incident,
+    LedgerItem,
+    Exporter,
+    ExportProgress,
+)
 
 MIGRATED = [
     kind

@@ -1,7 +1,7 @@
 """Clients for a connection's registry and cluster. This is the one place where its secrets are opened."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 
 import msgspec
@@ -73,8 +73,20 @@ def registry_client(
     if (endpoint := connection.registry) is None:
         raise Conflict(f"The connection '{connection.name}' has no registry")
     secrets = _opened(connection.name, "registry", endpoint, vault)
+    return RegistryClient(registry_transport([endpoint.address], endpoint, secrets, timeout=timeout, retry=retry))
+
+
+def registry_transport(
+    urls: Sequence[str],
+    endpoint: Endpoint,
+    secrets: Mapping[str, str],
+    *,
+    timeout: float,
+    retry: RetryPolicy | None = None,
+) -> Transport:
+    """With `secrets` that are already opened. No error that comes through it quotes one."""
     transport = HttpTransport(
-        [endpoint.address],
+        urls,
         user=endpoint.user,
         password=secrets.get("password"),
         token=secrets.get("token"),
@@ -85,7 +97,7 @@ def registry_client(
         retry=retry,
     )
     pair = basic(endpoint.user, secrets.get("password", "")).removeprefix("Basic ")
-    return RegistryClient(_MaskingTransport(transport, [*secrets.values(), pair]))
+    return _MaskingTransport(transport, [*secrets.values(), pair])
 
 
 def kafka_settings(connection: Connection, vault: Vault) -> KafkaSettings:

@@ -32,6 +32,7 @@ from schemary.runtime.workers import Workers
 from schemary.server.demo.stock import stocked
 from schemary.server.jobs.alerts import Monitor
 from schemary.server.jobs.encryption import encrypt_stored_secrets
+from schemary.server.jobs.exporters import run_exporters
 from schemary.server.jobs.summaries import Summarizer
 from schemary.server.jobs.webhooks import WebhookSender
 from schemary.server.siblings import Siblings
@@ -78,6 +79,7 @@ def build(settings: Settings, siblings: Siblings | None = None) -> App:
         Summarizer(node).run,
         sender.run,
         monitor.run,
+        partial(run_exporters, node, vault),
     ]
     if "basic" in settings.auth:
         password = os.environ.pop("SCHEMARY_ADMIN_PASSWORD", None)

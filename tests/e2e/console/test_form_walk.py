@@ -7,6 +7,7 @@ import pytest
 
 from schemary.console.app import PAGES
 from schemary.console.routing import match
+from schemary.testing import free_port
 from tests.support.consoles import Visitor
 from tests.support.security import Secured, acl
 from tests.support.server import record
@@ -30,6 +31,7 @@ TARGETS = """() => ["action", "formaction", "data-preview"].flatMap(name =>
 
 SUBJECT, SETTINGS = "/c/local/subjects/orders", "/c/local/settings?scope=:.walk:"
 STRATEGY = "redpanda.value.subject.name.strategy"
+NOWHERE = f"http://127.0.0.1:{free_port()}"
 EDITS = {
     # The page, the dialog's opener, what each of two tabs enters, and the button.
     "c/{connection}/settings/level": (SETTINGS, "", {"FULL": True}, {"NONE": True}, "Set level"),
@@ -58,6 +60,13 @@ EDITS = {
         "Save connection",
     ),
     "environments/{name}": ("/connections", "Change", {"Allow insecure": True}, {"Allow insecure": False}, "Save"),
+    "admin/exporters/{exporter}": (
+        "/admin/exporters/paused",
+        "",
+        {"Subjects": "none-1"},
+        {"Subjects": "none-2"},
+        "Save",
+    ),
     "alerts/save": ("/alerts", "Edit", {"Checks in a row": 7}, {"Checks in a row": 9}, "Save"),
 }
 CREATIONS = {
@@ -65,6 +74,7 @@ CREATIONS = {
     "c/{connection}/new-subject": ("/c/local/new-subject", "", {"Topic": "twice", "Schema": '"int"'}, "Create subject"),
     "new-connection": ("/new-connection", "", {"Name": "twice", "Registry": "own"}, "Save connection"),
     "environments": ("/connections", "New environment", {"Name": "twice"}, "Save"),
+    "admin/new-exporter": ("/admin/new-exporter", "", {"Name": "twice", "Subjects": "none", "URL": NOWHERE}, "Create"),
     "admin/roles": ("/admin/roles", "New role", {"Name": "twice"}, "Create"),
     "admin/users": (
         "/admin/users",
@@ -75,7 +85,7 @@ CREATIONS = {
 }
 ONLY_WHAT_IS_ASKED = re.compile(
     # These change nothing, add or remove one thing, or set one value that the form does not begin with.
-    r".*/(check|test|handshake|name|delete|undelete|remove|produce|starters|password|severity|members)"
+    r".*/(check|test|handshake|name|delete|undelete|remove|produce|starters|password|severity|members|pause|resume)"
     r"|admin/(acls|tokens|topics|webhooks)|sign-(in|out)|fix"
 )
 
@@ -97,6 +107,9 @@ def server():
         server.admin.ok("POST", "/api/v1/tokens", {})
         visitor.ok("/admin/roles", name="readers", members="User:ann")
         visitor.ok("/admin/webhooks", name="pager", url=f"{server.url}/nowhere", send="incidents")
+        for name in ("paused", "starting"):
+            visitor.ok("/admin/new-exporter", name=name, subjects="none", url=NOWHERE)
+        visitor.ok("/admin/exporters/paused/pause")
         visitor.ok("/environments", name="lab")
         visitor.ok("/alerts/local/starters")
         yield server
@@ -122,7 +135,7 @@ def signed_in(browse, server):
 
 def pages_with_forms(server, topic):
     """The paths of the pages that have a form besides Sign out, and one that no page before them has."""
-    values = {"connection": "both", "subject": "orders", "topic": topic}
+    values = {"connection": "both", "subject": "orders", "topic": topic, "exporter": "paused"}
     paths = ["/c/both/subjects/gone"]
     for page in PAGES:
         names = {part[1:-1] for part in page.segments if part.startswith("{")}

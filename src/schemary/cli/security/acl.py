@@ -61,7 +61,9 @@ def _selection() -> Callable[[F], F]:
         *(list_option(f"--{side}-host", help=f"Addresses to {side}.", metavar="IP") for side in _SIDES),
         click.option("--registry-global", is_flag=True, help="The registry as a whole, and so every subject."),
         list_option("--registry-subject", help="Subjects; * for all."),
-        list_option("--admin", help="users, acls, audit, backups, settings, sightings or webhooks.", metavar="AREA"),
+        list_option(
+            "--admin", help="users, acls, audit, backups, settings, sightings, webhooks or exporters.", metavar="AREA"
+        ),
         list_option("--connection", help="The console's connections."),
         click.option(
             "--resource-pattern-type",

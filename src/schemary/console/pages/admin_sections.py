@@ -15,6 +15,7 @@ _SECTIONS: dict[str, tuple[str, AdminArea | None]] = {
     "tokens": ("Tokens", None),
     "topics": ("Topic validation", None),
     "webhooks": ("Webhooks", "webhooks"),
+    "exporters": ("Exporters", "exporters"),
     "settings": ("Live settings", "settings"),
 }
 """A label, and the area whose grants it needs. With none, it shows each user what is theirs."""

@@ -4,10 +4,11 @@ from importlib.metadata import version
 from typing import Any
 
 from schemary.api.confluent import MEDIA_TYPE
-from schemary.dialects.confluent import associations, schemas, settings, subjects
+from schemary.dialects.confluent import associations, exporters, schemas, settings, subjects
 from schemary.dialects.confluent.errors import render_error
 from schemary.formats.table import RECORD_FORMATS
 from schemary.registry.engine.transaction import Transaction
+from schemary.registry.exporters.selection import CLUSTER_ID
 from schemary.web.replies import Reply
 from schemary.web.request import Request
 from schemary.web.routes import OPEN, SIGNED_IN, Api, Routes
@@ -33,7 +34,7 @@ def post_root(tx: Transaction, request: Request) -> dict[str, Any]:
 @routes.add("GET", "/v1/metadata/id", SIGNED_IN, reply=dict[str, Any])
 def cluster_id(tx: Transaction, request: Request) -> dict[str, Any]:
     """Get the registry's scope in Confluent's terms."""
-    return {"scope": {"path": [], "clusters": {"schema-registry-cluster": "schema-registry"}}}
+    return {"scope": {"path": [], "clusters": {"schema-registry-cluster": CLUSTER_ID}}}
 
 
 @routes.add("GET", "/v1/metadata/version", SIGNED_IN, reply=dict[str, str])
@@ -51,7 +52,7 @@ def deployment(tx: Transaction, request: Request) -> dict[str, Any]:
 CONFLUENT = Api(
     "Confluent",
     ["", "/contexts/{context}"],
-    [*settings.routes, *subjects.routes, *schemas.routes, *associations.routes, *routes],
+    [*settings.routes, *subjects.routes, *schemas.routes, *associations.routes, *exporters.routes, *routes],
     render_error,
     MEDIA_TYPE,
     frozenset(RECORD_FORMATS),

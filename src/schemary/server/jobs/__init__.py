@@ -1,1 +1,1 @@
-"""Background work: webhooks and alerts."""
+"""Background work: webhooks, exporters and alerts."""

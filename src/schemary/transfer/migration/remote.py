@@ -96,6 +96,19 @@ class Remote:
         except NotFound:
             return True
 
+    def numbers(self, subject: str) -> dict[int, bool]:
+        """Each of a subject's versions, and whether it is soft-deleted."""
+        live = set(_found(lambda: self.client.versions(subject)) or ())
+        every = _found(lambda: self.client.versions(subject, deleted=True)) or ()
+        return {number: number not in live for number in every}
+
+    def entry(self, key: Key, *, deleted: bool) -> Entry | None:
+        """Not every product says whether a version is soft-deleted, so the caller does."""
+        reply = _found(lambda: self.client.version(*key, deleted=True))
+        entry = reply and _entry_of(replace(reply, deleted=deleted))
+        # An alias, or a namesake in another context, can answer in the subject's place.
+        return entry if entry and entry.subject == key[0] else None
+
     def _snapshot(self, scopes: Iterable[str], copied_from: str | None, *, probe: bool) -> Snapshot:
         # Before the rest, so that a write during this read is not taken for read.
         revision = self.native.revision() if self.native else None
@@ -148,14 +161,8 @@ class Remote:
                 snapshot.add(entry)
 
     def _versions_of(self, subject: str) -> list[Entry]:
-        entries = []
-        live = _found(lambda: self.client.versions(subject)) or ()
-        for number in _found(lambda: self.client.versions(subject, deleted=True)) or ():
-            with suppress(NotFound):
-                reply = self.client.version(subject, number, deleted=True)
-                entries.append(_entry_of(replace(reply, deleted=number not in live)))
-        # An alias, or a namesake in another context, can answer in the subject's place.
-        return [entry for entry in entries if entry.subject == subject]
+        entries = (self.entry((subject, number), deleted=deleted) for number, deleted in self.numbers(subject).items())
+        return [entry for entry in entries if entry]
 
     def _read_highest_ids(self, snapshot: Snapshot) -> None:
         for context, id in list(snapshot.highest_ids.items()):

@@ -1,0 +1,57 @@
+"""What has changed since an exporter's stored position, as the audit log tells it.
+
+A permanent delete is known only by its entry there. That a version is absent proves nothing, since a registry that was
+restored or emptied lacks versions too.
+"""
+
+import time
+
+from schemary.registry.audit import audit_log
+from schemary.registry.engine.audit_entry import AuditEntry
+from schemary.registry.engine.replica import Replica
+from schemary.registry.exporters.rows import ExportProgress
+from schemary.registry.exporters.selection import Selection
+
+
+class Backlog:
+    def __init__(self, selection: Selection, offset: int) -> None:
+        self.selection, self.start, self.end = selection, offset, offset
+        self.changed: dict[str, set[int]] = {}
+        """Each subject, with those of its versions that an entry names."""
+        self.erased: set[tuple[str, int, int]] = set()
+        """The subject, number and ID of each version that was permanently deleted."""
+        self.oldest_at: int | None = None
+        self.skipped = 0
+        """How many entries did not concern the exporter."""
+
+    async def read(self, replica: Replica, *, first_only: bool = False) -> None:
+        """Go on to the last entry whose change the replica's state holds."""
+        entries = audit_log.entries(replica.store, after=self.end, before=replica.position.offset, newest=False)
+        async for offset, entry in entries:
+            self.end = offset
+            subject = entry.subject if entry.action.startswith(("version.", "subject.")) else None
+            if subject and (subject in self.changed or self.selection.concerns(replica.state, subject)):
+                self._note(subject, entry)
+                if first_only:
+                    return
+            else:
+                self.skipped += 1
+
+    async def has_gap(self, replica: Replica) -> bool:
+        """Whether entries after the position may have expired."""
+        oldest = await replica.store.journal(limit=1, newest=False)
+        return bool(oldest) and oldest[0].offset > self.start >= 0
+
+    def lag_seconds(self, progress: ExportProgress) -> float:
+        times = [self.oldest_at, None if progress.compared_to is None else progress.comparing_since]
+        oldest = min(filter(None, times), default=None)
+        return 0 if oldest is None else max(0.001, round(time.time() - oldest / 1000, 3))
+
+    def _note(self, subject: str, entry: AuditEntry) -> None:
+        self.oldest_at = self.oldest_at or entry.at
+        numbers = self.changed.setdefault(subject, set())
+        if entry.action in ("version.register", "version.import"):
+            numbers.add(entry.after["version"])
+        elif entry.action in ("version.delete", "subject.delete") and entry.after["permanent"]:
+            versions = zip(entry.before["versions"], entry.before["ids"], strict=True)
+            self.erased.update((subject, number, id) for number, id in versions)
