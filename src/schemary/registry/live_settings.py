@@ -22,8 +22,8 @@ class Choice(NamedTuple):
 GROUP_DELETION = "apicurio.rest.deletion.group.enabled"
 
 SETTINGS = {
-    GROUP_DELETION: Choice((False, True)),
     "apicurio_v2_date_format": Choice(("iso", "legacy")),
+    GROUP_DELETION: Choice((False, True)),
     "enable_schema_id_validation": Choice(get_args(ValidationMode)),
     FREEZE: Choice((False, True)),
     "schema_registry_enable_authorization": Choice((True, False)),

@@ -58,8 +58,10 @@ class Summarizer:
                 position = replica.position
                 try:
                     await self.catch_up()
-                except (Busy, StoreError) as error:
-                    log.debug("Summarizing versions is put off: %s", error)
+                except Exception as error:
+                    # Summaries only save time, so no failure here may stop the node.
+                    level = logging.DEBUG if isinstance(error, Busy | StoreError) else logging.ERROR
+                    log.log(level, "Summarizing versions is put off: %s", error, exc_info=True)
                     position = None
                     await asyncio.sleep(_RETRY_SECONDS)
 
