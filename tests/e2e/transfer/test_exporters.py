@@ -135,6 +135,15 @@ def test_an_exporter_into_its_own_registry_does_not_copy_its_copies(source, name
         assert len(source.get(f"/subjects?subjectPrefix=:*:{name}-")) == 4
 
 
+def test_a_namesake_at_the_target_passes_the_copies_on(source, target, name):
+    source.register(f"{name}-a", record("A"))
+    with Exporter(source, name, target.url) as first:
+        first.catch_up()
+        with Exporter(target, name, source.url, subjects=[f":.{name}:*"]) as second:
+            second.catch_up()
+    assert held(source, f":.{name}.{name}:") == held(target, f":.{name}:") != {}
+
+
 def test_the_api_has_confluents_shapes_and_codes(source, target, name):
     good = {"name": name, "config": {URL: target.url}, "subjects": [name]}
     for change, code in (
@@ -268,6 +277,12 @@ def test_work_is_in_proportion_to_the_change(empty_api, target, name):
         assert len(relay.requests) <= 15
         assert commits(source) - before == 2 + 2
         assert target.get(f"/subjects/:.{name}:{name}-0/versions/latest")["version"] == 51
+        exporter("pause")
+        offset = exporter.status()["offset"]
+        source.ok("PUT", "/mode?force=true", {"mode": "IMPORT"})
+        others = [each | {"subject": f"other-{each['id']}"} for each in versions[:1000]]
+        source.ok("POST", "/api/v1/migration", {"source": "elsewhere", "versions": others})
+        eventually(lambda: exporter.status()["offset"] >= offset + 1000, "the position to move on")
 
 
 def commits(api):

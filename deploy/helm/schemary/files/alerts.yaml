@@ -51,6 +51,13 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "Sign-ins fail more than once a second."
+      - alert: SchemaryExporterFailing
+        expr: >-
+          max by (namespace, job, exporter) (schemary_exporter_failing) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "The exporter {{ $labels.exporter }} cannot write to its target."
       - alert: SchemaryGatewayWithoutRegistry
         expr: >-
           sum by (namespace, job) (rate(schemary_gateway_refusals_total{reason="registry_unavailable"}[5m])) > 0

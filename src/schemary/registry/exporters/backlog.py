@@ -9,8 +9,11 @@ import time
 from schemary.registry.audit import audit_log
 from schemary.registry.engine.audit_entry import AuditEntry
 from schemary.registry.engine.replica import Replica
+from schemary.registry.engine.state import State
 from schemary.registry.exporters.rows import ExportProgress
 from schemary.registry.exporters.selection import Selection
+
+_ADDING = ("version.register", "version.import")
 
 
 class Backlog:
@@ -29,9 +32,8 @@ class Backlog:
         entries = audit_log.entries(replica.store, after=self.end, before=replica.position.offset, newest=False)
         async for offset, entry in entries:
             self.end = offset
-            subject = entry.subject if entry.action.startswith(("version.", "subject.")) else None
-            if subject and (subject in self.changed or self.selection.concerns(replica.state, subject)):
-                self._note(subject, entry)
+            if entry.subject and self._is_concerned(replica.state, entry.subject, entry.action):
+                self._note(entry.subject, entry)
                 if first_only:
                     return
             else:
@@ -47,10 +49,18 @@ class Backlog:
         oldest = min(filter(None, times), default=None)
         return 0 if oldest is None else max(0.001, round(time.time() - oldest / 1000, 3))
 
+    def _is_concerned(self, state: State, subject: str, action: str) -> bool:
+        if not action.startswith(("version.", "subject.")):
+            return False
+        if subject in self.changed or self.selection.names(subject):
+            return True
+        # Nothing refers to a new version yet, and whatever comes to do so will take it along.
+        return action not in _ADDING and self.selection.refers_to(state, subject)
+
     def _note(self, subject: str, entry: AuditEntry) -> None:
         self.oldest_at = self.oldest_at or entry.at
         numbers = self.changed.setdefault(subject, set())
-        if entry.action in ("version.register", "version.import"):
+        if entry.action in _ADDING:
             numbers.add(entry.after["version"])
         elif entry.action in ("version.delete", "subject.delete") and entry.after["permanent"]:
             versions = zip(entry.before["versions"], entry.before["ids"], strict=True)

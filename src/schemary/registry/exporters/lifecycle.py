@@ -1,6 +1,7 @@
 """Creating, changing, pausing and deleting exporters. `offset` is always that of the audit log's last entry."""
 
 import re
+import secrets
 
 from msgspec.structs import replace
 
@@ -38,7 +39,7 @@ def create(tx: Transaction, body: ExporterBody, vault: Vault, offset: int) -> No
         raise errors.ExporterExists(f"Exporter '{name}' already exists")
     if len(tx.state.rows(Exporter)) >= MAX_EXPORTERS:
         raise errors.TooManyExporters(f"There are {MAX_EXPORTERS} exporters, which is the limit")
-    exporter = _edited(tx, Exporter(name, tx.caller, tx.now), body, vault)
+    exporter = _edited(tx, Exporter(name, secrets.token_hex(4), tx.caller, tx.now), body, vault)
     tx.put(_afresh(tx, name, offset))
     tx.put(exporter)
     tx.audit("exporter.create", target=name, after=described(exporter))

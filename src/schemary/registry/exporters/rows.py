@@ -11,6 +11,8 @@ class Exporter(Row, frozen=True):
     table = "exporter"
 
     name: str
+    id: str
+    """Random. It tells this exporter's copies from those of a namesake in another registry."""
     owner: Caller
     """Who last chose its subjects or its target. It reads with that user's grants."""
     saved_at: int

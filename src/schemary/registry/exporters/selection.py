@@ -36,8 +36,8 @@ class Selection:
             return True
         return any(in_context.match(context) and named.match(name) for in_context, named in self._wild)
 
-    def concerns(self, state: State, subject: str) -> bool:
-        return self.names(subject) or any(self._is_needed(state, v) for v in state.subjects.get(subject, ()))
+    def refers_to(self, state: State, subject: str) -> bool:
+        return any(self._is_needed(state, version) for version in state.subjects.get(subject, ()))
 
     def may_read(self, state: State, subject: str) -> bool:
         return Transaction(state, _owner(state, self.exporter)).may("read", subject)
@@ -89,11 +89,11 @@ class Selection:
 
 def source_name(exporter: Exporter) -> str:
     """What a Schemary target notes as the origin of each copy."""
-    return f"exporter {exporter.name}"
+    return f"exporter {exporter.name} ({exporter.id})"
 
 
 def is_own_copy(exporter: Exporter, version: Version) -> bool:
-    """An exporter into its own registry, or two namesakes that face each other, would otherwise never end."""
+    """An exporter into its own registry would otherwise never end."""
     return version.created_by.endswith(f" from {source_name(exporter)}")
 
 

@@ -32,6 +32,7 @@ CHECK_TARGET_SECONDS = 30
 _LONGEST_RETRY_SECONDS = 30
 _POLL_SECONDS = 0.25
 _CHECKPOINT_AFTER_SKIPPED = 1000
+"""So many entries about other things are read again, rather than have a write record that they are passed."""
 _RESTORED = (
     "This registry was restored, promoted or has lost writes, so the target may be ahead of it. "
     "Resuming compares every subject, and erases nothing."
@@ -81,7 +82,15 @@ class _Runner:
     async def _step(self, exporter: Exporter, progress: ExportProgress) -> None:
         backlog = await self._read_backlog(exporter, progress)
         self._report(exporter, progress, backlog)
-        if exporter.paused or progress.not_before > _now():
+        if progress.not_before > _now():
+            return
+        if backlog.skipped >= _CHECKPOINT_AFTER_SKIPPED and not (
+            backlog.changed or await backlog.has_gap(self._replica)
+        ):
+            moved = replace(progress, offset=backlog.end)
+            await self._node.run(SERVER, partial(_replace_if_unchanged, progress, moved))
+            return
+        if exporter.paused:
             return
         if progress.epoch != epoch_of(self._replica.state).name:
             await self._node.run(SERVER, partial(self._halt_if_unchanged, exporter))
@@ -91,10 +100,6 @@ class _Runner:
             claimed = replace(progress, holder=self._holder, not_before=_now(LEASE_SECONDS))
             if await self._node.run(SERVER, partial(_replace_if_unchanged, progress, claimed)):
                 await self._do_round(exporter, progress, backlog)
-        elif backlog.skipped >= _CHECKPOINT_AFTER_SKIPPED and not await backlog.has_gap(self._replica):
-            await self._node.run(
-                SERVER, partial(_replace_if_unchanged, progress, replace(progress, offset=backlog.end))
-            )
 
     async def _read_backlog(self, exporter: Exporter, progress: ExportProgress) -> Backlog:
         backlog, offset = self._backlog, self._replica.position.offset
