@@ -32,6 +32,7 @@ from schemary.runtime.workers import Workers
 from schemary.server.demo.stock import stocked
 from schemary.server.jobs.alerts import Monitor
 from schemary.server.jobs.encryption import encrypt_stored_secrets
+from schemary.server.jobs.erasures import finish_erasures
 from schemary.server.jobs.exporters import run_exporters
 from schemary.server.jobs.summaries import Summarizer
 from schemary.server.jobs.webhooks import WebhookSender
@@ -73,6 +74,7 @@ def build(settings: Settings, siblings: Siblings | None = None) -> App:
         node.replica.follow,
         partial(node.maintain, every=settings.maintenance_seconds, audit_seconds=retention),
         partial(encrypt_stored_secrets, node, audit_seconds=retention),
+        partial(finish_erasures, node, every=settings.maintenance_seconds),
         bodies.sweep,
         partial(drop_stalled_clients, settings.port, settings.body_seconds),
         partial(keep_files_spare, settings.port),

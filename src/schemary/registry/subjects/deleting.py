@@ -10,6 +10,7 @@ from schemary.registry.engine.indexes import Index
 from schemary.registry.engine.rows import Attachment
 from schemary.registry.engine.schema_rows import (
     Config,
+    Content,
     Context,
     Mode,
     Policy,
@@ -151,12 +152,25 @@ def _erase_versions(tx: Transaction, doomed: Sequence[Version]) -> None:
         retired = state.get(RetiredGlobalId, content_key(content.context, version.global_id))
         erasures = retired.erasures + 1 if retired else 1
         tx.put(RetiredGlobalId(content.context, version.global_id, content.guid, erasures))
+        # Before the version: if the commit is cut off, no later version of this number may inherit them.
+        _erase_attachments(tx, version.subject, version.number)
         tx.erase(version)
         if last_use:
-            for erase in hooks_of(tx).before_erase:
-                erase(tx, content)
-            tx.erase(content)
-        _erase_attachments(tx, version.subject, version.number)
+            _erase_content(tx, content)
+
+
+def erase_leftovers(tx: Transaction) -> None:
+    """Erase each schema whose permanent delete was cut off just after its last version had gone."""
+    state = tx.state
+    for key in state.rows(RetiredId).keys() & state.rows(Content).keys():
+        if not state.holders(key):
+            _erase_content(tx, state.rows(Content)[key])
+
+
+def _erase_content(tx: Transaction, content: Content) -> None:
+    for erase in hooks_of(tx).before_erase:
+        erase(tx, content)
+    tx.erase(content)
 
 
 def _erase_subject_settings(tx: Transaction, subject: str) -> None:
