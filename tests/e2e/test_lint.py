@@ -2,7 +2,6 @@
 
 import json
 
-
 import pytest
 
 from schemary.testing import RegistryProcess

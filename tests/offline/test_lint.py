@@ -5,6 +5,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
+
 from tests.support.offline import proto, record, run, write
 
 NULLABLE = record(note=["null", "string"])

@@ -22,7 +22,15 @@ from schemary.registry.apicurio.rows import NOTHING
 from schemary.registry.engine.schema_rows import LATEST
 from schemary.registry.errors import AssociationFrozen, Conflict, Incompatible, NotPermitted, SubjectOwned
 from schemary.registry.pulsar import connecting, schemas
-from schemary.registry.subjects import admission, allocation, associations, configuring, deleting, registering
+from schemary.registry.subjects import (
+    admission,
+    allocation,
+    associations,
+    configuring,
+    deleting,
+    registering,
+    severities,
+)
 from schemary.registry.subjects.associations import DesiredAssociation, Resource
 from schemary.registry.subjects.hooks import Check
 from schemary.registry.subjects.proposals import Proposal
@@ -90,6 +98,12 @@ def reserved_field(registry):
     return SECOND, "FIELD_CONFLICTS_WITH_RESERVED_FIELD"
 
 
+def lint(registry):
+    registry.register("orders", FIRST)
+    registry.run(severities.update, "orders", {"FIELD_NAME_STYLE": "error"})
+    return record(id="int", Note=("string", "")), "FIELD_NAME_STYLE"
+
+
 def freeze(registry):
     desired = DesiredAssociation("value", None, None, None, Proposal(FIRST))
     registry.run(associations.associate, ".", TOPIC, desired, create=True)
@@ -105,7 +119,7 @@ def no_notes(tx, new):
 
 
 @pytest.mark.parametrize("check", CHECKS)
-@pytest.mark.parametrize("case", [level, always_incompatible, reserved_field])
+@pytest.mark.parametrize("case", [level, always_incompatible, reserved_field, lint])
 def test_every_check_reports_the_finding_and_changes_nothing(registry, case, check):
     text, kind = case(registry)
     before = rows_of(registry.state)
@@ -114,7 +128,7 @@ def test_every_check_reports_the_finding_and_changes_nothing(registry, case, che
 
 
 @pytest.mark.parametrize("write", WRITES)
-@pytest.mark.parametrize("case", [level, always_incompatible, reserved_field])
+@pytest.mark.parametrize("case", [level, always_incompatible, reserved_field, lint])
 def test_every_write_is_refused_with_the_finding(registry, case, write):
     text, kind = case(registry)
     with pytest.raises(Incompatible) as refused:

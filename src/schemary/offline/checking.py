@@ -24,6 +24,8 @@ from schemary.runtime import isolation
 
 R = TypeVar("R")
 Args = TypeVarTuple("Args")
+Given = str | os.PathLike[str] | Mapping[str, Any] | list[Any]
+"""A path, a schema's text, or its JSON as Python data."""
 
 INLINE_SECONDS = 1
 INLINE_CHARACTERS = 500_000
@@ -139,8 +141,25 @@ def _as_text(schema: object, number: int) -> str:
     raise SchemaryError(f"Schema {number} is not a path, a text or JSON data. Give each version as an argument.")
 
 
+def given_versions(
+    schemas: Sequence[Given], type: str | None, include: Sequence[str | os.PathLike[str]]
+) -> list[Version]:
+    """The last is the candidate."""
+    folders = [include] if isinstance(include, str | os.PathLike) else include
+    loader = Loader(type=type, include=[Path(folder) for folder in folders])
+    versions = []
+    for number, schema in enumerate(schemas, 1):
+        given = schema if isinstance(schema, str | os.PathLike) else _as_text(schema, number)
+        if isinstance(given, str) and (given.lstrip().startswith(('"', "[", "<")) or any(c in given for c in "{;\n")):
+            path, text = Path(f"schema {number}"), given.removeprefix("\ufeff")
+        else:
+            path, text = Path(given), None
+        versions.append(read(loader, path, text, validate=number == len(schemas)))
+    return versions
+
+
 def check(
-    *schemas: str | os.PathLike[str] | Mapping[str, Any] | list[Any],
+    *schemas: Given,
     level: str = DEFAULT_LEVEL,
     type: str | None = None,
     include: Sequence[str | os.PathLike[str]] = (),
@@ -155,14 +174,5 @@ def check(
     """
     if not schemas:
         raise SchemaryError("Give the earlier versions, oldest first, and then the candidate.")
-    folders = [include] if isinstance(include, str | os.PathLike) else include
-    loader = Loader(type=type, include=[Path(folder) for folder in folders])
-    own, versions = checked(severities or {}), []
-    for number, schema in enumerate(schemas, 1):
-        given = schema if isinstance(schema, str | os.PathLike) else _as_text(schema, number)
-        if isinstance(given, str) and (given.lstrip().startswith(('"', "[", "<")) or any(c in given for c in "{;\n")):
-            path, text = Path(f"schema {number}"), given.removeprefix("\ufeff")
-        else:
-            path, text = Path(given), None
-        versions.append(read(loader, path, text, validate=number == len(schemas)))
+    own, versions = checked(severities or {}), given_versions(schemas, type, include)
     return verdict_on_files(versions, level.upper(), lenient=lenient, severities=own)

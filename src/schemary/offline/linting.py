@@ -1,15 +1,18 @@
 """Lint without a server: what `schemary lint`, `schemary.lint` and `plan` share."""
 
+import os
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import msgspec
 
 from schemary.formats.findings import Comparison, Finding
 from schemary.formats.lint.linter import linted
+from schemary.formats.lint.rules import rules_in_force
 from schemary.formats.reporting import name_files
-from schemary.formats.severities import Severities
+from schemary.formats.severities import Severities, checked
 from schemary.formats.source import Source
-from schemary.offline.checking import Version, verdict, within_limits
+from schemary.offline.checking import Given, Version, given_versions, verdict, within_limits
 from schemary.offline.fixing import fix_file
 
 
@@ -49,3 +52,21 @@ def fix_lint(path: Path, source: Source, earlier: Source | None, rules: Severiti
         return Comparison(findings, others)
 
     return fix_file(path, source, judge)
+
+
+def lint(
+    schema: Given,
+    *,
+    against: Given | None = None,
+    type: str | None = None,
+    include: Sequence[str | os.PathLike[str]] = (),
+    severities: Mapping[str, str] | None = None,
+) -> LintResult:
+    """What in a schema would make a later change break. `against` is its earlier version, which two rules need.
+
+    The arguments are as for `check`. `severities` also turns style rules on. Raises `SchemaryError` for unusable input.
+    """
+    own = checked(severities or {})
+    *history, candidate = given_versions([schema] if against is None else [against, schema], type, include)
+    rules = rules_in_force(own, candidate.source.format, default="error")
+    return lint_version(candidate, history[0].source if history else None, rules)

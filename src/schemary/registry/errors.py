@@ -102,7 +102,9 @@ class AssociationNotFound(NotFound):
 class Incompatible(Conflict):
     def __init__(self, subject: str, level: str, findings: list[Finding]) -> None:
         reasons = " ".join(f"{finding.message} {finding.hint}" for finding in findings)
-        super().__init__(f"The schema is not {level} compatible with subject '{subject}': {reasons}")
+        self.is_lint = bool(findings) and all(finding.lint for finding in findings)
+        fault = "fails lint in" if self.is_lint else f"is not {level} compatible with"
+        super().__init__(f"The schema {fault} subject '{subject}': {reasons}")
         self.subject, self.level, self.findings = subject, level, findings
 
 

@@ -1,10 +1,10 @@
 import json
 
 import pytest
-from tests.support.offline import proto, record
 
 import schemary
 from schemary.formats.lint.rules import RULES
+from tests.support.offline import proto, record
 
 STYLE = {kind: "error" for kind, rule in RULES.items() if rule.group == "style"} | {"LINT": "off"}
 OPEN = {"type": "object", "properties": {"id": {"type": "string"}}}

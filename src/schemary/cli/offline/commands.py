@@ -1,8 +1,8 @@
 """The commands that need no server: check, diff and sample."""
 
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from contextlib import closing
 from pathlib import Path
 
 import click
@@ -11,6 +11,14 @@ from schemary.cli import report
 from schemary.cli.differences import as_data, as_lines
 from schemary.cli.edits import Report
 from schemary.cli.groups import Command
+from schemary.cli.offline.shared import (
+    FAILED,
+    UNUSABLE,
+    fix_option,
+    include_option,
+    type_option,
+    unusable_input,
+)
 from schemary.cli.options import fail_on_warning_option, severity_option
 from schemary.cli.output import printable
 from schemary.errors import SchemaryError
@@ -21,33 +29,10 @@ from schemary.formats.source import ConvertedSource, Source
 from schemary.model.inheritance import DEFAULT_LEVEL
 from schemary.offline import checking
 from schemary.offline.checking import Version
-from schemary.offline.files import BadFile
+from schemary.offline.files import STDIN, BadFile
 from schemary.offline.loader import Loader
 
-INCOMPATIBLE, UNUSABLE = 1, 2
-
 _FILE = click.Path(path_type=Path)
-_type = click.option(
-    "--type", metavar="TYPE", help="avro, protobuf, json, ... [default: from the extension, then the content]"
-)
-_include = click.option(
-    "-I",
-    "--include",
-    multiple=True,
-    type=click.Path(exists=True, file_okay=False, path_type=Path),
-    help="A folder in which to find imports and references. Repeatable.",
-)
-
-
-@contextmanager
-def _unusable_input(format: str = "text") -> Iterator[None]:
-    try:
-        yield
-    except SchemaryError as error:
-        report.complain(error, format)
-        if isinstance(error, BadFile):
-            report.show([], format, unusable=[error])
-        raise SystemExit(UNUSABLE) from None
 
 
 @click.command(
@@ -66,16 +51,18 @@ def _unusable_input(format: str = "text") -> Iterator[None]:
 @click.option("--against", metavar="GIT_REF", help="Check files, or folders, against their versions in this commit.")
 @click.option("--format", type=click.Choice(report.FORMATS), default="text", show_default=True)
 @click.option("--lenient", is_flag=True, help="Judge under policy LENIENT, which passes what Confluent passes.")
+@fix_option
 @severity_option()
 @fail_on_warning_option
-@_type
-@_include
+@type_option
+@include_option
 def check(
     paths: tuple[Path, ...],
     level: str | None,
     against: str | None,
     format: str,
     lenient: bool,
+    fix: bool,
     severities: Severities,
     fail_on_warning: bool,
     type: str | None,
@@ -87,19 +74,30 @@ def check(
     """
     if against is None and len(paths) < 2:
         raise click.UsageError("Give the earlier versions and then the new one, or use --against GIT_REF.")
+    if fix and STDIN in paths:
+        raise click.UsageError("--fix needs files, not stdin.")
     reports: list[Report] = []
     failed: list[BadFile] = []
-    with _unusable_input(format):
+    with unusable_input(format):
         if against is None:
-            loader = Loader(type=type, include=include)
-            history = [checking.read(loader, path, validate=False) for path in paths[:-1]]
-            versions = [*history, checking.read(loader, paths[-1])]
+            versions = _read_all(paths, type, include)
+            if fix:
+                from schemary.cli.offline.against import Change
+                from schemary.cli.offline.fixes import fix_breaks
+
+                fix_breaks(paths[-1], [Change(versions, level or DEFAULT_LEVEL, lenient, severities)])
+                versions = _read_all(paths, type, include)
             reports.append(_judged(versions, level or DEFAULT_LEVEL, severities, lenient=lenient))
         else:
             from schemary.cli.offline.against import Changes
 
             paths = paths or (Path(),)
             include += tuple(path for path in paths if path.is_dir())
+            if fix:
+                from schemary.cli.offline.fixes import fix_changed
+
+                with closing(Changes(against, type=type, include=include, level=level)) as before:
+                    failed += fix_changed(before, paths, severities, lenient=lenient, format=format)
             changes = Changes(against, type=type, include=include, level=level)
             click.get_current_context().call_on_close(changes.close)
             for path in changes.files(paths):
@@ -114,7 +112,12 @@ def check(
             if not reports and not failed:
                 report.echo(f"No schema differs from {printable(against)}.", err=True)
     report.show(reports, format, unusable=failed)
-    raise SystemExit(UNUSABLE if failed else INCOMPATIBLE if report.fails(reports, on_warning=fail_on_warning) else 0)
+    raise SystemExit(UNUSABLE if failed else FAILED if report.fails(reports, on_warning=fail_on_warning) else 0)
+
+
+def _read_all(paths: Sequence[Path], type: str | None, include: Sequence[Path]) -> list[Version]:
+    loader = Loader(type=type, include=include)
+    return [*(checking.read(loader, path, validate=False) for path in paths[:-1]), checking.read(loader, paths[-1])]
 
 
 def _judged(versions: Sequence[Version], level: str, severities: Severities, *, lenient: bool) -> Report:
@@ -135,11 +138,11 @@ def _judged(versions: Sequence[Version], level: str, severities: Severities, *, 
 @click.argument("new", type=_FILE)
 @click.option("--format", type=click.Choice(["text", "json"]), default="text", show_default=True)
 @click.option("--exit-code", is_flag=True, help="Exit 1 if the schemas differ.")
-@_type
-@_include
+@type_option
+@include_option
 def diff(old: Path, new: Path, format: str, exit_code: bool, type: str | None, include: tuple[Path, ...]) -> None:
     """Show what changed between two schemas, field by field."""
-    with _unusable_input():
+    with unusable_input():
         loader = Loader(type=type, include=include)
         sources = [checking.read(loader, path, validate=False).source for path in (old, new)]
         if any(isinstance(source, ConvertedSource) for source in sources):
@@ -166,11 +169,11 @@ def diff(old: Path, new: Path, format: str, exit_code: bool, type: str | None, i
     metavar="NAME",
     help="Which Protobuf message, or which type of an Avro IDL file. [default: the first, or the main one]",
 )
-@_type
-@_include
+@type_option
+@include_option
 def sample(file: Path, message: str | None, type: str | None, include: tuple[Path, ...]) -> None:
     """Print a valid record, as one line of JSON unless on a terminal."""
-    with _unusable_input():
+    with unusable_input():
         source = checking.read(Loader(type=type, include=include), file).source
         if isinstance(source, ConvertedSource):
             source, message = source.one(message, how="--message"), None

@@ -7,12 +7,14 @@ from msgspec.structs import replace
 from schemary.client.errors import Denied, NotFound, Refused, Unavailable
 from schemary.formats.findings import Comparison, Finding, flattened
 from schemary.formats.levels import baselines
+from schemary.formats.lint.rules import rules_in_force
 from schemary.formats.severities import graded
 from schemary.formats.source import Source
 from schemary.model import refusals
-from schemary.model.contracts import Metadata, property_of
+from schemary.model.contracts import Metadata, has_owner, property_of
 from schemary.model.names import describe
 from schemary.offline.checking import verdict, within_limits
+from schemary.offline.linting import lint_source
 from schemary.transfer.git.history import History
 from schemary.transfer.git.manifest import is_lenient
 from schemary.transfer.git.remote import Remote
@@ -53,6 +55,11 @@ class Judge:
                     finding.version = numbers[finding.version - 1]
             step.findings += result.findings
             step.warnings += [] if step.replayed else result.warnings
+        rules = rules_in_force(self._severities.in_force(step.subject), source.format, default="off")
+        if rules and not step.replayed:
+            linted = lint_source(source, read(numbers[-1]) if numbers else None, rules, owned=has_owner(metadata))
+            step.findings += linted.findings
+            step.warnings += linted.warnings
 
     def ask(self, step: Register, history: History) -> list[Finding]:
         """Refusals by what no folder holds: validity rules, associations, and the numbers of soft-deleted versions.
