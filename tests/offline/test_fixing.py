@@ -10,7 +10,7 @@ from avro.compatibility import ReaderWriterCompatibilityChecker, SchemaCompatibi
 from hypothesis import given
 
 import schemary
-from schemary.formats.lint.rules import rules_in_force
+from schemary.formats.lint.linter import rules_in_force
 from schemary.offline.checking import read
 from schemary.offline.linting import fix_lint
 from schemary.offline.loader import Loader

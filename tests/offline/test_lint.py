@@ -144,12 +144,14 @@ def test_fix_does_not_turn_a_refused_rename_into_silent_loss():
     assert Path("order.avsc").read_bytes() == before
 
 
-def test_fix_leaves_an_edit_that_would_not_compile_and_makes_the_others():
-    write("m.proto", 'syntax = "proto2";\nmessage M { optional int32 a = 1; optional int32 b = 9; }')
+def test_fix_makes_no_edit_that_protoc_would_refuse():
+    earlier = "optional int32 a = 1; optional int32 b = 9; optional int32 c_d = 10;"
+    write("m.proto", f'syntax = "proto2";\nmessage M {{ {earlier} }}')
     commit()
-    write("m.proto", 'syntax = "proto2";\nmessage M { extensions 1 to 5; }')
+    text = 'syntax = "proto2";\nmessage M { extensions 1 to 5; optional int32 e = 10; optional int32 cD = 11; %s}'
+    write("m.proto", text % "")
     assert run("lint", "--against", "HEAD", "--fix").exit_code == 1
-    assert Path("m.proto").read_text().endswith("{ extensions 1 to 5; reserved 9; }")
+    assert Path("m.proto").read_text() == text % "reserved 9; "
 
 
 @pytest.mark.parametrize("saved", SAVED_AS.values(), ids=SAVED_AS)
@@ -158,15 +160,17 @@ def test_check_fixes_the_candidate_and_checks_it_again(saved):
     write("v2.proto", saved(PROTO % "\tstring count = 2;\n"))
     result = run("check", "v1.proto", "v2.proto", "--fix")
     assert result.exit_code == 0
-    assert "Fixed v2.proto: FIELD_SCALAR_KIND_CHANGED at M.count" in result.stderr
+    assert "Fixed v2.proto: FIELD_SCALAR_KIND_CHANGED at #/M/2" in result.stderr
     assert Path("v2.proto").read_bytes() == Path("v1.proto").read_bytes() == earlier
 
 
 def test_check_fixes_what_differs_from_a_commit_and_reports_what_it_cannot():
     write("order.avsc", record(id="int"))
+    write("line.json", {"type": "array", "not": {"maxItems": 0}})
     commit()
-    write("order.avsc", record(id="int", note=["null", "string"], day={"type": "int", "logicalType": "date"}))
+    write("order.avsc", record(id="int", note=["null", "string"]))
+    write("line.json", record("Line"))
     result = run("check", "--against", "HEAD", "--fix", "--format", "json")
     assert result.exit_code == 1
-    assert ["day" in each["path"] for each in json.loads(result.stdout)["findings"]] == [True]
-    assert json.loads(Path("order.avsc").read_text())["fields"][1]["default"] is None
+    assert [each["kind"] for each in json.loads(result.stdout)["findings"]] == ["SCHEMA_TYPE_CHANGED"]
+    assert json.loads(Path("order.avsc").read_text()) == record(id="int", note=(["null", "string"], None))

@@ -7,8 +7,7 @@ from pathlib import Path
 import msgspec
 
 from schemary.formats.findings import Comparison, Finding
-from schemary.formats.lint.linter import linted
-from schemary.formats.lint.rules import rules_in_force
+from schemary.formats.lint.linter import linted, rules_in_force
 from schemary.formats.reporting import name_files
 from schemary.formats.severities import Severities, checked
 from schemary.formats.source import Source

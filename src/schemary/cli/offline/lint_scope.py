@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from schemary.formats.lint.rules import rules_in_force
+from schemary.formats.lint.linter import rules_in_force
 from schemary.formats.severities import SEVERITIES, Severities, Severity
 from schemary.formats.table import RECORD_FORMATS
 from schemary.model.contracts import has_owner

@@ -8,14 +8,21 @@ from importlib import import_module
 
 from schemary.formats.errors import InvalidSchema
 from schemary.formats.findings import Comparison, Finding, Position
-from schemary.formats.lint.rules import RULES
+from schemary.formats.lint.rules import LINT, RULES
 from schemary.formats.reporting import locate
 from schemary.formats.schema import Schema
-from schemary.formats.severities import Severities
+from schemary.formats.severities import Severities, Severity
 from schemary.formats.source import Source
 
 _MODULES = {"AVRO": "avro", "JSON": "jsonschema", "PROTOBUF": "protobuf"}
 """Each has `hazards(schema, earlier)` for the default rules and `style_faults(schema)` for the others."""
+
+
+def rules_in_force(severities: Severities, format: str, *, default: Severity) -> dict[str, Severity]:
+    """The severity of each rule that is on. `default` stands in for `LINT` where that is not set."""
+    groups: dict[str, Severity] = {"default": severities.get(LINT, default), "style": "off"}
+    own = {kind: severities.get(kind, groups[rule.group]) for kind, rule in RULES.items() if format in rule.formats}
+    return {kind: severity for kind, severity in own.items() if severity != "off"}
 
 
 def linted(candidate: Source, earlier: Source | None, rules: Severities, owned: bool) -> Comparison:

@@ -65,6 +65,7 @@ def style_faults(schema: ProtobufSchema) -> Iterator[Finding]:
 class _Linter:
     def __init__(self, file: File) -> None:
         self._file = file
+        self._taken: dict[Message | Enum, set[str]] = {}
         self.types = [each for each in file.types.values() if not (isinstance(each, Message) and each.map_entry)]
 
     @cached_property
@@ -94,7 +95,8 @@ class _Linter:
 
     def changes(self, former: Message | Enum, declared: Message | Enum) -> Iterator[Finding]:
         now, names = _by_number(declared), {member.name for member in _members(declared)}
-        reserved = Reservations(declared.reserved)
+        # An extension can take over a field's number, and protoc lets no reserved range overlap theirs.
+        reserved = Reservations([*declared.reserved, *(declared.extensions if isinstance(declared, Message) else ())])
         for number, old in _by_number(former).items():
             new = now.get(number)
             # A name that moved to another number is a breaking change, which comparing reports.
@@ -126,9 +128,14 @@ class _Linter:
             finding = self._json_name_changed(holder, new, before, after, f'Give it [json_name = "{before}"].')
             # With another type it may be another field, and an option that its author wrote is meant.
             is_renamed = (old.label, type_text(old)) == (new.label, type_text(new))
-            if is_renamed and option(new.options, "json_name") is None:
+            if is_renamed and option(new.options, "json_name") is None and before not in self._json_names(holder):
                 finding.edits = self._fixes.naming_in_json(new, before) or None
             yield finding
+
+    def _json_names(self, holder: Message | Enum) -> set[str]:
+        if holder not in self._taken:
+            self._taken[holder] = {_json_name(each) for each in _members(holder) if isinstance(each, Field)}
+        return self._taken[holder]
 
     def _json_name_changed(
         self, holder: Message | Enum, new: Field | Constant, before: str, after: str, hint: str

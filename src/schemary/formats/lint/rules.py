@@ -1,9 +1,8 @@
-"""The table of lint rules, and which of them apply under a team's severities."""
+"""The table of lint rules."""
 
 from typing import Final, Literal, NamedTuple
 
 from schemary.formats.findings import Finding, Position
-from schemary.formats.severities import Severities, Severity
 
 LINT: Final = "LINT"
 """Stands for all the default rules where a severity is set. A rule's own severity comes first."""
@@ -33,13 +32,6 @@ RULES = {
     "FIELD_WITHOUT_DOC": Rule(_ALL, "A field has no documentation", "style", excuses_old=False),
     "OWNER_MISSING": Rule(_ALL, "Neither the schema nor its metadata names an owner", "style", excuses_old=False),
 }
-
-
-def rules_in_force(severities: Severities, format: str, *, default: Severity) -> dict[str, Severity]:
-    """The severity of each rule that is on. `default` stands in for `LINT` where that is not set."""
-    groups: dict[str, Severity] = {"default": severities.get(LINT, default), "style": "off"}
-    own = {kind: severities.get(kind, groups[rule.group]) for kind, rule in RULES.items() if format in rule.formats}
-    return {kind: severity for kind, severity in own.items() if severity != "off"}
 
 
 def found(kind: str, path: str, position: Position, message: str, hint: str) -> Finding:

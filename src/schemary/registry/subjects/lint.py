@@ -1,8 +1,7 @@
 """The admission check that lints a new version. It is off until a severity turns a rule on."""
 
 from schemary.formats.findings import Comparison
-from schemary.formats.lint.linter import linted
-from schemary.formats.lint.rules import rules_in_force
+from schemary.formats.lint.linter import linted, rules_in_force
 from schemary.formats.source import Source, is_costly
 from schemary.model.contracts import has_owner
 from schemary.registry.engine.schema_rows import Policy

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from schemary.client.errors import Denied, NotFound, Refused, Unavailable
 from schemary.formats.findings import Comparison, Finding, flattened
 from schemary.formats.levels import baselines
-from schemary.formats.lint.rules import rules_in_force
+from schemary.formats.lint.linter import rules_in_force
 from schemary.formats.severities import graded
 from schemary.formats.source import Source
 from schemary.model import refusals
