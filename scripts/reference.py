@@ -154,7 +154,7 @@ def errors_page():
         "The gateway adds these to the errors that it passes on from the brokers.",
         error_table("kafka", {error.name: f"`{error.name}` ({error.value})" for error in KafkaError}),
         "## Exit codes of the command line",
-        error_table("exit", numbered({0, INCOMPATIBLE, UNUSABLE, click.UsageError.exit_code})),
+        error_table("exit", numbered({0, FAILED, UNUSABLE, click.UsageError.exit_code})),
     ]
     return "\n\n".join(parts) + "\n"
 

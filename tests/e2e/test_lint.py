@@ -35,9 +35,8 @@ def test_the_check_the_plan_and_registration_agree(url, tmp_path):
     assert planned(url, tmp_path) == [KIND]
     checked = Http(url).ok("POST", "/compatibility/subjects/agreed/versions", {"schema": json.dumps(NULLABLE)})
     assert checked["is_compatible"] is False
-    created = remote(url, "registry", "schema", "create", "agreed", "--schema", file)
-    assert created.exit_code == 1
-    assert KIND in created.output
+    with pytest.raises(AssertionError, match=f"fails lint .*{KIND}"):
+        Http(url).register("agreed", json.dumps(NULLABLE))
     assert run("lint", file, "--fix").exit_code == 0
     assert remote(url, "apply", tmp_path).exit_code == 0
     assert Http(url).get("/subjects/agreed/versions") == [1]
@@ -49,4 +48,4 @@ def test_a_plan_lints_under_the_manifests_severities_and_against_the_registrys_l
     subject = {"config": {"compatibility": "NONE", "severities": {"LINT": "error"}}, "versions": ["m.proto"]}
     write(tmp_path / "schemary.yaml", {"subjects": {"planned": subject}})
     assert planned(url, tmp_path) == ["NUMBER_NOT_RESERVED"]
-    assert "m.proto:2:1: error" in remote(url, "plan", tmp_path).stdout
+    assert "m.proto:2:1: error at M.b" in remote(url, "plan", tmp_path).stdout

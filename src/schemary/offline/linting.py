@@ -35,7 +35,12 @@ def lint_version(candidate: Version, earlier: Source | None, rules: Severities, 
     """Each position names its file."""
     result = lint_source(candidate.source, earlier, rules, owned=owned)
     name_files([*result.findings, *result.warnings], candidate.source, candidate.label, candidate.paths)
-    return LintResult(result.findings, result.warnings)
+    return LintResult(_within(candidate.label, result.findings), _within(candidate.label, result.warnings))
+
+
+def _within(file: str, findings: list[Finding]) -> list[Finding]:
+    """An IDL file's schema also holds the types that it imports."""
+    return [finding for finding in findings if finding.position and finding.position.file == file]
 
 
 def fix_lint(path: Path, source: Source, earlier: Source | None, rules: Severities, *, owned: bool) -> list[Finding]:

@@ -11,7 +11,7 @@ from schemary.errors import SchemaryError
 from schemary.formats.findings import Comparison
 from schemary.formats.severities import Severities
 from schemary.formats.source import Source
-from schemary.offline.checking import verdict
+from schemary.offline.checking import verdict_on_files
 from schemary.offline.files import BadFile
 from schemary.offline.fixing import fix_file
 
@@ -22,8 +22,10 @@ def fix_breaks(path: Path, changes: Sequence[Change]) -> None:
     def judge(edited: Source) -> Comparison:
         result = Comparison()
         for versions, level, lenient, severities, *_ in changes:
-            history = [version.source for version in versions[:-1]]
-            each = verdict(history, edited, level, lenient=lenient, severities=severities)
+            *history, candidate = versions
+            each = verdict_on_files(
+                [*history, candidate._replace(source=edited)], level, lenient=lenient, severities=severities
+            )
             result.findings += each.findings
             result.warnings += each.warnings
         return result
