@@ -15,7 +15,7 @@ import click
 import msgspec
 
 from schemary.cli.main import schemary
-from schemary.cli.offline.shared import UNUSABLE
+from schemary.cli.offline.shared import FAILED, UNUSABLE
 from schemary.dialects.apicurio import errors as apicurio
 from schemary.dialects.confluent import errors as confluent
 from schemary.dialects.pulsar import api as pulsar

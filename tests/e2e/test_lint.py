@@ -48,4 +48,4 @@ def test_a_plan_lints_under_the_manifests_severities_and_against_the_registrys_l
     subject = {"config": {"compatibility": "NONE", "severities": {"LINT": "error"}}, "versions": ["m.proto"]}
     write(tmp_path / "schemary.yaml", {"subjects": {"planned": subject}})
     assert planned(url, tmp_path) == ["NUMBER_NOT_RESERVED"]
-    assert "m.proto:2:1: error at M.b" in remote(url, "plan", tmp_path).stdout
+    assert "m.proto:2:9: error at M.b" in remote(url, "plan", tmp_path).stdout
