@@ -69,8 +69,10 @@ def render_error(error: SchemaryError) -> Reply:
 def message_of(error: SchemaryError) -> str:
     if isinstance(error, errors.Incompatible):
         details = ", ".join(messages(error.findings, error.level))
-        fault = "fails lint" if error.is_lint else "is incompatible with an earlier schema"
-        return f'Schema being registered {fault} for subject "{error.subject}", details: [{details}]'
+        fault = "Schema being registered is incompatible with an earlier schema"
+        if error.is_lint:
+            fault = "Schema being registered fails lint"
+        return f'{fault} for subject "{error.subject}", details: [{details}]'
     return f"Invalid schema: {error}" if isinstance(error, InvalidSchema) else str(error)
 
 
