@@ -8,6 +8,7 @@ import msgspec
 
 from schemary.formats.errors import InvalidSchema
 from schemary.offline.files import Tree
+from schemary.offline.yaml_schemas import as_json
 
 
 class _Header(msgspec.Struct):
@@ -46,6 +47,21 @@ def _avro_names(text: str) -> list[str]:
     ]
 
 
+def names_defined(avro: str) -> list[str]:
+    """The full names of all the types that an Avro schema defines, at any depth."""
+    from schemary.formats.avro.syntax.document import Document
+    from schemary.formats.avro.syntax.parser import Parser
+
+    parser = Parser(Document(avro), validate=False)
+    parser.read()
+    return list(parser.names)
+
+
+def _yaml_ids(text: str) -> list[str]:
+    """Most YAML in a repository is no schema, and is not worth parsing."""
+    return _json_ids(as_json(text)) if "$id" in text or "json-schema.org" in text else []
+
+
 def _json_ids(text: str) -> list[str]:
     headers = _headers(msgspec.json.decode(text, type=_TOP_LEVEL))
     ids = [(header.dollar_id or header.id).rstrip("#") for header in headers]
@@ -61,5 +77,7 @@ _READERS: dict[tuple[str, str], Callable[[str], list[str]]] = {
     ("AVRO", ".avro"): _avro_names,
     ("AVRO", ".json"): _avro_names,
     ("JSON", ".json"): _json_ids,
+    ("JSON", ".yaml"): _yaml_ids,
+    ("JSON", ".yml"): _yaml_ids,
 }
 """By the importer's format and the file's extension."""

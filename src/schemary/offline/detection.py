@@ -6,6 +6,8 @@ from pathlib import Path
 from schemary.errors import SchemaryError
 from schemary.formats.table import FORMATS, by_extension, detect, schema_class
 from schemary.offline.files import BadFile, Tree
+from schemary.offline.json_or_data import is_json_schema
+from schemary.offline.yaml_schemas import is_yaml
 
 # Extensions that several formats share, with those formats in the order to try.
 SHARED_EXTENSIONS = {
@@ -31,8 +33,11 @@ def schema_format(path: Path, tree: Tree) -> str | None:
     if path.suffix.lower() not in SHARED_EXTENSIONS:
         return None if path.suffix.lower() == ".avro" else by_extension(path.suffix)
     with suppress(BadFile):
-        if (name := recognize(path.suffix, tree.text(path))) != "XML":
-            return name
+        text = tree.text(path)
+        name = recognize(path.suffix, text)
+        if name == "JSON" or (name is None and is_yaml(path)):
+            return "JSON" if is_json_schema(text, in_yaml=is_yaml(path)) else None
+        return None if name == "XML" else name
     return None
 
 
@@ -48,6 +53,8 @@ def format_of(path: Path, text: str, given: str | None = None) -> str:
         return format_named(given)
     if name := recognize(path.suffix, text) or by_extension(path.suffix) or detect(text):
         return name
+    if is_yaml(path) and is_json_schema(text, in_yaml=True, named=True):
+        return "JSON"
     if path.suffix.lower() in (".avdl", ".avpr"):
         raise BadFile(
             str(path), "is Avro IDL or a protocol, which no registry takes; give the .avsc files made from it"

@@ -92,3 +92,11 @@ def write_whole(path: Path, data: bytes) -> None:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def inside(folder: Path, name: str) -> Path:
+    """A manifest may come from anyone's branch, so it must not reach other files, through a link or otherwise."""
+    path = folder / name
+    if "\0" in name or not Path(os.path.realpath(path)).is_relative_to(os.path.realpath(folder)):
+        raise BadFile(name, f"is not inside {folder}")
+    return path

@@ -10,7 +10,8 @@ from schemary.formats.source import Source
 from schemary.formats.table import schema_class
 from schemary.offline.detection import format_of, recognize
 from schemary.offline.files import Tree, errors_in, require_text
-from schemary.offline.resolver import Import, Resolver, first_missing
+from schemary.offline.resolver import Import, MissingImport, Resolver, advice_on_missing, first_missing
+from schemary.offline.yaml_schemas import schema_text
 
 Chain = tuple[Path, ...]
 """The file that was asked for, then each import on the way to the one being read."""
@@ -37,6 +38,7 @@ class Loader:
 
     def _build(self, format: str, text: str, chain: Chain) -> Source:
         label = self.tree.label(chain[-1])
+        text = schema_text(chain[-1], text, format)
         with errors_in(label):
             imports = schema_class(format).imports(text)
             references = {}
@@ -44,9 +46,10 @@ class Loader:
                 if path := self._resolver.find(Import(format, name, chain[-1], chain[0])):
                     references[name] = self._load_import(format, path, chain)
             if (missing := first_missing(format, imports, references)) is not None:
-                raise InvalidSchema(
+                raise MissingImport(
+                    label,
                     f"refers to {missing!r}, which is neither defined in it nor found in a file beside it "
-                    "or under an -I folder"
+                    f"or under an -I folder{advice_on_missing(format, missing)}",
                 )
             source = Source(format, text, references)
         self.labels[source.key] = label

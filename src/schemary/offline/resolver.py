@@ -1,14 +1,15 @@
 """Which file a reference means. Every command that reads schemas from files asks here.
 
 A format has a list of searches in `_SEARCHES`, and the first that finds a file wins. They look beside the importing
-file and under the roots, and read only through a `Tree`: the disk, a Git commit, or the files that a manifest lists.
-So a new place for dependencies is another root, a new kind of name is another search, and a new kind of file that
-declares names is a row in `declarations`. No search opens a URL.
+file and under the roots: those that are given, and those of the manifest and of buf's files above it. They read only
+through a `Tree`: the disk, a Git commit, or the files that a manifest lists. So a new place for dependencies is
+another root, a new kind of name is another search, and a new kind of file that declares names is a row in
+`declarations`. No search opens a URL.
 """
 
 import os
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -17,8 +18,11 @@ from urllib.parse import unquote
 from schemary.formats.errors import InvalidSchema
 from schemary.offline.declarations import declared_names
 from schemary.offline.files import BadFile, Tree
+from schemary.offline.project import Projects
 
 _MAX_URL_SEGMENTS = 8
+_OMITTED_EXTENSIONS = ("", ".json", ".schema.json", ".yaml", ".yml")
+_FROM_BUF = ("buf/", "google/", "validate/", "protoc-gen-", "gogoproto/", "gnostic/", "grpc/")
 
 Index = dict[str, list[Path]]
 
@@ -41,10 +45,15 @@ class Import(NamedTuple):
         return "://" in self.name or self.name.startswith("/")
 
 
+class MissingImport(BadFile):
+    """No search found a file for it."""
+
+
 class Resolver:
     def __init__(self, tree: Tree, roots: Sequence[Path] = ()) -> None:
-        self._tree, self._roots = tree, list(roots)
+        self._tree, self._given_roots, self._projects = tree, list(roots), Projects(tree)
         self._declarations: dict[tuple[str, Path, bool], Index] = {}
+        self._names: dict[tuple[str, Path], list[str]] = {}
         self._file_names: dict[Path, Index] = {}
 
     def find(self, imported: Import) -> Path | None:
@@ -54,10 +63,25 @@ class Resolver:
                 return path
         return None
 
+    def _roots(self, imported: Import) -> list[Path]:
+        return list(dict.fromkeys((*self._projects.around(imported.entry_point.parent).roots, *self._given_roots)))
+
     def _from_a_root(self, imported: Import) -> Path | None:
-        """Protobuf's names start at a root, which is usually some folder above the file."""
-        roots = (imported.entry_point.parent, *self._roots, *_folders_above(imported.importer))
-        return self._first((root / imported.name.lstrip("/") for root in roots), other_than=imported.importer)
+        """Protobuf's names start at a root. Where none is stated, it is usually some folder above the file."""
+        return self._first(
+            (root / imported.name.lstrip("/") for root in self._protobuf_roots(imported)), other_than=imported.importer
+        )
+
+    def _protobuf_roots(self, imported: Import) -> Iterator[Path]:
+        folder = imported.entry_point.parent
+        around = self._projects.around(folder)
+        stated = [*around.roots, *around.modules]
+        # Of two modules with a file of one name, the importer means its own.
+        own = [root for root in stated if os.path.abspath(imported.importer).startswith(os.path.abspath(root) + os.sep)]
+        yield from sorted(own, key=lambda root: -len(os.path.abspath(root)))
+        yield from (*stated, folder, *self._given_roots)
+        yield from self._projects.cached_dependencies(folder)
+        yield from _folders_above(imported.importer)
 
     def _itself(self, imported: Import) -> Path | None:
         """With no other file of that name, a file imports itself, which is then reported as a cycle."""
@@ -74,37 +98,67 @@ class Resolver:
     def _by_relative_path(self, imported: Import) -> Path | None:
         if imported.is_url:
             return None
-        return self._first(path_from(folder, imported.name) for folder in (*imported.nearby, *self._roots))
+        return self._first(path_from(folder, imported.name) for folder in (*imported.nearby, *self._roots(imported)))
+
+    def _by_id(self, imported: Import) -> Path | None:
+        """A `$ref` is relative to the `$id` of the schema that holds it, which need not be like its file's name."""
+        from schemary.formats.jsonschema.syntax.addresses import join
+
+        for own in self._names_in(imported.importer, imported.format):
+            uri = join(own, imported.name)
+            likely = (path_from(imported.importer.parent, imported.name + end) for end in _OMITTED_EXTENSIONS)
+            for path in () if imported.is_url else filter(self._tree.has, likely):
+                if uri in self._names_in(path, imported.format):
+                    return path
+            if found := self._by_declaration(imported._replace(name=uri)):
+                return found
+        return None
 
     def _by_end_of_url(self, imported: Import) -> Path | None:
         if not imported.is_url:
             return None
         segments = unquote(imported.name).split("/")[-_MAX_URL_SEGMENTS:]
         endings = ["/".join(segments[start:]) for start in range(len(segments)) if all(segments[start:])]
-        folders = dict.fromkeys((*imported.nearby, *self._roots))
+        folders = dict.fromkeys((*imported.nearby, *self._roots(imported)))
         return self._first((folder / end for end in endings for folder in folders), other_than=imported.importer)
 
     def _by_declaration(self, imported: Import) -> Path | None:
-        places = [(folder, False) for folder in imported.nearby] + [(root, True) for root in self._roots]
-        stems = imported.name.lower(), imported.name.rpartition(".")[2].lower()
+        places = [(folder, False) for folder in imported.nearby] + [(root, True) for root in self._roots(imported)]
+        name = imported.name.lower()
+        stems = name, name.rpartition(".")[2], name.rpartition("/")[2]
         for folder, deep in places:
             declaring = self._declared_in(folder, imported.format, deep=deep).get(imported.name, ())
             paths = [path for path in declaring if path != imported.importer]
             # Among several versions of a type, the file that is named after it is the current one.
             named = [path for path in paths if path.stem.lower() in stems]
             if paths:
-                return _only(named or paths, imported)
+                return self._only(named or paths, imported)
         return None
 
     def _by_end_of_path(self, imported: Import) -> Path | None:
         """A file at any depth under a root."""
         ending = Path(imported.name).parts
-        for root in self._roots if ending else ():
+        for root in self._roots(imported) if ending else ():
             namesakes = self._named_under(root).get(ending[-1], ())
             paths = [path for path in namesakes if path.parts[-len(ending) :] == ending and path != imported.importer]
             if paths:
-                return _only(paths, imported)
+                return self._only(paths, imported)
         return None
+
+    def _only(self, paths: Sequence[Path], imported: Import) -> Path:
+        project = self._projects.around(imported.entry_point.parent).project
+        if project and len(paths) > 1:
+            paths = list(filter(project.is_own, paths)) or paths
+        if len(paths) > 1:
+            raise InvalidSchema(f"refers to {imported.name!r}, which both {paths[0]} and {paths[1]} define")
+        return paths[0]
+
+    def _names_in(self, path: Path, format: str) -> list[str]:
+        if (format, path) not in self._names:
+            self._names[format, path] = []
+            with suppress(BadFile):
+                self._names[format, path] = declared_names(self._tree, path, format) if self._tree.has(path) else []
+        return self._names[format, path]
 
     def _first(self, paths: Iterable[Path], other_than: Path | None = None) -> Path | None:
         for path in map(Path, map(os.path.normpath, paths)):
@@ -117,9 +171,8 @@ class Resolver:
         if key not in self._declarations:
             index = self._declarations[key] = defaultdict(list)
             for path in self._tree.files(folder, deep=deep):
-                with suppress(BadFile):
-                    for name in declared_names(self._tree, path, format):
-                        index[name].append(path)
+                for name in self._names_in(path, format):
+                    index[name].append(path)
         return self._declarations[key]
 
     def _named_under(self, root: Path) -> Index:
@@ -138,6 +191,7 @@ _SEARCHES: dict[str, tuple[Search, ...]] = {
 }
 _BY_LOCATION: tuple[Search, ...] = (
     Resolver._by_relative_path,
+    Resolver._by_id,
     Resolver._by_declaration,
     Resolver._by_end_of_url,
     Resolver._by_end_of_path,
@@ -158,10 +212,11 @@ def first_missing(format: str, imports: Iterable[str], found: Mapping[str, objec
     return next((name for name in imports if name not in found), None)
 
 
-def _only(paths: Sequence[Path], imported: Import) -> Path:
-    if len(paths) > 1:
-        raise InvalidSchema(f"refers to {imported.name!r}, which both {paths[0]} and {paths[1]} define")
-    return paths[0]
+def advice_on_missing(format: str, name: str) -> str:
+    """To end the message about an import that was not found."""
+    if format == "PROTOBUF" and name.startswith(_FROM_BUF):
+        return ". Run `buf build` to fill buf's cache, or name a folder that has it under `dependencies`"
+    return ""
 
 
 def _folders_above(path: Path) -> list[Path]:

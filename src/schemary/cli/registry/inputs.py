@@ -33,11 +33,13 @@ def version_of(text: str) -> Version | None:
 def read_request(file: str, type: str | None, references: str | None) -> SchemaRequest:
     from schemary.offline.detection import format_of
     from schemary.offline.files import Tree, require_text
+    from schemary.offline.yaml_schemas import schema_text
 
     path = Path(file)
     # An empty schema would ask Confluent's API for a copy of the latest version.
     text = require_text(Tree().text(path), file)
-    return SchemaRequest(text, format_of(path, text, type), parse_references(references) if references else None)
+    format = format_of(path, text, type)
+    return SchemaRequest(schema_text(path, text, format), format, parse_references(references) if references else None)
 
 
 def parse_references(given: str) -> tuple[Reference, ...]:

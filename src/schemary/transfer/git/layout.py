@@ -1,6 +1,5 @@
 """Where a subject's files go. A subject's name can be any text; a path must be safe on every system."""
 
-import os
 import re
 from contextlib import suppress
 from hashlib import sha256
@@ -10,7 +9,7 @@ import msgspec
 
 from schemary.formats.table import FORMATS
 from schemary.model.names import DEFAULT_CONTEXT, split
-from schemary.offline.files import BadFile, Tree, with_unix_line_ends
+from schemary.offline.files import Tree, with_unix_line_ends
 
 _MAX_PATH = 150
 # No leading dot (`..`, `.git`), no trailing dot, and none of the names that Windows keeps for devices.
@@ -57,14 +56,6 @@ class Layout:
         self._files.add(path.lower())
         self._folders.update(folders)
         return True
-
-
-def inside(folder: Path, name: str) -> Path:
-    """A manifest may come from anyone's branch, so it must not reach other files, through a link or otherwise."""
-    path = folder / name
-    if "\0" in name or not Path(os.path.realpath(path)).is_relative_to(os.path.realpath(folder)):
-        raise BadFile(name, f"is not inside {folder}")
-    return path
 
 
 def file_text(stored: str, format: str) -> str:

@@ -10,8 +10,9 @@ from schemary.formats.severities import Severities
 from schemary.model import inheritance, names
 from schemary.model.contracts import property_of
 from schemary.offline.committed import Commit
+from schemary.offline.detection import schema_format
+from schemary.offline.files import Tree, inside
 from schemary.transfer.git.contracts import Contract
-from schemary.transfer.git.layout import inside
 from schemary.transfer.git.manifest import Config, Entry, Manifest, read_manifest
 
 
@@ -45,7 +46,8 @@ class InForce(NamedTuple):
 class ManifestIndex:
     def __init__(self, folder: Path, manifest: Manifest) -> None:
         self.folder = folder
-        self.subjects = {names.canonical(name): subject.entries() for name, subject in manifest.subjects.items()}
+        self.subjects = {names.canonical(name): s.entries() for name, s in manifest.subjects.items() if s.versions}
+        self.project = manifest.project(folder)
         self._configs = {names.canonical(scope): config for scope, config in manifest.configs()}
         self._severities = {names.canonical(scope): severities for scope, severities in manifest.severities()}
         self._listings: dict[str, list[Listing]] = defaultdict(list)
@@ -55,7 +57,14 @@ class ManifestIndex:
                 self._listings[os.path.normpath(top / entry.file)].append(Listing(subject, entries, position))
 
     def listings(self, path: Path) -> list[Listing]:
-        return self._listings.get(os.path.realpath(path), [])
+        """A file that a glob matches is the one version of the subject that it is named for."""
+        listed = self._listings.get(os.path.realpath(path), [])
+        if listed or self.project is None:
+            return listed
+        name = self.project.name(path)
+        if self.project.includes(name) and schema_format(path, Tree()) and os.path.isfile(path):
+            return [Listing(self.project.subject_of(name), [Entry(name)], 0)]
+        return []
 
     def path(self, entry: Entry) -> Path:
         return Path(os.path.relpath(inside(self.folder, entry.file)))

@@ -9,8 +9,11 @@ from pathlib import Path
 from schemary.client.registry import Fetched
 from schemary.formats.errors import InvalidSchema
 from schemary.formats.source import Source
+from schemary.offline.files import BadFile, inside
+from schemary.offline.loader import Loader
 from schemary.transfer.git.contracts import Contract
-from schemary.transfer.git.layout import file_text, inside, read_file_text
+from schemary.transfer.git.layout import file_text, read_file_text
+from schemary.transfer.git.loadable import loadable_text
 from schemary.transfer.git.manifest import Entry, Subject, digest
 from schemary.transfer.git.remote import Remote, Versions
 
@@ -29,7 +32,9 @@ class LocalVersion:
     """Whether it is just as a pull wrote it, so that nobody's work is in it."""
 
 
-def local_versions(remote: Remote, folder: Path, subject: Subject, live: Versions) -> list[LocalVersion]:
+def local_versions(
+    remote: Remote, loader: Loader, folder: Path, subject: Subject, live: Versions
+) -> list[LocalVersion]:
     texts = Texts(remote, live)
     versions: list[LocalVersion] = []
     taken: set[int | None] = set()
@@ -42,7 +47,7 @@ def local_versions(remote: Remote, folder: Path, subject: Subject, live: Version
             continue
         # An edited file that prints as the registry does is what a pull would write, or wrote before it was cut off.
         local.is_generated = entry.pulled is not None and (digest(text) == entry.pulled or text in texts.exact)
-        same = texts.numbers(text)
+        same = texts.numbers(text) or texts.as_registered(loader, path)
         free = [number for number in same if number not in taken] or same
         free = [number for number in free if Contract.of(entry).describes(Contract.of(live[number]))] or free
         if free:
@@ -63,6 +68,12 @@ class Texts:
     def numbers(self, text: str) -> list[int]:
         """The versions that have this text, however the registry prints it. Oldest first."""
         return self.exact.get(text) or list(self._alike(text))
+
+    def as_registered(self, loader: Loader, path: Path) -> list[int]:
+        """For a file that `apply` registers in another form than it is written in."""
+        with suppress(BadFile, InvalidSchema):
+            return self.numbers(loadable_text(loader.load(path)))
+        return []
 
     def _alike(self, text: str) -> Iterator[int]:
         for number, reply in self._live.items():

@@ -17,9 +17,9 @@ from schemary.model import names
 from schemary.model.contracts import Metadata, Reference, RuleSet
 from schemary.offline.committed import Commit
 from schemary.offline.files import BadFile, Tree, errors_in, require_text
+from schemary.offline.project import MANIFEST as MANIFEST
+from schemary.offline.project import MAX_MANIFEST_BYTES, Places, Project, with_lists
 
-MANIFEST = "schemary.yaml"
-MAX_MANIFEST_BYTES = 256 << 20
 SEVERITIES = "severities"
 LEVEL = "compatibility"
 
@@ -58,9 +58,18 @@ class Manifest(Part, kw_only=True):
     """The folder speaks only for subjects whose names start with this."""
     pulled: str | None = None
     """The digest of its settings, metadata and rules as they were pulled, which tells them from an edit."""
+    roots: list[str] = []
+    """This and the next three are its `Places`."""
+    include: list[str] = []
+    exclude: list[str] = []
+    dependencies: list[str] = []
     config: Config | None = None
     contexts: dict[str, Config] = {}
     subjects: dict[str, Subject]
+    """One with no versions gives only the settings of a subject that `include` or an import brings."""
+
+    def project(self, folder: Path) -> Project | None:
+        return Project.of(folder, msgspec.convert(self, Places, from_attributes=True))
 
     def configs(self) -> Iterator[tuple[str, Config]]:
         for scope, settings in self.settings():
@@ -99,7 +108,7 @@ def read_manifest(folder: Path, commit: Commit | None = None) -> Manifest | None
 def parsed(text: str, file: str) -> Manifest:
     try:
         with errors_in(file):
-            manifest = msgspec.convert(yamltext.loads(require_text(text, file)), Manifest)
+            manifest = msgspec.convert(_in_full(yamltext.loads(require_text(text, file))), Manifest)
         for scope, config in manifest.settings():
             typed = _checked(scope, config)
             config.clear()
@@ -109,9 +118,21 @@ def parsed(text: str, file: str) -> Manifest:
     if not all(map(names.is_context_name, manifest.contexts)):
         raise BadFile(file, "a context's name starts with a dot and has no colon")
     for name, subject in manifest.subjects.items():
-        if not name or not subject.versions:
+        if not name or not (subject.versions or manifest.roots or manifest.include):
             raise BadFile(file, f"subject {name!r} needs a name and at least one version")
     return manifest
+
+
+def _in_full(data: object) -> object:
+    """A subject with one version may be given as just its file, and with `include` there need be no subjects."""
+    data = with_lists(data)
+    if not isinstance(data, dict):
+        return data
+    subjects = (data.get("subjects") or {}) if data.get("include") else data.get("subjects")
+    if not isinstance(subjects, dict):
+        return data
+    full = {name: {"versions": [given]} if isinstance(given, str) else given for name, given in subjects.items()}
+    return data | {"subjects": full}
 
 
 def as_data(manifest: Manifest) -> dict[str, Any]:

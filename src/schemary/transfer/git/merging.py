@@ -17,10 +17,11 @@ from schemary.errors import SchemaryError
 from schemary.formats.severities import Severities
 from schemary.model.names import DEFAULT_CONTEXT, context_of, qualify
 from schemary.offline.detection import format_of
-from schemary.offline.files import BadFile
+from schemary.offline.files import BadFile, inside
+from schemary.offline.loader import Loader
 from schemary.transfer.git.contracts import Contract, config_with_secrets, config_without_secrets
-from schemary.transfer.git.folder import subjects_by_file_name
-from schemary.transfer.git.layout import Layout, file_text, inside, read_file_text
+from schemary.transfer.git.folder import Folder, subjects_by_file_name
+from schemary.transfer.git.layout import Layout, file_text, read_file_text
 from schemary.transfer.git.local import LocalVersion, local_versions
 from schemary.transfer.git.manifest import SEVERITIES, Config, Entry, Manifest, Subject, digest, read_manifest
 from schemary.transfer.git.remote import Remote, relative, target_of
@@ -39,10 +40,13 @@ class Merge:
         self.files: dict[str, str] = {}
         """The text of each file that is the registry's to write."""
         self.notes: list[str] = []
+        loader = Loader()
         self._local = {
-            remote.full(name): local_versions(remote, folder, subject, self.live.get(remote.full(name), {}))
+            remote.full(name): local_versions(remote, loader, folder, subject, self.live.get(remote.full(name), {}))
             for name, subject in self.earlier.subjects.items()
+            if subject.versions
         }
+        self._implied = self._still_implied(loader) if self.earlier.project(folder) else set()
         everything = [local for versions in self._local.values() for local in versions]
         self._uses = Counter(os.path.normpath(local.entry.file) for local in everything)
         self._layout = Layout()
@@ -64,6 +68,21 @@ class Merge:
     def selects(self, subject: str) -> bool:
         return self._remote.covers(subject) and self._remote.short(subject).startswith(self._prefix)
 
+    def _still_implied(self, loader: Loader) -> set[str]:
+        """The subjects of globs and imports that need no entry. The others become local versions like any."""
+        folder = Folder(self._folder, self._remote)
+        folder.in_order(set(self._remote.subjects()))
+        implied = set(folder.implied)
+        for subject in implied & self.live.keys():
+            desired, live = folder.subjects[subject][-1], self.live[subject]
+            if desired.is_last:
+                only = Subject(versions=[desired.entry.file])
+                versions = local_versions(self._remote, loader, self._folder, only, live)
+                if versions[0].number != max(live):
+                    self._local[subject] = versions
+                    implied.remove(subject)
+        return implied
+
     def _adopted(self) -> Manifest:
         """With no manifest, a file that `apply` registered under its name goes on standing for that subject."""
         named = subjects_by_file_name(self._folder)
@@ -80,7 +99,7 @@ class Merge:
             for local in versions:
                 if subject in self.live or not local.is_generated:
                     self._layout.reserve(os.path.normpath(local.entry.file))
-        manifest = Manifest(prefix=self._prefix, pulled=earlier.pulled, config=earlier.config, subjects={})
+        manifest = replace(earlier, prefix=self._prefix, subjects={})
         manifest.contexts = dict(earlier.contexts)
         # A folder for some subjects has no say over settings that others share.
         if not self._prefix:
@@ -97,8 +116,11 @@ class Merge:
             if subject in self.live:
                 stated = earlier.subjects[name].config if name in earlier.subjects else {}
                 config = self._config(subject, configs[subject], stated)
-                manifest.subjects[name] = Subject(config, list(self._versions(subject)))
-            elif self._stays_unregistered(subject):
+                if subject not in self._implied:
+                    manifest.subjects[name] = Subject(config, list(self._versions(subject)))
+                elif config:
+                    manifest.subjects[name] = Subject(config)
+            elif subject in self._implied or self._stays_unregistered(subject):
                 manifest.subjects[name] = earlier.subjects[name]
         return manifest
 
@@ -176,6 +198,8 @@ class Merge:
         """Whether references have to be spelled out, since imports alone would no longer lead to the same versions."""
 
         def is_by_hand(subject: str, number: int) -> bool:
+            if subject in self._implied:
+                return True
             last = self._local.get(subject, [None])[-1]
             if last is None or last.is_generated or last.entry.references:
                 return False

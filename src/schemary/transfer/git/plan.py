@@ -34,6 +34,7 @@ from schemary.transfer.git.folder import DesiredReference, DesiredVersion, Folde
 from schemary.transfer.git.history import History, References
 from schemary.transfer.git.judging import Judge, mark_refused_by_modes
 from schemary.transfer.git.layout import file_text
+from schemary.transfer.git.loadable import LoadableForms
 from schemary.transfer.git.manifest import LEVEL, MANIFEST
 from schemary.transfer.git.prune import deletions, unlisted_subjects
 from schemary.transfer.git.remote import Remote, Versions, reference_to, relative, target_of
@@ -111,13 +112,19 @@ class _VersionPlanner:
         """All the versions that each one is. After a revert there are several."""
         self._replayed: set[DesiredVersion] = set()
         self._sources: Fetched = {}
-        self._judge, self._written = Judge(remote, settings, severities), WrittenSources(self.histories)
+        self._judge, self._written = Judge(remote, settings, severities), WrittenSources(self._as_written)
+        self._forms = LoadableForms(remote, self.histories)
         self._latest_number = cache(lambda subject: max(remote.client.versions(subject)))
 
     def add(self, desired: DesiredVersion) -> None:
         """Find the version's number, or plan its registration."""
         request = self._request(desired)
-        matches = self._matches[desired] = self._find(desired, request)
+        matches = self._find(desired, request)
+        # A version that holds the file as it is written stays, and pulled history is replayed as it was.
+        if not desired.as_pulled and self.histories[desired.subject].latest_number not in matches:
+            written, request = request, self._forms.of(desired.subject, request, self._parsed(desired, request))
+            matches = matches if request == written else sorted({*matches, *self._find(desired, request)})
+        self._matches[desired] = matches
         number = self._choose(desired, matches)
         if number is None:
             self._register(desired, request, restores=max(matches, default=None))
@@ -141,7 +148,7 @@ class _VersionPlanner:
 
         def printings() -> Iterator[tuple[str, list[References]]]:
             """Each costs more than the one before: as it is written, as a registry prints it, and by asking."""
-            yield desired.text, choices
+            yield request.schema or "", choices
             yield self._printed(desired, request), choices
             if found := self._look_up(history, request, choices):
                 yield file_text(found.schema or "", desired.format), [relative(found.references, desired.subject)]
@@ -160,7 +167,7 @@ class _VersionPlanner:
     def _has_contract(self, desired: DesiredVersion, version: SchemaReply) -> bool:
         """Only a manifest's last entry says, by leaving out metadata or rules, that there are to be none."""
         stated, stored = Contract.of(desired.entry), Contract.of(version)
-        if not (desired.is_last and self._folder.has_manifest):
+        if not (desired.is_last and desired.states_contract):
             stated = stated.filled_from(stored)
         prune = self._prune and desired.is_last
         if stated.describes(stored, prune=prune):
@@ -191,7 +198,7 @@ class _VersionPlanner:
     def _request(self, desired: DesiredVersion) -> SchemaRequest:
         references = tuple(self._pinned(desired, reference) for reference in desired.references)
         latest = Contract.of(self.histories[desired.subject].latest)
-        stated = Contract.of(desired.entry) if self._folder.has_manifest else latest
+        stated = Contract.of(desired.entry) if desired.states_contract else latest
         stated = stated.with_secrets(latest, prune=self._prune)
         # A part that a request leaves out is inherited, so only an empty one removes it.
         empty = Contract(latest.metadata and Metadata(), latest.rule_set and RuleSet())
@@ -211,7 +218,11 @@ class _VersionPlanner:
 
     def _parsed(self, desired: DesiredVersion, request: SchemaRequest) -> Source:
         draft = SchemaReply(desired.subject, schema_type=desired.format, references=request.references or ())
-        return self._client.source(replace(draft, schema=desired.text), fetched=self._sources)
+        return self._client.source(replace(draft, schema=request.schema), fetched=self._sources)
+
+    def _as_written(self, desired: DesiredVersion) -> tuple[Source, References]:
+        request = self._request(desired)
+        return self._parsed(desired, request), request.references or ()
 
     def _look_up(self, history: History, request: SchemaRequest, choices: list[References]) -> SchemaReply | None:
         """Only the registry knows how it prints, normalizes and merges what it is given."""
@@ -249,7 +260,7 @@ class _VersionPlanner:
         step.removes = [] if step.replayed else list(contract.lacks(Contract.of(history.latest)))
         reply = SchemaReply(subject, number, schema_type=desired.format, references=request.references or ())
         reply.schema, reply.metadata, reply.rule_set = source.validate().text, *contract
-        self._check(step, self._written.of(desired, source, reply.references), reply)
+        self._check(step, self._written.of(desired), reply)
         if history.versions and not step.replayed:
             describe_change(
                 step, self._source(history, history.latest_number), Contract.of(history.latest), source, contract

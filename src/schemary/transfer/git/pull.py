@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 from schemary.api.severities import SEVERITIES_KIND
 from schemary.errors import SchemaryError
-from schemary.offline.files import BadFile, Tree, write_whole
-from schemary.transfer.git.layout import inside, read_file_text
-from schemary.transfer.git.manifest import MANIFEST, MAX_MANIFEST_BYTES, Manifest, as_data, manifest_text, parsed
+from schemary.offline.files import BadFile, Tree, inside, write_whole
+from schemary.offline.project import MAX_MANIFEST_BYTES
+from schemary.transfer.git.layout import read_file_text
+from schemary.transfer.git.manifest import MANIFEST, Manifest, as_data, manifest_text, parsed
 from schemary.transfer.git.merging import Merge
 from schemary.transfer.git.remote import Remote
 from schemary.transfer.git.yaml_edits import edited

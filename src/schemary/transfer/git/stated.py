@@ -8,7 +8,7 @@ import msgspec
 from schemary.offline.committed import GitError, Repository
 from schemary.offline.files import BadFile
 from schemary.transfer.git.contracts import Contract
-from schemary.transfer.git.manifest import MANIFEST, Manifest, digest, read_manifest
+from schemary.transfer.git.manifest import MANIFEST, Manifest, Subject, digest, read_manifest
 
 _CONTRACT = "metadata or ruleSet"
 
@@ -20,7 +20,7 @@ def require_none_lost(folder: Path, earlier: Manifest, manifest: Manifest) -> No
     stated, pulled = _settings(earlier), _settings(manifest)
     # A contract is not lost if it only became that of an earlier version.
     for name in earlier.subjects.keys() & manifest.subjects.keys():
-        own = Contract.of(earlier.subjects[name].entries()[-1])
+        own = _last_contract(earlier.subjects[name])
         for entry in manifest.subjects[name].entries():
             if any(own) and own.describes(Contract.of(entry)):
                 pulled[name, _CONTRACT] = own
@@ -46,9 +46,13 @@ def _settings(manifest: Manifest) -> dict[tuple[str, str], object]:
         (scope, key): value for scope, config in manifest.settings() for key, value in config.items()
     }
     for name, subject in manifest.subjects.items():
-        if any(contract := Contract.of(subject.entries()[-1])):
+        if any(contract := _last_contract(subject)):
             found[name, _CONTRACT] = contract
     return found
+
+
+def _last_contract(subject: Subject) -> Contract:
+    return Contract.of(subject.entries()[-1]) if subject.versions else Contract()
 
 
 def settings_digest(manifest: Manifest) -> str:

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
+from msgspec.structs import replace
+
 from schemary.formats import effort
 from schemary.formats.protobuf.syntax.tree import (
     MAX_ENUM_NUMBER,
@@ -205,6 +207,21 @@ class Printer:
         head = f"rpc {method.name} ({request}) returns ({response})"
         options = self._option_statements(method, self.file.package)
         return (_block(head, options).removesuffix("\n") if options else head) + ";\n"
+
+
+class WithFullNames(Printer):
+    """Gives each type of another file its full name."""
+
+    def labelled_type(self, field: Field) -> str:
+        return super().labelled_type(replace(field, type=self.type_name(field.type, field.target)))
+
+    def extends(self, extends: list[Extend]) -> list[Extend]:
+        return [replace(extend, type=self.type_name(extend.type, extend.target)) for extend in extends]
+
+    def type_name(self, written: str, target: Message | Enum | None) -> str:
+        if target is None or target.home() is self.file or written == target.full_name:
+            return written
+        return f".{target.full_name}"
 
 
 class WithoutExtensions(Printer):

@@ -1,0 +1,19 @@
+"""The files that a manifest's globs make subjects of."""
+
+import os
+from collections.abc import Iterator
+
+from schemary.formats.table import RECORD_FORMATS
+from schemary.offline.detection import schema_format
+from schemary.offline.files import Tree
+from schemary.offline.project import MANIFEST, Project
+
+
+def included_schemas(project: Project) -> Iterator[str]:
+    """By their paths from its folder. A link to one of them is only another name for it."""
+    for name in filter(project.includes, project.files):
+        path = project.folder / name
+        if path.is_symlink() and project.includes(os.path.relpath(os.path.realpath(path), project.folder.resolve())):
+            continue
+        if path.name != MANIFEST and path.is_file() and schema_format(path, Tree()) in RECORD_FORMATS:
+            yield name
