@@ -263,9 +263,9 @@ def test_a_prune_that_is_cut_off_carries_on(url, source):
 @pytest.mark.parametrize("writes", range(3))
 def test_a_pull_that_is_cut_off_while_writing_carries_on(source, monkeypatch, writes):
     source.register("orders", V1), source("pull"), source.register("orders", V2)
-    turns, real = iter(range(writes)), pull._write
+    turns, real = iter(range(writes)), pull.write_whole
     with monkeypatch.context() as patch:
-        patch.setattr(pull, "_write", lambda *arguments: (next(turns), real(*arguments)))
+        patch.setattr(pull, "write_whole", lambda *arguments: (next(turns), real(*arguments)))
         with pytest.raises(StopIteration):
             source("pull")
     source("pull")
