@@ -32,6 +32,7 @@ COMMANDS = {
     "migrate": ("transfer.migrate", "Copy a registry into another, with its IDs."),
     "plan": ("transfer.git", "Compare a folder of schemas with a registry."),
     "profile": ("profile.commands", "Manage named profiles of connection settings."),
+    "promote": ("standby", "Make a standby the primary."),
     "pull": ("transfer.git", "Write a registry as a folder of schemas."),
     "pulsar": ("pulsar.commands", "Manage schemas through Pulsar's API."),
     "registry": ("registry.commands", "Manage schemas, subjects, levels and modes (alias: sr)."),
@@ -40,6 +41,7 @@ COMMANDS = {
     "search": ("search", "Find subjects by name, schema ID or field."),
     "security": ("security.commands", "Manage ACLs, roles, users and tokens."),
     "serve": ("serve", "Run a registry."),
+    "standby": ("standby", "Show a standby's state, and make an old primary a standby."),
     "topic": ("topic.commands", "Create topics, and produce and consume through schemas."),
     "webhook": ("security.webhook", "Manage webhooks, which send changes to other systems."),
 }

@@ -70,6 +70,11 @@ def serve(config: Path | None, **given: Any) -> None:
     if settings.secret_key_file:
         # A wrong mount would otherwise show only at the first webhook, perhaps weeks later.
         read_key(Path(settings.secret_key_file))
+    if settings.standby_of:
+        from schemary.server.standby.primary import transport_to_primary
+
+        # A wrong URL or certificate is reported before the store is touched.
+        transport_to_primary(settings)
     address = _free_address(settings)
     location = store_at(settings.store_url).location
     raise_open_files_limit()

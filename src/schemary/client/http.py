@@ -52,6 +52,7 @@ class HttpTransport:
         headers: Mapping[str, str] | None = None,
         tls: Tls | None = None,
         timeout: float = 30.0,
+        reply_seconds: float | None = None,
         max_reply: int = MAX_REPLY,
         retry: RetryPolicy | None = None,
     ) -> None:
@@ -70,7 +71,8 @@ class HttpTransport:
             self._headers["authorization"] = basic(user, password or "")
         _check_headers(self._headers)
         context = (tls or Tls()).context() if any(host.origin.secure for host in self.hosts) else None
-        self._limits = Limits(min(CONNECT_TIMEOUT, timeout), timeout, _TIMEOUTS_PER_REPLY * timeout, max_reply)
+        whole_reply = reply_seconds or _TIMEOUTS_PER_REPLY * timeout
+        self._limits = Limits(min(CONNECT_TIMEOUT, timeout), timeout, whole_reply, max_reply)
         try:
             self._pools = [ConnectionPool(host.origin, self._limits, context) for host in self.hosts]
         except BadProxy as error:

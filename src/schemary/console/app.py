@@ -91,6 +91,7 @@ class Console:
             tx = Transaction(replica.state, caller)
             request.caller, request.connections, request.may_audit = caller, visible(tx), tx.may_admin("read", "audit")
             request.live_warnings = warnings_for(replica.state, request.path)
+            request.standby = self._app.services.standby.status()
         page, request.params = match(PAGES, method, request.path)
         if not (caller or page.public):
             return _sign_in_first(request, method)

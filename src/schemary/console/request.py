@@ -13,6 +13,7 @@ from starlette.datastructures import Headers
 from starlette.requests import cookie_parser
 from starlette.responses import HTMLResponse, Response
 
+from schemary.api.standby import StandbyStatus
 from schemary.client.registry import RegistryClient
 from schemary.console.backends.local_transport import LocalTransport
 from schemary.console.forms.fields import Fields
@@ -53,6 +54,7 @@ class PageRequest:
         """Those that the user may view, by name. Empty until the user is known."""
         self.may_audit = False
         self.live_warnings: list[LiveWarning] = []
+        self.standby = StandbyStatus("primary")
         self.scripted = "x-console" in self.headers
         """Whether the console's script is asking, and will put the reply into the page that it is on."""
         self.cleanup = ExitStack()

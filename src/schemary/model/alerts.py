@@ -20,6 +20,7 @@ METRICS = {
     "response_time": Metric("Response time", "ms"),
     "read_only": Metric("Read-only", states=("writable", "read-only")),
     "subject_count": Metric("Subject count"),
+    "standby_lag": Metric("Standby lag", "s"),
 }
 Comparison = Literal["above", "below"]
 FIXED_CONDITIONS: dict[str, tuple[Comparison, float]] = {"reachable": ("below", 1), "read_only": ("above", 0)}

@@ -20,6 +20,7 @@ from schemary.registry.engine.schema_rows import (
     Setting,
     Version,
 )
+from schemary.registry.engine.standby import Standby
 from schemary.registry.engine.write_lease import Lease
 from schemary.registry.exporters.rows import Exporter, ExportProgress
 from schemary.registry.monitoring.alerts import AlertRule, Incident
@@ -84,6 +85,7 @@ TABLES = Tables(
         ConsoleSession: Backup.NEVER,
         Lease: Backup.NEVER,
         Restoring: Backup.NEVER,
+        Standby: Backup.NEVER,
     }
 )
 

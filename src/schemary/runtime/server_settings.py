@@ -66,6 +66,13 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     secret_key_lost: Annotated[
         bool, _about("Start although that key is lost. Metadata and rules that it encrypted get empty values.")
     ] = False
+    standby_of: Annotated[
+        str, _about("Keep a read-only copy of the Schemary at this URL, or at several with commas between.")
+    ] = ""
+    standby_token: Annotated[str, _about("An API token of that primary. Give it as a variable or in the file.")] = ""
+    standby_tls_ca: Annotated[str, _about("A PEM file of the CAs that may have signed the primary's certificate.")] = ""
+    standby_tls_cert: Annotated[str, _about("A PEM file of a client certificate to show the primary.")] = ""
+    standby_tls_key: Annotated[str, _about("A PEM file of that certificate's private key.")] = ""
     allow_anonymous: Annotated[bool, _about("Allow a non-loopback --host without authentication.")] = False
     allowed_hosts: Annotated[
         tuple[str, ...],
@@ -99,6 +106,8 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
             )
         if bool(self.tls_cert) != bool(self.tls_key) or (self.tls_client_ca and not self.tls_cert):
             raise BadSetting("TLS needs both --tls-cert and --tls-key")
+        if self.standby_of and self.demo:
+            raise BadSetting("--demo has data of its own, so it cannot go with --standby-of")
         for proxy in self.trusted_proxies:
             try:
                 ip_network(proxy)

@@ -24,6 +24,7 @@ from schemary.errors import SchemaryError
 from schemary.registry.engine.encryption import Encryption
 from schemary.registry.engine.node import Node
 from schemary.registry.engine.rows import Tables
+from schemary.registry.standby.roles import first_rows
 from schemary.registry.wiring import WIRING
 from schemary.runtime import tracing
 from schemary.runtime.server_settings import Settings
@@ -37,6 +38,9 @@ from schemary.server.jobs.exporters import run_exporters
 from schemary.server.jobs.summaries import Summarizer
 from schemary.server.jobs.webhooks import WebhookSender
 from schemary.server.siblings import Siblings
+from schemary.server.standby.follower import Follower
+from schemary.server.standby.operations import Operations, while_primary
+from schemary.server.standby.primary import Primary
 from schemary.store.log import Store
 from schemary.store.sqlite import SqliteStore
 from schemary.store.urls import store_at
@@ -63,25 +67,33 @@ def build(settings: Settings, siblings: Siblings | None = None) -> App:
     tables = Tables(WIRING.tables.backup, Encryption(vault, key_is_lost=settings.secret_key_lost))
     node = Node(store, Workers(settings.analysis_seconds), replace(WIRING, tables=tables))
     tls = bool(settings.tls_cert) or (settings.public_url or "").lower().startswith("https:")
-    services = Services(node, Authenticator(node, settings), vault, watches={}, tls=tls)
+    sender = WebhookSender(node, vault)
+    primary = Primary(settings, vault) if settings.standby_of else None
+    if primary:
+        node.replica.first_rows = partial(first_rows, primary.url)
+    follower = Follower(node, primary, sender.announce)
+    standby = Operations(node, primary, follower)
+    services = Services(node, Authenticator(node, settings), vault, watches={}, standby=standby, tls=tls)
     bodies = BodyReader(settings.max_body_megabytes * 2**20, settings.body_seconds)
-    monitor = Monitor(
-        node, services.vault, services.watches, seconds=settings.alert_seconds, public_url=settings.public_url
-    )
-    sender = WebhookSender(node, services.vault)
+    monitor = Monitor(services, seconds=settings.alert_seconds, public_url=settings.public_url)
     retention = partial(sender.retention, settings.audit_days * 86400)
+    # A standby gets what these write from its primary.
+    primary_jobs: list[Job] = [
+        partial(encrypt_stored_secrets, node, audit_seconds=retention),
+        partial(finish_erasures, node, every=settings.maintenance_seconds),
+        Summarizer(node).run,
+        sender.run,
+        partial(run_exporters, node, vault),
+    ]
     jobs: list[Job] = [
         node.replica.follow,
         partial(node.maintain, every=settings.maintenance_seconds, audit_seconds=retention),
-        partial(encrypt_stored_secrets, node, audit_seconds=retention),
-        partial(finish_erasures, node, every=settings.maintenance_seconds),
         bodies.sweep,
         partial(drop_stalled_clients, settings.port, settings.body_seconds),
         partial(keep_files_spare, settings.port),
-        Summarizer(node).run,
-        sender.run,
+        follower.run,
         monitor.run,
-        partial(run_exporters, node, vault),
+        *(partial(while_primary, node, job) for job in primary_jobs),
     ]
     if "basic" in settings.auth:
         password = os.environ.pop("SCHEMARY_ADMIN_PASSWORD", None)
@@ -97,7 +109,7 @@ def build(settings: Settings, siblings: Siblings | None = None) -> App:
         lifespan=partial(_running, node, jobs, siblings, demo=settings.demo),
         log_requests=settings.log_requests,
     )
-    metrics: Metrics = Metrics(node, app.router, others=siblings.reports if siblings else None)
+    metrics: Metrics = Metrics(node, app.router, follower.status, others=siblings.reports if siblings else None)
     if siblings:
         jobs.append(partial(siblings.answer, metrics.report))
 

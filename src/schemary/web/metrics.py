@@ -10,6 +10,7 @@ from typing import NamedTuple
 from prometheus_client import REGISTRY, Counter, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
 
+from schemary.api.standby import StandbyStatus
 from schemary.registry.engine.node import Node
 from schemary.web.router import Router
 
@@ -27,9 +28,16 @@ class _Collected(NamedTuple):
 class Metrics:
     """With several processes, a scrape has the series of all, each with its process's ID as `worker`."""
 
-    def __init__(self, node: Node, router: Router, *, others: Callable[[], Awaitable[list[bytes]]] | None) -> None:
+    def __init__(
+        self,
+        node: Node,
+        router: Router,
+        standby: Callable[[], StandbyStatus],
+        *,
+        others: Callable[[], Awaitable[list[bytes]]] | None,
+    ) -> None:
         """`others` fetches the `report` of each other process."""
-        self._node, self._router, self._others = node, router, others
+        self._node, self._router, self._standby, self._others = node, router, standby, others
 
     async def render(self) -> bytes:
         families = {family.name: family for family in self._collect()}
@@ -66,6 +74,7 @@ class Metrics:
 
     def _registry(self) -> Iterator[Metric]:
         replica, queue = self._node.replica, self._node.queue
+        standby = self._standby()
         gauges = {
             "subjects": ("Subjects, soft-deleted ones included.", len(replica.state.subjects)),
             "schemas": ("Schema IDs in use.", len(replica.state.contents)),
@@ -75,6 +84,9 @@ class Metrics:
                 "Time since this node was last known to be up to date.",
                 time.monotonic() - replica.confirmed_at,
             ),
+            "standby": ("1 if this registry is a standby.", standby.role == "standby"),
+            "standby_lag_seconds": ("For how long a standby may have missed changes.", standby.lag_seconds or 0),
+            "standby_stopped": ("1 if a standby needs an operator to follow.", standby.state in ("stopped", "demoted")),
         }
         for name, (meaning, value) in gauges.items():
             yield GaugeMetricFamily(f"schemary_{name}", meaning, value=value)

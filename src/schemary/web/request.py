@@ -12,6 +12,7 @@ from schemary.registry.engine.caller import Caller
 from schemary.registry.engine.node import Node
 from schemary.registry.engine.transaction import Transaction
 from schemary.registry.monitoring.watches import Watches
+from schemary.registry.standby.control import StandbyControl
 from schemary.runtime.vault import Vault
 from schemary.web.auth.authenticator import Authenticator
 from schemary.web.errors import BadRequest, WrongShape
@@ -29,6 +30,7 @@ class Services(NamedTuple):
     vault: Vault
     watches: Watches
     """What this process has measured for each alert rule."""
+    standby: StandbyControl
     tls: bool = False
     """Whether clients reach the registry by HTTPS."""
 

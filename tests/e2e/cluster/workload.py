@@ -93,10 +93,10 @@ class Client:
 
 
 class Workload:
-    def __init__(self, ports, *, seed, clients):
+    def __init__(self, ports, *, seed, clients, first_subject=0):
         self.history, self.surprises = [], []
         self._ports = ports
-        self._numbers = itertools.count()
+        self._numbers = itertools.count(first_subject)
         self._busy = [next(self._numbers) for _ in range(_BUSY_SUBJECTS)]
         self._uses, self._unknowns, self._steps = Counter(), Counter(), Counter()
         self._ids = [1]

@@ -28,6 +28,10 @@ STAND_INS = {
     "http://old:8081": lambda box: box.url,
     "http://new:8081": lambda box: box.second.url,
     "http://apicurio:8080": lambda box: box.third.url,
+    "https://east:8081": lambda box: f"http://127.0.0.1:{box.regions['east']}",
+    "https://west:8081": lambda box: f"http://127.0.0.1:{box.regions['west']}",
+    "sqlite:///east.db": lambda _: "sqlite:///east.db",
+    "sqlite:///west.db": lambda _: "sqlite:///west.db",
     "--host 0.0.0.0": lambda _: "--host 127.0.0.1",
     "localhost:8081": lambda box: box.url.partition("://")[2],
     "localhost:9092": lambda box: box.broker.address,
@@ -71,6 +75,7 @@ class Sandbox(ExitStack):
         self.callback(lambda: [self.stop(name) for name in list(self._running)])
         return self
 
+    regions = cached_property(lambda _: {"east": free_port(), "west": free_port()})
     second = cached_property(lambda self: self.enter_context(RegistryProcess()))
     third = cached_property(lambda self: self.enter_context(RegistryProcess()))
     issuer = cached_property(lambda self: self.enter_context(Issuer()))
@@ -93,6 +98,10 @@ class Sandbox(ExitStack):
     def run(self, command, shown=None):
         """It has to succeed, unless what is shown is a refusal. A server is left running, as in another terminal."""
         script = self.local(command)
+        if region := re.search(r"\bschemary serve .*sqlite:///(east|west)\.db", script):
+            port = self.regions[region[1]]
+            self._start(region[1], script.replace("schemary serve", f"exec schemary serve --port {port}"))
+            return eventually(lambda: self._shell(f"curl http://127.0.0.1:{port}/health/ready")[0] == 0, script)
         if server := re.search(r"\bschemary (serve|gateway)\b", script):
             return self._start(server[1], script.replace(server[0], f"exec {server[0]}"))
         code, output = self._shell(script, SCHEMARY_REGISTRY_HOSTS=self.url)

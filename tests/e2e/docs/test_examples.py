@@ -63,6 +63,7 @@ NOT_RUN = {
     "kafka://": ("The tests' broker has neither SASL nor TLS", the_urls_parse),
     "python -m fuzz": ("It takes minutes, and needs atheris", the_module_has_the_flags),
     "python -m tests.e2e.cluster": ("It takes minutes; tests/e2e/cluster has short runs", the_module_has_the_flags),
+    "python -m tests.e2e.standby": ("It takes minutes; tests/e2e/standby has a short run", the_module_has_the_flags),
     " Confluent   Apicurio": ("It is a diagram", lambda *_: None),
 }
 
@@ -209,6 +210,15 @@ def a_certificate(box):
     assert Http(box.url, bearer(token)).send("GET", "/security/acls").status == 200
 
 
+@contextmanager
+def two_regions(box):
+    box.env |= {"SCHEMARY_USER": "admin", "SCHEMARY_PASS": box.env["PASSWORD"]}
+    yield
+    for region, role in (("east", "a primary"), ("west", "a read-only standby")):
+        assert role in box.run(f"schemary standby status -X registry.hosts=https://{region}:8081")
+        assert "orders-value" in box.run(f"schemary registry subject list -X registry.hosts=https://{region}:8081")
+
+
 # What a page takes for granted, and what has to be true after its examples.
 SCENES = {
     "alerts.md": a_quick_watch,
@@ -222,6 +232,7 @@ SCENES = {
     "migrating.md": registries_to_leave,
     "running.md": a_secret_key,
     "security.md": a_certificate,
+    "standby.md": two_regions,
 }
 
 

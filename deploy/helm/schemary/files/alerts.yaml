@@ -22,6 +22,20 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.instance }} is slow to confirm that it is up to date."
+      - alert: SchemaryStandbyBehind
+        expr: >-
+          schemary_standby_lag_seconds > 60
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: "The standby {{ $labels.instance }} is over a minute behind its primary, or cannot reach it."
+      - alert: SchemaryStandbyStopped
+        expr: >-
+          schemary_standby_stopped == 1
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "The standby {{ $labels.instance }} does not follow its primary. `schemary standby status` says why."
       - alert: SchemaryServerErrors
         expr: >-
           sum by (namespace, job) (rate(schemary_requests_total{status=~"5.."}[5m]))

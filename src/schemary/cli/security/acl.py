@@ -62,7 +62,9 @@ def _selection() -> Callable[[F], F]:
         click.option("--registry-global", is_flag=True, help="The registry as a whole, and so every subject."),
         list_option("--registry-subject", help="Subjects; * for all."),
         list_option(
-            "--admin", help="users, acls, audit, backups, settings, sightings, webhooks or exporters.", metavar="AREA"
+            "--admin",
+            help="users, acls, audit, backups, settings, sightings, standby, webhooks or exporters.",
+            metavar="AREA",
         ),
         list_option("--connection", help="The console's connections."),
         click.option(

@@ -3,6 +3,7 @@
 from schemary.api.alerts import AlertCondition, AlertRuleBody, IncidentBody, NewAlertRule
 from schemary.model.alerts import FIXED_CONDITIONS, METRICS
 from schemary.model.errors import Invalid
+from schemary.registry.engine.standby import standby_of
 from schemary.registry.engine.transaction import Transaction
 from schemary.registry.monitoring import alerts, connections
 from schemary.registry.monitoring.alerts import AlertRule
@@ -84,6 +85,8 @@ def _alert_rule(connection: str, name: str, given: AlertCondition) -> AlertRule:
 
 def _body(tx: Transaction, request: Request, rule: AlertRule) -> AlertRuleBody:
     watch = request.services.watches.get(rule) or Watch(rule)
+    # A standby opens no incident: those that it has are the primary's.
+    is_firing = watch.is_due if standby_of(tx.state) else alerts.is_firing(tx.state, rule)
     return AlertRuleBody(
         connection=rule.connection,
         name=rule.name,
@@ -92,7 +95,7 @@ def _body(tx: Transaction, request: Request, rule: AlertRule) -> AlertRuleBody:
         threshold=rule.threshold,
         checks=rule.checks,
         condition=rule.condition,
-        state="firing" if alerts.is_firing(tx.state, rule) else watch.state,
+        state="firing" if is_firing else watch.state,
         value=watch.value,
         problem=watch.problem,
         recent_values=list(watch.values),

@@ -4,6 +4,7 @@ import time
 from collections.abc import Awaitable, Callable
 from typing import Any
 
+from schemary.registry.engine.standby import standby_of
 from schemary.registry.engine.transaction import Transaction
 from schemary.registry.errors import NotReady
 from schemary.web.replies import Reply
@@ -30,6 +31,8 @@ def operations(metrics: Callable[[], Awaitable[bytes]], openapi: Callable[[], di
             raise NotReady("This node has not loaded the state yet.")
         if replica.trouble or time.monotonic() - replica.confirmed_at > BEHIND_SECONDS:
             raise NotReady("This node is cut off from the store, or behind it.")
+        if replica.state.restoring and standby_of(replica.state):
+            raise NotReady("This standby has not finished copying its primary.")
         return {"status": "ready"}
 
     @routes.add("GET", "/metrics", OPEN, reply=bytes, freshness="none")

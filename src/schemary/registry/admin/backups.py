@@ -22,6 +22,7 @@ from schemary.registry.engine.node import Node
 from schemary.registry.engine.replica import Replica
 from schemary.registry.engine.rows import Backup, Row, Tables
 from schemary.registry.engine.schema_rows import Counters, Epoch, Restoring
+from schemary.registry.engine.standby import Standby, refusal, standby_of
 from schemary.registry.engine.state import State
 from schemary.registry.engine.transaction import Transaction
 from schemary.registry.errors import Conflict, Forbidden, NotReady
@@ -39,6 +40,8 @@ _decode_entry = msgspec.json.Decoder(AuditEntry).decode
 
 
 def require_whole(state: State) -> None:
+    if state.rows(Restoring) and (standby := standby_of(state)):
+        raise NotReady(f"This standby has not finished copying {standby.primary}.")
     if state.rows(Restoring):
         raise NotReady(
             "This registry holds only part of a backup. If no restore is running, "
@@ -82,7 +85,7 @@ def decoded(name: str, value: bytes, tables: Tables = TABLES) -> Row | AuditEntr
         ) from None
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise Invalid(f"The backup holds a '{name or 'audit'}' item that is not valid: {error}") from None
-    if item is None or isinstance(item, Restoring) or "/" in name:
+    if item is None or isinstance(item, Restoring | Standby) or "/" in name:
         raise Invalid(f"A backup cannot hold a '{name}' item")
     return item
 
@@ -91,6 +94,8 @@ def progress(tx: Transaction, digest: str) -> Restoring:
     """How far this backup has been restored. Refuses a registry that holds anything else."""
     if not tx.caller.unrestricted:
         raise Forbidden("Only a superuser can restore a backup, since it may hold superusers")
+    if standby := standby_of(tx.state):
+        raise refusal(standby)
     if started := tx.state.get(Restoring, ""):
         if started.digest != digest:
             raise Conflict("The registry holds part of another backup. Complete that restore, or use an empty store.")

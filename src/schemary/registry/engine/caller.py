@@ -6,7 +6,7 @@ from msgspec import Struct
 
 Action = Literal["read", "write", "delete", "describe", "alter", "describe_configs", "alter_configs"]
 ResourceType = Literal["SUBJECT", "REGISTRY", "ADMIN", "CONNECTION"]
-AdminArea = Literal["users", "acls", "audit", "backups", "settings", "sightings", "webhooks", "exporters"]
+AdminArea = Literal["users", "acls", "audit", "backups", "settings", "sightings", "standby", "webhooks", "exporters"]
 """The resources of type ADMIN. No ACL on the registry or on subjects reaches them."""
 
 

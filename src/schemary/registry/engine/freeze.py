@@ -5,6 +5,7 @@ from typing import TypeVar
 
 from schemary.registry.engine.rows import Backup, Change
 from schemary.registry.engine.schema_rows import Restoring, Setting
+from schemary.registry.engine.standby import Standby
 from schemary.registry.engine.state import State
 from schemary.registry.engine.transaction import Transaction
 from schemary.registry.errors import NotPermitted
@@ -29,9 +30,9 @@ def unless_frozen(decide: Callable[[Transaction], T], tx: Transaction) -> T:
 
 
 def _require_exempt(state: State, changes: Sequence[Change]) -> None:
-    """What a frozen registry still takes: the end of the freeze, a sign-in, telemetry, and a restore while empty."""
+    """What a frozen registry still takes: its unfreezing, a sign-in, telemetry, a restore, and a promotion."""
     transient = {kind.table for kind, how in state.wiring.tables.backup.items() if how is Backup.NEVER}
-    if any(table == Restoring.table for table, _, _ in changes):
+    if any(table in (Restoring.table, Standby.table) for table, _, _ in changes):
         return
     for table, key, row in changes:
         is_bookkeeping = table in transient or type(row) in state.wiring.telemetry

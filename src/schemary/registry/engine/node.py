@@ -13,6 +13,7 @@ from schemary.registry.engine.commit_queue import CommitQueue
 from schemary.registry.engine.freeze import unless_frozen
 from schemary.registry.engine.preconditions import with_precondition
 from schemary.registry.engine.replica import Replica
+from schemary.registry.engine.standby import unless_standby
 from schemary.registry.engine.state import Wiring
 from schemary.registry.engine.transaction import NeedsQueue, NeedsWorker, Transaction
 from schemary.registry.errors import NotReady
@@ -103,5 +104,7 @@ class Node:
 
 
 def _guarded(caller: Caller, decide: Callable[[Transaction], T]) -> Callable[[Transaction], T]:
-    """The server's own work, such as delivering webhooks, goes on during a freeze."""
-    return decide if caller is SERVER else partial(unless_frozen, with_precondition(decide))
+    """The server's own work, such as delivering webhooks, goes on during a freeze, but not on a standby."""
+    if caller is SERVER:
+        return partial(unless_standby, decide)
+    return partial(unless_frozen, partial(unless_standby, with_precondition(decide)))

@@ -4,13 +4,15 @@ import asyncio
 import gc
 import logging
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 import msgspec
 
 from schemary.registry.engine import epochs
-from schemary.registry.engine.rows import Change, to_record
+from schemary.registry.engine.recent_changes import RecentChanges
+from schemary.registry.engine.rows import Change, Row, to_record
+from schemary.registry.engine.standby import standby_of
 from schemary.registry.engine.state import State, Wiring
 from schemary.registry.errors import NotReady
 from schemary.runtime.logs import Outage
@@ -38,6 +40,9 @@ class Replica:
         """When the latest successful confirmation began, on the monotonic clock."""
         self.advanced = asyncio.Event()
         """Set, and replaced, whenever the state changes."""
+        self.recent = RecentChanges(START)
+        self.first_rows: Callable[[State], Sequence[Row]] = lambda _: ()
+        """What has to be in a state that was just loaded before it serves any request."""
         self._opened = False
         self._outage = Outage(log, began="Cut off from the store", ended="Up to date with the store")
         self._waiting: list[asyncio.Future[None]] = []
@@ -76,9 +81,10 @@ class Replica:
                     raise self.trouble from None
                 await asyncio.sleep(LATELY / 2)
 
-    def advance(self, changes: Iterable[Change], position: Position) -> None:
+    def advance(self, changes: Sequence[Change], position: Position) -> None:
         for change in changes:
             self.state.apply(change)
+        self.recent.add(changes, position)
         self.position = position
         self.advanced.set()
         self.advanced = asyncio.Event()
@@ -158,23 +164,33 @@ class Replica:
             went_back = position.offset < self.position.offset or epochs.has_forgotten_ids(state, self.state)
             # If another node writes first, it may have done the same, or given out an ID.
             with suppress(Conflict, PositionLost):
-                if went_back:
+                # A standby gave out no ID, and copies again what it has lost.
+                if went_back and not standby_of(self.state):
                     position = await self._begin_epoch(state, position)
+                if rows := self.first_rows(state):
+                    position = await self._append(state, position, rows)
                 break
         if not self.loaded:
             gc.freeze()
         self.state, self.loaded = state, True
+        self.recent = RecentChanges(position)
         self.advance((), position)
 
     async def _begin_epoch(self, state: State, position: Position) -> Position:
         """Before `state` serves any request. This node may have been behind, so it skips past what it knew."""
         rows = epochs.next_epoch(state, self.state, epochs.SKIPPED_IDS)
-        changes: list[Change] = [(row.table, row.key, row) for row in rows]
         entry = epochs.loss_entry(state, self.state)
-        position = await self.store.append(position, list(map(to_record, changes)), [msgspec.json.encode(entry)])
+        position = await self._append(state, position, rows, [msgspec.json.encode(entry)])
+        log.warning("The store has gone back. New IDs skip the used ones, and the audit log has what was lost.")
+        return position
+
+    async def _append(
+        self, state: State, position: Position, rows: Sequence[Row], journal: Sequence[bytes] = ()
+    ) -> Position:
+        changes: list[Change] = [(row.table, row.key, row) for row in rows]
+        position = await self.store.append(position, list(map(to_record, changes)), journal)
         for change in changes:
             state.apply(change)
-        log.warning("The store has gone back. New IDs skip the used ones, and the audit log has what was lost.")
         return position
 
     async def _replay(self) -> tuple[State, Position]:

@@ -56,7 +56,7 @@ class Backup(Enum):
     SETUP = auto()
     """In a backup. An empty registry may hold some, since it needs them before anyone can sign in to restore."""
     NEVER = auto()
-    """It concerns running nodes or browsers."""
+    """It concerns running nodes or browsers, so a standby does not copy it either."""
 
 
 class Tables:

@@ -39,6 +39,11 @@ class Watch:
         return self.values[-1] if self.values else None
 
     @property
+    def is_due(self) -> bool:
+        """Whether the condition has been met at enough checks in a row."""
+        return bool(self.breached) and self.streak >= self.rule.checks
+
+    @property
     def state(self) -> AlertState:
         """While no incident is open. Whether one is, only the store can say."""
         if self.value is None:

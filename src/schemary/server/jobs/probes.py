@@ -3,6 +3,7 @@
 import time
 
 from schemary.client.errors import BadReply, ClientError, Unavailable, Unreachable
+from schemary.client.standby import StandbyClient
 from schemary.errors import SchemaryError
 from schemary.registry.engine.node import SERVER, Node
 from schemary.registry.engine.schema_rows import LATEST
@@ -18,7 +19,7 @@ SECONDS = 5
 _READ_ONLY = ("READONLY", "READONLY_OVERRIDE", "IMPORT")
 
 
-async def probe_own(node: Node, *, count: bool) -> Measurement:
+async def probe_own(node: Node, *, count: bool, lag: float) -> Measurement:
     """This registry is unreachable when its store is, since it then refuses nearly every request."""
 
     def look(tx: Transaction) -> tuple[str, int]:
@@ -31,11 +32,12 @@ async def probe_own(node: Node, *, count: bool) -> Measurement:
         mode, subjects = await node.run(SERVER, look)
     except SchemaryError as error:
         return Measurement({"reachable": 0}, str(error))
-    return Measurement(_answered(began) | {"read_only": mode in _READ_ONLY, "subject_count": subjects})
+    values = {"read_only": mode in _READ_ONLY, "subject_count": subjects, "standby_lag": lag}
+    return Measurement(_answered(began) | values)
 
 
-def probe_remote(connection: Connection, vault: Vault, *, count: bool) -> Measurement:
-    """Blocks. Subjects are listed only if they are to be counted."""
+def probe_remote(connection: Connection, vault: Vault, *, count: bool, lag: bool) -> Measurement:
+    """Blocks. Subjects are listed only if they are to be counted, and the lag is asked for only if it is wanted."""
     try:
         client = registry_client(connection, vault, timeout=SECONDS)
     except SchemaryError as error:
@@ -55,6 +57,8 @@ def probe_remote(connection: Connection, vault: Vault, *, count: bool) -> Measur
         try:
             if count:
                 values["subject_count"] = len(client.subjects())
+            if lag:
+                values["standby_lag"] = StandbyClient(client).status().lag_seconds or 0
         except ClientError as error:
             problem = str(error)
     return Measurement(values, problem[:500])

@@ -19,6 +19,7 @@ from schemary.outgoing.http import Limits, fetch
 from schemary.registry.audit import audit_log
 from schemary.registry.audit.webhooks import MAX_WEBHOOKS, Delivery, Webhook, purpose
 from schemary.registry.engine.audit_entry import AuditEntry
+from schemary.registry.engine.epochs import epoch_of
 from schemary.registry.engine.node import SERVER, Node
 from schemary.registry.engine.transaction import Transaction
 from schemary.runtime.vault import Vault, VaultError
@@ -57,6 +58,19 @@ class WebhookSender:
                 for name, webhook in webhooks.items():
                     if name not in self._rounds and webhook not in self._idle_at:
                         self._rounds[name] = group.create_task(self._round(webhook))
+
+    async def announce(self, entry: AuditEntry) -> None:
+        """Send a standby's own entry, which no primary will. Its time stands for its ID, to be unlike the primary's."""
+
+        async def send(webhook: Webhook) -> None:
+            failures = 0
+            while self._is_current(webhook) and (error := await self._send(webhook, entry.at, entry)):
+                log.warning("Delivery to the webhook '%s' failed: %s", webhook.name, error)
+                await asyncio.sleep(min(2**failures, MAX_RETRY_SECONDS))
+                failures += 1
+
+        webhooks = self._node.replica.state.rows(Webhook).values()
+        await asyncio.gather(*(send(webhook) for webhook in webhooks if webhook.wants(entry)))
 
     async def retention(self, seconds: float) -> float:
         """For how long to keep audit entries: `seconds`, or longer while a webhook has yet to receive an older one."""
@@ -119,7 +133,10 @@ class WebhookSender:
             url = self._vault.open(webhook.sealed_url, purpose(webhook.name))
             secret = self._vault.open(webhook.sealed_secret, purpose(webhook.name))
             body = msgspec.json.encode({"id": offset, **msgspec.to_builtins(entry)})
-            posting = asyncio.wrap_future(self._threads.submit(_post, url, secret, str(offset), body))
+            # Another store reuses offsets, and a receiver drops a delivery whose ID it has seen.
+            epoch = epoch_of(self._node.replica.state).name
+            id = f"{offset}-{epoch}" if epoch else str(offset)
+            posting = asyncio.wrap_future(self._threads.submit(_post, url, secret, id, body))
             return await asyncio.wait_for(posting, SEND_SECONDS)
         except (VaultError, BadProxy) as failure:
             return str(failure)

@@ -15,6 +15,7 @@ from prometheus_client import Counter
 from schemary.registry.engine.caller import Caller
 from schemary.registry.engine.node import SERVER, Node
 from schemary.registry.engine.rows import Row
+from schemary.registry.engine.standby import standby_of
 from schemary.registry.security import accounts, users
 from schemary.registry.security.users import Token, User
 from schemary.runtime.cache import SizedCache
@@ -128,8 +129,9 @@ class Authenticator:
         return ""
 
     async def set_up_admin(self, password: str | None, *, reset: bool) -> None:
-        """See that there is a superuser before any password is checked."""
-        if reset or not await self._node.retry(SERVER, users.has_superuser):
+        """See that there is a superuser before any password is checked. A standby has its primary's."""
+        is_standby = await self._node.retry(SERVER, lambda tx: standby_of(tx.state))
+        if not is_standby and (reset or not await self._node.retry(SERVER, users.has_superuser)):
             if not password:
                 raise BadSetting(
                     f"Set SCHEMARY_ADMIN_PASSWORD to the password that the superuser '{users.FIRST_USER}' is to have. "

@@ -1,0 +1,1 @@
+"""A standby: the feed that a primary serves, copying it, and changing roles."""

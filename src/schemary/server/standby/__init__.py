@@ -1,0 +1,1 @@
+"""The part of a server that talks to its primary."""
