@@ -25,8 +25,8 @@ from tests.support.stub import Stub
 ROUND = 3000
 """Requests to one server. After that, too much of its stock is deleted or locked."""
 
-# A webhook would make the server call whatever URL was generated, and the stream of events never ends.
-_LEFT_OUT = ["--exclude-name", "POST /api/v1/webhooks", "--exclude-name", "GET /api/v1/events"]
+# A webhook or an exporter would make the server call whatever URL was generated, and the event stream never ends.
+_LEFT_OUT = [f"--exclude-name={name}" for name in ("POST /api/v1/webhooks", "POST /exporters", "GET /api/v1/events")]
 _WEBHOOK = Case("POST", "/api/v1/webhooks", {}, {}, {"name": "new", "url": "", "actions": ["v"], "subject_prefix": ""})
 _OPTIONS = """--checks not_a_server_error --phases coverage,fuzzing --no-shrink --continue-on-failure --warnings off
 --suppress-health-check all --max-redirects 0 --request-timeout 60 --generation-database none --max-examples 10
