@@ -109,18 +109,6 @@ def test_a_record_that_cannot_be_decoded_is_printed_raw_with_the_reason(cli, nam
     assert "the value has no schema ID" in result.err
 
 
-def test_a_header_name_that_is_not_text_does_not_stop_the_consumer(cli, kafka_brokers, name):
-    class Name(str):
-        def encode(self, *_):
-            return b"\xff"
-
-    cli("topic", "create", name, "-p", 1)
-    with closing(KafkaProducer(bootstrap_servers=kafka_brokers, enable_idempotence=False)) as producer:
-        producer.send(name, b"value", headers=[(Name("n"), b"x")]).get(30)
-    assert cli("topic", "consume", name, "-n", 1, "-f", "%H%h{%k} %v").out.endswith(" value")
-    assert "The headers cannot be shown" in cli("topic", "consume", name, "-n", 1).json["headers"][0]["value"]
-
-
 def test_offsets_and_groups_choose_the_records(cli, name):
     cli("topic", "produce", name, input="".join(f"{n}\n" for n in range(10)))
 
@@ -167,4 +155,5 @@ def test_consume_fails_if_it_cannot_show_a_records_headers(cli, kafka_brokers, n
         result = cli("topic", "consume", name, "-n", "2", "-f", template, code=1)
         assert "second" in result.out
         assert "a header's name is not UTF-8" in result.err
+    assert "The headers cannot be shown" in cli("topic", "consume", name, "-n", "2", code=1).out
     assert sorted(cli("topic", "consume", name, "-n", "2", "-f", "%v ").out.split()) == ["first", "second"]

@@ -22,7 +22,9 @@ TYPE_EVERYWHERE = """form => {
     const texts = form.querySelectorAll("input[type=text], input:not([type]), textarea:not([data-secret])");
     for (const field of texts) field.value += "x";
     for (const field of form.querySelectorAll("input[type=radio]")) field.checked = true;
-    for (const field of form.querySelectorAll("select")) field.selectedIndex = field.length - 1;
+    // A sensitive value is left out of drafts on purpose.
+    const selects = form.querySelectorAll("select:not([name$='metadata.kind'])");
+    for (const field of selects) field.selectedIndex = field.length - 1;
     form.dispatchEvent(new Event("input", {bubbles: true}));
 }"""
 TARGETS = """() => ["action", "formaction", "data-preview"].flatMap(name =>
