@@ -134,3 +134,13 @@ def test_no_protobuf_fix_is_offered_that_would_not_compile(old, new):
     found = findings("PROTOBUF", proto(old, "proto2"), proto(new, "proto2"))
     assert found
     assert [finding.edits for finding in found] == [None] * len(found)
+
+
+def test_a_patch_that_adds_to_many_objects_gives_what_its_operations_give_in_turn():
+    text = '{"a": {}, "b": [{"c": {"d": 1}},\n  {\n    "e": 2 // Two.\n  }]}'
+    patch = [{"op": "add", "path": f"{way}/x", "value": None} for way in ("/b/1", "", "/a", "/b/0/c", "/b/0")]
+    in_turn = text
+    for operation in patch:
+        in_turn = fixed(in_turn, [operation], None)
+    assert fixed(text, patch, None) == in_turn
+    assert in_turn.count('"x": null') == 5

@@ -14,9 +14,7 @@ def fixed(text: str, patch: Sequence[dict[str, Any]] | None, edits: Sequence[Tex
     """`patch` and `edits` are one finding's. The others were found in the old text, so check again before the next."""
     result = text.removeprefix(_BOM)
     try:
-        for operation in patch or ():
-            result = jsonpatch.applied(result, operation)
-        result = _edited(result, edits or ())
+        result = _edited(jsonpatch.all_applied(result, patch or ()), edits or ())
     except (LookupError, ValueError, RecursionError):
         raise InvalidSchema("the fix does not fit this text; check it again") from None
     return _BOM + result if text.startswith(_BOM) else result

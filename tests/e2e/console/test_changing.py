@@ -275,3 +275,21 @@ def test_a_refusal_gives_its_line_and_says_that_lenient_would_pass_it(admin, con
     admin.click("Register version")
     admin.sees("line 5, column 13")
     admin.sees("Policy LENIENT would let this pass.")
+
+
+def test_lint_turned_on_in_the_settings_refuses_a_version_and_offers_the_fix(admin, console, name):
+    console.admin.register(name, record(name, "id"))
+    console.admin.ok("PUT", f"/config/{name}", {"compatibility": "NONE"})
+    page = admin.open(f"/c/local/subjects/{name}/settings")
+    page.get_by_label("Kind of finding").fill("LINT")
+    page.locator("select[name=severity]").select_option("error")
+    admin.submit("Set severity")
+
+    admin.open(f"/c/local/subjects/{name}/update")
+    fields = '[{"name": "note", "type": ["null", "string"]}]'
+    admin.fill({"Schema": f'{{"type": "record", "name": "Note", "fields": {fields}}}'})
+    admin.click("Register version")
+    admin.sees("Fails lint.")
+    admin.sees("NULLABLE_FIELD_WITHOUT_DEFAULT")
+    admin.click("Apply this fix")
+    admin.sees("Nothing has been registered yet.")

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from schemary.formats.text import jsonpointer, jsontext
@@ -11,12 +12,44 @@ _read = json.JSONDecoder().raw_decode
 _WIDEST_ON_ONE_LINE = 80
 _REST_OF_LINE = re.compile(r"[ \t]*+(?=[\r\n])").match
 
+Insertion = tuple[int, str]
+"""An offset, and the text to put there."""
+
 
 class _Member(NamedTuple):
     start: int
     """Of its key, or of its value in an array."""
     value: int
     end: int
+
+
+def all_applied(text: str, operations: Sequence[dict[str, Any]]) -> str:
+    """As `applied` for each in turn. A patch that gives many objects a new member each reads the text only once."""
+    insertions = _additions(text, operations) if len(operations) > 1 else None
+    if insertions is not None:
+        return _with(text, insertions)
+    for operation in operations:
+        text = applied(text, operation)
+    return text
+
+
+def _additions(text: str, operations: Sequence[dict[str, Any]]) -> list[Insertion] | None:
+    """None unless each operation adds a member to an object of its own."""
+    document, holders = _Document(text), set()
+    insertions = []
+    for operation in operations:
+        steps = jsonpointer.steps(str(operation["path"]))
+        if operation["op"] != "add" or not steps:
+            return None
+        try:
+            holder = document.holder(steps[:-1])
+        except LookupError:
+            return None
+        if text[holder] != "{" or holder in holders or steps[-1] in document.members(holder):
+            return None
+        holders.add(holder)
+        insertions += document.appending(holder, steps[-1], operation["value"])
+    return insertions
 
 
 def applied(text: str, operation: dict[str, Any]) -> str:
@@ -28,9 +61,7 @@ def applied(text: str, operation: dict[str, Any]) -> str:
     if not steps:
         return document.replaced(document.root, operation["value"])
     *way, last = steps
-    holder = document.root
-    for step in way:
-        holder = document.members(holder)[step].value
+    holder = document.holder(way)
     members, is_array = document.members(holder), text[holder] == "["
     if kind == "remove":
         return document.without(members[last], list(members.values()))
@@ -38,7 +69,7 @@ def applied(text: str, operation: dict[str, Any]) -> str:
         return document.replaced(members[last].value, operation["value"])
     if is_array and last not in ("-", str(len(members))):
         return document.inserted(members[last], operation["value"])
-    return document.appended(holder, None if is_array else last, operation["value"])
+    return _with(text, document.appending(holder, None if is_array else last, operation["value"]))
 
 
 class _Document:
@@ -47,12 +78,21 @@ class _Document:
         self.root = len(self._bare) - len(self._bare.lstrip())
         _read(self._bare, self.root)
         self._space = "" if '":' in text and '": ' not in text and '" :' not in text else " "
+        self._members: dict[int, dict[str, _Member]] = {}
+
+    def holder(self, steps: Sequence[str]) -> int:
+        holder = self.root
+        for step in steps:
+            holder = self.members(holder)[step].value
+        return holder
 
     def members(self, holder: int) -> dict[str, _Member]:
         if self._bare[holder] not in "{[":
             raise LookupError(holder)
-        found = json_members(self._bare, holder).items()
-        return {key: _Member(start, value, _read(self._bare, value)[1]) for key, (start, value) in found}
+        if holder not in self._members:
+            found = json_members(self._bare, holder).items()
+            self._members[holder] = {key: _Member(start, at, _read(self._bare, at)[1]) for key, (start, at) in found}
+        return self._members[holder]
 
     def replaced(self, at: int, value: Any) -> str:
         """A type that goes into a union, or comes out of one, keeps its own text."""
@@ -71,18 +111,18 @@ class _Document:
         at = before.start
         return f"{self._text[:at]}{self._written(value, at)},{self._gap_before(at)}{self._text[at:]}"
 
-    def appended(self, holder: int, key: str | None, value: Any) -> str:
+    def appending(self, holder: int, key: str | None, value: Any) -> list[Insertion]:
         text, last = self._text, max(self.members(holder).values(), default=None)
         member = self._written(value, last.start if last else holder)
         if key is not None:
             member = f"{json.dumps(key, ensure_ascii=False)}:{self._space}{member}"
         if last is None:
-            return text[: holder + 1] + member + text[holder + 1 :]
+            return [(holder + 1, member)]
         gap, at = self._gap_before(last.start), last.end
         # A comment at the end of the last member's line stays with that member.
         if "\n" in gap and (rest := _REST_OF_LINE(self._bare, at)) and "/*" not in text[at : rest.end()]:
             at += len(text[at : rest.end()].rstrip("\r"))
-        return f"{text[: last.end]},{text[last.end : at]}{gap}{member}{text[at:]}"
+        return [(last.end, ","), (at, gap + member)]
 
     def without(self, member: _Member, members: list[_Member]) -> str:
         text, start, end = self._text, member.start, member.end
@@ -108,6 +148,14 @@ class _Document:
             return line
         lines = json.dumps(value, ensure_ascii=False, indent=2)
         return lines.replace("\n", line_break(self._text) + indent_at(self._text, at))
+
+
+def _with(text: str, insertions: Sequence[Insertion]) -> str:
+    pieces, end = [], 0
+    for at, inserted in sorted(insertions, key=lambda insertion: insertion[0]):
+        pieces += [text[end:at], inserted]
+        end = at
+    return "".join(pieces) + text[end:]
 
 
 def _cut(text: str, start: int, end: int) -> str:
