@@ -6,6 +6,7 @@ import pytest
 
 from schemary.formats import source
 from schemary.formats.pulsar.from_pulsar import duplicate_form
+from schemary.registry.apicurio.canonical import canonical_form
 from schemary.registry.engine.version_summary import REVISION
 from schemary.registry.errors import Incompatible
 from schemary.registry.subjects import admission, analysis, deleting, proposals, registering, retired, transitive
@@ -107,10 +108,10 @@ def test_versions_are_summarized_once(registry):
 
 
 def test_the_forms_that_summaries_hold_change_only_with_the_revision():
-    forms = analysis.lookup_form, analysis.normal_form, duplicate_form
+    forms = analysis.lookup_form, analysis.normal_form, duplicate_form, canonical_form
     sources = [source.Source(format, schema(format, 1).text) for format in ("AVRO", "JSON", "PROTOBUF")]
     digests = "".join(analysis.digest_of(each, form).hex()[:4] for each in sources for form in forms)
-    assert (REVISION, digests) == (1, "2841184f28410caf054a054a1be81be84f1b")
+    assert (REVISION, digests) == (1, "2841184f2841184f0caf054a054a054a1be81be84f1b1be8")
 
 
 @pytest.mark.parametrize("explain", [False, True])

@@ -11,6 +11,7 @@ from schemary.model import names
 from schemary.model.contracts import Reference
 from schemary.registry.apicurio import catalog
 from schemary.registry.apicurio.addresses import Address, address, address_of
+from schemary.registry.apicurio.canonical import canonical_form
 from schemary.registry.apicurio.errors import Cause, Missing, RuleViolated, Thing
 from schemary.registry.apicurio.rows import Draft, Link, Revision
 from schemary.registry.engine.indexes import Index
@@ -162,8 +163,8 @@ def matching(
     kinds = {(c.context, c.format, c.references): version for version in chosen if (c := state.content(version))}
     probes = [source_of(state, version) for version in kinds.values()]
     sent = [Source(probe.format, text.removeprefix(BOM), probe.references) for probe in probes]
-    wanted = set(analysis.identities(tx, sent, analysis.normal_form))
-    digests = analysis.version_identities(tx, chosen, lambda version: source_of(state, version), analysis.normal_form)
+    wanted = set(analysis.identities(tx, sent, canonical_form))
+    digests = analysis.version_identities(tx, chosen, lambda version: source_of(state, version), canonical_form)
     return [version for version, digest in zip(chosen, digests, strict=True) if digest in wanted]
 
 

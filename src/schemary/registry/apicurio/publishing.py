@@ -11,7 +11,7 @@ from schemary.formats.errors import InvalidSchema, Unsupported
 from schemary.formats.source import is_costly
 from schemary.model import names
 from schemary.model.errors import Invalid
-from schemary.registry.apicurio import branches, catalog, contents, describing, rules
+from schemary.registry.apicurio import branches, catalog, contents, describing, nested_records, rules
 from schemary.registry.apicurio.addresses import Address, address_of, check_new, checked_label
 from schemary.registry.apicurio.errors import Cause, InvalidArtifactType, RuleViolated, Taken
 from schemary.registry.apicurio.rows import NOTHING, About, Artifact, Draft, Link, Revision, VersionNotes
@@ -157,6 +157,7 @@ def _register(tx: Transaction, where: Address, format: str, sent: Submission, de
     text = _filled(sent.text).removeprefix(contents.BOM)
     proposal = Proposal(text, format, contents.references_for(tx, where.context, sent.links))
     details = replace(details, group=where.group, original=sent.text)
+    nested_records.relax(tx, where)
     try:
         return registering.register(tx, where.subject, proposal, details=details, upload=sent.upload, repeat=True)
     except RuleViolated:

@@ -15,6 +15,7 @@ from schemary.formats.pulsar.from_pulsar import duplicate_form
 from schemary.formats.source import Source
 from schemary.formats.table import schema_class
 from schemary.model.contracts import property_of
+from schemary.registry.apicurio.canonical import canonical_form
 from schemary.registry.apicurio.contents import source_of
 from schemary.registry.engine.node import SERVER, Node
 from schemary.registry.engine.schema_rows import Version
@@ -79,7 +80,7 @@ class Summarizer:
         state = self._node.replica.state
         if state.restoring or not (versions := state.subjects.get(subject)):
             return False
-        forms: list[Form] = [analysis.lookup_form, analysis.normal_form]
+        forms: list[Form] = [analysis.lookup_form, analysis.normal_form, canonical_form]
         if state.get(Declaration, versions[-1].key):
             forms.append(duplicate_form)
         due = [each for each in _due(state, versions, forms) if each.version.key not in self._unreadable]
