@@ -12,7 +12,7 @@ test: .venv/.dev
 test-fast: .venv/.dev
 	$(BIN)/pytest -n auto --dist worksteal --ignore tests/e2e -m "not service"
 
-# Needs Maven and a JDK, 17 or later.
+# Needs Maven, a JDK (17 or later), Node.js, npm, Go (1.24 or later) and a C compiler.
 interop: .venv/.dev
 	$(BIN)/pytest -n 2 --interop -m "kafka or interop"
 

@@ -1,6 +1,5 @@
 """The console's single sign-on against npm's oidc-provider, a certified OpenID provider."""
 
-import shutil
 import subprocess
 from contextlib import contextmanager
 from pathlib import Path
@@ -8,9 +7,9 @@ from pathlib import Path
 import pytest
 
 from tests.support.gateway import free_ports
-from tests.support.java import BUILD
+from tests.support.programs import npm_modules
 from tests.support.security import Secured, acl
-from tests.support.services import eventually, listening, missing
+from tests.support.services import eventually, listening
 
 PACKAGE = "oidc-provider@9.16.1"
 SECRET = "s3cret +/%:&"
@@ -18,13 +17,7 @@ SECRET = "s3cret +/%:&"
 
 @pytest.fixture(scope="module")
 def modules(worker_id):
-    if not (shutil.which("node") and shutil.which("npm")):
-        missing("This needs Node.js and npm. On Debian or Ubuntu: apt-get install nodejs npm")
-    folder = BUILD / f"{PACKAGE}-{worker_id}"
-    if not (folder / "node_modules" / ".package-lock.json").exists():
-        options = "--no-package-lock", "--ignore-scripts", "--no-audit", "--no-fund"
-        subprocess.run(["npm", "install", "--prefix", folder, *options, PACKAGE], check=True)
-    return folder
+    return npm_modules(PACKAGE, worker_id)
 
 
 @contextmanager
