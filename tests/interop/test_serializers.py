@@ -133,7 +133,11 @@ def test_a_serializer_that_may_not_register_finds_its_schema(client, format, nam
     assert "error" in client.write(format, name, "first", register=False, config=config)
     registered = client.write(format, name, "first", config=config)
     assert registered.get("read") == ORDER, registered
-    assert client.write(format, name, "first", register=False, config=config) == registered
+    found = client.write(format, name, "first", register=False, config=config)
+    assert found.get("read") == ORDER, found
+    # Only the IDs are compared, since Go writes Protobuf's fields in any order.
+    prefix = slice(9 if client.name == "apicurio2" else 5)
+    assert b64decode(found["payload"])[prefix] == b64decode(registered["payload"])[prefix]
 
 
 @pytest.mark.parametrize("format", FORMATS)
