@@ -3,9 +3,9 @@
 import os
 import re
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import ExitStack
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -35,6 +35,8 @@ class Repository:
         self._environment = {name: value for name, value in os.environ.items() if name != "GIT_DIR"}
         self._folders: dict[str, Folder] = {}
         self._running = ExitStack()
+        self._folder_name = cache(self._name)
+        """Resolving links costs more than reading a small file."""
         self.root = folder.resolve()
         self.root = Path(os.fsdecode(self.git("rev-parse", "--show-toplevel").rstrip(b"\n")))
 
@@ -65,7 +67,11 @@ class Repository:
 
     def name(self, path: Path) -> str:
         """Relative to the repository's root; it starts with `..` if the path lies outside."""
-        return Path(os.path.relpath(os.path.realpath(path), self.root)).as_posix()
+        folder, file = os.path.split(path)
+        if file in ("", ".", "..") or os.path.islink(path):
+            return self._name(str(path))
+        top = self._folder_name(folder)
+        return file if top == "." else self._name(str(path)) if top.startswith("..") else f"{top}/{file}"
 
     def path(self, name: str) -> Path:
         return Path(os.path.relpath(self.root / name))
@@ -74,6 +80,11 @@ class Repository:
         """The files under a folder of the work tree, those that Git ignores aside."""
         names = self.names("ls-files", "-z", "--cached", "--others", "--exclude-standard", "--", self.name(folder))
         return [path for path in map(self.path, sorted(set(names))) if path.is_file()]
+
+    def tracking(self) -> dict[str, bool]:
+        """The name of each file that Git does not ignore, in order, with whether it is tracked."""
+        entries = self.names("ls-files", "-z", "-t", "--cached", "--others", "--exclude-standard")
+        return dict(sorted((entry[2:], entry[0] != "?") for entry in entries))
 
     def content(self, name: str) -> bytes:
         """Of the object with this hash."""
@@ -95,6 +106,9 @@ class Repository:
                     (found.files if mode.startswith(b"100") else found.folders)[os.fsdecode(name)] = digest.hex()
             self._folders[hash] = found
         return self._folders[hash]
+
+    def _name(self, path: str) -> str:
+        return Path(os.path.relpath(os.path.realpath(path), self.root)).as_posix()
 
     @cached_property
     def _objects(self) -> "subprocess.Popen[bytes]":
@@ -134,6 +148,10 @@ class Commit(Tree):
         found = self._folder(self._repository.name(folder))
         return super().files(folder, deep=deep) if found is _NO_FOLDER else self._walk(folder, found, deep=deep)
 
+    def committed(self, folder: Path) -> Iterator[Path]:
+        """Its own files at any depth under a folder."""
+        return self._walk(folder, self._folder(self._repository.name(folder)), deep=True)
+
     def _walk(self, path: Path, folder: Folder, *, deep: bool) -> Iterator[Path]:
         yield from (path / name for name in folder.files)
         for name, hash in folder.folders.items() if deep else ():
@@ -169,11 +187,22 @@ class Base(Commit):
         paths = (self._repository.path(name) for name in names if name not in moved)
         return [path for path in paths if not os.path.lexists(path) and self.holds(path)]
 
-    def earlier(self, path: Path) -> list[Commit]:
-        """The commits that hold the file's older versions, oldest first, along first parents."""
-        name = self._repository.name(path)
-        log = self._repository.git("rev-list", "--first-parent", "--reverse", self.hash, "--", name).decode().split()
-        commits = (Commit(self._repository, hash, hash[:8]) for hash in log[:-1])
+    @property
+    def changed(self) -> Collection[str]:
+        """The names that differ in the work tree, untracked files aside."""
+        return self._changes.keys()
+
+    def earlier(self, path: Path, baseline: Commit | None = None) -> list[Commit]:
+        """The commits that hold the file's older versions, oldest first, along first parents, from `baseline` on."""
+        name, since = self._repository.name(path), [f"^{baseline.hash}"] if baseline else []
+        log = (
+            self._repository.git("rev-list", "--first-parent", "--reverse", self.hash, *since, "--", name)
+            .decode()
+            .split()
+        )
+        commits = [Commit(self._repository, hash, hash[:8]) for hash in log[:-1]]
+        if baseline and log:
+            commits.insert(0, Commit(self._repository, baseline.hash, baseline._ref))
         return [commit for commit in commits if commit.holds(path)]
 
     def read(self, path: Path, limit: int = MAX_FILE_BYTES) -> bytes:

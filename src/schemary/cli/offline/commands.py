@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Sequence
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 import click
@@ -19,7 +20,7 @@ from schemary.cli.offline.shared import (
     type_option,
     unusable_input,
 )
-from schemary.cli.options import fail_on_warning_option, severity_option
+from schemary.cli.options import allow_weakening_option, fail_on_warning_option, severity_option
 from schemary.cli.output import printable
 from schemary.errors import SchemaryError
 from schemary.formats import diff as differences
@@ -31,6 +32,7 @@ from schemary.offline import checking
 from schemary.offline.checking import Version
 from schemary.offline.files import STDIN, BadFile
 from schemary.offline.loader import Loader
+from schemary.offline.old_breaks import verdict_on_change
 
 _FILE = click.Path(path_type=Path)
 
@@ -49,6 +51,10 @@ _FILE = click.Path(path_type=Path)
     "With --against, the default is the manifest's.",
 )
 @click.option("--against", metavar="GIT_REF", help="Check files, or folders, against their versions in this commit.")
+@click.option(
+    "--baseline", metavar="GIT_REF", help="With --against, the oldest commit that a transitive level compares."
+)
+@allow_weakening_option
 @click.option("--format", type=click.Choice(report.FORMATS), default="text", show_default=True)
 @click.option("--lenient", is_flag=True, help="Judge under policy LENIENT, which passes what Confluent passes.")
 @fix_option
@@ -60,6 +66,8 @@ def check(
     paths: tuple[Path, ...],
     level: str | None,
     against: str | None,
+    baseline: str | None,
+    allow_weakening: bool,
     format: str,
     lenient: bool,
     fix: bool,
@@ -76,6 +84,8 @@ def check(
         raise click.UsageError("Give the earlier versions and then the new one, or use --against GIT_REF.")
     if fix and STDIN in paths:
         raise click.UsageError("--fix needs files, not stdin.")
+    if against is None and baseline is not None:
+        raise click.UsageError("--baseline needs --against.")
     reports: list[Report] = []
     failed: list[BadFile] = []
     with unusable_input(format):
@@ -93,22 +103,40 @@ def check(
 
             paths = paths or (Path(),)
             include += tuple(path for path in paths if path.is_dir())
+            find_changes = partial(
+                Changes,
+                against,
+                type=type,
+                include=include,
+                level=level,
+                baseline=baseline,
+                allow_weakening=allow_weakening,
+            )
             if fix:
                 from schemary.cli.offline.fixes import fix_changed
 
-                with closing(Changes(against, type=type, include=include, level=level)) as before:
+                with closing(find_changes()) as before:
                     failed += fix_changed(before, paths, severities, lenient=lenient, format=format)
-            changes = Changes(against, type=type, include=include, level=level)
+            changes = find_changes()
             click.get_current_context().call_on_close(changes.close)
             for path in changes.files(paths):
                 try:
                     for change in changes.of(path):
                         own = {**change.severities, **severities}
-                        reports.append(_judged(change.versions, change.level, own, lenient=lenient or change.lenient))
+                        reports.append(
+                            _judged(
+                                change.versions,
+                                change.level,
+                                own,
+                                lenient=lenient or change.lenient,
+                                older=change.older_commits,
+                            )
+                        )
                 except SchemaryError as error:
                     failed.append(error if isinstance(error, BadFile) else BadFile(str(path), str(error)))
                     report.complain(failed[-1], format)
             reports += map(changes.deletion, changes.deleted())
+            reports += changes.weakened()
             if not reports and not failed:
                 report.echo(f"No schema differs from {printable(against)}.", err=True)
     report.show(reports, format, unusable=failed)
@@ -120,9 +148,11 @@ def _read_all(paths: Sequence[Path], type: str | None, include: Sequence[Path]) 
     return [*(checking.read(loader, path, validate=False) for path in paths[:-1]), checking.read(loader, paths[-1])]
 
 
-def _judged(versions: Sequence[Version], level: str, severities: Severities, *, lenient: bool) -> Report:
+def _judged(
+    versions: Sequence[Version], level: str, severities: Severities, *, lenient: bool, older: range = range(0)
+) -> Report:
     *history, candidate = versions
-    verdict = checking.verdict_on_files(versions, level, lenient=lenient, severities=severities)
+    verdict = verdict_on_change(versions, older, level, lenient=lenient, severities=severities)
     return Report(
         candidate.label if history else f"{candidate.label} (new)",
         verdict.findings,

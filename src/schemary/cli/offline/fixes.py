@@ -11,9 +11,9 @@ from schemary.errors import SchemaryError
 from schemary.formats.findings import Comparison
 from schemary.formats.severities import Severities
 from schemary.formats.source import Source
-from schemary.offline.checking import verdict_on_files
 from schemary.offline.files import BadFile
 from schemary.offline.fixing import fix_file
+from schemary.offline.old_breaks import verdict_on_change
 
 
 def fix_breaks(path: Path, changes: Sequence[Change]) -> None:
@@ -21,10 +21,10 @@ def fix_breaks(path: Path, changes: Sequence[Change]) -> None:
 
     def judge(edited: Source) -> Comparison:
         result = Comparison()
-        for versions, level, lenient, severities, *_ in changes:
+        for versions, level, lenient, severities, older in changes:
             *history, candidate = versions
-            each = verdict_on_files(
-                [*history, candidate._replace(source=edited)], level, lenient=lenient, severities=severities
+            each = verdict_on_change(
+                [*history, candidate._replace(source=edited)], older, level, lenient=lenient, severities=severities
             )
             result.findings += each.findings
             result.warnings += each.warnings

@@ -22,6 +22,10 @@ from schemary.transfer.progress import FanOut
 
 Versions = dict[int, SchemaReply]
 
+_FEWEST_IN_BULK = 50
+_LISTED_PER_REQUEST = 50
+"""About how many entries of a listing cost as much as reading one subject."""
+
 
 class StoredConfigs(NamedTuple):
     """The configs that bear on one subject, by scope."""
@@ -64,6 +68,18 @@ class Remote:
         """Each subject's live versions, oldest first."""
         found = self.fan_out("Reading subjects", self._versions, subjects)
         return {subject: versions for subject, versions in zip(subjects, found, strict=True) if versions}
+
+    def versions_among(self, subjects: Sequence[str], total: int) -> dict[str, Versions]:
+        """As `versions`. If they are a fair share of the `total` that it has, Schemary is asked for all at once."""
+        if len(subjects) < max(_FEWEST_IN_BULK, total // _LISTED_PER_REQUEST) or not self.is_schemary(subjects[0]):
+            return self.versions(subjects)
+        found: dict[str, Versions] = {subject: {} for subject in subjects}
+        for scope in dict.fromkeys(map(names.context_scope, subjects)):
+            for reply in self.client.schemas(prefix=scope or None):
+                if reply.subject in found and reply.version:
+                    found[reply.subject][reply.version] = reply
+        # A listing leaves out what may not be read, and that must not pass for a subject that is gone.
+        return found | self.versions([subject for subject, versions in found.items() if not versions])
 
     def soft_deleted(self, subject: str) -> set[int]:
         numbers: set[int] = set()

@@ -24,7 +24,7 @@ class SeverityChanges:
         stored = self._remote.stored_configs(scope)
         scopes = inheritance.scopes_for(scope, stored.group)
         before = inheritance.merge_severities(stored.severities.get(each, {}) for each in scopes)
-        return list(weakening.of_severities(before, self.in_force(scope)))
+        return list(weakening.of_severities(before, self.in_force(scope), lint="off"))
 
     def steps(self) -> list[SetSeverities]:
         if self._current is None:

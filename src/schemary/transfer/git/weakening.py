@@ -3,19 +3,29 @@
 from collections.abc import Iterator
 
 from schemary.formats.levels import LEVELS
+from schemary.formats.lint.rules import LINT, RULES
 from schemary.formats.schema import Schema
-from schemary.formats.severities import Severities
+from schemary.formats.severities import Severities, Severity
 from schemary.model.contracts import Metadata, Rule, RuleSet, rules_in
 from schemary.model.inheritance import DEFAULT_LEVEL
 from schemary.model.refusals import ALWAYS_INCOMPATIBLE
 from schemary.transfer.git.contracts import Contract
+from schemary.transfer.git.listings import InForce
 from schemary.transfer.git.manifest import LEVEL, Config, is_lenient
 
 Tags = set[tuple[str, str]]
 """Each a path and a tag."""
 
 _VALIDATIONS = ("validateFields", "validateNewSchemas", "validateRules")
+_UNSET = "its default"
+"""An error or a warning, case by case, so it ranks between the two."""
+_RANKS = ("off", "warning", _UNSET, "error")
 _HALVES = {"WRITEREAD": ("WRITE", "READ"), "UPDOWN": ("UPGRADE", "DOWNGRADE")}
+
+
+def of_settings(before: InForce, after: InForce) -> list[str]:
+    """For the commands that read a manifest with no registry."""
+    return [*of_config(before.config, after.config), *of_severities(before.severities, after.severities, lint="error")]
 
 
 def of_config(before: Config, after: Config) -> Iterator[str]:
@@ -33,12 +43,11 @@ def of_config(before: Config, after: Config) -> Iterator[str]:
     yield from _dropped(_tags(had.metadata) - _tags(has.metadata))
 
 
-def of_severities(before: Severities, after: Severities) -> Iterator[str]:
-    """A kind that is not set may be an error or a warning, case by case, so it ranks between the two."""
-    ranks = ["off", "warning", "its default", "error"]
+def of_severities(before: Severities, after: Severities, *, lint: Severity) -> Iterator[str]:
+    """`lint` is the severity of lint's default rules where nothing sets one."""
     for kind in sorted(before.keys() | after.keys()):
-        old, new = before.get(kind, "its default"), after.get(kind, "its default")
-        if ranks.index(new) < ranks.index(old):
+        old, new = _severity(before, kind, lint), _severity(after, kind, lint)
+        if _RANKS.index(new) < _RANKS.index(old):
             yield f"lowers {kind} from {old} to {new}"
 
 
@@ -74,6 +83,14 @@ def of_tags(old: Schema, old_metadata: Metadata | None, new: Schema, new_metadat
         return (name, tag) not in gained
 
     yield from _dropped({(path, tag) for path, tag in before - after if is_dropped(_name(path), tag)})
+
+
+def _severity(severities: Severities, kind: str, lint: Severity) -> str:
+    if kind in severities:
+        return severities[kind]
+    if kind in RULES and RULES[kind].group == "style":
+        return "off"
+    return severities.get(LINT, lint) if kind in RULES or kind == LINT else _UNSET
 
 
 def _implies(level: str, other: str) -> bool:
