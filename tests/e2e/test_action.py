@@ -116,7 +116,7 @@ def test_a_shallow_clone_is_refused_with_the_remedy():
 def test_with_a_registry_the_plan_is_shown():
     with Secured() as server:
         server.admin.ok("POST", "/subjects/order/versions", {"schema": Path(FOLDER, "order.avsc").read_text()})
-        token = server.admin.ok("POST", "/api/v1/tokens", {"name": "ci"})["token"]
+        token = server.admin.ok("POST", "/api/v1/tokens", {})["token"]
         assert job(registry=server.url, token=token).output == "changes=false\n"
         commit({f"{FOLDER}/order.avsc": SAFE})
         result = job(registry=server.url, user="admin", password=ADMIN_PASSWORD)

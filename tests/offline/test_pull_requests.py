@@ -126,3 +126,20 @@ def test_an_untouched_file_is_checked_however_it_reaches_an_edited_one(files, ed
     for name, content in edit.items():
         write(name, content)
     assert refused("HEAD", "s", "-I", "lib") == [next(iter(files))]
+
+
+def test_an_exclusion_counts_only_once_it_is_merged():
+    commit({"a.avsc": OLD, "old/b.avsc": record("B"), "schemary.yaml": {"include": ["**/*.avsc"]}})
+    excluding = {"schemary.yaml": {"include": ["**/*.avsc"], "exclude": ["old/**"]}}
+    write("old/b.avsc", record("B", id="long")), write("schemary.yaml", excluding["schemary.yaml"])
+    assert refused("HEAD") == ["old/b.avsc"]
+    commit(excluding)
+    write("old/b.avsc", record("B", id="string"))
+    assert refused("HEAD") == []
+
+
+def test_a_subject_that_a_glob_brings_cannot_have_its_level_lowered():
+    commit({"a.avsc": OLD, "schemary.yaml": {"include": ["*.avsc"]}})
+    write("a.avsc", NEW)
+    write("schemary.yaml", {"include": ["*.avsc"], "subjects": {"a": {"config": {"compatibility": "NONE"}}}})
+    assert kinds() == {"SETTINGS_WEAKENED", "READER_FIELD_MISSING_DEFAULT_VALUE"}

@@ -118,3 +118,15 @@ def test_refused_steps_are_failures_in_sarif_and_junit(git):
     sarif, junit = (git("plan", "--format", each, top={"compatibility": "NONE"}) for each in ("sarif", "junit"))
     assert [each["ruleId"] for each in json.loads(sarif.stdout)["runs"][0]["results"]] == ["STEP_REFUSED"]
     assert ElementTree.fromstring(junit.stdout_bytes).get("failures") == "1"
+
+
+def test_many_subjects_are_read_in_bulk_with_the_same_result(api, name, tmp_path):
+    for number in range(60):
+        api.register(f":.{name}:s{number}", json.dumps(record(id="int")))
+    api.register(f":.{name}:s7", json.dumps(record(id="long")))
+    options = "--ignore-profile", "-X", f"registry.hosts={api.url}", "--schema-context", f".{name}"
+    run("pull", tmp_path, *options)
+    assert run("plan", tmp_path, *options).stdout == "No changes.\n"
+    write(tmp_path / "schemas/s7.avsc", record(id="double"))
+    [step] = json.loads(run("plan", tmp_path, "--format", "json", *options).stdout)["steps"]
+    assert (step["version"], step["changes"][0]["before"]["type"]) == (3, "long")

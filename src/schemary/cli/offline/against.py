@@ -79,7 +79,7 @@ class Changes:
             deleted = checkout.commit.deleted(given)
             if not (given.exists() or deleted):
                 raise BadFile(str(given), "there is no such file or folder")
-            self._deleted |= {path: checkout for path in deleted if checkout.is_schema(path)}
+            self._deleted |= {path: checkout for path in deleted if checkout.is_checked(path)}
             self._manifests |= dict.fromkeys(checkout.changed_manifests(given), checkout)
             if given.is_dir():
                 for path in checkout.schemas_in(given, partial(self._may_differ, checkout)):

@@ -42,6 +42,16 @@ class Checkout:
         manifest = self.manifests.of(path)
         return bool(manifest and manifest.listings(path))
 
+    def is_checked(self, path: Path) -> bool:
+        """Whether it is a schema that no manifest excludes. An exclusion counts from the change after its own."""
+        if not self.is_schema(path):
+            return False
+        if not _leaves_out(self.manifests, path):
+            return True
+        with suppress(BadFile):
+            return self.commit.holds(path) and not _leaves_out(self.manifests_then, path)
+        return False
+
     def schemas_in(self, folder: Path, differs: Callable[[Path], bool]) -> list[Path]:
         """Those that may have changed. `differs` says whether an untouched file has, through its imports."""
         repository = self._repository
@@ -60,7 +70,7 @@ class Checkout:
                 lambda name: differs(repository.path(name)),
             )
             names = [name for name in names if name in reached]
-        return [path for path in map(repository.path, names) if path.is_file() and self.is_schema(path)]
+        return [path for path in map(repository.path, names) if path.is_file() and self.is_checked(path)]
 
     def settings_then(
         self, origin: Path | None, manifest: ManifestIndex | None, listing: Listing | None
@@ -138,8 +148,15 @@ def _in_force(manifest: ManifestIndex | None, scope: str) -> InForce:
     return manifest.in_force(scope) if manifest else InForce({}, {})
 
 
+def _leaves_out(manifests: Manifests, path: Path) -> bool:
+    manifest = manifests.of(path)
+    if not (manifest and manifest.project) or manifest.listings(path):
+        return False
+    return manifest.project.leaves_out(manifest.project.name(path))
+
+
 def _scopes(manifest: ManifestIndex | None) -> list[str]:
-    return list(manifest._configs) if manifest else []
+    return manifest.scopes() if manifest else []
 
 
 def _is_under(name: str, top: str) -> bool:

@@ -66,6 +66,9 @@ class ManifestIndex:
             return [Listing(self.project.subject_of(name), [Entry(name)], 0)]
         return []
 
+    def scopes(self) -> list[str]:
+        return list(self._configs)
+
     def path(self, entry: Entry) -> Path:
         return Path(os.path.relpath(inside(self.folder, entry.file)))
 

@@ -58,7 +58,7 @@ def plan(remote: Remote, path: Path, *, prune: bool = False, allow_weakening: bo
     settings = Settings(remote, folder, prune=prune)
     severities = SeverityChanges(remote, folder, prune=prune)
     in_order = folder.in_order(registered)
-    live = remote.versions([subject for subject in folder.subjects if subject in registered])
+    live = remote.versions_among([subject for subject in folder.subjects if subject in registered], len(registered))
     unlisted = unlisted_subjects(remote, folder, registered)
     doomed = remote.versions(unlisted) if prune else {}
     notes = [f"{file} is not in {MANIFEST}, so it is left out." for file in folder.unlisted()]
