@@ -70,6 +70,20 @@ def test_an_imported_schema_is_reported_once_and_a_dependency_never():
     assert reported("vendor") == [[("vendor/theirs.proto", "ZERO_CONSTANT_HAS_MEANING")], []]
 
 
+def test_what_the_manifest_or_buf_leaves_out_is_linted_only_by_name():
+    for name in ("own", "deps", "old", "proto/kept", "proto/copied"):
+        write(f"{name}/e.proto", proto("enum Kind { CARD = 0; }"))
+    write("schemary.yaml", "include: ['own/**']\nexclude: ['old/**']\ndependencies: [deps]\n")
+    write("buf.yaml", "version: v2\nmodules: [{path: proto, excludes: [proto/copied]}]\n")
+    assert [file for file, _ in reported()[0]] == ["own/e.proto", "proto/kept/e.proto"]
+    assert run("lint", "deps/e.proto").exit_code == 1
+
+
+def test_a_schema_in_yaml_is_reported_on_its_own_line():
+    write("order.yaml", "$schema: http://json-schema.org/draft-07/schema#\nitems:\n  properties:\n    id: {}\n")
+    assert "order.yaml:2:1: error at #/items  OPEN_OBJECT" in run("lint", "--fix").stdout
+
+
 def test_the_manifest_sets_severities_and_owners_and_its_older_versions_are_history():
     for name in ("v1", "v2", "other"):
         write(f"{name}.avsc", NULLABLE)

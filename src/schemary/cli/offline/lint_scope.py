@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,12 +9,12 @@ from schemary.formats.lint.linter import rules_in_force
 from schemary.formats.severities import SEVERITIES, Severities, Severity
 from schemary.formats.table import RECORD_FORMATS
 from schemary.model.contracts import has_owner
-from schemary.offline.committed import GitError, Repository
+from schemary.offline import buf
 from schemary.offline.detection import schema_format
 from schemary.offline.files import STDIN, BadFile, Tree
+from schemary.offline.project import MANIFEST, unignored_names
 from schemary.transfer.git.contracts import Contract
 from schemary.transfer.git.listings import Listing, ManifestIndex, Manifests
-from schemary.transfer.git.manifest import MANIFEST
 
 _VENDOR_FOLDERS = frozenset({"vendor", "third_party", "third-party", "node_modules"})
 _DISK = Tree()
@@ -33,6 +32,8 @@ class Scope:
         self._manifests = Manifests(Path(os.path.abspath(os.sep)))
         self._folders = [Path(os.path.realpath(path)) for path in paths if path.is_dir()]
         self._named = {os.path.realpath(path) for path in paths if not path.is_dir()}
+        self._listed: dict[Path, tuple[ManifestIndex | None, list[Listing]]] = {}
+        self._modules: dict[Path, list[buf.Module]] = {}
 
     def files(self) -> list[Path]:
         """The files named, and the schemas in the folders named."""
@@ -40,19 +41,23 @@ class Scope:
         for given in self._paths:
             if not (given.exists() or given == STDIN):
                 raise BadFile(str(given), "there is no such file or folder")
-            for path in filter(self._is_schema, _unignored(given)) if given.is_dir() else [given]:
+            for path in self._schemas_in(given) if given.is_dir() else [given]:
                 found.setdefault(os.path.realpath(path), path)
         return list(found.values())
 
     def covers(self, path: Path) -> bool:
         """Dependencies and a subject's older versions are not the team's to edit, unless they are asked for by name."""
-        real = os.path.realpath(path)
-        if real in self._named:
+        real = Path(os.path.realpath(path))
+        if str(real) in self._named:
             return True
-        listings = self._listings(path)[1]
-        if listings and not any(listing.is_last for listing in listings):
+        manifest, listings = self._listings(path)
+        if manifest and manifest.project and manifest.project.leaves_out(manifest.project.name(path)):
             return False
-        ways = [Path(real).relative_to(folder).parts for folder in self._folders if Path(real).is_relative_to(folder)]
+        if listings:
+            return any(listing.is_last for listing in listings)
+        if path.suffix.lower() == ".proto" and self._is_left_out_by_buf(real):
+            return False
+        ways = [real.relative_to(folder).parts for folder in self._folders if real.is_relative_to(folder)]
         return not ways or any(_VENDOR_FOLDERS.isdisjoint(way) for way in ways)
 
     def type_of(self, path: Path) -> str | None:
@@ -84,18 +89,24 @@ class Scope:
                 yield in_force.severities, has_owner(contract.metadata)
 
     def _listings(self, path: Path) -> tuple[ManifestIndex | None, list[Listing]]:
-        manifest = self._manifests.of(path)
-        return manifest, manifest.listings(path) if manifest else []
+        if path not in self._listed:
+            manifest = self._manifests.of(path)
+            self._listed[path] = manifest, manifest.listings(path) if manifest else []
+        return self._listed[path]
 
-    def _is_schema(self, path: Path) -> bool:
-        if path.name == MANIFEST:
-            return False
-        return schema_format(path, _DISK) in RECORD_FORMATS or self.type_of(path) in RECORD_FORMATS
+    def _schemas_in(self, folder: Path) -> Iterator[Path]:
+        for path in (folder / name for name in unignored_names(folder)):
+            is_file = path.name != MANIFEST and path.is_file()
+            if is_file and (schema_format(path, _DISK) in RECORD_FORMATS or self.type_of(path) in RECORD_FORMATS):
+                yield path
 
-
-def _unignored(folder: Path) -> list[Path]:
-    """Outside a repository, or in a folder that is ignored whole, all its files."""
-    with suppress(GitError):
-        if paths := Repository(folder).unignored(folder):
-            return paths
-    return list(_DISK.files(folder, deep=True))
+    def _is_left_out_by_buf(self, path: Path) -> bool:
+        """`path` is a real one. The nearest module that holds it decides."""
+        for folder in path.parents:
+            if folder not in self._modules:
+                self._modules[folder] = buf.modules(_DISK, folder)
+            for module in self._modules[folder]:
+                if path.is_relative_to(module.root):
+                    is_included = any(map(path.is_relative_to, module.includes or [module.root]))
+                    return not is_included or any(map(path.is_relative_to, module.excludes))
+        return False
