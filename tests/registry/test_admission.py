@@ -51,7 +51,7 @@ def latest_check(registry, text):
 
 
 def pulsar_check(registry, text):
-    return [f.kind for f in registry.run(schemas.check, ORDERS, SchemaInfo("AVRO", text), explain=False)]
+    return [f.kind for f in registry.run(schemas.check, ORDERS, SchemaInfo("AVRO", text), explain=False).findings]
 
 
 def confluent(registry, text):

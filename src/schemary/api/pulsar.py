@@ -107,6 +107,7 @@ class Compatibility(Struct, rename="camel", omit_defaults=True):
     compatibility: bool
     schema_compatibility_strategy: str
     findings: list[Finding] = []
+    warnings: list[Finding] = []
 
 
 class NamespacePolicies(Struct):

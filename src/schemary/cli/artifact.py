@@ -1,5 +1,6 @@
 """`schemary artifact`: schemas and API documents of every type, through Apicurio's API."""
 
+from contextlib import suppress
 from pathlib import Path
 
 import click
@@ -15,12 +16,16 @@ from schemary.api.apicurio import (
     VersionMetaData,
     media_type_of,
 )
+from schemary.api.confluent import SchemaRequest
 from schemary.cli.connection import connection, registry_options
 from schemary.cli.groups import Group
 from schemary.cli.options import force_option
 from schemary.cli.output import format_option, print_data, print_result, print_rows, print_text, printable
 from schemary.cli.terminal import confirm, no_confirm_option
 from schemary.client.apicurio import LATEST, ApicurioClient, IfExists
+from schemary.client.errors import BadReply, Refused
+from schemary.model import names
+from schemary.model.contracts import Reference
 from schemary.offline.detection import format_named, format_of
 from schemary.offline.files import Tree, require_text
 
@@ -126,6 +131,8 @@ def create(
     dry_run: bool,
 ) -> None:
     """Create an artifact from a file, or add the file as its next version."""
+    from schemary.cli.registry import verdicts
+
     text = require_text(Tree().text(file), file)
     format = format_of(file, text, type_)
     pairs = (label.partition("=") for label in labels)
@@ -133,7 +140,17 @@ def create(
     content = VersionContent(text, media_type_of(format, text), [_reference(given) for given in references])
     first = CreateVersion(content, version, name=name, description=description, labels=tags)
     body = CreateArtifact(artifact_id, format, first, name=name, description=description, labels=tags)
+    verdict = None
+    # Only Schemary has warnings, and the user may be allowed to write and not to read.
+    with suppress(Refused, BadReply):
+        request = SchemaRequest(text, format, tuple(map(_as_subject_reference, content.references or ())))
+        registry = connection().registry().with_every_format()
+        verdict = verdicts.before_registering(
+            registry, _subject(group, artifact_id), request, normalize=False, required=False
+        )
     created = _client().create(group, body, if_exists=_IF_EXISTS[if_exists], dry_run=dry_run).version
+    if verdict and verdict.warnings and verdict.is_compatible:
+        verdicts.show(verdict, str(file), err=True)
     if created:
         verb = "would be" if dry_run else "is"
         ids = f"global ID {created.global_id}, content ID {created.content_id}"
@@ -172,6 +189,19 @@ def _reference(given: str) -> ArtifactReference:
     if not (name and group and artifact_id and version):
         raise click.BadParameter(f"{given!r} is not NAME=GROUP/ARTIFACT@VERSION", param_hint="--reference")
     return ArtifactReference(group_id=group, artifact_id=artifact_id, version=version, name=name)
+
+
+def _subject(group: str, artifact_id: str) -> str:
+    return connection().subject(artifact_id if group == names.DEFAULT_GROUP else f"{group}:{artifact_id}")
+
+
+def _as_subject_reference(given: ArtifactReference) -> Reference:
+    """A version's label need not be its number, so that is found through its ID."""
+    group, artifact_id = given.group_id or names.DEFAULT_GROUP, given.artifact_id or ""
+    subject, found = _subject(group, artifact_id), _client().version(group, artifact_id, given.version or LATEST)
+    holders = connection().registry().with_every_format().id_versions(found.content_id, subject=subject)
+    number = next((each.version for each in holders if each.subject == subject), -1)
+    return Reference(given.name or "", subject, number)
 
 
 def _listed(found: ArtifactMetaData) -> Listed:

@@ -1,6 +1,7 @@
 """`schemary pulsar`: a topic's schemas, in the words of pulsarctl and pulsar-admin."""
 
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import click
@@ -11,6 +12,7 @@ from schemary.cli.groups import Group
 from schemary.cli.output import format_option, print_data, print_result, print_text, printable
 from schemary.cli.pulsar import policies
 from schemary.cli.pulsar.shared import client, pulsar_options, topic_argument
+from schemary.client.errors import BadReply, Refused
 
 _FILE_HELP = 'A JSON file: {"type": ..., "schema": ..., "properties": ...}. - is stdin.'
 
@@ -38,7 +40,15 @@ def schemas() -> None:
 @pulsar_options(changes=True)
 def upload(topic: TopicName, filename: str) -> None:
     """Upload a schema. This works while auto-update is off."""
-    version = client().upload(topic, _payload(filename))
+    from schemary.cli import report
+    from schemary.cli.edits import Report
+
+    pulsar, payload, warnings = client(), _payload(filename), []
+    with suppress(Refused, BadReply):  # The user may be allowed to write and not to read.
+        warnings = pulsar.compatibility(topic, payload).warnings
+    version = pulsar.upload(topic, payload)
+    if warnings:
+        report.show([Report(str(topic), (), warnings)], err=True)
     print_result(VersionReply(version), printable(f"Upload {topic} successfully: version {version}"))
 
 
@@ -81,7 +91,7 @@ def compatibility(topic: TopicName, filename: str) -> None:
 
     result = client().compatibility(topic, _payload(filename))
     if not print_data(result):
-        report.show([Report(str(topic), result.findings, level=result.schema_compatibility_strategy)])
+        report.show([Report(str(topic), result.findings, result.warnings, level=result.schema_compatibility_strategy)])
     sys.exit(not result.compatibility)
 
 

@@ -67,9 +67,11 @@ def delete(tx: Transaction, request: Request) -> VersionReply:
 def test_compatibility(tx: Transaction, request: Request) -> Reply:
     """Test a schema against the topic's strategy. `explain` adds a record that breaks to each finding."""
     topic, info = topic_in(request), info_of(request.json(Payload))
-    findings = schemas.check(tx, topic, info, explain=request.flag("explain"))
+    result = schemas.check(tx, topic, info, explain=request.flag("explain"))
     level = policies.applying(tx.state, policies.of_topic(topic), "compatibility_level")
-    return Reply.json(Compatibility(not findings, as_strategy(level), findings), status=202)
+    return Reply.json(
+        Compatibility(not result.findings, as_strategy(level), result.findings, result.warnings), status=202
+    )
 
 
 @routes.add("POST", f"{TOPIC}/version", READ, body=Payload, reply=VersionReply)

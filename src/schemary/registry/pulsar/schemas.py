@@ -7,7 +7,7 @@ from operator import attrgetter
 
 from msgspec.structs import replace
 
-from schemary.formats.findings import Finding
+from schemary.formats.findings import Comparison, Finding
 from schemary.formats.pulsar.from_pulsar import Translated, duplicate_form, translate
 from schemary.formats.pulsar.info import PULSAR_ONLY, SchemaInfo
 from schemary.formats.source import Source, is_costly
@@ -105,15 +105,17 @@ def upload(tx: Transaction, topic: Address, info: SchemaInfo) -> Version:
         raise Refused(topic.subject, error.level, _for_pulsar(tx, topic, info, error.findings)) from None
 
 
-def check(tx: Transaction, topic: Address, info: SchemaInfo, *, explain: bool) -> list[Finding]:
-    """Why `upload` would refuse the schema. Changes nothing."""
+def check(tx: Transaction, topic: Address, info: SchemaInfo, *, explain: bool) -> Comparison:
+    """Why `upload` would refuse the schema and, with `explain`, what it would let pass. Changes nothing."""
     known = find(tx, topic, info)
     topics.require_own(tx, topic)
     if known:
-        return []
+        return Comparison()
     with admission.placed(tx, topic.subject, topic.group):
         new = _admission(tx, topic, info, None, explain=explain)
-        return _for_pulsar(tx, topic, info, admission.assess(tx, new).findings)
+        result = admission.assess(tx, new)
+        warnings = result.warnings if explain else []
+        return Comparison(_for_pulsar(tx, topic, info, result.findings), _for_pulsar(tx, topic, info, warnings))
 
 
 def compare(tx: Transaction, topic: Address, info: SchemaInfo, level: str) -> list[Finding]:

@@ -38,3 +38,25 @@ def test_references_and_refusals_in_a_context(artifact, tmp_path, name):
     assert "city" in artifact("get", "order", "--dereference", *context).out
     address.write_text(record("Address", "city", "street"))
     assert "street" in artifact("create", "address", address, "--dry-run", *context, code=1).err
+
+
+def test_a_new_version_shows_its_warnings(artifact, tmp_path, name):
+    place = "-g", "shop", "--schema-context", f".{name}"
+    (address := tmp_path / "address.avsc").write_text(record("Address", "city"))
+    artifact("create", "address", address, "--version", "1.0", *place)
+    said = []
+    for total in ("long", "double", "double"):
+        fields = [{"name": "to", "type": "Address"}, {"name": "total", "type": total}]
+        (file := tmp_path / "order.avsc").write_text(json.dumps({"type": "record", "name": "Order", "fields": fields}))
+        said.append(artifact("create", "order", file, "--reference", "Address=shop/address@1.0", *place).err)
+    assert ["PRECISION_LOST" in each for each in said] == [False, True, False]
+
+
+def test_a_document_shows_what_a_severity_lets_pass(artifact, api, tmp_path, name):
+    (file := tmp_path / "api.graphql").write_text("type Query { id: ID, total: Float }")
+    artifact("create", name, file)
+    api.ok("PUT", f"/config/{name}", {"compatibility": "BACKWARD"})
+    file.write_text("type Query { id: ID }")
+    artifact("create", name, file, code=1)
+    api.ok("PUT", f"/api/v1/severities/{name}", {"FIELD_REMOVED": "warning"})
+    assert "FIELD_REMOVED" in artifact("create", name, file).err

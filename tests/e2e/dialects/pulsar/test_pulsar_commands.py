@@ -74,3 +74,15 @@ def test_a_token_signs_in(tmp_path, secured, name):
     assert cli(*start, f"token:{token}", "schemas", "get", f"{name}/prod/orders").json["version"] == 0
     refused = cli(*start, f"file://{tmp_path}/token", "schemas", "delete", f"{name}/prod/orders", code=1)
     assert f"User:{name} needs delete" in refused.err
+
+
+def test_an_upload_and_a_test_show_warnings(pulsar, name):
+    def order(total):
+        schema = {"type": "record", "name": "Order", "fields": [{"name": "total", "type": total}]}
+        return json.dumps({"type": "AVRO", "schema": schema})
+
+    topic = f"{name}/prod/orders"
+    pulsar(f"namespaces set-schema-compatibility-strategy {name}/prod --compatibility BACKWARD")
+    assert pulsar(f"schemas upload {topic} -f -", input=order("long")).err == ""
+    assert "PRECISION_LOST" in pulsar(f"schemas compatibility {topic} -f -", input=order("double")).out
+    assert "PRECISION_LOST" in pulsar(f"schemas upload {topic} -f -", input=order("double")).err
