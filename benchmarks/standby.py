@@ -97,19 +97,25 @@ def reads_per_cpu_second(primary, reads, writes, seconds):
 
 def paired(standby, measure, rounds):
     """With the standby and without, in turns, since a machine's speed drifts."""
-    for _ in range(rounds):
+
+    def followed():
         eventually(lambda: standby.status["lag_seconds"] == 0, "the standby")
-        followed = measure()
+        return measure()
+
+    def alone():
         with paused(standby):
-            yield followed, measure()
+            return measure()
+
+    for number in range(rounds):
+        yield (followed(), alone()) if number % 2 else (alone(), followed())[::-1]
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--versions", type=int, default=100_000)
     parser.add_argument("--samples", type=int, default=500)
-    parser.add_argument("--rounds", type=int, default=7)
-    parser.add_argument("--seconds", type=int, default=2)
+    parser.add_argument("--rounds", type=int, default=21)
+    parser.add_argument("--seconds", type=int, default=1)
     parser.add_argument("--writes", type=int, nargs="*", default=[0, 10], help="registrations a second during reads")
     options = parser.parse_args()
     with ExitStack() as stack:

@@ -54,14 +54,17 @@ def test_a_backup_of_the_standby_equals_the_primarys_for_each_pair_of_stores(sit
         assert standby.has("/subjects/last/versions/1") == primary.api.get("/subjects/last/versions/1")
         assert contents(standby, "standby.backup") == expected, standby.store
 
-    # It goes on from its cursor, with no snapshot, although the primary remembers nothing of it.
+    # The restarted primary remembers no change. An SQL store still has them, and with Kafka it takes a snapshot.
     primary.link.refuse()
+    primary.api.purge("last")
     primary.kill()
     primary.start().api.register("later", record("Later"))
     primary.link.heal()
     for standby in standbys:
         standby.has("/subjects/later/versions/1")
-    assert actions(primary.api).count("standby.snapshot") == len(standbys)
+        assert standby.api.get("/schemas?deleted=true") == primary.api.get("/schemas?deleted=true")
+    snapshots = actions(primary.api).count("standby.snapshot")
+    assert snapshots == (6 if store_url.startswith("kafka") else 3)
 
 
 def test_it_serves_reads_without_its_primary_and_refuses_writes_by_naming_it(pair):
@@ -87,7 +90,7 @@ def test_it_serves_reads_without_its_primary_and_refuses_writes_by_naming_it(pai
     assert standby.api.send("GET", "/health/ready").status == 200
 
 
-def test_several_nodes_copy_each_change_once(sites, sqlite_url):
+def test_several_nodes_copy_each_change_once(sites, sqlite_url, open_node):
     primary = sites.add()
     # More than one commit of the standby takes.
     primary.api.ok("POST", "/security/acls", [acl(f"user{number}", "READ") for number in range(2500)])
@@ -99,6 +102,16 @@ def test_several_nodes_copy_each_change_once(sites, sqlite_url):
     for number in range(40):
         primary.api.register(f"s{number}", record(f"R{number}"))
     nodes[1].has("/subjects/s39/versions/1")
+
+    # As a crash can leave a commit on Kafka: its audit entry is stored, and its rows and the cursor are not.
+    primary.link.refuse()
+    primary.api.register("torn", record("Torn"))
+    (entry,) = open_node(primary.store).journal(limit=1, newest=True)
+    store = open_node(sqlite_url)
+    store.catch_up()
+    store.append([], [entry.value])
+    primary.link.heal()
+    nodes[1].has("/subjects/torn/versions/1")
     assert contents(nodes[0], "standby.backup") == contents(primary, "primary.backup")
 
 

@@ -69,6 +69,21 @@ def test_an_old_primary_shares_no_id_and_rejoins_after_saving_what_only_it_holds
     assert [registered.count(subject) for subject in ("shared", "lost0", "kept0")] == [1, 1, 1]
 
 
+def test_only_the_primary_exports(sites, pair):
+    primary, standby = pair
+    target = sites.add()
+    exporter = {"name": "out", "contextType": "NONE", "config": {"schema.registry.url": target.url}}
+    primary.api.ok("POST", "/exporters", exporter)
+    primary.api.register("before", record("Before"))
+    target.has("/subjects/before/versions/1")
+    standby.promote(planned=True)
+    id = standby.api.register("after", record("After"))["id"]
+    eventually(lambda: standby.api.get("/exporters/out/status")["state"] == "PAUSED", "the pause")
+    assert target.api.get("/subjects") == ["before"]
+    standby.api.ok("PUT", "/exporters/out/resume")
+    assert target.has("/subjects/after/versions/1")["id"] == id
+
+
 def test_the_history_holds_through_every_fault(tmp_path):
     report = check(tmp_path, [None, None], faults=len(FAULTS), operations=1500, seed=1)
     assert (report.violations, report.surprises) == ([], [])

@@ -11,7 +11,7 @@ import msgspec
 from msgspec.structs import replace
 
 from schemary.api.standby import StandbyStatus
-from schemary.client.errors import Denied, Refused, Unavailable
+from schemary.client.errors import Conflict, Denied, Refused, Unavailable
 from schemary.errors import SchemaryError
 from schemary.registry.engine.audit_entry import AuditEntry
 from schemary.registry.engine.node import SERVER, Node
@@ -27,7 +27,7 @@ log = logging.getLogger(__name__)
 _PAUSE_SECONDS = 0.02
 """Between requests, so that a busy primary sends its changes in batches."""
 _RETRY_SECONDS = 0.5
-_REFUSED_SECONDS = 5
+_REFUSED_SECONDS = 2
 _UNREADABLE_SECONDS = 60
 _PARTIAL_SECONDS = 3
 """For how long another node's large copy may stand still before this one takes it over."""
@@ -42,7 +42,8 @@ class Follower:
         self._current_at = 0.0
         """When this node last knew the store to hold all that the primary did."""
         self._problem = "" if primary else _NO_PRIMARY
-        self._outage = Outage(log, began="Cannot follow the primary", ended="Following the primary")
+        self._warned_of = ""
+        self._outage = Outage(log, began="Cut off from the primary", ended="Following the primary")
 
     def status(self) -> StandbyStatus:
         state = self._node.replica.state
@@ -83,6 +84,9 @@ class Follower:
         row = replica.state.get(Standby, "")
         if row and row.fencing:
             await self._fence(primary, row)
+        if row and row.phase == "demoted" and row.name != self._warned_of:
+            self._warned_of = row.name
+            log.warning("This registry is read-only, and does not follow yet. Run `schemary standby rejoin`.")
         if row is None or row.phase in ("demoted", "promoted"):
             return _REFUSED_SECONDS
         if row.partial and await self._changes_within(row, _PARTIAL_SECONDS):
@@ -127,9 +131,8 @@ class Follower:
         try:
             if row.cursor:
                 await primary.hand_over(row.cursor, row.name)
-        except Unavailable:
-            raise
-        except Refused as error:
+        except Conflict as error:
+            # Any other refusal may be a proxy's, while the old primary is still down.
             outcome = f"The old primary was not demoted, so stop it if it still takes writes: {error}"
         await self._node.run(SERVER, partial(roles.end_fencing, row=row, outcome=outcome))
         log.warning(outcome)
