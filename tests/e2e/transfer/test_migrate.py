@@ -102,17 +102,17 @@ def test_following_mirrors_each_kind_of_change_until_finish(source, target, migr
 def test_a_schema_that_is_registered_during_a_read_keeps_its_id(source, target, migrate, tmp_path, follow):
     class Busy(Relay):
         def answer(self, request):
-            if "fetchMaxId" in request.path:
+            if request.path.partition("?")[0] == "/api/v1/migration":
                 source.register("late", record("Late"))
             return super().answer(request)
 
     source.register("early", record("Early"))
     with Busy(source) as relay:
         if follow:
-            with following(tmp_path, relay.url + PLAIN, target.url + PLAIN):
+            with following(tmp_path, relay.url, target.url + PLAIN):
                 eventually(lambda: len(listed(target)) == 2, "the late schema")
         else:
-            migrate(relay.url + PLAIN, target.url + PLAIN)
+            migrate(relay.url, target.url + PLAIN)
     assert listed(target) == listed(source) == {("early", 1): (1, False), ("late", 1): (2, False)}
 
 
