@@ -29,6 +29,7 @@ COMMANDS = {
     "gateway": ("gateway", "Run a Kafka proxy that refuses bad records."),
     "generate": ("generate", "Set up shell completion."),
     "lint": ("offline.lint", "Find what would make a later change break."),
+    "init": ("transfer.init", "Write a manifest for the schemas in a repository."),
     "migrate": ("transfer.migrate", "Copy a registry into another, with its IDs."),
     "plan": ("transfer.git", "Compare a folder of schemas with a registry."),
     "profile": ("profile.commands", "Manage named profiles of connection settings."),

@@ -1,0 +1,1 @@
+"""A first manifest for a repository that already has schemas."""
