@@ -3,6 +3,8 @@
 import os
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,8 +13,10 @@ from schemary.model import inheritance, names
 from schemary.model.contracts import property_of
 from schemary.offline.committed import Commit
 from schemary.offline.detection import schema_format
-from schemary.offline.files import Tree, inside
+from schemary.offline.files import BadFile, Tree, inside
+from schemary.offline.loader import Loader
 from schemary.transfer.git.contracts import Contract
+from schemary.transfer.git.included import included_schemas
 from schemary.transfer.git.manifest import Config, Entry, Manifest, read_manifest
 
 
@@ -68,6 +72,28 @@ class ManifestIndex:
 
     def scopes(self) -> list[str]:
         return list(self._configs)
+
+
+    def covers(self, path: Path) -> bool:
+        """Whether `plan` takes a schema for one of the folder's own. With no globs, all that are not left out count."""
+        if self.project is None or self.listings(path):
+            return True
+        name = self.project.name(path)
+        if self.project.is_dependency(name):
+            return False
+        is_plain = not (self.project.places.include or self.project.leaves_out(name))
+        return is_plain or os.path.abspath(path) in self._imported
+
+    @cached_property
+    def _imported(self) -> set[str]:
+        """The files of all subjects, and all that those import."""
+        assert self.project
+        loader = Loader()
+        lasts = (entries[-1].file for entries in self.subjects.values())
+        for file in (*lasts, *included_schemas(self.project)):
+            with suppress(BadFile):
+                loader.load(inside(self.folder, file))
+        return set(map(os.path.abspath, loader.imported))
 
     def path(self, entry: Entry) -> Path:
         return Path(os.path.relpath(inside(self.folder, entry.file)))

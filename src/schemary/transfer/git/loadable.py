@@ -37,17 +37,20 @@ class LoadableForms:
         if len(direct) > len(source.references):
             # A name that is given twice is for the registry to judge.
             return request
-        if source.format == "AVRO":
-            needed = self._dependencies_first(direct, set()) if text == source.text else iter(())
-        elif source.format == "JSON":
+        if source.format == "JSON":
             needed = self._by_uri(source, direct, "", set())
         else:
-            needed = iter(direct)
+            is_self_contained = source.format == "AVRO" and text != source.text
+            needed = self._dependencies_first([] if is_self_contained else direct, set())
         named = {each.name: reference_to(each.name, each.subject, each.version, subject) for each in needed}
         return replace(request, schema=text, references=tuple(named.values()) or None)
 
     def _dependencies_first(self, direct: list[_Imported], seen: set[str]) -> Iterator[_Imported]:
-        """The JavaScript client parses Avro references in the order in which it first meets their names."""
+        """Indirect references too, each before those that use it.
+
+        The JavaScript client parses Avro references in the order in which it meets them, and asks for a Protobuf
+        reference's descriptor only if it meets it first in the schema's own list.
+        """
         for imported in direct:
             if imported.name not in seen:
                 seen.add(imported.name)

@@ -171,7 +171,7 @@ def _in_order(folders: set[Name]) -> list[str]:
 
 
 def _shared(one: Name, other: Name) -> int:
-    return len(os.path.commonprefix([one.parts, other.parts]))
+    return len(set(one.parents).intersection(other.parents))
 
 
 def _is_hidden(name: str) -> bool:
