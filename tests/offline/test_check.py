@@ -64,7 +64,7 @@ def test_the_content_gives_the_type_when_the_extension_does_not(extension):
         ("cut.avsc", '{\n  "type": "record",\n  ]', "cut.avsc:3:"),
         ("wide.avsc", json.dumps(OLD).encode("utf-16"), "not UTF-8"),
         ("notes.txt", "Dear all", "give --type"),
-        ("order.avdl", "protocol P {}", "Avro IDL"),
+        ("order.avdl", "protocol P {}", "declares no type"),
         ("typo.avsc", record(id="lnog"), "lnog"),
         ("deep.json", "[" * 100_000, "deep.json"),
         ("lost.proto", proto("", "nowhere.proto"), "nowhere.proto"),

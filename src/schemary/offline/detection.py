@@ -28,8 +28,15 @@ def recognize(suffix: str, text: str) -> str | None:
     return None if suffix.lower() in SHARED_EXTENSIONS else by_extension(suffix)
 
 
+def is_idl(path: Path, given: str | None = None) -> bool:
+    """Whether a file is Avro IDL, which `offline.idl` turns into Avro schemas."""
+    return path.suffix.lower() == ".avdl" or (given or "").lower() == "avdl"
+
+
 def schema_format(path: Path, tree: Tree) -> str | None:
     """For a file met in a folder, which may also hold other JSON, YAML and XML, and .avro files of data."""
+    if is_idl(path):
+        return "AVRO"
     if path.suffix.lower() not in SHARED_EXTENSIONS:
         return None if path.suffix.lower() == ".avro" else by_extension(path.suffix)
     with suppress(BadFile):
@@ -57,6 +64,6 @@ def format_of(path: Path, text: str, given: str | None = None) -> str:
         return "JSON"
     if path.suffix.lower() in (".avdl", ".avpr"):
         raise BadFile(
-            str(path), "is Avro IDL or a protocol, which no registry takes; give the .avsc files made from it"
+            str(path), "is Avro IDL or a protocol, which this command does not take; give an .avsc file made from it"
         )
     raise BadFile(str(path), "neither its extension nor its content says what type of schema it is; give --type")

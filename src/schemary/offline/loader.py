@@ -8,7 +8,7 @@ from schemary.formats.errors import InvalidSchema
 from schemary.formats.limits import MAX_REFERENCE_DEPTH
 from schemary.formats.source import Source
 from schemary.formats.table import schema_class
-from schemary.offline.detection import format_of, recognize
+from schemary.offline.detection import format_of, is_idl, recognize
 from schemary.offline.files import Tree, errors_in, require_text
 from schemary.offline.resolver import Import, MissingImport, Resolver, advice_on_missing, first_missing
 from schemary.offline.yaml_schemas import schema_text
@@ -24,7 +24,9 @@ class Loader:
         self.tree = tree or Tree()
         self.labels: dict[bytes, str] = {}
         """The file behind each loaded source, by the source's key."""
-        self._type = type
+        self.imported: set[Path] = set()
+        """The files that were loaded as another's reference."""
+        self._type, self._include = type, include
         self._resolver = Resolver(self.tree, include)
         self._sources: dict[tuple[str, Path, str], Source] = {}
 
@@ -34,6 +36,12 @@ class Loader:
     def load_text(self, text: str, path: Path) -> Source:
         """As if `text` were saved at `path`."""
         require_text(text, self.tree.label(path))
+        if is_idl(path, self._type):
+            from schemary.offline.idl import read_idl
+
+            source = read_idl(path, text, tree=self.tree, roots=self._include).whole
+            self.labels[source.key] = self.tree.label(path)
+            return source
         return self._build(format_of(path, text, self._type), text, (path,))
 
     def _build(self, format: str, text: str, chain: Chain) -> Source:
@@ -56,6 +64,7 @@ class Loader:
         return source
 
     def _load_import(self, format: str, path: Path, chain: Chain) -> Source:
+        self.imported.add(path)
         real = os.path.realpath(path)
         key = format, chain[0].parent, real
         if key not in self._sources:

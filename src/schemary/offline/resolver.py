@@ -21,6 +21,8 @@ from schemary.offline.files import BadFile, Tree
 from schemary.offline.project import Projects
 
 _MAX_URL_SEGMENTS = 8
+_PACKAGES = "node_modules"
+"""It has thousands of JSON files, so it is searched for a name only where it is itself a root."""
 _OMITTED_EXTENSIONS = ("", ".json", ".schema.json", ".yaml", ".yml")
 _FROM_BUF = ("buf/", "google/", "validate/", "protoc-gen-", "gogoproto/", "gnostic/", "grpc/")
 
@@ -171,6 +173,8 @@ class Resolver:
         if key not in self._declarations:
             index = self._declarations[key] = defaultdict(list)
             for path in self._tree.files(folder, deep=deep):
+                if deep and _PACKAGES in path.parts[len(folder.parts) :]:
+                    continue
                 for name in self._names_in(path, format):
                     index[name].append(path)
         return self._declarations[key]

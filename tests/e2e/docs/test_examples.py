@@ -103,6 +103,12 @@ def apply_manifest(box, text):
     assert latest["metadata"]["properties"]["owner"] == "payments"
 
 
+def is_what_init_wrote(box, text):
+    assert yaml.safe_load(text) == yaml.safe_load((box.folder / "shop/schemary.yaml").read_text())
+    for subject in ("orders-value", "payments-value", "shop%2Fmoney.proto"):
+        Http(box.url).purge(f":.shop:{subject}")
+
+
 def use_topics_file(box, text):
     box.write("topics.yaml", text)
     addresses = "--upstream kafka:9092 --listen 127.0.0.1:19092 --registry http://127.0.0.1:8081"
@@ -124,6 +130,7 @@ USES = {
     "schemary.yaml ": write_layout,
     "store = ": lambda box, text: box.write("schemary.toml", box.local(text)),
     "config:": apply_manifest,
+    "roots:": is_what_init_wrote,
     "enable_schema_id_validation:": use_topics_file,
     '{\n  "id"': compare_with_a_real_incident,
 }
@@ -163,7 +170,12 @@ def something_to_back_up(box):
 
 
 @contextmanager
-def something_to_pull(box):
+def a_repository_and_something_to_pull(box):
+    box.write("shop/proto/shop/money.proto", 'syntax = "proto3"; package shop; message Money { int64 units = 1; }')
+    order = 'syntax = "proto3"; package shop; import "shop/money.proto"; message Order { Money total = 1; }'
+    box.write("shop/proto/shop/order.proto", order)
+    box.write("shop/avro/payments-value.avsc", record("Payment", "id"))
+    box.run("git init -q shop")
     box.run(REGISTER)
     yield
 
@@ -228,7 +240,7 @@ SCENES = {
     "confluent.md": a_record_arrives,
     "evolving.md": a_repository,
     "gateway.md": the_topic_is_validated,
-    "git.md": something_to_pull,
+    "git.md": a_repository_and_something_to_pull,
     "migrating.md": registries_to_leave,
     "running.md": a_secret_key,
     "security.md": a_certificate,

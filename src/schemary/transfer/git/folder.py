@@ -7,17 +7,19 @@ from itertools import islice
 from pathlib import Path
 
 from schemary.errors import SchemaryError
+from schemary.formats.source import Source
 from schemary.formats.table import RECORD_FORMATS, schema_class
 from schemary.model.names import checked_subject, context_of
 from schemary.offline import buf
-from schemary.offline.detection import format_of, schema_format
+from schemary.offline.detection import format_of, is_idl, schema_format
 from schemary.offline.files import BadFile, Tree, errors_in, inside, require_text
 from schemary.offline.project import Project
 from schemary.offline.resolver import Import, Resolver, advice_on_missing, first_missing
 from schemary.offline.subjects import subject_for
 from schemary.offline.yaml_schemas import schema_text
+from schemary.transfer.git.idl import IdlFiles, idl_files
 from schemary.transfer.git.imports import LatestFile, Providers
-from schemary.transfer.git.included import included_schemas
+from schemary.transfer.git.included import included_schemas, subjects_of
 from schemary.transfer.git.layout import read_file_text
 from schemary.transfer.git.manifest import MANIFEST, Entry, Manifest, Subject, digest, read_manifest
 from schemary.transfer.git.remote import Remote, target_of
@@ -39,6 +41,8 @@ class DesiredVersion:
     states_contract: bool
     """Whether having no metadata or rules means that there are to be none. Only a manifest's entry says that."""
     references: list["DesiredReference"] = field(default_factory=list)
+    converted: Source | None = None
+    """For Avro IDL: the schema whose text `text` is, which knows its places in the file."""
 
     @property
     def file(self) -> LatestFile:
@@ -61,6 +65,7 @@ class Folder:
         self.has_manifest = manifest is not None
         self.path, self.manifest = path, manifest or _from_file_names(path)
         self.project = self.manifest.project(path)
+        self._idl = idl_files(path, self.project)
         self.subjects: dict[str, list[DesiredVersion]] = {}
         self.implied: set[str] = set()
         """The subjects whose files a glob or an import brought, and not an entry."""
@@ -114,11 +119,20 @@ class Folder:
         versions: list[DesiredVersion] = []
         for entry in subject.entries():
             path = inside(self.path, entry.file)
-            desired = _desired(name, entry, path)
+            desired = self._desired(name, entry, path)
             desired.earlier = versions[-1] if versions else None
             desired.is_last, desired.states_contract = len(versions) + 1 == len(subject.versions), self.has_manifest
             versions.append(desired)
         return versions
+
+    def _desired(self, subject: str, entry: Entry, path: Path) -> DesiredVersion:
+        """As a subject's only version."""
+        converted = self._idl.schema(path, entry.name, subject) if is_idl(path, entry.type) else None
+        text = converted.text if converted else require_text(read_file_text(path), path)
+        format = converted.format if converted else format_of(path, text, entry.type)
+        as_pulled = entry.pulled is not None and digest(text) == entry.pulled
+        text = schema_text(path, text, format)
+        return DesiredVersion(subject, entry, path, text, format, None, True, as_pulled, False, converted=converted)
 
     def _add(self, name: str, versions: list[DesiredVersion]) -> None:
         self.subjects[name] = versions
@@ -132,10 +146,13 @@ class Folder:
             raise BadFile(str(self.path / MANIFEST), "has globs under `include` that match no schema")
         for file in found:
             path = inside(self.path, file)
-            if os.path.abspath(path) in self._subject_at:
+            # An entry stands for only one of an IDL file's types.
+            if os.path.abspath(path) in self._subject_at and not is_idl(path):
                 continue
-            name = checked_subject(self._remote.full(project.subject_of(file)))
-            self._imply(_desired(name, Entry(file), path))
+            for short in subjects_of(project, file, self._idl):
+                name = checked_subject(self._remote.full(short))
+                if all(desired.path != path for desired in self.subjects.get(name, ())):
+                    self._imply(self._desired(name, Entry(file), path))
 
     def _imply(self, desired: DesiredVersion) -> None:
         name = desired.subject
@@ -161,7 +178,7 @@ class Folder:
         is_cached = Path(os.path.abspath(path)).is_relative_to(buf.cache())
         short = imported.name if imported.format == "PROTOBUF" else self.project.subject_of(file)
         name = checked_subject(self._remote.full(short))
-        desired = _desired(name, Entry(file, type=imported.format), path if is_cached else inside(self.path, file))
+        desired = self._desired(name, Entry(file, type=imported.format), path if is_cached else inside(self.path, file))
         desired.is_last = not (is_cached or self.project.is_dependency(file))
         self._imply(desired)
         self._entry_points[desired] = imported.entry_point
@@ -188,15 +205,6 @@ class Folder:
         return list(islice(reversed(self.subjects.values()), len(self.subjects) - known))
 
 
-def _desired(subject: str, entry: Entry, path: Path) -> DesiredVersion:
-    """As a subject's only version."""
-    text = require_text(read_file_text(path), path)
-    format = format_of(path, text, entry.type)
-    as_pulled = entry.pulled is not None and digest(text) == entry.pulled
-    text = schema_text(path, text, format)
-    return DesiredVersion(subject, entry, path, text, format, None, True, as_pulled, states_contract=False)
-
-
 def _schema_files(folder: Path, but: set[str]) -> list[Path]:
     paths = (path for path in Tree().files(folder, deep=True) if os.path.normpath(path) not in but)
     return [path for path in paths if schema_format(path, Tree()) in RECORD_FORMATS]
@@ -205,9 +213,11 @@ def _schema_files(folder: Path, but: set[str]) -> list[Path]:
 def subjects_by_file_name(folder: Path) -> dict[str, list[str]]:
     """The schema files in a folder, under the subject that each is where no manifest says."""
     found: dict[str, list[str]] = {}
+    idl = IdlFiles(folder)
     for path in _schema_files(folder, but=set()):
         file = path.relative_to(folder)
-        found.setdefault(subject_for(file), []).append(file.as_posix())
+        for subject in idl.subjects(path) if is_idl(path) else [subject_for(file)]:
+            found.setdefault(subject, []).append(file.as_posix())
     return found
 
 

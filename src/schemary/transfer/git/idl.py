@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from schemary.offline.files import Tree, require_text
-from schemary.transfer.git.manifest import MANIFEST
+from schemary.offline.project import MANIFEST, Project
 
 if TYPE_CHECKING:
     from schemary.offline.idl import IdlFile, IdlSource
@@ -34,3 +34,7 @@ class IdlFiles:
             text = require_text(Tree().text(path), path)
             self._files[path] = read_idl(path, text, tree=Tree(), roots=self._roots, confined=True)
         return self._files[path]
+
+
+def idl_files(folder: Path, project: Project | None) -> IdlFiles:
+    return IdlFiles(folder, [*project.roots, *project.dependencies] if project else ())

@@ -4,9 +4,10 @@ import os
 from collections.abc import Iterator
 
 from schemary.formats.table import RECORD_FORMATS
-from schemary.offline.detection import schema_format
+from schemary.offline.detection import is_idl, schema_format
 from schemary.offline.files import Tree
 from schemary.offline.project import MANIFEST, Project
+from schemary.transfer.git.idl import IdlFiles
 
 
 def included_schemas(project: Project) -> Iterator[str]:
@@ -17,3 +18,9 @@ def included_schemas(project: Project) -> Iterator[str]:
             continue
         if path.name != MANIFEST and path.is_file() and schema_format(path, Tree()) in RECORD_FORMATS:
             yield name
+
+
+def subjects_of(project: Project, name: str, idl: IdlFiles) -> list[str]:
+    """Those of a file that no entry lists."""
+    path = project.folder / name
+    return idl.subjects(path) if is_idl(path) else [project.subject_of(name)]

@@ -9,9 +9,11 @@ from pathlib import Path
 from schemary.client.registry import Fetched
 from schemary.formats.errors import InvalidSchema
 from schemary.formats.source import Source
+from schemary.offline.detection import is_idl
 from schemary.offline.files import BadFile, inside
 from schemary.offline.loader import Loader
 from schemary.transfer.git.contracts import Contract
+from schemary.transfer.git.idl import IdlFiles
 from schemary.transfer.git.layout import file_text, read_file_text
 from schemary.transfer.git.loadable import loadable_text
 from schemary.transfer.git.manifest import Entry, Subject, digest
@@ -33,7 +35,7 @@ class LocalVersion:
 
 
 def local_versions(
-    remote: Remote, loader: Loader, folder: Path, subject: Subject, live: Versions
+    remote: Remote, folder: Path, name: str, subject: Subject, live: Versions, loader: Loader, idl: IdlFiles
 ) -> list[LocalVersion]:
     texts = Texts(remote, live)
     versions: list[LocalVersion] = []
@@ -41,6 +43,8 @@ def local_versions(
     for listed, entry in zip(subject.versions, subject.entries(), strict=True):
         path = inside(folder, entry.file)
         text = read_file_text(path) if path.is_file() else None
+        if text is not None and is_idl(path, entry.type):
+            text = idl.schema(path, entry.name, name).text
         local = LocalVersion(listed, entry, text, is_last=len(versions) + 1 == len(subject.versions))
         versions.append(local)
         if text is None:

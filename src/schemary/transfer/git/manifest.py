@@ -43,6 +43,8 @@ class Entry(Part):
     references: tuple[Reference, ...] = ()
     metadata: Metadata | None = None
     rule_set: RuleSet | None = None
+    name: str | None = None
+    """Which type of an Avro IDL file it is."""
 
 
 class Subject(Part):

@@ -16,11 +16,12 @@ from msgspec.structs import replace
 from schemary.errors import SchemaryError
 from schemary.formats.severities import Severities
 from schemary.model.names import DEFAULT_CONTEXT, context_of, qualify
-from schemary.offline.detection import format_of
+from schemary.offline.detection import format_of, is_idl
 from schemary.offline.files import BadFile, inside
 from schemary.offline.loader import Loader
 from schemary.transfer.git.contracts import Contract, config_with_secrets, config_without_secrets
 from schemary.transfer.git.folder import Folder, subjects_by_file_name
+from schemary.transfer.git.idl import idl_files
 from schemary.transfer.git.layout import Layout, file_text, read_file_text
 from schemary.transfer.git.local import LocalVersion, local_versions
 from schemary.transfer.git.manifest import SEVERITIES, Config, Entry, Manifest, Subject, digest, read_manifest
@@ -40,13 +41,13 @@ class Merge:
         self.files: dict[str, str] = {}
         """The text of each file that is the registry's to write."""
         self.notes: list[str] = []
-        loader = Loader()
+        self._loader, self._idl = Loader(), idl_files(folder, self.earlier.project(folder))
         self._local = {
-            remote.full(name): local_versions(remote, loader, folder, subject, self.live.get(remote.full(name), {}))
+            remote.full(name): self._local_versions(remote.full(name), subject)
             for name, subject in self.earlier.subjects.items()
             if subject.versions
         }
-        self._implied = self._still_implied(loader) if self.earlier.project(folder) else set()
+        self._implied = self._still_implied() if self.earlier.project(folder) else set()
         everything = [local for versions in self._local.values() for local in versions]
         self._uses = Counter(os.path.normpath(local.entry.file) for local in everything)
         self._layout = Layout()
@@ -68,7 +69,11 @@ class Merge:
     def selects(self, subject: str) -> bool:
         return self._remote.covers(subject) and self._remote.short(subject).startswith(self._prefix)
 
-    def _still_implied(self, loader: Loader) -> set[str]:
+    def _local_versions(self, name: str, subject: Subject) -> list[LocalVersion]:
+        live = self.live.get(name, {})
+        return local_versions(self._remote, self._folder, name, subject, live, self._loader, self._idl)
+
+    def _still_implied(self) -> set[str]:
         """The subjects of globs and imports that need no entry. The others become local versions like any."""
         folder = Folder(self._folder, self._remote)
         folder.in_order(set(self._remote.subjects()))
@@ -76,8 +81,7 @@ class Merge:
         for subject in implied & self.live.keys():
             desired, live = folder.subjects[subject][-1], self.live[subject]
             if desired.is_last:
-                only = Subject(versions=[desired.entry.file])
-                versions = local_versions(self._remote, loader, self._folder, only, live)
+                versions = self._local_versions(subject, Subject(versions=[desired.entry.file]))
                 if versions[0].number != max(live):
                     self._local[subject] = versions
                     implied.remove(subject)
@@ -171,7 +175,9 @@ class Merge:
                 raise BadFile(str(self._folder / local.entry.file), _UNAPPLIED)
             number = latest if local.is_last else local.number or local.entry.version
             is_shared = self._uses[os.path.normpath(local.entry.file)] > 1 and local.number != number
-            if number in live and local.is_last == (number == latest) and not is_shared:
+            # A registry has JSON, which cannot take the place of IDL.
+            is_replaceable = not is_shared and not is_idl(Path(local.entry.file), local.entry.type)
+            if number in live and local.is_last == (number == latest) and is_replaceable:
                 paths[number] = local.entry.file
         for number in live:
             if number in written:

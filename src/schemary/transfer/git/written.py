@@ -26,6 +26,6 @@ class WrittenSources:
                 key = target_of(reference, desired.subject), reference.version
                 if key in self.files:
                     sources[reference.name] = self.of(self.files[key])
-            source = self._sources[desired] = Source(desired.format, desired.text, sources)
+            source = self._sources[desired] = desired.converted or Source(desired.format, desired.text, sources)
             self.paths[source.key] = str(desired.path)
         return self._sources[desired]

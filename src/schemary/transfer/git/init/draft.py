@@ -18,8 +18,8 @@ from schemary.offline.loader import Loader
 from schemary.offline.project import MANIFEST, Project
 from schemary.offline.resolver import MissingImport
 from schemary.offline.subjects import is_named_for_topic
-from schemary.transfer.git.idl import IdlFiles
-from schemary.transfer.git.included import included_schemas
+from schemary.transfer.git.idl import idl_files
+from schemary.transfer.git.included import included_schemas, subjects_of
 from schemary.transfer.git.init import maven
 from schemary.transfer.git.init.survey import Survey
 
@@ -43,7 +43,7 @@ class Draft:
         self.missing: list[BadFile] = []
         """Imports that are not here yet. Their files stay in, since the fault is not theirs."""
         self._project = Project(folder, self._places)
-        self._idl = IdlFiles(folder, [*self._project.roots, *self._project.dependencies])
+        self._idl = idl_files(folder, self._project)
         self._files = dict(self._usable())
         """Each with the subjects that the globs make of it."""
         if not self._files:
@@ -82,7 +82,7 @@ class Draft:
         for file in included_schemas(self._project):
             try:
                 path = inside(self._folder, file)
-                names = self._idl.subjects(path) if is_idl(path) else [self._project.subject_of(file)]
+                names = subjects_of(self._project, file, self._idl)
                 for name in names:
                     checked_subject(name)
                     if is_idl(path):
