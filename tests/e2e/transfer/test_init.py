@@ -10,6 +10,8 @@ from confluent_kafka.schema_registry import SchemaRegistryClient
 from confluent_kafka.schema_registry.avro import AvroDeserializer, AvroSerializer
 from confluent_kafka.serialization import MessageField, SerializationContext
 
+from schemary.errors import SchemaryError
+from tests.support.cli import Cli
 from tests.support.offline import proto, record, run, write
 
 DRAFT = "https://json-schema.org/draft/2020-12/schema"
@@ -155,8 +157,8 @@ def test_only_what_is_imported_from_a_vendor_folder_is_registered(team):
 def test_dependencies_come_from_bufs_cache_at_the_locked_commit(team):
     lock = {"version": "v2", "deps": [{"name": "buf.build/bufbuild/protovalidate", "commit": "c1"}]}
     team.has({"buf.yaml": "version: v2\n", "buf.lock": lock, "checked.proto": CHECKED})
-    result = run("init", "--dry-run")
-    assert (result.exit_code, "Run `buf build`" in result.output) == (1, True)
+    result = Cli(Path.cwd(), team.api.url)("init", "--dry-run", code=1)
+    assert "Run `buf build`" in result.err
     for commit, text in (("c0", "not the locked one"), ("c1", RULES)):
         module = f"../cache/v3/modules/b5/buf.build/bufbuild/protovalidate/{commit}"
         team.has({f"{module}/module.yaml": "", f"{module}/files/buf/validate/validate.proto": text})
@@ -174,8 +176,8 @@ def test_an_imported_file_needs_no_entry_and_its_edits_are_registered(team):
 
 def test_an_import_from_outside_the_folder_is_refused(team):
     team.has({"../shop/money.proto": MONEY, "order.proto": ORDER, "schemary.yaml": "include: '*.proto'\n"})
-    options = "--ignore-profile", "-X", f"registry.hosts={team.api.url}"
-    assert "is not inside" in str(run("plan", ".", *options).exception)
+    with pytest.raises(SchemaryError, match="is not inside"):
+        team.runs("plan")
 
 
 def test_yaml_schemas_and_refs_relative_to_an_id_are_read_and_data_is_not(team):
@@ -251,9 +253,11 @@ def test_a_globbed_subject_keeps_the_metadata_that_the_registry_has(team):
 
 
 def test_init_replaces_nothing_unasked_and_adds_the_workflow_later(team):
-    assert "has no Avro" in str(run("init").exception)
+    with pytest.raises(SchemaryError, match="has no Avro"):
+        run("init")
     team.has({"a.avsc": record(id="long"), "schemary.yaml": "include: a.avsc\n"})
-    assert "exists already" in str(run("init").exception)
+    with pytest.raises(SchemaryError, match="exists already"):
+        run("init")
     assert run("init", "--workflow").exit_code == 0
     assert "pull_request" in Path(".github/workflows/schemary.yml").read_text()
     assert manifest() == {"include": "a.avsc"}
