@@ -150,9 +150,7 @@ def _in_force(manifest: ManifestIndex | None, scope: str) -> InForce:
 
 def _leaves_out(manifests: Manifests, path: Path) -> bool:
     manifest = manifests.of(path)
-    if not (manifest and manifest.project) or manifest.listings(path):
-        return False
-    return manifest.project.leaves_out(manifest.project.name(path))
+    return manifest is not None and not manifest.covers(path)
 
 
 def _scopes(manifest: ManifestIndex | None) -> list[str]:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from schemary.formats.severities import Severities
+from schemary.formats.table import RECORD_FORMATS
 from schemary.model import inheritance, names
 from schemary.model.contracts import property_of
 from schemary.offline.committed import Commit
@@ -16,7 +17,8 @@ from schemary.offline.detection import schema_format
 from schemary.offline.files import BadFile, Tree, inside
 from schemary.offline.loader import Loader
 from schemary.transfer.git.contracts import Contract
-from schemary.transfer.git.included import included_schemas
+from schemary.transfer.git.idl import idl_files
+from schemary.transfer.git.included import included_schemas, subjects_of
 from schemary.transfer.git.manifest import Config, Entry, Manifest, read_manifest
 
 
@@ -52,6 +54,7 @@ class ManifestIndex:
         self.folder = folder
         self.subjects = {names.canonical(name): s.entries() for name, s in manifest.subjects.items() if s.versions}
         self.project = manifest.project(folder)
+        self._idl = idl_files(folder, self.project)
         self._configs = {names.canonical(scope): config for scope, config in manifest.configs()}
         self._severities = {names.canonical(scope): severities for scope, severities in manifest.severities()}
         self._listings: dict[str, list[Listing]] = defaultdict(list)
@@ -61,18 +64,18 @@ class ManifestIndex:
                 self._listings[os.path.normpath(top / entry.file)].append(Listing(subject, entries, position))
 
     def listings(self, path: Path) -> list[Listing]:
-        """A file that a glob matches is the one version of the subject that it is named for."""
+        """A file that a glob matches is the one version of each subject that it is named for."""
         listed = self._listings.get(os.path.realpath(path), [])
         if listed or self.project is None:
             return listed
         name = self.project.name(path)
         if self.project.includes(name) and schema_format(path, Tree()) and os.path.isfile(path):
-            return [Listing(self.project.subject_of(name), [Entry(name)], 0)]
+            with suppress(BadFile):
+                return [Listing(subject, [Entry(name)], 0) for subject in subjects_of(self.project, name, self._idl)]
         return []
 
     def scopes(self) -> list[str]:
         return list(self._configs)
-
 
     def covers(self, path: Path) -> bool:
         """Whether `plan` takes a schema for one of the folder's own. With no globs, all that are not left out count."""
@@ -81,8 +84,9 @@ class ManifestIndex:
         name = self.project.name(path)
         if self.project.is_dependency(name):
             return False
-        is_plain = not (self.project.places.include or self.project.leaves_out(name))
-        return is_plain or os.path.abspath(path) in self._imported
+        # Globs choose subjects, so they say nothing about documents such as OpenAPI's.
+        is_chosen_by_globs = self.project.places.include and schema_format(path, Tree()) in RECORD_FORMATS
+        return not (is_chosen_by_globs or self.project.leaves_out(name)) or os.path.abspath(path) in self._imported
 
     @cached_property
     def _imported(self) -> set[str]:
