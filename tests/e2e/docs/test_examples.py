@@ -105,8 +105,6 @@ def apply_manifest(box, text):
 
 def is_what_init_wrote(box, text):
     assert yaml.safe_load(text) == yaml.safe_load((box.folder / "shop/schemary.yaml").read_text())
-    for subject in ("orders-value", "payments-value", "shop%2Fmoney.proto"):
-        Http(box.url).purge(f":.shop:{subject}")
 
 
 def use_topics_file(box, text):
@@ -178,6 +176,7 @@ def a_repository_and_something_to_pull(box):
     box.run("git init -q shop")
     box.run(REGISTER)
     yield
+    box.run("schemary plan shop --schema-context .shop", "No changes.")
 
 
 @contextmanager
