@@ -105,6 +105,10 @@ def apply_manifest(box, text):
 
 def is_what_init_wrote(box, text):
     assert yaml.safe_load(text) == yaml.safe_load((box.folder / "shop/schemary.yaml").read_text())
+    box.run("schemary plan shop --schema-context .shop", "No changes.")
+    # The page's next section starts from a registry without them.
+    for subject in ("orders-value", "payments-value", "shop%2Fmoney.proto"):
+        Http(box.url).purge(f":.shop:{subject}")
 
 
 def use_topics_file(box, text):
@@ -176,7 +180,6 @@ def a_repository_and_something_to_pull(box):
     box.run("git init -q shop")
     box.run(REGISTER)
     yield
-    box.run("schemary plan shop --schema-context .shop", "No changes.")
 
 
 @contextmanager
