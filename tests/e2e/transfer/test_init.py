@@ -207,7 +207,11 @@ def test_each_ref_is_registered_under_the_uri_that_validators_resolve_it_to(team
 
 def test_protobuf_is_registered_with_full_names_and_dependencies_first(team):
     cart = proto("package shop; message Cart { map<string, Order> orders = 1; }", "shop/order.proto")
-    team.adopts({"shop/money.proto": MONEY, "shop/order.proto": ORDER, "shop/cart.proto": cart})
+    bill = proto("package shop; message Bill { Money paid = 1; Order of = 2; }", "shop/money.proto", "shop/order.proto")
+    team.adopts(
+        {"shop/money.proto": MONEY, "shop/order.proto": ORDER, "shop/cart.proto": cart, "shop/bill.proto": bill}
+    )
+    assert 'import "shop/order.proto";\nimport "shop/money.proto";' in team.latest("shop/bill.proto")["schema"]
     assert "map<string, .shop.Order> orders" in team.latest("shop/cart.proto")["schema"]
     assert team.references("shop/cart.proto") == ["shop/money.proto", "shop/order.proto"]
 
@@ -236,10 +240,12 @@ def test_confluents_client_uses_a_type_that_is_declared_inside_a_reference(team)
 def test_pull_keeps_the_globs_and_adds_only_what_they_cannot_say(team):
     team.adopts({"avro/a.avsc": record(id="long"), "avro/b.avsc": record(id="long")})
     before = Path("schemary.yaml").read_text()
+    team.api.ok("PUT", f"/config/:{team.context}:", {"compatibility": "FORWARD"})
     team.api.ok("PUT", f"/config/:{team.context}:a", {"compatibility": "FULL"})
     team.api.register(f":{team.context}:b", json.dumps(record(id="long", more=("int", 0))))
     team.runs("pull")
     assert Path("schemary.yaml").read_text().startswith(before.partition("subjects:")[0])
+    assert "config" not in manifest()
     assert manifest()["subjects"]["a"] == {"config": {"compatibility": "FULL"}}
     assert manifest()["subjects"]["b"]["versions"][0] == "avro/b.avsc"
     assert "No changes." in team.runs("plan")

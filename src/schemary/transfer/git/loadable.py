@@ -108,15 +108,14 @@ def _avro(source: Source) -> str:
 
 
 def _protobuf(source: Source) -> str:
-    """The JavaScript client finds a type of another file only by its full name."""
     if not source.references:
         return source.text
     from schemary.formats.protobuf.schema import ProtobufSchema
-    from schemary.formats.protobuf.syntax.printer import WithFullNames
+    from schemary.formats.protobuf.syntax.printer import ForJavaScript
 
     schema = source.parse()
     assert isinstance(schema, ProtobufSchema)
-    printed = WithFullNames(schema.file).print()
+    printed = ForJavaScript(schema.file).print()
     return source.text if printed == schema.text else printed
 
 

@@ -108,7 +108,9 @@ class Merge:
         # A folder for some subjects has no say over settings that others share.
         if not self._prefix:
             config = self._config(remote.full(""), remote.config(remote.full("")), earlier.config or {})
-            manifest.config = config if config or earlier.config is not None else None
+            # A repository's manifest that says nothing of the whole registry's settings means to leave them alone.
+            is_wanted = earlier.config is not None or (config and earlier.project(self._folder) is None)
+            manifest.config = config if is_wanted else None
             contexts = {context_of(remote.short(subject)) for subject in self.live} - {DEFAULT_CONTEXT}
             for context in sorted(contexts):
                 scope = qualify(context)

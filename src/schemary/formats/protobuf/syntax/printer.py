@@ -209,8 +209,19 @@ class Printer:
         return (_block(head, options).removesuffix("\n") if options else head) + ";\n"
 
 
-class WithFullNames(Printer):
-    """Gives each type of another file its full name."""
+class ForJavaScript(Printer):
+    """Confluent's JavaScript client finds another file's type only by its full name, and links imports last first."""
+
+    def imports(self) -> list[Import]:
+        beneath = {path: file.dependencies for path, file in self.file.dependencies.items()}
+        earlier: set[str] = set()
+        for found in self.file.imports:
+            if not earlier.isdisjoint(beneath.get(found.path, ())):
+                return sorted(self.file.imports, key=lambda each: -len(beneath.get(each.path, ())))
+            # The client has the built-in files linked already.
+            if not found.path.startswith(("google/protobuf/", "google/type/", "confluent/")):
+                earlier.add(found.path)
+        return self.file.imports
 
     def labelled_type(self, field: Field) -> str:
         return super().labelled_type(replace(field, type=self.type_name(field.type, field.target)))
