@@ -29,7 +29,7 @@ class Scope:
     def __init__(self, paths: Sequence[Path], severities: Severities) -> None:
         """`severities` come before those of the manifests."""
         self._paths, self._severities = paths, severities
-        self._manifests = Manifests(Path(os.path.abspath(os.sep)))
+        self._manifests: dict[Path, Manifests] = {}
         self._folders = [Path(os.path.realpath(path)) for path in paths if path.is_dir()]
         self._named = {os.path.realpath(path) for path in paths if not path.is_dir()}
         self._listed: dict[Path, tuple[ManifestIndex | None, list[Listing]]] = {}
@@ -90,9 +90,16 @@ class Scope:
 
     def _listings(self, path: Path) -> tuple[ManifestIndex | None, list[Listing]]:
         if path not in self._listed:
-            manifest = self._manifests.of(path)
+            manifest = self._manifests_for(Path(os.path.realpath(path)).parent).of(path)
             self._listed[path] = manifest, manifest.listings(path) if manifest else []
         return self._listed[path]
+
+    def _manifests_for(self, folder: Path) -> Manifests:
+        """As for `check`, a manifest above a file's repository says nothing about it."""
+        if folder not in self._manifests:
+            is_top = folder == folder.parent or os.path.lexists(folder / ".git")
+            self._manifests[folder] = Manifests(folder) if is_top else self._manifests_for(folder.parent)
+        return self._manifests[folder]
 
     def _schemas_in(self, folder: Path) -> Iterator[Path]:
         for path in (folder / name for name in unignored_names(folder)):
