@@ -7,9 +7,10 @@ from tempfile import TemporaryDirectory
 import avro.schema
 import pytest
 from avro.compatibility import ReaderWriterCompatibilityChecker, SchemaCompatibilityType
-from hypothesis import given
+from hypothesis import given, reject
 
 import schemary
+from schemary.formats.errors import InvalidSchema
 from schemary.formats.lint.linter import rules_in_force
 from schemary.offline.checking import read
 from schemary.offline.linting import fix_lint
@@ -42,8 +43,12 @@ def without_null_defaults(data):
     return {key: value if key == "default" else without_null_defaults(value) for key, value in kept.items()}
 
 
+def with_unknown(data):
+    return json.loads(json.dumps(data).replace('"symbols": [', '"symbols": ["UNRECOGNIZED", '))
+
+
 def apache_reads(reader, writer):
-    schemas = (avro.schema.parse(json.dumps(each)) for each in (reader, writer))
+    schemas = (avro.schema.parse(avro_schemas.parse(each).render("resolved")) for each in (reader, writer))
     result = ReaderWriterCompatibilityChecker().get_compatibility(*schemas)
     return result.compatibility is SchemaCompatibilityType.compatible
 
@@ -75,9 +80,14 @@ def descriptor(path):
 @examples(60)
 @given(avro_schemas.changes(logical=False))
 def test_lint_adds_only_defaults_to_avro_and_no_fault(change):
-    candidate = without_null_defaults(change.after)
+    earlier, candidate = (with_unknown(each) for each in (change.before, without_null_defaults(change.after)))
+    try:
+        avro_schemas.parse(candidate)
+    except InvalidSchema:
+        # A record's default relied on one that was taken out.
+        reject()
     with TemporaryDirectory() as folder:
-        old, new = write(Path(folder, "old/a.avsc"), change.before), write(Path(folder, "new/a.avsc"), candidate)
+        old, new = write(Path(folder, "old/a.avsc"), earlier), write(Path(folder, "new/a.avsc"), candidate)
         before = faults(old, new, "FULL")
         made = lint_fixed(old, new)
         result = json.loads(new.read_text())
