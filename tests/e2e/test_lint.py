@@ -49,3 +49,14 @@ def test_a_plan_lints_under_the_manifests_severities_and_against_the_registrys_l
     write(tmp_path / "schemary.yaml", {"subjects": {"planned": subject}})
     assert planned(url, tmp_path) == ["NUMBER_NOT_RESERVED"]
     assert "m.proto:2:9: error at M.b" in remote(url, "plan", tmp_path).stdout
+
+
+def test_a_plan_passes_only_what_the_registry_will_take_in_the_form_that_is_sent(url, tmp_path):
+    write(tmp_path / "money.proto", proto("package shop;\n// An amount.\nmessage Money {}"))
+    body = "package shop;\n// An order.\nmessage Order { Money total = 1; }"
+    write(tmp_path / "order.proto", proto(body, "money.proto"))
+    order = {"config": {"severities": {"TYPE_WITHOUT_DOC": "error"}}, "versions": ["order.proto"]}
+    write(tmp_path / "schemary.yaml", {"subjects": {"money.proto": {"versions": ["money.proto"]}, "sent": order}})
+    assert planned(url, tmp_path) == ["NOT_ADMITTED"]
+    write(tmp_path / "order.proto", proto(body.replace("Money", ".shop.Money"), "money.proto"))
+    assert remote(url, "apply", tmp_path).exit_code == 0

@@ -8,7 +8,7 @@ from schemary.client.errors import Denied, NotFound, Refused, Unavailable
 from schemary.formats.findings import Comparison, Finding, flattened
 from schemary.formats.levels import baselines
 from schemary.formats.lint.linter import rules_in_force
-from schemary.formats.severities import graded
+from schemary.formats.severities import Severities, graded
 from schemary.formats.source import Source
 from schemary.model import refusals
 from schemary.model.contracts import Metadata, has_owner, property_of
@@ -57,9 +57,7 @@ class Judge:
             step.warnings += [] if step.replayed else result.warnings
         rules = rules_in_force(self._severities.in_force(step.subject), source.format, default="off")
         if rules and not step.replayed:
-            linted = lint_source(source, read(numbers[-1]) if numbers else None, rules, owned=has_owner(metadata))
-            step.findings += linted.findings
-            step.warnings += linted.warnings
+            _lint(step, source, read(numbers[-1]) if numbers else None, rules, owned=has_owner(metadata))
 
     def ask(self, step: Register, history: History) -> list[Finding]:
         """Refusals by what no folder holds: validity rules, associations, and the numbers of soft-deleted versions.
@@ -89,6 +87,25 @@ def mark_refused_by_modes(remote: Remote, steps: Iterable[Step]) -> None:
             step.refusal = "the registry is frozen"
         elif mode.startswith("READONLY") or (isinstance(step, Register) and mode != "READWRITE"):
             step.refusal = f"{describe(step.subject)} is in {mode} mode"
+
+
+def _lint(step: Register, source: Source, earlier: Source | None, rules: Severities, *, owned: bool) -> None:
+    """The file as its author wrote it, and then the form of it that the registry will be sent."""
+    linted = lint_source(source, earlier, rules, owned=owned)
+    step.findings += linted.findings
+    step.warnings += linted.warnings
+    text = step.request.schema
+    if linted.findings or not text or text == source.text:
+        return
+    # An Avro schema that is sent whole defines the types that its file refers to.
+    sent = Source(source.format, text, source.references if step.request.references else None)
+    if refused := lint_source(sent, earlier, rules, owned=owned).findings:
+        kinds = ", ".join(sorted({finding.kind for finding in refused}))
+        reason = (
+            f"The file passes lint, but the form of it that clients can load fails {kinds}: that form has no Protobuf "
+            "comments, and may hold imported Avro types. Make those rules warnings for this subject"
+        )
+        step.findings.append(refusals.not_admitted(reason))
 
 
 def _top_level_fields(source: Source) -> set[str]:
