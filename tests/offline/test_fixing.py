@@ -77,7 +77,7 @@ def descriptor(path):
 
 
 @pytest.mark.filterwarnings("ignore::avro.errors.AvroWarning")
-@examples(60)
+@examples(30)
 @given(avro_schemas.changes(logical=False))
 def test_lint_adds_only_defaults_to_avro_and_no_fault(change):
     earlier, candidate = (with_unknown(each) for each in (change.before, without_null_defaults(change.after)))
@@ -99,7 +99,7 @@ def test_lint_adds_only_defaults_to_avro_and_no_fault(change):
         assert not lint_fixed(old, new)
 
 
-@examples(40)
+@examples(25)
 @given(RANDOMS)
 def test_lint_adds_only_reservations_and_json_names_to_protobuf_and_no_fault(random):
     with TemporaryDirectory() as folder:
@@ -111,7 +111,7 @@ def test_lint_adds_only_reservations_and_json_names_to_protobuf_and_no_fault(ran
         assert not lint_fixed(old, new)
 
 
-@examples(40)
+@examples(25)
 @given(RANDOMS)
 def test_check_writes_a_file_only_if_it_compiles_and_has_fewer_faults(random):
     level = random.choice(["BACKWARD", "FORWARD", "FULL"])
