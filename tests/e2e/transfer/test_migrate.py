@@ -102,7 +102,7 @@ def test_following_mirrors_each_kind_of_change_until_finish(source, target, migr
 def test_a_schema_that_is_registered_during_a_read_keeps_its_id(source, target, migrate, tmp_path, follow):
     class Busy(Relay):
         def answer(self, request):
-            if request.path.partition("?")[0] == "/api/v1/migration":
+            if request.path == "/api/v1/migration":
                 source.register("late", record("Late"))
             return super().answer(request)
 
