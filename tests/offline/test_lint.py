@@ -84,6 +84,19 @@ def test_a_schema_in_yaml_is_reported_on_its_own_line():
     assert "order.yaml:2:1: error at #/items  OPEN_OBJECT" in run("lint", "--fix").stdout
 
 
+def test_avro_idl_is_linted_on_its_own_lines_and_is_not_edited():
+    write("kind.avdl", "enum Kind { UNKNOWN, CARD }\n")
+    text = 'import idl "kind.avdl";\nrecord Order {\n  Kind kind;\n  union { null, string } note;\n}\n'
+    write("order.avdl", text)
+    assert reported("--fix") == [
+        [("kind.avdl", "ENUM_WITHOUT_DEFAULT"), ("order.avdl", "NULLABLE_FIELD_WITHOUT_DEFAULT")],
+        [],
+    ]
+    assert "order.avdl:4:" in run("lint", "order.avdl").stdout
+    assert "Kind" not in run("lint", "order.avdl").stdout
+    assert Path("order.avdl").read_text() == text
+
+
 def test_the_manifest_sets_severities_and_owners_and_its_older_versions_are_history():
     for name in ("v1", "v2", "other"):
         write(f"{name}.avsc", NULLABLE)
