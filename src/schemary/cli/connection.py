@@ -1,4 +1,7 @@
-"""How a command finds its registry and brokers: `-X`, then the environment, then the profile."""
+"""How a command finds its registry and brokers: `-X`, then the environment, then the profile.
+
+`diff` and `sample` have these options and seldom use them, so clients and profiles are imported on first use.
+"""
 
 import os
 from collections.abc import Callable, Mapping
@@ -10,16 +13,15 @@ import click
 
 from schemary.cli.options import F, stacked
 from schemary.cli.output import note
-from schemary.cli.profile.file import ProfileFile, values_of
 from schemary.cli.profile.keys import KEYS, BadOption, Value, describe_keys, parse_pairs, parse_value, variables
-from schemary.client.http import HttpTransport
-from schemary.client.registry import RegistryClient
-from schemary.client.tls import Tls
 from schemary.model import names
-from schemary.outgoing.retries import RetryPolicy
 
 if TYPE_CHECKING:
+    from schemary.cli.profile.file import ProfileFile
+    from schemary.client.registry import RegistryClient
+    from schemary.client.tls import Tls
     from schemary.kafka.settings import KafkaSettings
+    from schemary.outgoing.retries import RetryPolicy
 
 MECHANISMS = ("SCRAM-SHA-256", "SCRAM-SHA-512", "PLAIN", "OAUTHBEARER")
 RETRY_SECONDS = 60
@@ -69,17 +71,30 @@ class Connection:
         """The password to connect with, if it is that user's."""
         return self._text("pass") if self._text("user") == user else None
 
-    def registry(self, retry: RetryPolicy | None = None) -> RegistryClient:
+    def registry(self, retry: "RetryPolicy | None" = None) -> "RegistryClient":
         """Its changes carry `--reason`, and its registrations count as uploads."""
+        from schemary.outgoing.retries import RetryPolicy
+
+        client = self._client(retry=retry or RetryPolicy(RETRY_SECONDS, _announce_retry))
+        return client.uploading().because(self._reason)
+
+    def quick_registry(self, seconds: float) -> "RegistryClient":
+        """With a short timeout and no retries."""
+        return self._client(timeout=seconds)
+
+    def _client(self, **patience: Any) -> "RegistryClient":
+        from schemary.client.http import HttpTransport
+        from schemary.client.registry import RegistryClient
+
         transport = HttpTransport(
             self._list("registry.hosts") or ["127.0.0.1"],
             user=self._text("user"),
             password=self._text("pass"),
             token=self._token(),
             tls=self._tls("registry.tls"),
-            retry=retry or RetryPolicy(RETRY_SECONDS, _announce_retry),
+            **patience,
         )
-        return RegistryClient(transport).uploading().because(self._reason)
+        return RegistryClient(transport)
 
     def kafka(self) -> "KafkaSettings":
         from schemary.kafka.settings import KafkaSettings, security_options
@@ -112,7 +127,9 @@ class Connection:
             return password.removeprefix("token:")
         return None
 
-    def _tls(self, prefix: str) -> Tls | None:
+    def _tls(self, prefix: str) -> "Tls | None":
+        from schemary.client.tls import Tls
+
         ca, cert, key = (self._text(f"{prefix}.{name}") for name in ("ca", "cert", "key"))
         insecure = bool(self._values.get(f"{prefix}.insecure_skip_verify"))
         if not self._values.get(f"{prefix}.enabled", bool(ca or cert or key or insecure)):
@@ -132,6 +149,8 @@ class Connection:
 
 def connection(overrides: Mapping[str, Value] | None = None) -> Connection:
     """The settings of the running command, which has `connection_options`."""
+    from schemary.cli.profile.file import values_of
+
     path, file = given("config"), profile_file()
     if path and not path.exists():
         raise BadOption(f"There is no file {path}.")
@@ -152,11 +171,13 @@ def _announce_retry(status: int, seconds: float) -> None:
     note(f"The registry answered HTTP {status}. Trying again in {seconds:.3g} s.")
 
 
-def profile_file() -> ProfileFile:
+def profile_file() -> "ProfileFile":
+    from schemary.cli.profile.file import ProfileFile
+
     return ProfileFile(given("config"))
 
 
-def chosen_profile(file: ProfileFile) -> str:
+def chosen_profile(file: "ProfileFile") -> str:
     return given("profile") or os.environ.get("SCHEMARY_PROFILE") or os.environ.get("RPK_PROFILE") or file.current
 
 

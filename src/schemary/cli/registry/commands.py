@@ -12,6 +12,7 @@ from schemary.cli.output import format_option, print_data, print_result, print_r
 from schemary.cli.registry.schema import schema
 from schemary.cli.registry.settings import compatibility_level, mode
 from schemary.cli.registry.severity import severity
+from schemary.cli.subjects import explained, subject_argument
 from schemary.cli.terminal import confirm, fan_out, no_confirm_option
 from schemary.client.errors import NotFound, Refused
 from schemary.errors import SchemaryError
@@ -54,7 +55,7 @@ class Deletion(Struct, omit_defaults=True):
 
 
 @subject.command("delete", example="schemary registry subject delete orders-value --permanent")
-@click.argument("subjects", nargs=-1, required=True)
+@subject_argument("subjects", nargs=-1, required=True)
 @click.option("--permanent", is_flag=True, help="Delete them permanently, whether or not they are soft-deleted yet.")
 @force_option
 @format_option(Deletion)
@@ -70,7 +71,7 @@ def delete_subjects(subjects: tuple[str, ...], permanent: bool, force: bool) -> 
             versions = client.purge_subject(qualified, force=force) if permanent else client.delete_subject(qualified)
             rows.append(Deletion(name, versions))
         except Refused as error:
-            rows.append(Deletion(name, error=str(error)))
+            rows.append(Deletion(name, error=explained(error, name)))
     print_rows(Deletion, rows)
 
 
@@ -81,7 +82,7 @@ class Undeletion(Struct, omit_defaults=True):
 
 
 @subject.command("undelete", example="schemary registry subject undelete orders-value")
-@click.argument("subjects", nargs=-1, required=True)
+@subject_argument("subjects", nargs=-1, required=True)
 @format_option(Undeletion)
 @registry_options(changes=True)
 def undelete_subjects(subjects: tuple[str, ...]) -> None:
@@ -94,7 +95,7 @@ def undelete_subjects(subjects: tuple[str, ...]) -> None:
         try:
             rows.append(Undeletion(name, client.undelete_subject(qualified)))
         except Refused as error:
-            rows.append(Undeletion(name, error=str(error)))
+            rows.append(Undeletion(name, error=explained(error, name)))
     print_rows(Undeletion, rows)
 
 

@@ -25,6 +25,7 @@ from schemary.cli.output import (
     printable,
 )
 from schemary.cli.registry.inputs import VersionType, parse_metadata, read_request
+from schemary.cli.subjects import note_mistyped, subject_argument
 from schemary.cli.terminal import fan_out, progress
 from schemary.client.errors import Conflict, Refused
 from schemary.client.registry import RegistryClient, Version
@@ -76,7 +77,7 @@ def schema() -> None:
     example="schemary registry schema create orders-value --schema order.avsc\n"
     "schemary registry schema create orders-value --schema order.proto --references money.proto:money:latest"
 )
-@click.argument("subject")
+@subject_argument()
 @file_options(required=True)
 @click.option("--id", type=click.IntRange(0, MAX_NUMBER), help="The ID to give it, in IMPORT mode.")
 @version_option("The version to give it, with --id.")
@@ -101,6 +102,8 @@ def create(
 
     if isinstance(version, int) and id is None:
         raise click.UsageError("--schema-version needs --id.")
+    # A script that registers many new subjects would list them all for each.
+    note_mistyped([subject] if sys.stderr.isatty() else [])
     settings = connection()
     client, subject = settings.registry(), settings.subject(subject)
     request = _request(settings, subject, file, type, references)
@@ -135,7 +138,7 @@ def create(
     example="schemary registry schema get orders-value --schema-version latest --print-schema\n"
     "schemary registry schema get --id 7"
 )
-@click.argument("subject", required=False)
+@subject_argument(required=False)
 @version_option("Find this version of the subject.")
 @click.option("--id", type=click.IntRange(0, MAX_NUMBER), help="Find the versions that have this ID.")
 @file_options(required=False)
@@ -189,7 +192,7 @@ def get(
 
 
 @schema.command("list", example="schemary registry schema list orders-value --deleted")
-@click.argument("subjects", nargs=-1)
+@subject_argument("subjects", nargs=-1)
 @deleted_option
 @format_option(Listed)
 @registry_options()
@@ -199,6 +202,7 @@ def list_schemas(subjects: tuple[str, ...], deleted: bool) -> None:
     client = settings.registry()
     if subjects:
         rows = _one_by_one(settings, client, [settings.subject(name) for name in subjects], deleted=deleted)
+        note_mistyped(row.subject for row in rows if row.version is None)
     else:
         try:
             rows = _in_bulk(settings, client, deleted=deleted)
@@ -246,7 +250,7 @@ class Checked(Struct, omit_defaults=True):
 
 
 @schema.command(example="schemary registry schema check-compatibility orders-value --schema order.avsc")
-@click.argument("subject")
+@subject_argument()
 @file_options(required=True)
 @version_option("Compare with this version alone, not as registration would.")
 @fail_on_warning_option
@@ -258,6 +262,7 @@ def check_compatibility(
     """Check a schema against a subject without registering it. Exits 1 if it is not compatible."""
     from schemary.cli.registry import verdicts
 
+    note_mistyped([subject] if version is None else [])
     settings = connection()
     subject = settings.subject(subject)
     request = _request(settings, subject, file, type, references)
@@ -281,7 +286,7 @@ class Deleted(Struct):
 
 
 @schema.command(example="schemary registry schema delete orders-value --schema-version 3")
-@click.argument("subject")
+@subject_argument()
 @version_option("The version to delete.", required=True)
 @click.option("--permanent", is_flag=True, help="Delete it permanently, whether or not it is soft-deleted yet.")
 @force_option
@@ -297,7 +302,7 @@ def delete(subject: str, version: Version, permanent: bool, force: bool) -> None
 
 
 @schema.command(example="schemary registry schema undelete orders-value --schema-version 3")
-@click.argument("subject")
+@subject_argument()
 @version_option("The soft-deleted version.", required=True)
 @format_option(Deleted)
 @registry_options(changes=True)
@@ -310,7 +315,7 @@ def undelete(subject: str, version: Version) -> None:
 
 
 @schema.command(example="schemary registry schema references money --schema-version 1")
-@click.argument("subject")
+@subject_argument()
 @version_option("The version referred to; latest by default.")
 @deleted_option
 @format_option(Row)

@@ -9,6 +9,7 @@ from schemary.api.confluent import ConfigBody
 from schemary.cli.connection import connection, registry_options
 from schemary.cli.groups import Group
 from schemary.cli.output import format_option, print_rows
+from schemary.cli.subjects import note_mistyped, subject_argument
 from schemary.cli.terminal import fan_out
 from schemary.client.errors import NotFound, Refused
 from schemary.client.registry import RegistryClient
@@ -18,7 +19,7 @@ from schemary.model.names import in_context, is_subject
 GLOBAL = "{GLOBAL}"
 MODES = ("READONLY", "READWRITE", "IMPORT")
 
-subjects_argument = click.argument("subjects", nargs=-1)
+subjects_argument = subject_argument("subjects", nargs=-1)
 global_option = click.option(
     "--global",
     "with_global",
@@ -43,6 +44,7 @@ def scopes_named(subjects: Sequence[str], *, with_global: bool) -> list[tuple[st
     """Each as it is shown, and as the registry knows it."""
     settings = connection()
     scopes: list[tuple[str, str | None]] = [(name, settings.subject(name)) for name in dict.fromkeys(subjects)]
+    note_mistyped(name for name, scope in scopes if is_subject(scope or ""))
     if with_global or not subjects:
         scopes.insert(0, (GLOBAL, in_context(settings.context) or None))
     return scopes
@@ -135,7 +137,7 @@ def set_mode(subjects: tuple[str, ...], with_global: bool, new: str, force: bool
 
 
 @mode.command("reset", example="schemary registry mode reset orders-value")
-@click.argument("subjects", nargs=-1, required=True)
+@subject_argument("subjects", nargs=-1, required=True)
 @format_option(Mode)
 @registry_options(changes=True)
 def reset_mode(subjects: tuple[str, ...]) -> None:
