@@ -15,6 +15,7 @@ from fuzz.target import OUT, Target
 
 TARGETS = {
     "avro": "schemas:avro",
+    "idl": "idl:idl",
     "proto": "schemas:proto",
     "descriptor": "schemas:descriptor",
     "json-schema": "schemas:json_schema",

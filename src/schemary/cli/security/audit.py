@@ -13,12 +13,13 @@ from schemary.cli.groups import Command
 from schemary.cli.options import BadDuration, parse_seconds
 from schemary.cli.output import chosen_format, format_option, print_data, print_table
 from schemary.cli.security.shared import client, shown_time
+from schemary.cli.subjects import complete_subject, note_mistyped
 from schemary.model.contracts import MAX_NUMBER
 
 
 @click.command(cls=Command, example="schemary audit --subject orders-value --since 7d\nschemary audit --export csv")
 @click.option("--principal", help="Only this user's changes.")
-@click.option("--subject", help="Only changes to this subject.")
+@click.option("--subject", shell_complete=complete_subject, help="Only changes to this subject.")
 @click.option("--action", help="Only actions that begin with this, such as version or acl.create.")
 @click.option("--since", metavar="TIME", help="An ISO 8601 time, or an age such as 7d.")
 @click.option("--until", metavar="TIME", help="The same format as --since.")
@@ -35,6 +36,8 @@ def audit(limit: int, export: str | None, **criteria: str | None) -> None:
         click.echo(client().export_audit(criteria, export), nl=False)
         return
     entries = list(islice(client().audit(criteria, limit or 1000), limit or None))
+    if criteria["subject"] and not entries:
+        note_mistyped([criteria["subject"]])
     if not print_data(entries):
         headers = ["TIME", "PRINCIPAL", "HOST", "ACTION", "ON", "REASON", "BEFORE", "AFTER"]
         width = len(headers) if chosen_format() == "wide" else -2
