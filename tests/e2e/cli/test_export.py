@@ -127,7 +127,8 @@ def test_diff_and_sample_take_a_subjects_version(register, cli):
     assert cli("sample", "order@1").json == {"total": {"cents": 1999}}
     changes = cli("diff", "order@1", "order@latest", "--format", "json").json["changes"]
     assert [(each["path"], each["change"]) for each in changes] == [("note", "added")]
-    cli("diff", "order@1", write("order.avsc", record(total=record("Money", cents="long"))), "--exit-code")
+    write("money.avsc", record("Money", cents="long"))
+    cli("diff", "order@1", write("order.avsc", record(total="Money")), "--exit-code")
     assert "Did you mean 'order'?" in cli("sample", "ordre@1", code=2).err
     write("order@1", record(flag="boolean"))
     assert list(cli("sample", "order@1").json) == ["flag"]
