@@ -28,7 +28,9 @@ def register(api, name):
         """Each reference is its subject, with its name and version."""
         listed = [{"name": path, "subject": target, "version": n} for target, (path, n) in references.items()]
         text = schema if isinstance(schema, str) else json.dumps(schema)
-        api.ok("POST", f"/subjects/:.{name}:{subject}/versions", {"schema": text, "schemaType": type, "references": listed})
+        api.ok(
+            "POST", f"/subjects/:.{name}:{subject}/versions", {"schema": text, "schemaType": type, "references": listed}
+        )
 
     return registered
 
@@ -49,7 +51,9 @@ def compiles(folder, name):
 
 def test_protoc_compiles_a_schema_with_its_imports_and_the_built_in_files(register, cli):
     register("unit", proto("package acme; enum Unit { NONE = 0; }"))
-    register("money", proto("package acme; message Money { Unit unit = 1; }", "acme/unit.proto"), unit=("acme/unit.proto", 1))
+    register(
+        "money", proto("package acme; message Money { Unit unit = 1; }", "acme/unit.proto"), unit=("acme/unit.proto", 1)
+    )
     # A registry lets a file use built-in types, and those of its imports' imports, without importing them.
     body = """package acme; message Order { Money total = 1; Unit unit = 2; google.type.Date day = 3;
         google.protobuf.Timestamp at = 4; confluent.type.Decimal rate = 5 [(confluent.field_meta) = {doc: "x"}]; }"""
@@ -93,7 +97,9 @@ def test_each_ref_of_a_json_schema_leads_to_what_was_written(register, cli, addr
     cli("export", "order")
     assert files() == written
     resources = [(f"file:///{name}", Resource(json.loads(Path(name).read_text()), DRAFT7)) for name in written]
-    validator = jsonschema.Draft7Validator({"$ref": "file:///order.json"}, registry=Registry().with_resources(resources))
+    validator = jsonschema.Draft7Validator(
+        {"$ref": "file:///order.json"}, registry=Registry().with_resources(resources)
+    )
     assert [validator.is_valid({"total": {"cents": cents}}) for cents in (1, "1")] == [True, False]
 
 

@@ -29,7 +29,9 @@ def completions(cli, line):
     return result.out.split()
 
 
-@pytest.mark.parametrize("command", ["export", "sr schema get", "sr subject delete x", "sr mode set", "audit --subject"])
+@pytest.mark.parametrize(
+    "command", ["export", "sr schema get", "sr subject delete x", "sr mode set", "audit --subject"]
+)
 def test_subjects_complete_unless_a_shell_would_obey_the_name(cli, command):
     assert completions(cli, f"{command} ord") == ["plain,orders-key", "plain,orders-value"]
 

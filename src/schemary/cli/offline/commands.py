@@ -1,6 +1,5 @@
-"""The commands that need no server: check, diff and sample."""
+"""`schemary check`, which needs no server."""
 
-import sys
 from collections.abc import Sequence
 from contextlib import closing
 from functools import partial
@@ -9,7 +8,6 @@ from pathlib import Path
 import click
 
 from schemary.cli import report
-from schemary.cli.differences import as_data, as_lines
 from schemary.cli.edits import Report
 from schemary.cli.groups import Command
 from schemary.cli.offline.shared import (
@@ -23,10 +21,8 @@ from schemary.cli.offline.shared import (
 from schemary.cli.options import allow_weakening_option, fail_on_warning_option, severity_option
 from schemary.cli.output import printable
 from schemary.errors import SchemaryError
-from schemary.formats import diff as differences
 from schemary.formats.levels import LEVELS
 from schemary.formats.severities import Severities
-from schemary.formats.source import ConvertedSource, Source
 from schemary.model.inheritance import DEFAULT_LEVEL
 from schemary.offline import checking
 from schemary.offline.checking import Version
@@ -161,55 +157,3 @@ def _judged(
         versions={number: version.label for number, version in enumerate(history, 1)},
         file=candidate.label,
     )
-
-
-@click.command(cls=Command, example="schemary diff order-v1.avsc order-v2.avsc")
-@click.argument("old", type=_FILE)
-@click.argument("new", type=_FILE)
-@click.option("--format", type=click.Choice(["text", "json"]), default="text", show_default=True)
-@click.option("--exit-code", is_flag=True, help="Exit 1 if the schemas differ.")
-@type_option
-@include_option
-def diff(old: Path, new: Path, format: str, exit_code: bool, type: str | None, include: tuple[Path, ...]) -> None:
-    """Show what changed between two schemas, field by field."""
-    with unusable_input():
-        loader = Loader(type=type, include=include)
-        sources = [checking.read(loader, path, validate=False).source for path in (old, new)]
-        if any(isinstance(source, ConvertedSource) for source in sources):
-            from schemary.offline import idl_versions
-
-            changes, lines = idl_versions.differences(*sources)
-        else:
-            changes, lines = checking.within_limits(sources, differences.of_sources, sources[0], sources[1])
-    if format == "json":
-        report.echo_json({"changes": list(map(as_data, changes)), "lines": lines})
-    elif changes or lines:
-        if not changes:
-            report.echo("No field changed, but the schemas differ:", err=True)
-        report.echo("\n".join(as_lines(changes, lines)))
-    else:
-        report.echo("No changes.", err=True)
-    raise SystemExit(bool(exit_code and (changes or lines)))
-
-
-@click.command(cls=Command, example="schemary sample order.avsc | schemary topic produce orders --schema-id topic")
-@click.argument("file", type=_FILE)
-@click.option(
-    "--message",
-    metavar="NAME",
-    help="Which Protobuf message, or which type of an Avro IDL file. [default: the first, or the main one]",
-)
-@type_option
-@include_option
-def sample(file: Path, message: str | None, type: str | None, include: tuple[Path, ...]) -> None:
-    """Print a valid record, as one line of JSON unless on a terminal."""
-    with unusable_input():
-        source = checking.read(Loader(type=type, include=include), file).source
-        if isinstance(source, ConvertedSource):
-            source, message = source.one(message, how="--message"), None
-        record = checking.within_limits([source], _sample, source, message)
-    report.echo_json(record, indent=2 if sys.stdout.isatty() else 0)
-
-
-def _sample(source: Source, message: str | None) -> object:
-    return source.parse().sample(message)

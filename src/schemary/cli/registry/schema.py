@@ -11,7 +11,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from schemary.api.confluent import SchemaReply, SchemaRequest, Verdict
-from schemary.cli.connection import Connection, connection, registry_options
+from schemary.cli.connection import Connection, connection, given, registry_options, shared_option
 from schemary.cli.groups import Group
 from schemary.cli.options import F, fail_on_warning_option, force_option, stacked
 from schemary.cli.output import (
@@ -40,7 +40,8 @@ deleted_option = click.option("--deleted", is_flag=True, help="Include soft-dele
 def file_options(*, required: bool) -> Callable[[F], F]:
     return stacked(
         click.option("--schema", "file", metavar="FILE", required=required, help="The schema; - is stdin."),
-        click.option("--type", metavar="TYPE", help="avro, protobuf or json, if the extension does not say."),
+        click.option("--type", metavar="TYPE", help="avro, avdl, protobuf or json, if the extension does not say."),
+        shared_option("--name", metavar="NAME", help="Which type of an Avro IDL file. [default: from the subject]"),
         click.option("--references", metavar="LIST", help="name:subject:version,... or a file of them."),
     )
 
@@ -112,7 +113,7 @@ def create(
     verdict = Verdict(is_compatible=True, warnings=[])
     if id is None:
         verdict = verdicts.before_registering(client, subject, request, normalize=normalize, required=fail_on_warning)
-        verdicts.place_in_imports(client, subject, request, file, verdict)
+        verdicts.place(client, subject, request, file, type, verdict)
     if fail_on_warning:
         verdicts.require_warnings_known(verdict)
         if verdict.warnings and verdict.is_compatible:
@@ -267,7 +268,7 @@ def check_compatibility(
     subject = settings.subject(subject)
     request = _request(settings, subject, file, type, references)
     verdict = settings.registry().check(subject, request, version, explain=True)
-    verdicts.place_in_imports(settings.registry(), subject, request, file, verdict)
+    verdicts.place(settings.registry(), subject, request, file, type, verdict)
     if fail_on_warning:
         verdicts.require_warnings_known(verdict)
     if not print_data(Checked(verdict.is_compatible, verdict.messages or [], verdict.findings, verdict.warnings)):
@@ -336,7 +337,16 @@ def references(subject: str, version: Version | None, deleted: bool) -> None:
 
 def _request(settings: Connection, subject: str, file: str, type: str | None, references: str | None) -> SchemaRequest:
     from schemary.cli.registry.references import RegisteredImports, pin_latest
+    from schemary.offline.detection import is_idl
 
+    if is_idl(Path(file), type):
+        from schemary.cli.registry.idl import type_to_send
+
+        if references:
+            raise click.UsageError("Avro IDL is sent with its imports written out, so it takes no --references.")
+        return SchemaRequest(type_to_send(file, subject).text, "AVRO")
+    if given("name"):
+        raise click.UsageError("--name is for Avro IDL.")
     request = read_request(file, type, references)
     client, context = settings.registry(), context_of(subject)
     if request.references:

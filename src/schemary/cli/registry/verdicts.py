@@ -13,6 +13,7 @@ from schemary.client.registry import RegistryClient
 from schemary.errors import SchemaryError
 from schemary.formats.findings import Finding, Position, flattened
 from schemary.offline import checking
+from schemary.offline.detection import is_idl
 from schemary.offline.loader import Loader
 
 
@@ -43,7 +44,21 @@ def show(verdict: Verdict, file: str, *, err: bool = False) -> None:
     report.show([Report(file, verdict.findings or (), verdict.warnings or (), file=file)], err=err)
 
 
-def place_in_imports(client: RegistryClient, subject: str, request: SchemaRequest, file: str, verdict: Verdict) -> None:
+def place(
+    client: RegistryClient, subject: str, request: SchemaRequest, file: str, type: str | None, verdict: Verdict
+) -> None:
+    """Move the findings to where the user wrote what they are about."""
+    if is_idl(Path(file), type):
+        from schemary.cli.registry.idl import restate
+
+        restate(verdict)
+    else:
+        _place_in_imports(client, subject, request, file, verdict)
+
+
+def _place_in_imports(
+    client: RegistryClient, subject: str, request: SchemaRequest, file: str, verdict: Verdict
+) -> None:
     """The registry has a reference only as it printed it, so the lines come from comparing the files here as well.
 
     A finding that this does not reproduce keeps the reference's name, and its line in the registered text.
