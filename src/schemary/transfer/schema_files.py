@@ -87,7 +87,8 @@ def _by_relative_paths(root: Source, name: str) -> dict[str, Source] | None:
 
 
 def _protobuf(root: Source, name: str, fetched: Fetched) -> SchemaFiles:
-    from schemary.formats.protobuf.for_protoc import text_and_built_ins
+    from schemary.formats.protobuf.schema import ProtobufSchema
+    from schemary.formats.protobuf.syntax.for_protoc import text_and_built_ins
 
     versions = {id(source): key for key, source in fetched.items()}
     chosen: dict[str, Source] = {}
@@ -109,7 +110,9 @@ def _protobuf(root: Source, name: str, fetched: Fetched) -> SchemaFiles:
     texts: dict[str, str] = {}
     built_ins: dict[str, str] = {}
     for path, source in {name: root, **chosen}.items():
-        text, more = text_and_built_ins(source)
+        schema = source.parse()
+        assert isinstance(schema, ProtobufSchema)
+        text, more = text_and_built_ins(schema.file, source.references)
         texts[path] = file_text(text, "PROTOBUF")
         built_ins |= more
     return SchemaFiles(texts | {path: text for path, text in built_ins.items() if path not in texts}, [*notes.values()])
