@@ -37,7 +37,9 @@ def promote(planned: bool, no_fence: bool, force: bool, skip_ids: int | None) ->
     with connection().registry() as api:
         done = StandbyClient(api).promote(Promotion(planned, not no_fence, force, skip_ids))
     note(f"New schemas skip the next {counted(done.skipped_ids, 'ID')}.")
-    lost = "No write was lost." if planned else f"It lacks writes in transit. Lag: {done.lag_seconds} s."
+    lost = f"Its lag was {done.lag_seconds:,} s, and it lacks any write that had not arrived."
+    if planned:
+        lost = "No write was lost."
     print_result(done, f"This registry is now the primary. {lost}")
 
 
@@ -80,7 +82,10 @@ def rejoin(save: Path | None, dry_run: bool) -> None:
         raise click.UsageError("Give --save FILE for a backup of what rejoining drops, or --dry-run to list it.")
     with connection().registry() as api:
         client = StandbyClient(api)
-        if not dry_run and client.status().role == "primary":
+        now = client.status()
+        if now.state not in ("", "stopped", "demoted"):
+            raise SchemaryError(f"There is nothing to rejoin. {now.summary}")
+        if now.role == "primary" and not dry_run:
             client.demote()
         found = client.differences()
         print_rows(Difference, found.items)

@@ -24,7 +24,7 @@ from schemary.errors import SchemaryError
 from schemary.registry.engine.encryption import Encryption
 from schemary.registry.engine.node import Node
 from schemary.registry.engine.rows import Tables
-from schemary.registry.standby.roles import first_rows
+from schemary.registry.standby.roles import first_commit
 from schemary.registry.wiring import WIRING
 from schemary.runtime import tracing
 from schemary.runtime.server_settings import Settings
@@ -70,7 +70,7 @@ def build(settings: Settings, siblings: Siblings | None = None) -> App:
     sender = WebhookSender(node, vault)
     primary = Primary(settings, vault) if settings.standby_of else None
     if primary:
-        node.replica.first_rows = partial(first_rows, primary.url)
+        node.replica.first_commit = partial(first_commit, primary.url)
     follower = Follower(node, primary, sender.announce)
     standby = Operations(node, primary, follower)
     services = Services(node, Authenticator(node, settings), vault, watches={}, standby=standby, tls=tls)

@@ -74,6 +74,11 @@ def main():
     began = time.monotonic()
     with ExitStack() as stack:
         report = check(*_start_store(stack, options.pop("store"), options.pop("broker")), **options)
+    return printed(report, began)
+
+
+def printed(report, began):
+    """Returns the exit code."""
     print(f"{report.answered.total():,} operations answered: {dict(report.answered.most_common())}")
     print(f"{report.unanswered:,} writes unanswered, in {time.monotonic() - began:.0f} s")
     print(f"{report.faults.total()} faults: {dict(report.faults)}")

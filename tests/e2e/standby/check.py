@@ -17,7 +17,7 @@ from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
-from tests.e2e.cluster.check import Report
+from tests.e2e.cluster.check import Report, printed
 from tests.e2e.cluster.history import UNKNOWN, Schema, violations
 from tests.e2e.cluster.workload import Workload, text_of
 from tests.support.kafka import Broker
@@ -203,14 +203,11 @@ def main():
     parser.add_argument("--faults", type=int, default=28)
     parser.add_argument("--seed", type=int, default=1)
     options = vars(parser.parse_args())
+    began = time.monotonic()
     with ExitStack() as stack:
         makers = [_store_maker(stack, kind) for kind in options.pop("stores")]
         report = check(Path(stack.enter_context(tempfile.TemporaryDirectory())), makers, **options)
-    print(f"{report.answered.total():,} operations answered, and {report.unanswered:,} writes unanswered or refused")
-    print(f"{report.faults.total()} faults: {dict(report.faults)}")
-    for title, lines in (("violations", report.violations), ("surprises", report.surprises)):
-        print(f"{len(lines)} {title}", *lines[:5], sep="\n  ")
-    return 1 if report.violations or report.surprises else 0
+    return printed(report, began)
 
 
 if __name__ == "__main__":

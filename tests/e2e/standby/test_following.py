@@ -163,6 +163,14 @@ def test_it_stops_and_alerts_when_the_primary_comes_back_older_empty_or_as_anoth
     assert standby.api.get("/schemas") == primary.api.get("/schemas")
 
 
+def test_a_store_with_data_of_its_own_is_not_overwritten(sites):
+    primary, other = sites.add(), sites.add()
+    other.api.register("own", record("Own"))
+    other.kill()
+    assert other.follow(primary).start().status["state"] == "demoted"
+    assert (other.api.get("/subjects"), actions(other.api)[0]) == (["own"], "standby.demote")
+
+
 def test_following_needs_its_grant_and_the_same_key(sites, tmp_path):
     primary = sites.add("--auth", "basic", env={"SCHEMARY_ADMIN_PASSWORD": ADMIN_PASSWORD})
     admin = primary.api = Http(primary.url, basic("admin"))

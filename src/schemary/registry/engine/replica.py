@@ -10,6 +10,7 @@ from contextlib import suppress
 import msgspec
 
 from schemary.registry.engine import epochs
+from schemary.registry.engine.audit_entry import AuditEntry
 from schemary.registry.engine.recent_changes import RecentChanges
 from schemary.registry.engine.rows import Change, Row, to_record
 from schemary.registry.engine.standby import standby_of
@@ -41,7 +42,7 @@ class Replica:
         self.advanced = asyncio.Event()
         """Set, and replaced, whenever the state changes."""
         self.recent = RecentChanges(START)
-        self.first_rows: Callable[[State], Sequence[Row]] = lambda _: ()
+        self.first_commit: Callable[[State], tuple[Sequence[Row], Sequence[AuditEntry]]] = lambda _: ((), ())
         """What has to be in a state that was just loaded before it serves any request."""
         self._opened = False
         self._outage = Outage(log, began="Cut off from the store", ended="Up to date with the store")
@@ -167,8 +168,9 @@ class Replica:
                 # A standby gave out no ID, and copies again what it has lost.
                 if went_back and not standby_of(self.state):
                     position = await self._begin_epoch(state, position)
-                if rows := self.first_rows(state):
-                    position = await self._append(state, position, rows)
+                rows, entries = self.first_commit(state)
+                if rows:
+                    position = await self._append(state, position, rows, entries)
                 break
         if not self.loaded:
             gc.freeze()
@@ -180,14 +182,15 @@ class Replica:
         """Before `state` serves any request. This node may have been behind, so it skips past what it knew."""
         rows = epochs.next_epoch(state, self.state, epochs.SKIPPED_IDS)
         entry = epochs.loss_entry(state, self.state)
-        position = await self._append(state, position, rows, [msgspec.json.encode(entry)])
+        position = await self._append(state, position, rows, [entry])
         log.warning("The store has gone back. New IDs skip the used ones, and the audit log has what was lost.")
         return position
 
     async def _append(
-        self, state: State, position: Position, rows: Sequence[Row], journal: Sequence[bytes] = ()
+        self, state: State, position: Position, rows: Sequence[Row], entries: Sequence[AuditEntry]
     ) -> Position:
         changes: list[Change] = [(row.table, row.key, row) for row in rows]
+        journal = [msgspec.json.encode(entry) for entry in entries]
         position = await self.store.append(position, list(map(to_record, changes)), journal)
         for change in changes:
             state.apply(change)

@@ -9,6 +9,7 @@ from schemary.api.standby import Handover, Promotion, UsedIds
 from schemary.model import names
 from schemary.registry.engine import epochs
 from schemary.registry.engine.audit_entry import AuditEntry
+from schemary.registry.engine.node import SERVER
 from schemary.registry.engine.rows import Row
 from schemary.registry.engine.schema_rows import Counters, Epoch, Restoring
 from schemary.registry.engine.standby import FIRST_COPY, Standby, standby_of
@@ -25,13 +26,14 @@ PLANNED_SKIP = epochs.SKIPPED_IDS // 2
 """Short of where a restore of the old primary goes on."""
 
 
-def first_rows(primary: str, state: State) -> list[Row]:
+def first_commit(primary: str, state: State) -> tuple[list[Row], list[AuditEntry]]:
     """What a node that is told to follow `primary` writes before it serves anything."""
     if row := state.get(Standby, ""):
-        return [replace(row, primary=primary)] if row.phase == "demoted" and row.primary != primary else []
+        return [replace(row, primary=primary)] if row.phase == "demoted" and row.primary != primary else [], []
     if any(state.rows(kind) for kind in copied_tables(state.wiring.tables) if kind not in (Counters, Epoch)):
-        return [Standby("demoted", _new_name(), primary, at=_now())]
-    return [Restoring(FIRST_COPY), Standby("following", _new_name(), primary, at=_now())]
+        entry = AuditEntry(_now(), SERVER.principal, "", "standby.demote", target=primary)
+        return [Standby("demoted", _new_name(), primary, at=entry.at)], [entry]
+    return [Restoring(FIRST_COPY), Standby("following", _new_name(), primary, at=_now())], []
 
 
 def stop(tx: Transaction, row: Standby, problem: str) -> AuditEntry | None:
