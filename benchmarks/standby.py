@@ -132,7 +132,7 @@ def main():
         print(
             f"Delay: median {median(taken):.0f} ms, p99 {quantiles(taken, n=100)[98]:.0f} ms, most {max(taken):.0f} ms"
         )
-        reads = spread(READS["by-id"], options.versions)
+        reads = spread(READS["by-id"], options.versions)[:10_000]
         for rate in options.writes:
             shares = paired(standby, lambda rate=rate: cpu_share(primary, rate, options.seconds), 3)
             print(
