@@ -13,6 +13,8 @@ from schemary.formats.errors import InvalidSchema
 MAX_FILE_BYTES = 16 << 20
 STDIN = Path("-")
 
+_BLOCK = 32 << 10
+
 
 class BadFile(SchemaryError):
     """A file cannot be used as a schema."""
@@ -49,13 +51,15 @@ class Tree:
         return path.suffix.lower()
 
     def read(self, path: Path, limit: int = MAX_FILE_BYTES) -> bytes:
-        with open(0, "rb", closefd=False) if path == STDIN else path.open("rb") as file:
-            return file.read(limit + 1)
+        with open(0, "rb", closefd=False) if path == STDIN else open(path, "rb", buffering=_BLOCK) as file:
+            # Asking for the limit at once allocates that much, which costs more than reading a small file.
+            data = file.read(min(limit + 1, _BLOCK))
+            return data + file.read(limit + 1 - _BLOCK) if len(data) == _BLOCK else data
 
     def files(self, folder: Path, *, deep: bool) -> Iterator[Path]:
         for parent, folders, names in os.walk(folder):
             folders[:] = sorted(name for name in folders if deep and not name.startswith("."))
-            yield from filter(self.has, (Path(parent, name) for name in sorted(names)))
+            yield from filter(self.has, map(Path(parent).joinpath, sorted(names)))
 
     def text(self, path: Path, limit: int = MAX_FILE_BYTES) -> str:
         try:
@@ -97,6 +101,17 @@ def write_whole(path: Path, data: bytes) -> None:
 def inside(folder: Path, name: str) -> Path:
     """A manifest may come from anyone's branch, so it must not reach other files, through a link or otherwise."""
     path = folder / name
+    if "\0" not in name and _only_descends(str(folder), name):
+        return path
     if "\0" in name or not Path(os.path.realpath(path)).is_relative_to(os.path.realpath(folder)):
         raise BadFile(name, f"is not inside {folder}")
     return path
+
+
+def _only_descends(folder: str, name: str) -> bool:
+    """Whether each step is a plain name and no link, which is much quicker to tell than where a path leads."""
+    for step in name.split("/"):
+        folder = f"{folder}/{step}"
+        if step in ("", "..") or os.path.islink(folder):
+            return False
+    return os.sep == "/"

@@ -100,7 +100,8 @@ def unignored_names(folder: Path) -> list[str]:
         top = repository.name(folder)
         if names := repository.names("ls-files", "-z", "--cached", "--others", "--exclude-standard", "--", top):
             return sorted({name if top == "." else name[len(top) + 1 :] for name in names})
-    return sorted(path.relative_to(folder).as_posix() for path in Tree().files(folder, deep=True))
+    depth = len(folder.parts)
+    return sorted("/".join(path.parts[depth:]) for path in Tree().files(folder, deep=True))
 
 
 class Surroundings(NamedTuple):

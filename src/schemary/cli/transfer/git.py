@@ -15,6 +15,7 @@ from schemary.cli.terminal import fan_out, progress
 from schemary.cli.transfer import plans
 from schemary.errors import SchemaryError
 from schemary.offline.files import BadFile
+from schemary.runtime.garbage_collection import collect_rarely
 from schemary.runtime.wording import counted
 from schemary.transfer.git import plan as planning
 from schemary.transfer.git import pull as pulling
@@ -102,6 +103,7 @@ def apply(folder: Path, prune: bool, format: str, fail_on_warning: bool, allow_w
 
 
 def _shown_plan(remote: Remote, folder: Path, format: str, *, prune: bool, allow_weakening: bool) -> Plan:
+    collect_rarely()
     try:
         planned = planning.plan(remote, folder, prune=prune, allow_weakening=allow_weakening)
     except BadFile as error:

@@ -102,7 +102,7 @@ class _VersionPlanner:
     ) -> None:
         self._remote, self._client, self._folder, self._settings = remote, remote.client, folder, settings
         self._prune, self._rewound = prune, rewound
-        self._ever_registered = set(remote.subjects(deleted=True))
+        self._ever_registered = cache(lambda: set(remote.subjects(deleted=True)))
         self.histories = {subject: History(subject, live.get(subject, {})) for subject in folder.subjects}
         """Each subject's versions as they will be."""
         self.numbers: dict[DesiredVersion, int] = {}
@@ -147,8 +147,9 @@ class _VersionPlanner:
             choices += history.references_like(choices[0])
 
         def printings() -> Iterator[tuple[str, list[References]]]:
-            """Each costs more than the one before: as it is written, as a registry prints it, and by asking."""
+            """Each costs more than the one before: as it is written, indented, as a registry prints it, and by asking."""
             yield request.schema or "", choices
+            yield file_text(request.schema or "", desired.format), choices
             yield self._printed(desired, request), choices
             if found := self._look_up(history, request, choices):
                 yield file_text(found.schema or "", desired.format), [relative(found.references, desired.subject)]
@@ -295,7 +296,7 @@ class _VersionPlanner:
 
     def _next_number(self, history: History) -> int:
         last = history.latest_number
-        if history.subject in self._ever_registered and not history.is_planned(last):
+        if history.subject in self._ever_registered() and not history.is_planned(last):
             # Soft-deleted versions keep their numbers.
             with suppress(NotFound):
                 last = max([last, *self._client.versions(history.subject, deleted=True)])
