@@ -134,6 +134,8 @@ def test_plan_knows_the_numbers_of_soft_deleted_versions(api, name, tmp_path, co
     for body in ("", "string email = 2;"):
         api.register(name, text(body), schemaType="PROTOBUF")
     api.ok("DELETE", f"/subjects/{name}/versions/2")
+    if config:
+        api.ok("PUT", f"/config/{name}", config)
     write(tmp_path / "order.proto", text("string city = 2;"))
     write(tmp_path / "schemary.yaml", {"subjects": {name: {"config": config, "versions": ["order.proto"]}}})
     code, said = refusals(api.url, tmp_path)
