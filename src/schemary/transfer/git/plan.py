@@ -147,7 +147,7 @@ class _VersionPlanner:
             choices += history.references_like(choices[0])
 
         def printings() -> Iterator[tuple[str, list[References]]]:
-            """Each costs more than the one before: as it is written, indented, as a registry prints it, and by asking."""
+            """Each costs more than the last: as it is written, indented, as a registry prints it, and by asking."""
             yield request.schema or "", choices
             yield file_text(request.schema or "", desired.format), choices
             yield self._printed(desired, request), choices
