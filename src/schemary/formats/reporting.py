@@ -83,12 +83,12 @@ def _as_one(group: list[Finding]) -> Finding:
 def _files(candidate: Source) -> dict[str | None, Source]:
     """By the names that positions have. Of two references with one name, the nearer counts."""
     files: dict[str | None, Source] = {None: candidate}
-    for name, source in _references(candidate):
+    for name, source in all_references(candidate):
         files.setdefault(name, source)
     return files
 
 
-def _references(candidate: Source) -> Iterator[tuple[str, Source]]:
+def all_references(candidate: Source) -> Iterator[tuple[str, Source]]:
     queue, seen = [candidate], {candidate.key}
     for importer in queue:
         for name, source in importer.references.items():

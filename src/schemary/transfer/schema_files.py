@@ -7,13 +7,14 @@ plain one, and nothing is written until every file is known to be free.
 import os
 import posixpath
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
 
 from schemary.client.registry import Fetched
 from schemary.errors import SchemaryError
+from schemary.formats.reporting import all_references
 from schemary.formats.source import Source
 from schemary.formats.table import FORMATS
 from schemary.model.names import split
@@ -93,7 +94,7 @@ def _protobuf(root: Source, name: str, fetched: Fetched) -> SchemaFiles:
     versions = {id(source): key for key, source in fetched.items()}
     chosen: dict[str, Source] = {}
     notes = {}
-    for path, source in _references(root):
+    for path, source in all_references(root):
         if not is_plain(path):
             raise SchemaryError(f"The schema imports {path!r}, which is not a plain path inside the folder.")
         other = chosen.setdefault(path, source)
@@ -116,16 +117,6 @@ def _protobuf(root: Source, name: str, fetched: Fetched) -> SchemaFiles:
         texts[path] = file_text(text, "PROTOBUF")
         built_ins |= more
     return SchemaFiles(texts | {path: text for path, text in built_ins.items() if path not in texts}, [*notes.values()])
-
-
-def _references(root: Source) -> Iterator[tuple[str, Source]]:
-    pending, seen = [root], {root.key}
-    for source in pending:
-        for name, reference in source.references.items():
-            yield name, reference
-            if reference.key not in seen:
-                seen.add(reference.key)
-                pending.append(reference)
 
 
 def _with_imports(
