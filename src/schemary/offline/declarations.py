@@ -10,6 +10,9 @@ from schemary.formats.errors import InvalidSchema
 from schemary.offline.files import Tree
 from schemary.offline.yaml_schemas import as_json
 
+AVRO_AT_ANY_DEPTH = "AVRO, at any depth"
+"""In place of a format. It costs a whole parse of each file."""
+
 
 class _Header(msgspec.Struct):
     type: object = None
@@ -76,6 +79,7 @@ _READERS: dict[tuple[str, str], Callable[[str], list[str]]] = {
     ("AVRO", ".avsc"): _avro_names,
     ("AVRO", ".avro"): _avro_names,
     ("AVRO", ".json"): _avro_names,
+    (AVRO_AT_ANY_DEPTH, ".avsc"): names_defined,
     ("JSON", ".json"): _json_ids,
     ("JSON", ".yaml"): _yaml_ids,
     ("JSON", ".yml"): _yaml_ids,

@@ -10,7 +10,7 @@ from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
 
 from schemary.formats.table import FORMATS
-from schemary.offline.declarations import declared_names
+from schemary.offline.declarations import AVRO_AT_ANY_DEPTH, declared_names
 from schemary.offline.detection import SHARED_EXTENSIONS
 from schemary.offline.files import MAX_FILE_BYTES, Tree
 
@@ -37,7 +37,8 @@ def words_for(path: Path, trees: Iterable[Tree]) -> set[str]:
     for tree in trees:
         if tree.has(path):
             # Within its namespace a type goes by its last name, and a `$ref` may be relative to an `$id`.
-            words.update(name.rpartition(".")[2] for name in declared_names(tree, path, "AVRO"))
+            for depth in ("AVRO", AVRO_AT_ANY_DEPTH):
+                words.update(name.rpartition(".")[2] for name in declared_names(tree, path, depth))
             words.update(name.rstrip("/").rpartition("/")[2] for name in declared_names(tree, path, "JSON"))
     return words
 

@@ -16,7 +16,7 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from schemary.formats.errors import InvalidSchema
-from schemary.offline.declarations import declared_names
+from schemary.offline.declarations import AVRO_AT_ANY_DEPTH, declared_names
 from schemary.offline.files import BadFile, Tree
 from schemary.offline.project import Projects
 
@@ -81,9 +81,9 @@ class Resolver:
         # Of two modules with a file of one name, the importer means its own.
         own = [root for root in stated if os.path.abspath(imported.importer).startswith(os.path.abspath(root) + os.sep)]
         yield from sorted(own, key=lambda root: -len(os.path.abspath(root)))
-        yield from (*stated, folder, *self._given_roots)
+        # A copy of a tree, kept outside the roots to be compared with, has to use its own files.
+        yield from (*(stated if own else ()), folder, *self._given_roots, *_folders_above(imported.importer), *stated)
         yield from self._projects.cached_dependencies(folder)
-        yield from _folders_above(imported.importer)
 
     def _itself(self, imported: Import) -> Path | None:
         """With no other file of that name, a file imports itself, which is then reported as a cycle."""
@@ -135,6 +135,12 @@ class Resolver:
             named = [path for path in paths if path.stem.lower() in stems]
             if paths:
                 return self._only(named or paths, imported)
+        return None
+
+    def _by_inner_declaration(self, imported: Import) -> Path | None:
+        """An Avro type that is declared inside another. Files that each hold a copy say nothing of which is meant."""
+        with suppress(InvalidSchema):
+            return self._by_declaration(imported._replace(format=AVRO_AT_ANY_DEPTH))
         return None
 
     def _by_end_of_path(self, imported: Import) -> Path | None:
@@ -190,7 +196,7 @@ class Resolver:
 Search = Callable[[Resolver, Import], Path | None]
 
 _SEARCHES: dict[str, tuple[Search, ...]] = {
-    "AVRO": (Resolver._by_declaration, Resolver._by_namespace),
+    "AVRO": (Resolver._by_declaration, Resolver._by_namespace, Resolver._by_inner_declaration),
     "PROTOBUF": (Resolver._from_a_root, Resolver._by_end_of_path, Resolver._itself),
 }
 _BY_LOCATION: tuple[Search, ...] = (

@@ -267,3 +267,29 @@ def test_init_replaces_nothing_unasked_and_adds_the_workflow_later(team):
     assert run("init", "--workflow").exit_code == 0
     assert "pull_request" in Path(".github/workflows/schemary.yml").read_text()
     assert manifest() == {"include": "a.avsc"}
+
+
+def test_a_type_is_found_inside_the_file_that_declares_it(team):
+    currency = {"type": "enum", "name": "Currency", "symbols": ["EUR", "USD"]}
+    team.adopts({"money.avsc": record("Money", currency=currency), "order.avsc": record(paid="Currency")})
+    assert json.loads(team.latest("order")["schema"])["fields"][0]["type"] == currency
+    write("money.avsc", record("Money", currency=currency | {"symbols": ["EUR"]}))
+    assert "order.avsc" in against_head().output
+
+
+def test_an_earlier_version_with_its_types_written_in_outlasts_a_change_to_them(team):
+    currency = {"type": "enum", "name": "Currency", "symbols": ["EUR"]}
+    fields = {"total": "Money", "paid": "Currency"}
+    team.has({"v1.avsc": record(**fields), "v2.avsc": record(**fields, note=("int", 0))})
+    write("schemary.yaml", {"subjects": {"money": "money.avsc", "order": {"versions": ["v1.avsc", "v2.avsc"]}}})
+    for symbols in (["EUR"], ["EUR", "USD"]):
+        write("money.avsc", record("Money", currency=currency | {"symbols": symbols}))
+        team.runs("apply")
+    assert team.latest("order")["version"] == 3
+    assert "No changes." in team.runs("plan")
+
+
+def test_a_copy_outside_the_roots_is_compared_with_its_own_imports(team):
+    team.adopts({"proto/shop/money.proto": MONEY, "proto/shop/order.proto": ORDER})
+    team.has({"old/shop/money.proto": MONEY.replace("int64", "string"), "old/shop/order.proto": ORDER})
+    assert run("check", "old/shop/order.proto", "proto/shop/order.proto").exit_code == 1

@@ -45,6 +45,21 @@ class LoadableForms:
         named = {each.name: reference_to(each.name, each.subject, each.version, subject) for each in needed}
         return replace(request, schema=text, references=tuple(named.values()) or None)
 
+    def written_in(self, subject: str, source: Source) -> list[int]:
+        """The versions that are this Avro schema with its references written in, as those were at the time."""
+        if source.format != "AVRO" or not source.references:
+            return []
+        from schemary.formats.avro.schema import AvroSchema
+        from schemary.formats.avro.syntax.printer import Printer
+
+        def own_part(text: str) -> str:
+            return Printer(imports).text(AvroSchema.parse(text, {}, validate=False).root)
+
+        imports = AvroSchema.imports(source.text)
+        wanted, live = own_part(source.parse().render("resolved")), self._histories[subject].live
+        whole = {n: reply for n, reply in live.items() if reply.schema_type in (None, "AVRO") and not reply.references}
+        return [number for number, reply in whole.items() if own_part(reply.schema or "") == wanted]
+
     def _dependencies_first(self, direct: list[_Imported], seen: set[str]) -> Iterator[_Imported]:
         """Indirect references too, each before those that use it.
 
