@@ -207,12 +207,14 @@ def test_each_ref_is_registered_under_the_uri_that_validators_resolve_it_to(team
 
 def test_protobuf_is_registered_with_full_names_and_dependencies_first(team):
     cart = proto("package shop; message Cart { map<string, Order> orders = 1; }", "shop/order.proto")
+    cart += "service Carts { rpc Price (Cart) returns (Order); }"
     bill = proto("package shop; message Bill { Money paid = 1; Order of = 2; }", "shop/money.proto", "shop/order.proto")
     team.adopts(
         {"shop/money.proto": MONEY, "shop/order.proto": ORDER, "shop/cart.proto": cart, "shop/bill.proto": bill}
     )
     assert 'import "shop/order.proto";\nimport "shop/money.proto";' in team.latest("shop/bill.proto")["schema"]
     assert "map<string, .shop.Order> orders" in team.latest("shop/cart.proto")["schema"]
+    assert "Price (.shop.Cart) returns (.shop.Order)" in team.latest("shop/cart.proto")["schema"]
     assert team.references("shop/cart.proto") == ["shop/money.proto", "shop/order.proto"]
 
 
@@ -293,3 +295,10 @@ def test_a_copy_outside_the_roots_is_compared_with_its_own_imports(team):
     team.adopts({"proto/shop/money.proto": MONEY, "proto/shop/order.proto": ORDER})
     team.has({"old/shop/money.proto": MONEY.replace("int64", "string"), "old/shop/order.proto": ORDER})
     assert run("check", "old/shop/order.proto", "proto/shop/order.proto").exit_code == 1
+
+
+def test_an_emptied_schema_does_not_drop_out_unseen(team):
+    team.adopts({"a.json": {"type": "string"}, "b.json": {"type": "string"}})
+    write("a.json", "")
+    with pytest.raises(SchemaryError, match="is empty"):
+        team.runs("plan")

@@ -16,7 +16,11 @@ def included_schemas(project: Project) -> Iterator[str]:
         path = project.folder / name
         if path.is_symlink() and project.includes(os.path.relpath(os.path.realpath(path), project.folder.resolve())):
             continue
-        if path.name != MANIFEST and path.is_file() and schema_format(path, Tree()) in RECORD_FORMATS:
+        if path.name == MANIFEST or not path.is_file():
+            continue
+        # What a failed export leaves has to be reported, or its subject would drop out unseen.
+        is_emptied = path.suffix.lower() == ".json" and not path.stat().st_size
+        if is_emptied or schema_format(path, Tree()) in RECORD_FORMATS:
             yield name
 
 

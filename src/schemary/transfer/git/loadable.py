@@ -123,8 +123,6 @@ def _avro(source: Source) -> str:
 
 
 def _protobuf(source: Source) -> str:
-    if not source.references:
-        return source.text
     from schemary.formats.protobuf.schema import ProtobufSchema
     from schemary.formats.protobuf.syntax.printer import ForJavaScript
 

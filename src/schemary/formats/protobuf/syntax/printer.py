@@ -210,7 +210,7 @@ class Printer:
 
 
 class ForJavaScript(Printer):
-    """Confluent's JavaScript client finds another file's type only by its full name, and links imports last first."""
+    """Confluent's JavaScript client finds most types only by their full names, and links imports last first."""
 
     def imports(self) -> list[Import]:
         beneath = {path: file.dependencies for path, file in self.file.dependencies.items()}
@@ -224,13 +224,16 @@ class ForJavaScript(Printer):
         return self.file.imports
 
     def labelled_type(self, field: Field) -> str:
+        """The client resolves a name only where a field uses a type of the same file."""
+        if field.target is None or field.target.home() is self.file:
+            return super().labelled_type(field)
         return super().labelled_type(replace(field, type=self.type_name(field.type, field.target)))
 
     def extends(self, extends: list[Extend]) -> list[Extend]:
         return [replace(extend, type=self.type_name(extend.type, extend.target)) for extend in extends]
 
     def type_name(self, written: str, target: Message | Enum | None) -> str:
-        if target is None or target.home() is self.file or written == target.full_name:
+        if target is None or written == target.full_name:
             return written
         return f".{target.full_name}"
 
