@@ -122,8 +122,11 @@ class _VersionPlanner:
         matches = self._find(desired, request)
         # A version that holds the file as it is written stays, and pulled history is replayed as it was.
         if not desired.as_pulled and self.histories[desired.subject].latest_number not in matches:
-            written, request = request, self._forms.of(desired.subject, request, self._parsed(desired, request))
+            written, source = request, self._parsed(desired, request)
+            request = self._forms.of(desired.subject, written, source)
             matches = matches if request == written else sorted({*matches, *self._find(desired, request)})
+            if not (matches or desired.is_last):
+                matches = self._forms.written_in(desired.subject, source)
         self._matches[desired] = matches
         number = self._choose(desired, matches)
         if number is None:
