@@ -35,6 +35,7 @@ else
 	$(BIN)/python -m benchmarks.console
 	$(BIN)/python -m benchmarks.gateway
 	$(BIN)/python -m benchmarks.scale
+	$(BIN)/python -m benchmarks.standby
 endif
 
 docs: .venv/.dev
