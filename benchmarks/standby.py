@@ -129,9 +129,8 @@ def main():
         standby.reaches("following")
         print(f"First copy of {options.versions:,} versions: {time.monotonic() - began:.1f} s", flush=True)
         taken = list(delays(primary, standby, options.samples))
-        print(
-            f"Delay: median {median(taken):.0f} ms, p99 {quantiles(taken, n=100, method='inclusive')[98]:.0f} ms, most {max(taken):.0f} ms"
-        )
+        p99 = quantiles(taken, n=100, method="inclusive")[98]
+        print(f"Delay: median {median(taken):.0f} ms, p99 {p99:.0f} ms, most {max(taken):.0f} ms")
         reads = spread(READS["by-id"], options.versions)[:10_000]
         for rate in options.writes:
             shares = paired(standby, lambda rate=rate: cpu_share(primary, rate, options.seconds), 3)

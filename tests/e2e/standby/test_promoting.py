@@ -69,6 +69,19 @@ def test_an_old_primary_shares_no_id_and_rejoins_after_saving_what_only_it_holds
     assert [registered.count(subject) for subject in ("shared", "lost0", "kept0")] == [1, 1, 1]
 
 
+def test_fencing_that_arrives_during_a_rejoin_does_not_spoil_it(pair):
+    old, new = pair
+    old.link.refuse()
+    old.api.register("own", record("Own"))
+    new.promote()
+    old.kill()
+    token = old.follow(new).start().api.get("/api/v1/standby/differences")["token"]
+    old.link.heal()
+    eventually(lambda: old.api.get("/api/v1/audit?action=standby.handover")["entries"], "the fencing")
+    old.api.ok("POST", "/api/v1/standby/rejoin", {"token": token})
+    old.reaches("following")
+
+
 def test_only_the_primary_exports(sites, pair):
     primary, standby = pair
     target = sites.add()

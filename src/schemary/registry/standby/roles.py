@@ -54,8 +54,9 @@ def hand_over(tx: Transaction, request: Handover) -> None:
     if epochs.epoch_of(tx.state).name != request.cursor.epoch:
         raise Diverged("The primary was restored or promoted since the standby last copied from it.")
     if not (row and row.successor):
-        url = row.primary if row else request.url
-        tx.put(Standby("demoted", _new_name(), url, at=tx.now, successor=request.successor))
+        # One that is demoted already keeps its name, since it may be in the middle of rejoining.
+        demoted = row or Standby("demoted", _new_name(), request.url, at=tx.now)
+        tx.put(replace(demoted, successor=request.successor))
         tx.audit("standby.handover", target=request.url or None)
 
 
