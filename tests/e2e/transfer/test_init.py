@@ -199,8 +199,10 @@ def test_each_ref_is_registered_under_the_uri_that_validators_resolve_it_to(team
 
     files = {"order.json": holder("parts/line.json"), "parts/line.json": holder("sku.json")}
     files |= {"parts/sku.json": {"type": "string"}, "price.yaml": PRICE_YAML, "bill.json": holder("price.yaml")}
+    files["parts/up.json"] = holder("../order.json")
     team.adopts(files | {"old.json": {"$schema": "https://json-schema.org/draft-07/schema#", "type": "string"}})
     assert team.references("order") == ["parts/line.json", "parts/sku.json"]
+    assert {"../order.json", "../parts/line.json", "../parts/sku.json"} <= set(team.references("parts/up"))
     assert json.loads(team.latest("bill")["schema"]) == holder("https://example.com/v1/price")
     assert json.loads(team.latest("old")["schema"])["$schema"] == "http://json-schema.org/draft-07/schema#"
 
@@ -302,3 +304,9 @@ def test_an_emptied_schema_does_not_drop_out_unseen(team):
     write("a.json", "")
     with pytest.raises(SchemaryError, match="is empty"):
         team.runs("plan")
+
+
+def test_indirect_imports_are_added_where_no_order_of_the_direct_ones_can_be_linked(team):
+    imports = {"a": "bc", "b": "d", "d": "c", "c": ""}
+    team.adopts({f"{name}.proto": proto("", *(f"{each}.proto" for each in uses)) for name, uses in imports.items()})
+    assert 'import "b.proto";\nimport "d.proto";\nimport "c.proto";' in team.latest("a.proto")["schema"]

@@ -4,6 +4,7 @@ A registry resolves references more freely than the libraries that those clients
 nothing; each function here says what its format's libraries ask for.
 """
 
+import posixpath
 from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
@@ -74,7 +75,6 @@ class LoadableForms:
 
     def _by_uri(self, source: Source, direct: list[_Imported], base: str, seen: set[str]) -> Iterator[_Imported]:
         """Validators look a reference up by the URI that a `$ref` resolves to, and refuse two names for one `$id`."""
-        from schemary.formats.jsonschema.syntax.addresses import join
         from schemary.formats.jsonschema.syntax.portable import portable, uri_of
 
         by_name, ids = {each.name: each for each in direct}, _ids(source)
@@ -82,8 +82,10 @@ class LoadableForms:
         if not base:
             used = {name for name, _ in wanted}
             yield from (each for each in direct if each.name not in used)
+        if not uri_of(source.text):
+            wanted = [(name, resolved) for name, uri in wanted for resolved in _resolved(base, uri)]
         for name, uri in wanted:
-            imported, uri = by_name[name], uri if uri_of(source.text) else join(base, uri)
+            imported = by_name[name]
             if uri in seen:
                 continue
             seen.add(uri)
@@ -136,6 +138,15 @@ def _json(source: Source) -> str:
     from schemary.formats.jsonschema.syntax.portable import portable
 
     return portable(source.text, _ids(source))[0]
+
+
+def _resolved(base: str, uri: str) -> list[str]:
+    """Python's validator drops the `../` at the start of a relative base, and JavaScript's keeps it."""
+    from schemary.formats.jsonschema.syntax.addresses import join
+
+    if base.startswith("../") and ":" not in uri:
+        return [join(base, uri), posixpath.normpath(posixpath.join(posixpath.dirname(base), uri))]
+    return [join(base, uri)]
 
 
 def _ids(source: Source) -> dict[str, str]:

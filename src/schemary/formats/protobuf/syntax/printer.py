@@ -30,6 +30,7 @@ _ESCAPES = {
 _ESCAPES |= {0xDC00 + byte: f"\\{byte:o}" for byte in range(128, 256)}
 _ESCAPES[0] = "\\000"  # Confluent prints the character itself, which protoc refuses.
 _IMPORT_ORDER = ("", "public", "weak", "option")
+_IN_THE_CLIENT = ("google/protobuf/", "google/type/", "confluent/")
 _PRINTED_LAST = {"default": 1, "json_name": 2}
 
 
@@ -213,15 +214,34 @@ class ForJavaScript(Printer):
     """Confluent's JavaScript client finds most types only by their full names, and links imports last first."""
 
     def imports(self) -> list[Import]:
-        beneath = {path: file.dependencies for path, file in self.file.dependencies.items()}
-        earlier: set[str] = set()
-        for found in self.file.imports:
-            if not earlier.isdisjoint(beneath.get(found.path, ())):
-                return sorted(self.file.imports, key=lambda each: -len(beneath.get(each.path, ())))
-            # The client has the built-in files linked already.
-            if not found.path.startswith(("google/protobuf/", "google/type/", "confluent/")):
-                earlier.add(found.path)
-        return self.file.imports
+        """As they are if the client can link them. Else importers first, and if need be the indirect ones too."""
+        files, written = self.file.dependencies, self.file.imports
+        known = {found.path for found in written}
+        indirect = [Import(path, "") for path in files if path not in known and not path.startswith(_IN_THE_CLIENT)]
+
+        def importers_first(imports: list[Import]) -> list[Import]:
+            return sorted(imports, key=lambda each: -len(files[each.path].dependencies) if each.path in files else 0)
+
+        choices = written, importers_first(written), importers_first(written + indirect)
+        return next(filter(self._can_be_linked, choices), written)
+
+    def _can_be_linked(self, imports: list[Import]) -> bool:
+        """The client lists a file's new imports, then those of each in turn, and links the list from its end."""
+        files = self.file.dependencies
+        places: dict[str, int] = {}
+
+        def take(found: list[Import]) -> None:
+            paths = (each.path for each in found if each.path in files and not each.path.startswith(_IN_THE_CLIENT))
+            new = [path for path in dict.fromkeys(paths) if path not in places]
+            for path in new:
+                places[path] = len(places)
+            for path in new:
+                take(files[path].imports)
+
+        take(imports)
+        return all(
+            places.get(each.path, len(places)) > at for path, at in places.items() for each in files[path].imports
+        )
 
     def labelled_type(self, field: Field) -> str:
         """The client resolves a name only where a field uses a type of the same file."""
