@@ -179,10 +179,10 @@ def test_severities_are_pulled_applied_and_pruned(api, name, tmp_path):
     # Unquoted, as people write it. In YAML 1.1 that would be false.
     write(tmp_path / "schemary.yaml", yaml.safe_dump(manifest).replace("'off'", "off"))
     write(tmp_path / "schemas" / "orders.avsc", BREAKING)
-    in_git(api.url, "apply", tmp_path, *flags)
+    in_git(api.url, "apply", tmp_path, *flags, "--allow-weakening")
     assert api.get(f"/subjects/{subject}/versions") == [1, 2]
     assert api.get(f"/api/v1/severities/{subject}")["own"] == {LOST: "error", MISSING: "off"}
-    assert f"{LOST} error → unset" in in_git(api.url, "apply", tmp_path, *flags, "--prune").out
+    assert f"{LOST} error → unset" in in_git(api.url, "apply", tmp_path, *flags, "--prune", "--allow-weakening").out
     assert api.get("/api/v1/severities")[subject] == {MISSING: "off"}
 
     write(tmp_path / "schemary.yaml", manifest | {"config": {"severities": {"PRECISON_LOST": "off"}}})

@@ -306,6 +306,18 @@ def test_an_emptied_schema_does_not_drop_out_unseen(team):
         team.runs("plan")
 
 
+@pytest.mark.parametrize(
+    ("file", "left"),
+    [("a.json", b"\n"), ("a.json", b'{"type": "obj'), ("a.json", b"\xff{"), ("b.yaml", b""), ("b.yaml", b"\xff")],
+)
+def test_a_damaged_schema_is_not_pruned(team, file, left):
+    in_yaml = "$schema: http://json-schema.org/draft-07/schema#\ntype: string\n"
+    team.adopts({"a.json": {"type": "string"}, "b.yaml": in_yaml, "c.json": {"type": "null"}})
+    Path(file).write_bytes(left)
+    with pytest.raises(SchemaryError, match=file):
+        team.runs("apply", "--prune")
+
+
 def test_indirect_imports_are_added_where_no_order_of_the_direct_ones_can_be_linked(team):
     imports = {"a": "bc", "b": "d", "d": "c", "c": ""}
     team.adopts({f"{name}.proto": proto("", *(f"{each}.proto" for each in uses)) for name, uses in imports.items()})

@@ -2,11 +2,15 @@
 
 import os
 from collections.abc import Iterator
+from pathlib import Path
 
+from schemary.formats.errors import InvalidSchema
 from schemary.formats.table import RECORD_FORMATS
+from schemary.formats.text import jsontext
 from schemary.offline.detection import is_idl, schema_format
-from schemary.offline.files import Tree
+from schemary.offline.files import BadFile, Tree
 from schemary.offline.project import MANIFEST, Project
+from schemary.offline.yaml_schemas import is_yaml
 from schemary.transfer.git.idl import IdlFiles
 
 
@@ -18,10 +22,23 @@ def included_schemas(project: Project) -> Iterator[str]:
             continue
         if path.name == MANIFEST or not path.is_file():
             continue
-        # What a failed export leaves has to be reported, or its subject would drop out unseen.
-        is_emptied = path.suffix.lower() == ".json" and not path.stat().st_size
-        if is_emptied or schema_format(path, Tree()) in RECORD_FORMATS:
+        tree = Tree()
+        format = schema_format(path, tree)
+        if format in RECORD_FORMATS or (format is None and _is_damaged(path, tree)):
             yield name
+
+
+def _is_damaged(path: Path, tree: Tree) -> bool:
+    """Too damaged to tell whether it was a schema. It has to be reported, or its subject would drop out unseen."""
+    if path.suffix.lower() != ".json" and not is_yaml(path):
+        return False
+    try:
+        text = tree.text(path)
+        if not is_yaml(path):
+            jsontext.loads(text, digits=False)
+    except (BadFile, InvalidSchema):
+        return True
+    return not text.strip()
 
 
 def subjects_of(project: Project, name: str, idl: IdlFiles) -> list[str]:
