@@ -76,11 +76,6 @@ class Repository:
     def path(self, name: str) -> Path:
         return Path(os.path.relpath(self.root / name))
 
-    def unignored(self, folder: Path) -> list[Path]:
-        """The files under a folder of the work tree, those that Git ignores aside."""
-        names = self.names("ls-files", "-z", "--cached", "--others", "--exclude-standard", "--", self.name(folder))
-        return [path for path in map(self.path, sorted(set(names))) if path.is_file()]
-
     def tracking(self) -> dict[str, bool]:
         """The name of each file that Git does not ignore, in order, with whether it is tracked."""
         entries = self.names("ls-files", "-z", "-t", "--cached", "--others", "--exclude-standard")
