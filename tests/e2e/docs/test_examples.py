@@ -11,6 +11,7 @@ from contextlib import contextmanager, nullcontext
 import pytest
 import yaml
 
+from schemary.cli.ci.workflow import workflow_text
 from schemary.store.urls import store_at
 from tests.e2e.docs.pages import MANUAL, ROOT, examples
 from tests.support.apicurio import V3, v2_export
@@ -80,9 +81,14 @@ def refuses_a_breaking_edit(box, command):
     assert "currency" in box.run(f"cp examples/order-v2.avsc schemas/order.avsc && ! {command}")
 
 
-def run_workflow(box, text):
-    box.env["GITHUB_BASE_REF"] = "main"
-    refuses_a_breaking_edit(box, yaml.safe_load(text)[-1]["run"])
+def is_the_offered_workflow(box, text):
+    assert yaml.safe_load(text) == yaml.safe_load(workflow_text())
+
+
+def run_gitlab_job(box, text):
+    box.env["CI_MERGE_REQUEST_DIFF_BASE_SHA"] = "origin/main"
+    box.run(script := yaml.safe_load(text)["schemas"]["script"])
+    refuses_a_breaking_edit(box, script.removesuffix(" > schemas.xml"))
 
 
 def run_hook(box, text):
@@ -127,7 +133,8 @@ def compare_with_a_real_incident(box, text):
 
 # How a block that is neither shell nor Python begins, and what puts it to use.
 USES = {
-    "- uses: actions/checkout": run_workflow,
+    "name: Schemas": is_the_offered_workflow,
+    "schemas:\n  rules:": run_gitlab_job,
     "- repo:": run_hook,
     "schemary.yaml ": write_layout,
     "store = ": lambda box, text: box.write("schemary.toml", box.local(text)),
@@ -238,6 +245,7 @@ SCENES = {
     "alerts.md": a_quick_watch,
     "apicurio.md": an_apicurio,
     "backups.md": something_to_back_up,
+    "ci.md": a_repository,
     "cli.md": an_rpk_profile,
     "confluent.md": a_record_arrives,
     "evolving.md": a_repository,
