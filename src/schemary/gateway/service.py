@@ -15,6 +15,7 @@ from schemary.gateway.handlers.retries import AwaitedBatches
 from schemary.gateway.handlers.topic_configs import TopicConfigs
 from schemary.gateway.health import Pulse
 from schemary.gateway.proxy.brokers import METADATA_VERSION, Brokers
+from schemary.gateway.proxy.identity import Identity
 from schemary.gateway.proxy.relay import Handler, Relay
 from schemary.gateway.proxy.streams import MemoryBudget, Stream
 from schemary.gateway.proxy.versions import api_versions
@@ -125,10 +126,11 @@ class Gateway:
             except ConnectionError as error:
                 log.warning("%s", error)
                 return
-            handlers, limit = self._handlers(client, peer), self._settings.max_request_bytes
+            identity = Identity(client.transport.get_extra_info("peercert"))
+            handlers, limit = self._handlers(client, identity, peer), self._settings.max_request_bytes
             try:
                 with closing(upstream):
-                    await Relay(client, upstream, handlers, self._memory_budget, limit).run()
+                    await Relay(client, upstream, identity, handlers, self._memory_budget, limit).run()
             except ConnectionError:
                 pass  # One side has gone, which is how every connection ends.
             except Malformed as error:
@@ -139,14 +141,16 @@ class Gateway:
             except Exception:
                 log.exception("Closed the connection from %s after an unexpected error in the gateway", peer)
 
-    def _handlers(self, client: Stream, peer: Address) -> dict[str, Handler]:
+    def _handlers(self, client: Stream, identity: Identity, peer: Address) -> dict[str, Handler]:
         brokers, policy = self._brokers, self._policy
         configs = TopicConfigs(policy, self._sightings, self._registry if self._topics else None, peer.host)
         offered_keys: set[int] = set()
         limit = self._settings.max_request_bytes
+        producing = Producing(brokers, policy, self._inspector, self._awaited, client, identity, offered_keys, limit)
         return {
             "ApiVersions": partial(api_versions, offered_keys),
-            "Produce": Producing(brokers, policy, self._inspector, self._awaited, client, offered_keys, limit).handle,
+            "SaslAuthenticate": identity.authenticate,
+            "Produce": producing.handle,
             "ShareFetch": partial(addresses.share_fetch, brokers),
             "ShareAcknowledge": partial(addresses.share_acknowledge, brokers),
             "Metadata": partial(addresses.metadata, brokers),

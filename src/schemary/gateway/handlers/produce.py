@@ -17,6 +17,7 @@ from kafka.protocol.producer import ProduceResponse
 from schemary.gateway.handlers.addresses import rewrite_nodes
 from schemary.gateway.handlers.retries import DESCRIBE_PRODUCERS, AwaitedBatches, Place, already_stored
 from schemary.gateway.proxy.brokers import Brokers
+from schemary.gateway.proxy.identity import Identity, Producer
 from schemary.gateway.proxy.offload import offload
 from schemary.gateway.proxy.streams import SMALL_FRAME, Stream
 from schemary.gateway.proxy.wire import Error, Forward, Malformed, Reader, Request, decode, encode, write_length
@@ -69,11 +70,12 @@ class Producing:
         inspector: Inspector,
         awaited: AwaitedBatches,
         client: Stream,
+        identity: Identity,
         offered_keys: Container[int],
         limit: int,
     ) -> None:
         self._brokers, self._policy, self._inspector, self._awaited = brokers, policy, inspector, awaited
-        self._client, self._offered_keys, self._limit = client, offered_keys, limit
+        self._client, self._identity, self._offered_keys, self._limit = client, identity, offered_keys, limit
         self._opened: float | None = monotonic()
         self._token = object()
         """Stands for this connection, without keeping it alive."""
@@ -119,7 +121,8 @@ class Producing:
                     continue
                 refusal = None if ready else _UNREADY
                 if validations:
-                    refusal = await self._inspect(validations, partition, header, arrival, request.client_id)
+                    producer = self._identity.producer(request.client_id)
+                    refusal = await self._inspect(validations, partition, header, arrival, producer)
                 if refusal:
                     refusals.setdefault(topic.name, {})[partition.number] = refusal
                     if header and refusal.error != Error.INVALID_RECORD:
@@ -137,18 +140,18 @@ class Producing:
         partition: _Partition,
         header: BatchHeader | None,
         arrival: float,
-        client: str,
+        producer: Producer,
     ) -> Refusal | None:
         if header is None:
             fault = Fault("batch_format", "a validated topic takes one batch a partition, in the format of Kafka 0.11")
-            return self._inspector.report_fault(validations[0], fault, client)
+            return self._inspector.report_fault(validations[0], fault, producer)
         if batch := self._uncompressed(partition, header, SMALL_FRAME):
-            return await self._inspector.inspect(validations, header, batch, arrival, client)
+            return await self._inspector.inspect(validations, header, batch, arrival, producer)
         # A few kilobytes on each of many connections could otherwise fill the memory.
         async with self._inspector.large_batches:
             if not (batch := self._uncompressed(partition, header, self._limit)):
                 raise Malformed("a request is larger than --max-request-bytes once decompressed")
-            return await self._inspector.inspect(validations, header, batch, arrival, client)
+            return await self._inspector.inspect(validations, header, batch, arrival, producer)
 
     def _uncompressed(self, partition: _Partition, header: BatchHeader, most: int) -> bytes | memoryview | None:
         batch = uncompressed(partition.batch, header, min(most, self._budget))

@@ -8,9 +8,11 @@ import asyncio
 import struct
 from collections import deque
 from collections.abc import Awaitable, Callable, Mapping
+from functools import partial
 from math import ceil
 from typing import NamedTuple
 
+from schemary.gateway.proxy.identity import Identity
 from schemary.gateway.proxy.streams import SMALL_FRAME, MemoryBudget, Stream
 from schemary.gateway.proxy.versions import API_VERSIONS, APIS
 from schemary.gateway.proxy.wire import INT32, Amend, Forward, Malformed, Reader, Request, write_string
@@ -46,11 +48,12 @@ class Relay:
         self,
         client: Stream,
         broker: Stream,
+        identity: Identity,
         handlers: Mapping[str, Handler],
         memory_budget: MemoryBudget,
         limit: int,
     ) -> None:
-        self._client, self._broker = client, broker
+        self._client, self._broker, self._identity = client, broker, identity
         self._handlers, self._memory_budget, self._limit = handlers, memory_budget, limit
         self._pending: deque[_Pending] = deque()
         self._pending_slots = asyncio.Semaphore(_MAX_PENDING)
@@ -125,9 +128,9 @@ class Relay:
             forward = await handler(Request(frame, version, reader.flexible, client_id, reader.position, self._ask))
             pending = _Pending(correlation, reader.flexible, forward.amend) if forward.expects_reply else None
             await self._send(forward.frame, pending)
-        elif key == _SASL_HANDSHAKE and version == 0:
+        elif key == _SASL_HANDSHAKE:
             reader.string()
-            await self._relay_old_sasl(frame, correlation, reader.string())
+            await self._relay_handshake(frame, version, correlation, reader.string())
         else:
             await self._send(frame, _Pending(correlation))
 
@@ -137,20 +140,25 @@ class Relay:
         await self._send(header + body, _Pending(_OWN_CORRELATION, flexible, asker=asker))
         return await asker
 
-    async def _relay_old_sasl(self, handshake: bytes, correlation: int, mechanism: str) -> None:
-        """Frames pass unread only once the broker has agreed to take them as tokens."""
-        if mechanism not in _BARE_TOKENS:
+    async def _relay_handshake(self, handshake: bytes, version: int, correlation: int, mechanism: str) -> None:
+        """After v0, frames pass as tokens only once the broker has agreed to take them as such."""
+        if version == 0 and mechanism not in _BARE_TOKENS:
             raise Malformed(f"the SASL mechanism {mechanism[:40]!r} needs SaslHandshake v1")
         agreed: asyncio.Future[bool] = asyncio.get_running_loop().create_future()
 
         async def note_outcome(body: bytes) -> bytes:
+            self._identity.handshake_answered(mechanism, body)
             agreed.set_result(body[:2] == b"\0\0")
             return body
 
+        async def note_answer(token: bytes, answer: bytes) -> bytes:
+            self._identity.token_answered(token, answer)
+            return answer
+
         await self._send(handshake, _Pending(correlation, amend=note_outcome))
-        for _ in range(_BARE_TOKENS[mechanism] if await agreed else 0):
+        for _ in range(_BARE_TOKENS[mechanism] if version == 0 and await agreed else 0):
             token = await self._read(await self._next_size(_LARGEST_TOKEN), _REQUEST_SECONDS)
-            await self._send(token, _Pending(None))
+            await self._send(token, _Pending(None, amend=partial(note_answer, token)))
 
     async def _send(self, frame: bytes, pending: _Pending | None) -> None:
         if pending:
@@ -163,9 +171,8 @@ class Relay:
         while True:
             start = await read(4)
             size = int.from_bytes(start)
-            if self._pending and self._pending[0].correlation is None:
-                self._answered()
-                await self._stream(start, size)
+            if self._pending and self._pending[0].correlation is None and (note := self._answered().amend):
+                await self._client.write(start, await note(await self._read_whole(size)))
                 continue
             start += await read(4)
             size, correlation = _REPLY_START.unpack(start)

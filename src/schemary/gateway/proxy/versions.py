@@ -51,7 +51,7 @@ APIS = {
     33: Api("AlterConfigs", 2, 2),
     34: Api("AlterReplicaLogDirs", 2),
     35: Api("DescribeLogDirs", 5),
-    36: Api("SaslAuthenticate", 2),
+    36: Api("SaslAuthenticate", 2, 2),
     37: Api("CreatePartitions", 3),
     38: Api("CreateDelegationToken", 3),
     39: Api("RenewDelegationToken", 2),

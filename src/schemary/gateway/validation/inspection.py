@@ -6,6 +6,7 @@ from time import monotonic
 from typing import NamedTuple
 
 from schemary.gateway import metrics
+from schemary.gateway.proxy.identity import Producer
 from schemary.gateway.proxy.wire import Error
 from schemary.gateway.validation.batches import BatchHeader, records
 from schemary.gateway.validation.catalog import Catalog
@@ -45,13 +46,13 @@ class Inspector:
         header: BatchHeader,
         batch: bytes | memoryview,
         arrival: float,
-        client: str,
+        producer: Producer,
     ) -> Refusal | None:
         topic, seen = validations[0].topic, set()
         for validation in validations:
             check = BatchCheck(self._catalog, validation, arrival)
             fault = await check.first_fault(records(batch, topic))
-            if fault and (refusal := self.report_fault(validation, fault, client)):
+            if fault and (refusal := self.report_fault(validation, fault, producer)):
                 return refusal
             seen |= check.seen
         for id in seen:
@@ -59,14 +60,14 @@ class Inspector:
         metrics.RECORDS.labels(metrics.topic_label(topic)).inc(max(header.records, 0))
         return None
 
-    def report_fault(self, validation: Validation, fault: Fault, client: str) -> Refusal | None:
+    def report_fault(self, validation: Validation, fault: Fault, producer: Producer) -> Refusal | None:
         message = fault.message[:_LONGEST_MESSAGE].encode(errors="replace").decode()
         counter = metrics.WARNINGS if validation.warns_only else metrics.REFUSALS
         counter.labels(metrics.topic_label(validation.topic), fault.reason).inc()
         if (self._quiet_until.get((validation.topic, fault.reason)) or 0.0) < monotonic():
             self._quiet_until.put((validation.topic, fault.reason), monotonic() + _LOG_SECONDS, 1)
             verb = "Would refuse" if validation.warns_only else "Refused"
-            log.warning("%s a batch for %s from client %r: %r", verb, validation.topic, client[:100], message)
+            log.warning("%s a batch for %s from %s: %r", verb, validation.topic, producer, message)
         if validation.warns_only:
             return None
         if fault.reason in ("registry_unavailable", "busy"):
