@@ -71,6 +71,11 @@ def property_of(metadata: Metadata | None, key: str) -> str | None:
     return metadata.properties.get(key) if metadata and metadata.properties else None
 
 
+def parameter_of(rule: Rule, metadata: Metadata | None, key: str) -> str | None:
+    """A parameter that the rule lacks is looked for among its schema's properties."""
+    return rule.params[key] if rule.params and key in rule.params else property_of(metadata, key)
+
+
 def has_owner(metadata: Metadata | None) -> bool:
     return bool(property_of(metadata, "owner"))
 

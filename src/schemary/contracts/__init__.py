@@ -1,0 +1,1 @@
+"""What a data contract's tags and rules mean. No I/O."""
