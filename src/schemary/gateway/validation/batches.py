@@ -3,6 +3,7 @@
 import struct
 import zlib
 from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 import cramjam
@@ -15,6 +16,7 @@ _HEADER = struct.Struct(">8xi4xb4xh20xqhii")
 _LENGTH_AT, _ATTRIBUTES_END, _COMPRESSION_MASK = 12, 23, 7
 _XERIAL_MAGIC, _XERIAL_HEADER_SIZE = b"\x82SNAPPY\0", 16
 _FREE_SNAPPY_BLOCKS, _BYTES_PER_SNAPPY_BLOCK = 1024, 64
+_RECORDS_PER_RUN = 64
 _MAX_HEADERS = 1_000_000
 """In one record. A header can be two bytes, and takes about 70 once it is read."""
 
@@ -57,10 +59,20 @@ def uncompressed(data: memoryview, header: BatchHeader, limit: int) -> bytes | m
 
 
 def records(batch: bytes | memoryview, topic: str) -> Iterator[Any]:
-    """Raises `Malformed` on reaching a corrupt record, and if bytes are left after the last one."""
+    """Raises `Malformed` on nearing a corrupt record, and if bytes are left after the last one."""
+    # Resuming a generator for each record would cost a tenth of checking its ID.
+    return chain.from_iterable(_runs_of_records(batch, topic))
+
+
+def _runs_of_records(batch: bytes | memoryview, topic: str) -> Iterator[list[Any]]:
     try:
-        parsed = DefaultRecordBatch(batch)
-        yield from parsed if len(batch) <= 2 * _MAX_HEADERS else _with_headers_counted(batch, parsed)
+        parsed, size = iter(DefaultRecordBatch(batch)), _RECORDS_PER_RUN
+        if len(batch) > 2 * _MAX_HEADERS:
+            parsed, size = _with_headers_counted(batch, parsed), 1
+        while run := list(islice(parsed, size)):
+            yield run
+            if len(run) < size:
+                return
     # aiokafka does not document its errors. Only the parsing runs here: the caller's errors never enter a generator.
     except Exception as error:
         raise Malformed(f"a batch for {topic} cannot be read: {error!r}") from error

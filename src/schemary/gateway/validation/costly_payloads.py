@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 from schemary.formats.errors import InvalidValue
 from schemary.formats.source import Source
-from schemary.runtime.workers import TooCostly, Workers
+from schemary.runtime.workers import Workers
 
 _JOB_BYTES = 1 << 20
 _BYTES_PER_RECORD = 100
 
-Misfit = tuple[int | None, str]
-"""The index of the record in its batch, if that is known, and what is wrong."""
+Misfit = tuple[int, str]
+"""The index of the record in its batch, and what is wrong."""
 
 
 class CostlyPayloads:
@@ -27,20 +27,20 @@ class CostlyPayloads:
         self._size += len(payload) + _BYTES_PER_RECORD
         return self._size > _JOB_BYTES
 
-    async def first_misfit(self, workers: Workers) -> Misfit | None:
-        """Raises `Busy`."""
-        waiting = self._waiting
-        try:
-            return await workers.run(_first_misfit, self._source, self._message, waiting)
-        except TooCostly:
-            return waiting[0][0] if len(waiting) == 1 else None, "validating it takes too much time or memory"
+    @property
+    def only_index(self) -> int | None:
+        return self._waiting[0][0] if len(self._waiting) == 1 else None
+
+    async def misfits(self, workers: Workers) -> list[Misfit]:
+        """Raises `Busy` or `TooCostly`."""
+        return await workers.run(_misfits, self._source, self._message, self._waiting)
 
 
-def _first_misfit(source: Source, message: str | None, payloads: Sequence[tuple[int, bytes]]) -> Misfit | None:
-    validate = source.parse().codec(message).validate
+def _misfits(source: Source, message: str | None, payloads: Sequence[tuple[int, bytes]]) -> list[Misfit]:
+    validate, found = source.parse().codec(message).validate, []
     for index, payload in payloads:
         try:
             validate(payload)
         except InvalidValue as error:
-            return index, str(error)
-    return None
+            found.append((index, str(error)))
+    return found

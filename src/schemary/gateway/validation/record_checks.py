@@ -6,7 +6,8 @@ with the same ID costs one dictionary lookup, plus the validation of its payload
 
 import asyncio
 import logging
-from collections.abc import Callable, Iterable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from math import inf
 from time import monotonic
@@ -21,12 +22,16 @@ from schemary.model.names import DEFAULT_CONTEXT, qualify
 from schemary.model.topics import ID_PREFIX, NoSubject
 from schemary.records.framing import BadFrame, Frame, Headers, SchemaId, header_names, read_frame
 from schemary.records.record_schema import RecordSchema
-from schemary.runtime.workers import Busy
+from schemary.runtime.workers import Busy, TooCostly
 
 log = logging.getLogger(__name__)
 
 _YIELD_SECONDS = 0.01
 _MAX_ACCEPTED_IDS = 1000
+_MAX_FAULTS = 10_000
+"""As many records as librdkafka puts in a batch."""
+_MAX_LATE_LOOKUPS = 20
+"""Of IDs in a batch that is refused already, so that it cannot use up the gateway's share of the registry."""
 _WARN_STALENESS = 5.0
 """Warnings lose no record, so they may rest on an older answer and need not slow live traffic."""
 
@@ -37,10 +42,15 @@ class Fault(NamedTuple):
     message: str
     record: int | None = None
     """An index in the batch."""
+    schema_id: int | None = None
+    """As Confluent's API has it, if the record names one."""
+    rule: str | None = None
+    """The name of the rule or the constraint that the record breaks."""
 
 
 UNCONFIRMED = Fault("registry_unavailable", "the schema registry cannot confirm a schema ID just now")
 _BUSY = Fault("busy", "too many payloads that are costly to validate are waiting")
+_TOO_COSTLY = "validating it takes too much time or memory"
 
 
 @dataclass(slots=True)
@@ -48,12 +58,14 @@ class _AcceptedId:
     """Stands for every record of the batch that has the same ID headers and the same prefix."""
 
     id: SchemaId
+    number: int
     prefix_size: int
     validate: Callable[[bytes], None] | None = None
     quick_bytes: int = 0
     """A larger record is validated in another process."""
     schema: RecordSchema | None = None
     message: str | None = None
+    records: int = 0
 
 
 class BatchCheck:
@@ -63,76 +75,111 @@ class BatchCheck:
         self._header_names = header_names(validation.part, validation.settings)
         self._accepted: dict[bytes | tuple[Headers, bytes], _AcceptedId] = {}
         """By prefix, with the ID headers if the record has any headers. A tuple for all would cost a tenth more."""
-        self._prefix_size = 0
-        """That of the ID accepted last. A record with another size misses in `_accepted`, and is read in full."""
-        self._costly: dict[tuple[SchemaId, str | None], CostlyPayloads] = {}
+        self._costly: dict[tuple[SchemaId, str | None], tuple[_AcceptedId, CostlyPayloads]] = {}
+        self._has_given_up = False
+        """Once a worker has failed, the rest of the batch takes up no other."""
         self._yield_at = monotonic() + _YIELD_SECONDS
         self._is_undecided = False
         """Once one look-up has failed, the rest of the batch waits for no other."""
-        self._has_fault = False
+        self._late_lookups: set[SchemaId] = set()
+        self._undecided: Fault | None = None
         self.seen: set[int] = set()
         """The schema IDs that go onto the topic if the batch does."""
+        self.counts: Counter[int] = Counter()
+        """How many records, good or bad, have each schema ID that the registry knows."""
+        self.faults: list[Fault] = []
+        """One for each bad record, in their order. A record that could not be judged has none."""
+        self.unlisted: Counter[str] = Counter()
+        """By reason, the bad records for which `faults` had no room."""
 
     async def first_fault(self, records: Iterable[Any]) -> Fault | None:
-        unread = enumerate(records)
-        fault = await self._next_fault(unread)
+        """What decides on the batch. If that is to be sent again, the rest of it is left unread."""
+        await self._read(records)
         if self._costly:
-            fault = _earliest(fault, await self._costly_fault())
-        self._has_fault = fault is not None
-        if fault and self._validation.warns_only:
-            # The batch goes onto the topic all the same, so the IDs in the rest of it belong in `seen`.
-            while await self._next_fault(unread):
-                pass
-        return fault
+            await self._judge_costly()
+        self._count_accepted()
+        self.faults.sort(key=_position)
+        return min(filter(None, (*self.faults[:1], self._undecided)), key=_position, default=None)
 
-    async def _next_fault(self, unread: Iterator[tuple[int, Any]]) -> Fault | None:
-        of_keys, accepted_ids = self._validation.part == "key", self._accepted
-        for index, record in unread:
-            if monotonic() > self._yield_at:
+    async def _read(self, records: Iterable[Any]) -> None:
+        of_keys, accepted_ids, prefix_size = self._validation.part == "key", self._accepted, 0
+        for index, record in enumerate(records):
+            data, headers = record.key if of_keys else record.value, record.headers
+            # Only a record with headers, a new ID or a payload to validate can take long.
+            if (headers or not index & 1023) and monotonic() > self._yield_at:
                 await self._let_other_connections_run()
-            data = record.key if of_keys else record.value
             if data is None:
                 continue
-            headers, prefix = record.headers, data[: self._prefix_size]
+            prefix = data[:prefix_size]
             accepted = accepted_ids.get((self._id_headers(headers), prefix) if headers else prefix)
             if accepted is None:
+                if monotonic() > self._yield_at:
+                    await self._let_other_connections_run()
                 outcome = await self._check_id(data, headers)
                 if isinstance(outcome, Fault):
-                    return outcome._replace(record=index)
-                accepted = self._remember(outcome, data, headers)
+                    if self._note(outcome._replace(record=index)):
+                        continue
+                    return
+                # A record with a prefix of another size misses in `_accepted`, and is read in full.
+                accepted, prefix_size = self._remember(outcome, data, headers), outcome.prefix_size
+            accepted.records += 1
             if validate := accepted.validate:
+                if monotonic() > self._yield_at:
+                    await self._let_other_connections_run()
                 if len(data) > accepted.quick_bytes:
-                    if self._put_off(accepted, index, data) and (fault := await self._costly_fault()):
-                        return fault
+                    if self._put_off(accepted, index, data) and not await self._judge_costly():
+                        return
                     continue
                 try:
                     validate(data[accepted.prefix_size :])
                 except InvalidValue as error:
-                    return self._misfit(accepted.id, index, str(error))
-        return None
+                    self._note(self._misfit(accepted, index, str(error)))
 
-    def _misfit(self, id: SchemaId, index: int | None, reason: str) -> Fault:
-        return Fault("payload", f"the {self._validation.part} does not fit {_named(id)}: {reason}", index)
+    def _note(self, fault: Fault) -> bool:
+        """Whether to read on."""
+        if fault.reason in (UNCONFIRMED.reason, _BUSY.reason):
+            self._undecided = self._undecided or fault
+            return self._validation.warns_only or bool(self.faults)
+        if len(self.faults) < _MAX_FAULTS:
+            self.faults.append(fault)
+        else:
+            self.unlisted[fault.reason] += 1
+        return True
+
+    def _count_accepted(self) -> None:
+        for accepted in self._accepted.values():
+            self.counts[accepted.number] += accepted.records
+        self._accepted.clear()
+
+    def _misfit(self, accepted: _AcceptedId, index: int | None, reason: str) -> Fault:
+        message = f"the {self._validation.part} does not fit {_named(accepted.id)}: {reason}"
+        return Fault("payload", message, index, accepted.number)
 
     def _put_off(self, accepted: _AcceptedId, index: int, data: bytes) -> bool:
         """True once enough payloads wait."""
-        if self._has_fault:
+        if self._has_given_up:
             return False
         assert accepted.schema
         key = accepted.id, accepted.message
         if key not in self._costly:
-            self._costly[key] = CostlyPayloads(accepted.schema.source, accepted.message)
-        return self._costly[key].add(index, data[accepted.prefix_size :])
+            self._costly[key] = accepted, CostlyPayloads(accepted.schema.source, accepted.message)
+        return self._costly[key][1].add(index, data[accepted.prefix_size :])
 
-    async def _costly_fault(self) -> Fault | None:
-        waiting, self._costly, fault = self._costly, {}, None
-        for (id, _), payloads in waiting.items():
+    async def _judge_costly(self) -> bool:
+        """Whether to read on."""
+        waiting, self._costly = self._costly, {}
+        for accepted, payloads in waiting.values():
             try:
-                if misfit := await payloads.first_misfit(self._catalog.workers):
-                    fault = _earliest(fault, self._misfit(id, *misfit))
+                misfits = await payloads.misfits(self._catalog.workers)
             except Busy:
-                return fault or _BUSY
-        return fault
+                self._has_given_up = True
+                return self._note(_BUSY)
+            except TooCostly:
+                self._has_given_up = True
+                return self._note(self._misfit(accepted, payloads.only_index, _TOO_COSTLY))
+            for index, reason in misfits:
+                self._note(self._misfit(accepted, index, reason))
+        return True
 
     async def _let_other_connections_run(self) -> None:
         await asyncio.sleep(0)
@@ -143,8 +190,7 @@ class BatchCheck:
 
     def _remember(self, accepted: _AcceptedId, data: bytes, headers: Headers) -> _AcceptedId:
         if len(self._accepted) == _MAX_ACCEPTED_IDS:
-            self._accepted.clear()
-        self._prefix_size = accepted.prefix_size
+            self._count_accepted()
         prefix = data[: accepted.prefix_size]
         self._accepted[(self._id_headers(headers), prefix) if headers else prefix] = accepted
         return accepted
@@ -155,6 +201,19 @@ class BatchCheck:
             frame = read_frame(data, self._id_headers(headers), part, apicurio=prefix.apicurio)
         except BadFrame as error:
             return Fault("framing", str(error))
+        outcome = await self._check_frame(frame, data)
+        if isinstance(outcome, _AcceptedId):
+            return outcome
+        entry = self._catalog.cached(frame.id)
+        number = next(iter(entry.subjects.values()), None) if entry else None
+        if number is not None:
+            self.counts[number] += 1
+        elif frame.id.kind in ("id", "contentId"):
+            number = int(frame.id.value)
+        return outcome._replace(schema_id=number)
+
+    async def _check_frame(self, frame: Frame, data: bytes) -> _AcceptedId | Fault:
+        part, prefix = self._validation.part, self._validation.settings.id_prefix
         if self._validation.warns_only and frame.id.kind in ("id", "contentId") and len(self.seen) < _MAX_ACCEPTED_IDS:
             self.seen.add(int(frame.id.value))
         width = len(data) - len(frame.payload) - 1
@@ -166,6 +225,10 @@ class BatchCheck:
             # A cached entry may be out of date, so it can refuse a record only for what no registration would mend.
             if isinstance(outcome, _AcceptedId) or outcome.reason == "framing":
                 return outcome
+        if self.faults and not self._validation.warns_only and frame.id not in self._late_lookups:
+            if len(self._late_lookups) == _MAX_LATE_LOOKUPS:
+                return UNCONFIRMED
+            self._late_lookups.add(frame.id)
         if self._is_undecided:
             return UNCONFIRMED
         try:
@@ -199,7 +262,9 @@ class BatchCheck:
             return Fault("payload", f"no {validation.part} can be checked against {_named(frame.id)}: {error}")
         self.seen.add(entry.subjects[subject])
         quick_bytes = schema.schema.quick_record_bytes() if validate else 0
-        return _AcceptedId(frame.id, size - len(payload), validate, quick_bytes, schema, message)
+        return _AcceptedId(
+            frame.id, entry.subjects[subject], size - len(payload), validate, quick_bytes, schema, message
+        )
 
     async def _validator(self, schema: RecordSchema, message: str | None) -> Callable[[bytes], None]:
         if not await self._catalog.can_validate(schema):
@@ -217,8 +282,8 @@ class BatchCheck:
         return [qualify(self._validation.context, subject) for subject in dict.fromkeys(subjects)]
 
 
-def _earliest(*faults: Fault | None) -> Fault | None:
-    return min(filter(None, faults), key=lambda fault: inf if fault.record is None else fault.record, default=None)
+def _position(fault: Fault) -> float:
+    return inf if fault.record is None else fault.record
 
 
 def _named(id: SchemaId) -> str:
