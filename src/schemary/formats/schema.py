@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Literal, NamedTuple, Protocol, Self
 
 from schemary.formats.errors import Unsupported
 from schemary.formats.findings import Comparison, Direction
+from schemary.formats.shapes import Shape
 
 Number = tuple[str, int | None]
 """A message's or an enum's name, with one of its numbers. None stands for whichever numbers it reserves."""
@@ -128,6 +129,14 @@ class Schema(ABC):
     @abstractmethod
     def fields(self) -> list[Field]:
         """Empty if the schema has no such shape."""
+
+    def shape(self, message: str | None = None) -> Shape:
+        """What its records are made of, for rules to walk. `message` defaults to the first."""
+        return Shape()
+
+    def shapes(self) -> list[Shape]:
+        """One for each kind of record that it describes."""
+        return [self.shape()]
 
     def tags(self) -> list[Tagging]:
         """The tags written inside the schema."""

@@ -17,6 +17,7 @@ from schemary.formats.avro.syntax.printer import NormalPrinter, Printer, Unorder
 from schemary.formats.errors import InvalidSchema
 from schemary.formats.findings import Comparison, Direction, Finding
 from schemary.formats.schema import Codec, Field, Schema, Tagging
+from schemary.formats.shapes import Shape
 from schemary.formats.text import jsontext
 
 _COMPLEX = ("record", "error", "enum", "array", "map", "fixed")
@@ -138,6 +139,11 @@ class AvroSchema(Schema):
 
     def top_level_fields(self) -> set[str]:
         return set(self.root.fields) if isinstance(self.root, Record) else set()
+
+    def shape(self, message: str | None = None) -> Shape:
+        from schemary.formats.avro.records.shapes import shape
+
+        return shape(self.root)
 
     def tags(self) -> list[Tagging]:
         return structure.tags(self.root)

@@ -12,6 +12,7 @@ from schemary.formats.jsonschema.syntax import drafts, engine, outline, tags
 from schemary.formats.jsonschema.syntax.document import Document
 from schemary.formats.jsonschema.syntax.nodes import TYPES, Node
 from schemary.formats.schema import Codec, Field, Schema, Tagging
+from schemary.formats.shapes import Shape
 from schemary.formats.text import jsontext
 
 _SHARED_WITH_AVRO = frozenset({"items", "description", "title"})
@@ -80,6 +81,11 @@ class JsonSchema(Schema):
 
     def top_level_fields(self) -> set[str]:
         return set(self._document.root.rules.get("properties", ()))
+
+    def shape(self, message: str | None = None) -> Shape:
+        from schemary.formats.jsonschema.records.shapes import shape
+
+        return shape(self._document.root)
 
     def tags(self) -> list[Tagging]:
         return tags.tags(self._document.data) if tags.TAGS in self.text else []

@@ -21,6 +21,7 @@ from schemary.formats.protobuf.syntax.printer import Printer, WithoutExtensions
 from schemary.formats.protobuf.syntax.scanner import BLANK
 from schemary.formats.protobuf.syntax.tree import File
 from schemary.formats.schema import Codec, Field, Number, Schema, Tagging
+from schemary.formats.shapes import Shape
 
 _BASE64 = re.compile(r"\ufeff?\s*+(?!//)([A-Za-z0-9+/\r\n]{4,}+)={0,2}\s*+").fullmatch
 _OPENING = re.compile(
@@ -143,6 +144,16 @@ class ProtobufSchema(Schema):
 
     def top_level_fields(self) -> set[str]:
         return {field.name for message in self._subject.messages for field in message.fields if not field.oneof}
+
+    def shape(self, message: str | None = None) -> Shape:
+        from schemary.formats.protobuf.records.shapes import shapes
+
+        return shapes(self._subject, [self._full_name(message)])[0]
+
+    def shapes(self) -> list[Shape]:
+        from schemary.formats.protobuf.records.shapes import shapes
+
+        return shapes(self._subject, self.messages())
 
     def tags(self) -> list[Tagging]:
         return tags.tags(self.file)

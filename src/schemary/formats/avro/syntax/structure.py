@@ -1,6 +1,6 @@
 """A schema's fields as rows, and the tags on its records and fields."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from schemary.formats import effort
@@ -33,11 +33,8 @@ class Rows:
         if isinstance(node, Container):
             self._add(node.element, path + node.marker, depth, nesting + 1)
         elif isinstance(node, Union):
-            labels = set()
-            for branch in node.branches:
-                label = node.marker(branch)
-                self._add(branch, path + (f"<{branch.name}>" if label and label in labels else label), depth, nesting)
-                labels.add(label)
+            for marker, branch in markers(node):
+                self._add(branch, path + marker, depth, nesting)
         elif isinstance(node, Record) and node not in self._open:
             if node in self._listed:
                 self._repeated += len(node.fields)
@@ -52,6 +49,15 @@ class Rows:
             self._open.remove(node)
 
 
+def markers(union: Union) -> Iterator[tuple[str, Type]]:
+    """Each branch, with what stands for it in a path. A short name that is taken gives way to the full one."""
+    labels = set()
+    for branch in union.branches:
+        label = union.marker(branch)
+        yield f"<{branch.name}>" if label and label in labels else label, branch
+        labels.add(label)
+
+
 def row_of(field: model.Field, path: str, depth: int) -> Field:
     required = field.default is NO_DEFAULT
     default = None if required else jsontext.dumps(field.default, doubles=True)
@@ -61,8 +67,10 @@ def row_of(field: model.Field, path: str, depth: int) -> Field:
 def tags(root: Type) -> list[Tagging]:
     found = []
     for record in {node.name: node for node in reachable(root) if isinstance(node, Record)}.values():
-        found.append(Tagging("sr_record", record.name, _tags(record.props)))
-        found += [Tagging("sr_field", f"{record.name}.{one.name}", _tags(one.props)) for one in record.fields.values()]
+        found.append(Tagging("sr_record", record.name, tags_in(record.props)))
+        found += [
+            Tagging("sr_field", f"{record.name}.{one.name}", tags_in(one.props)) for one in record.fields.values()
+        ]
     return [tagging for tagging in found if tagging.tags]
 
 
@@ -78,11 +86,11 @@ def retag(records: Sequence[Record], add: Sequence[Tagging], remove: Sequence[Ta
             source = sources.get((entity, path.removeprefix(".")))
             if source is None:
                 raise InvalidSchema(f"no {entity.removeprefix('sr_')} in the schema has the path {path!r}")
-            source[TAGS] = [tag for tag in dict.fromkeys([*_tags(source), *changed]) if adding or tag not in changed]
+            source[TAGS] = [tag for tag in dict.fromkeys([*tags_in(source), *changed]) if adding or tag not in changed]
             if not source[TAGS]:
                 del source[TAGS]
 
 
-def _tags(props: Any) -> list[str]:
+def tags_in(props: Any) -> list[str]:
     written = props.get(TAGS)
     return list(dict.fromkeys(map(str, written))) if isinstance(written, list) else []

@@ -32,7 +32,7 @@ def retag(data: Any, add: Sequence[Tagging], remove: Sequence[Tagging]) -> None:
         raw = by_path.get((tagging.entity, path))
         if raw is None and (raw := _at(data, f"{path}.", record=tagging.entity == "sr_record")) is None:
             raise InvalidSchema(f"nothing in the schema has the path {tagging.path!r}; paths look like 'object.name'")
-        raw[TAGS] = [tag for tag in dict.fromkeys([*_own(raw), *tagging.tags]) if adding or tag not in tagging.tags]
+        raw[TAGS] = [tag for tag in dict.fromkeys([*tags_in(raw), *tagging.tags]) if adding or tag not in tagging.tags]
         if not raw[TAGS]:
             del raw[TAGS]
 
@@ -67,8 +67,8 @@ def _at(raw: Any, path: str, *, record: bool) -> dict[str, Any] | None:
     return None
 
 
-def _own(raw: dict[str, Any]) -> list[str]:
-    return [str(tag) for tag in raw[TAGS]] if type(raw.get(TAGS)) is list else []
+def tags_in(raw: Any) -> list[str]:
+    return [str(tag) for tag in raw[TAGS]] if type(raw) is dict and type(raw.get(TAGS)) is list else []
 
 
 def _members(raw: dict[str, Any], keyword: str) -> dict[str, Any]:
@@ -105,9 +105,9 @@ def _inside(raw: dict[str, Any], scope: str, kind: str) -> Iterator[Entity]:
         return
     scope += "object"
     if "properties" in raw or "object" in str(raw.get("type")):
-        yield Tagging("sr_record", scope, _own(raw)), raw
+        yield Tagging("sr_record", scope, tags_in(raw)), raw
     for name, child in _members(raw, "properties").items():
-        yield Tagging("sr_field", f"{scope}.{name}", _own(child)), child
+        yield Tagging("sr_field", f"{scope}.{name}", tags_in(child)), child
         yield from _entities(child, f"{scope}.{name}.")
     for keyword in _DEFINITIONS:
         for name, child in _members(raw, keyword).items():

@@ -132,7 +132,7 @@ class _Compiler:
             elif child.group:
                 self._message(child.group, nested.add())
             else:
-                entry = nested.add(name=_entry_name(child), options=pb.MessageOptions(map_entry=True))
+                entry = nested.add(name=entry_name(child), options=pb.MessageOptions(map_entry=True))
                 inherited = [found for found in child.options if found.name.startswith("features")]
                 key = Field("", child.key, "key", 1, options=inherited)
                 value = Field("", child.type, "value", 2, options=inherited, target=child.target)
@@ -181,7 +181,7 @@ class _Compiler:
         proto.name, proto.number = field.name, field.number
         if field.key:
             proto.label, proto.type = _Field.LABEL_REPEATED, _Field.TYPE_MESSAGE
-            proto.type_name = _entry_name(field) if self.as_confluent else f".{qualified(scope, _entry_name(field))}"
+            proto.type_name = entry_name(field) if self.as_confluent else f".{qualified(scope, entry_name(field))}"
         else:
             if field.label or field.oneof or not self.as_confluent:
                 proto.label = _LABELS[field.label or "optional"]
@@ -233,7 +233,7 @@ def _expose(file: File, visible: set[File]) -> None:
                 _expose(file.dependencies[found.path], visible)
 
 
-def _entry_name(field: Field) -> str:
+def entry_name(field: Field) -> str:
     return camel_case(f"_{field.name}") + "Entry"
 
 

@@ -18,11 +18,15 @@ def meta(options: Sequence[Option]) -> dict[str, Any]:
     return dict(merged(_HOLDER, settings)) if settings else {}
 
 
+def tags_in(options: Sequence[Option]) -> list[str]:
+    return _tags(meta(options)) if options else []
+
+
 def tags(file: File) -> list[Tagging]:
     return [
         Tagging("sr_field" if isinstance(node, Field) else "sr_record", path, found)
         for path, node in _taggable(file)
-        if (found := _tags(meta(node.options)))
+        if (found := tags_in(node.options))
     ]
 
 
