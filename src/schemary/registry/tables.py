@@ -34,6 +34,7 @@ from schemary.registry.subjects.associations import Association
 from schemary.registry.subjects.comments import CommentedText
 from schemary.registry.topics.settings import Topic
 from schemary.registry.topics.sightings import Sighting
+from schemary.registry.usage.rows import Fetcher, ScanLease, TopicUsage, TopicWatch
 
 TABLES = Tables(
     {
@@ -62,6 +63,9 @@ TABLES = Tables(
         # Kafka topics
         Topic: Backup.DATA,
         Sighting: Backup.DATA,
+        TopicUsage: Backup.DATA,
+        TopicWatch: Backup.DATA,
+        Fetcher: Backup.DATA,
         # Webhooks and monitoring
         Webhook: Backup.DATA,
         Delivery: Backup.DATA,
@@ -84,12 +88,16 @@ TABLES = Tables(
         # Work under way
         ConsoleSession: Backup.NEVER,
         Lease: Backup.NEVER,
+        ScanLease: Backup.NEVER,
         Restoring: Backup.NEVER,
         Standby: Backup.NEVER,
     }
 )
 
-TELEMETRY = (Sighting,)
+TELEMETRY = (
+    Sighting,
+    TopicUsage,
+)
 """What the registry is told about the world. A freeze lets it in, and a migration only adds to it."""
 
 _COPIED_AS_VERSIONS = (Content, Version, Context, Association)
@@ -104,6 +112,8 @@ _OF_THE_INSTALLATION = (
     LedgerItem,
     Exporter,
     ExportProgress,
+    TopicWatch,
+    Fetcher,
 )
 
 MIGRATED = [

@@ -17,6 +17,7 @@ from schemary.registry.subjects.inheritance import ALWAYS_INCOMPATIBLE, require_
 from schemary.registry.tables import MIGRATED, TELEMETRY
 from schemary.registry.topics.settings import Topic
 from schemary.registry.topics.sightings import Sighting
+from schemary.registry.usage.rows import TopicUsage
 
 _KINDS = {kind.table: kind for kind in MIGRATED}
 
@@ -65,7 +66,7 @@ def _subject_of(row: Row) -> str | None:
         return row.scope if names.is_subject(row.scope) else None
     if isinstance(row, Topic):
         return f"{row.name}-value"
-    return f"{row.topic}-value" if isinstance(row, Sighting) else None
+    return f"{row.topic}-value" if isinstance(row, Sighting | TopicUsage) else None
 
 
 def _decoded(stored: StoredRow) -> Row:

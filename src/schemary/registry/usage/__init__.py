@@ -1,0 +1,1 @@
+"""What Kafka topics hold, who writes it and who reads it."""

@@ -1,0 +1,122 @@
+"""Which versions a topic holds, and how sure that is. Verdicts, guards and pages all ask here."""
+
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from schemary.model import names
+from schemary.model.topics import PARTS
+from schemary.registry.engine.schema_rows import Version
+from schemary.registry.engine.state import State
+from schemary.registry.engine.transaction import Transaction
+from schemary.registry.subjects import associations
+from schemary.registry.usage import spans
+from schemary.registry.usage.rows import BY_CONTENT, FETCHERS, Partition, Span, TopicUsage, Written
+
+FRESH_MILLISECONDS = 1_800_000
+"""Retention may take a record at any time, so an older look at a partition proves nothing."""
+
+_TOPIC_SUFFIXES = tuple(f"-{part}" for part in PARTS)
+
+
+class Holding(NamedTuple):
+    """The records of one schema in one topic."""
+
+    usage: TopicUsage
+    written: Written
+    records: int
+    estimated: bool
+    partition: int
+    offset: int
+    """Where one of them was seen."""
+    doubt: str
+    """Why that record may not be there to be read. Empty if it is certain."""
+
+
+def in_topic(usage: TopicUsage, now: int, positions: Mapping[int, int] | None = None) -> list[Holding]:
+    """With `positions`, only from those offsets on. A partition that has none counts whole."""
+    found: dict[Written, Holding] = {}
+    for number, partition in sorted(usage.partitions.items()):
+        for span in spans.since(partition.spans, positions.get(number, 0) if positions else 0):
+            doubt = _doubt(usage, partition, span, now)
+            new = Holding(usage, span.written, span.records, span.estimated, number, span.last, doubt)
+            if old := found.get(span.written):
+                surest = new if old.doubt and not doubt else old
+                new = surest._replace(records=old.records + new.records, estimated=old.estimated or new.estimated)
+            found[span.written] = new
+    return sorted(found.values(), key=lambda holding: holding.written)
+
+
+def topics_of(state: State, subject: str) -> list[TopicUsage]:
+    """The topics that hold a schema ID of the subject, unless it is plainly another's. Checks no permission."""
+    found = {row.key: row for v in state.subjects.get(subject, ()) for row in state.find(BY_CONTENT, v.content_key)}
+    return [row for _, row in sorted(found.items()) if not _has_another(state, row.topic, subject)]
+
+
+def of_subject(tx: Transaction, subject: str, *, group: str | None = None) -> Iterator[tuple[Version, Holding]]:
+    """Soft-deleted versions too. With `group`, only what it has yet to read. Ask `may_see` before naming a topic."""
+    for usage in topics_of(tx.state, subject):
+        for holding in in_topic(usage, tx.now, usage.groups.get(group) if group else None):
+            versions, sure = versions_meant(tx.state, usage.topic, holding.written)
+            if own := [version for version in versions if version.subject == subject]:
+                doubt = holding.doubt or ("" if sure else "the topic may not belong to this subject")
+                yield max(own, key=lambda version: version.number), holding._replace(doubt=doubt)
+
+
+def versions_meant(state: State, topic: str, written: Written) -> tuple[list[Version], bool]:
+    """Subjects share the ID of equal schemas, so names tell which a record belongs to. True if they do tell."""
+    holders = state.holders(written.content_key)
+    if own := [version for version in holders if _is_own(state, version.subject, topic, written.part)]:
+        return own, True
+    unclaimed = [version for version in holders if not version.subject.endswith(_TOPIC_SUFFIXES)]
+    by_topic_and_record = [version for version in unclaimed if _bare(version.subject).startswith(f"{topic}-")]
+    by_record = [version for version in unclaimed if "-" not in _bare(version.subject)]
+    # A plain binary key, such as a long, can look like the start of a framed one.
+    if written.part == "value" and (named := by_topic_and_record or by_record):
+        return named, len({version.subject for version in named}) == 1
+    return unclaimed or list(holders), False
+
+
+def may_see(tx: Transaction, usage: TopicUsage) -> bool:
+    """As for a topic's settings, grants on the subject `<topic>-value` stand for grants on the topic."""
+    return tx.may("describe", stand_in(usage.topic, usage.context))
+
+
+def stand_in(topic: str, context: str) -> str:
+    return names.qualify(context, f"{topic}-value")
+
+
+def fetchers(state: State, content_key: str) -> dict[str, int]:
+    """When each principal last fetched the schema by ID. Checks no permission."""
+    return {row.principal: row.fetched[content_key] for row in state.find(FETCHERS, content_key)}
+
+
+def _has_another(state: State, topic: str, subject: str) -> bool:
+    """A key's schema can be that of thousands of topics, each with a subject of its own."""
+    part = subject.rpartition("-")[2]
+    if part not in PARTS or _is_own(state, subject, topic, part):
+        return False
+    return names.qualify(names.context_of(subject), f"{topic}-{part}") in state.subjects
+
+
+def _is_own(state: State, subject: str, topic: str, part: str) -> bool:
+    if _bare(subject) == f"{topic}-{part}":
+        return True
+    rows = state.find(associations.BY_SUBJECT, subject)
+    return any((row.resource_name, row.association_type) == (topic, part) for row in rows)
+
+
+def _bare(subject: str) -> str:
+    """Without its context, or Apicurio's group."""
+    return subject.rpartition(":")[2]
+
+
+def _doubt(usage: TopicUsage, partition: Partition, span: Span, now: int) -> str:
+    if usage.compacted:
+        return "the topic is compacted"
+    if usage.compacted is None:
+        return "it is not known whether the topic is compacted"
+    if span.transactional:
+        return "their transactions may have been aborted"
+    if partition.checked_at + FRESH_MILLISECONDS < now:
+        return f"the topic was last looked at over {FRESH_MILLISECONDS // 60_000} minutes ago"
+    return ""
