@@ -12,6 +12,7 @@ pytest_plugins = [
     "tests.support.browser",
     "tests.support.consoles",
     "tests.support.stores",
+    "tests.support.vault_server",
 ]
 
 

@@ -23,6 +23,7 @@ from schemary.registry.engine.schema_rows import (
 from schemary.registry.engine.standby import Standby
 from schemary.registry.engine.write_lease import Lease
 from schemary.registry.exporters.rows import Exporter, ExportProgress
+from schemary.registry.keys.rows import DekRow, KekRow
 from schemary.registry.monitoring.alerts import AlertRule, Incident
 from schemary.registry.monitoring.connections import Connection, Environment
 from schemary.registry.pulsar.declarations import Declaration
@@ -60,6 +61,9 @@ TABLES = Tables(
         Comment: Backup.DATA,
         Branch: Backup.DATA,
         Declaration: Backup.DATA,
+        # Encryption keys
+        KekRow: Backup.DATA,
+        DekRow: Backup.DATA,
         # Kafka topics
         Topic: Backup.DATA,
         Sighting: Backup.DATA,
@@ -100,7 +104,7 @@ TELEMETRY = (
 )
 """What the registry is told about the world. A freeze lets it in, and a migration only adds to it."""
 
-_COPIED_AS_VERSIONS = (Content, Version, Context, Association)
+_COPIED_BY_THEIR_ROUTES = (Content, Version, Context, Association, KekRow, DekRow)
 _COVERED_BY_COUNTERS = (RetiredId, RetiredGlobalId)
 _OF_THE_INSTALLATION = (
     Webhook,
@@ -119,6 +123,6 @@ _OF_THE_INSTALLATION = (
 MIGRATED = [
     kind
     for kind, how in TABLES.backup.items()
-    if how is Backup.DATA and kind not in (*_COPIED_AS_VERSIONS, *_COVERED_BY_COUNTERS, *_OF_THE_INSTALLATION)
+    if how is Backup.DATA and kind not in (*_COPIED_BY_THEIR_ROUTES, *_COVERED_BY_COUNTERS, *_OF_THE_INSTALLATION)
 ]
 """What `migrate` copies row by row from one Schemary to another. A new table is among them unless it is named above."""

@@ -12,7 +12,7 @@ class MissingExtra(SchemaryError):
 
 @contextmanager
 def needs_extra(extra: str) -> Iterator[None]:
-    """Wrap the import of code that needs the `postgres`, `kafka` or `otel` extra."""
+    """Wrap the import of code that needs an extra, such as `postgres` or `kafka`."""
     try:
         yield
     except ModuleNotFoundError as error:

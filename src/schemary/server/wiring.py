@@ -24,6 +24,7 @@ from schemary.errors import SchemaryError
 from schemary.registry.engine.encryption import Encryption
 from schemary.registry.engine.node import Node
 from schemary.registry.engine.rows import Tables
+from schemary.registry.keys.sharing import SharedKeks
 from schemary.registry.standby.roles import first_commit
 from schemary.registry.wiring import WIRING
 from schemary.runtime import tracing
@@ -73,7 +74,9 @@ def build(settings: Settings, siblings: Siblings | None = None) -> App:
         node.replica.first_commit = partial(first_commit, primary.url)
     follower = Follower(node, primary, sender.announce)
     standby = Operations(node, primary, follower)
-    services = Services(node, Authenticator(node, settings), vault, watches={}, standby=standby, tls=tls)
+    services = Services(
+        node, Authenticator(node, settings), vault, watches={}, standby=standby, shared_keks=SharedKeks(), tls=tls
+    )
     bodies = BodyReader(settings.max_body_megabytes * 2**20, settings.body_seconds)
     monitor = Monitor(services, seconds=settings.alert_seconds, public_url=settings.public_url)
     retention = partial(sender.retention, settings.audit_days * 86400)

@@ -15,6 +15,7 @@ _NEEDS = {
     "registry": "Needs `{}` on the registry.",
     "admin": "Needs `{}` on the admin resource `{}`.",
     "subject": "Needs `{}` on the subject.",
+    "kek": "Needs `{}` on the KEK. For what a serializer does, that on any subject is enough.",
     "results": "Shows only what the caller may `{}`.",
 }
 _TEXT = {"type": "string"}

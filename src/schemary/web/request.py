@@ -11,6 +11,7 @@ from schemary.model import names
 from schemary.registry.engine.caller import Caller
 from schemary.registry.engine.node import Node
 from schemary.registry.engine.transaction import Transaction
+from schemary.registry.keys.sharing import SharedKeks
 from schemary.registry.monitoring.watches import Watches
 from schemary.registry.standby.control import StandbyControl
 from schemary.runtime.vault import Vault
@@ -31,6 +32,7 @@ class Services(NamedTuple):
     watches: Watches
     """What this process has measured for each alert rule."""
     standby: StandbyControl
+    shared_keks: SharedKeks
     tls: bool = False
     """Whether clients reach the registry by HTTPS."""
 

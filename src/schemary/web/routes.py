@@ -25,7 +25,7 @@ H = TypeVar("H", bound=Handler)
 class Permission(NamedTuple):
     """Needed on what? `registry` and `admin` are decided before the handler runs; the core decides the rest."""
 
-    on: Literal["nothing", "sign-in", "registry", "admin", "subject", "results"]
+    on: Literal["nothing", "sign-in", "registry", "admin", "subject", "kek", "results"]
     action: Action | None = None
     area: AdminArea | None = None
 
@@ -51,6 +51,11 @@ def on_admin(action: Action, area: AdminArea) -> Permission:
 def on_subject(action: Action) -> Permission:
     """On the subject that the request turns out to mean, or on the registry if it means none."""
     return Permission("subject", action)
+
+
+def on_kek(action: Action) -> Permission:
+    """On the KEK that the request names. `registry/keys/grants.py` says when a grant on a subject is enough."""
+    return Permission("kek", action)
 
 
 def on_results(action: Action) -> Permission:

@@ -63,6 +63,9 @@ def furnish(server, path):
     if "{commentId}" in path:
         comment = server.callers["writer"].ok("POST", f"{artifact}/versions/1/comments", {"value": "a"})
         values["commentId"] = comment["commentId"]
+    if "/keks/" in path:
+        values["name"] = admin.ok("POST", "/dek-registry/v1/keks", bodies(name)["KekRequest"])["name"]
+        admin.ok("POST", f"/dek-registry/v1/keks/{values['name']}/deks", bodies(name)["DekRequest"])
     if "/associations" in path:
         admin.ok("POST", "/associations", bodies(name)["AssociationRequest"])
     return name, values
@@ -78,6 +81,8 @@ def bodies(name):
         "boolean": True,
         "SchemaRequest": {"schema": text},
         "ConfigBody": {"compatibility": "BACKWARD"},
+        "KekRequest": {"name": name.replace("guarded", "kek"), "kmsType": "local-kms", "kmsKeyId": "k"},
+        "DekRequest": {"subject": name, "encryptedKeyMaterial": "AAAA"},
         "ModeChange": {"mode": "READWRITE"},
         "AssociationRequest": resource | {"associations": [{"subject": name}]},
         "BatchGet": {"requests": [{"resourceId": name}]},

@@ -63,10 +63,11 @@ def _selection() -> Callable[[F], F]:
         list_option("--registry-subject", help="Subjects; * for all."),
         list_option(
             "--admin",
-            help="users, acls, audit, backups, settings, sightings, standby, webhooks or exporters.",
+            help="users, acls, audit, backups, keys, settings, sightings, standby, webhooks or exporters.",
             metavar="AREA",
         ),
         list_option("--connection", help="The console's connections."),
+        list_option("--kek", help="Key encryption keys; * for all."),
         click.option(
             "--resource-pattern-type",
             type=click.Choice(["literal", "prefixed", "any", "match"], case_sensitive=False),
@@ -93,7 +94,7 @@ def _combinations(chosen: dict[str, Any]) -> list[AclFilter]:
         principals = [*map(as_principal, chosen[f"{side}_principal"]), *(f"{ROLE}:{r}" for r in chosen[f"{side}_role"])]
         if principals or chosen[f"{side}_host"]:
             who += product(_or_open(principals), _or_open(chosen[f"{side}_host"]), [side.upper()])
-    kinds = {"SUBJECT": "registry_subject", "ADMIN": "admin", "CONNECTION": "connection"}
+    kinds = {"SUBJECT": "registry_subject", "ADMIN": "admin", "CONNECTION": "connection", "KEK": "kek"}
     what: list[tuple[str | None, str | None]] = [(kind, name) for kind, flag in kinds.items() for name in chosen[flag]]
     what += [("REGISTRY", None)] if chosen["registry_global"] else []
     operations = [re.sub("[-_]?CONFIGS", "_CONFIGS", text.upper()) for text in chosen["operation"]]

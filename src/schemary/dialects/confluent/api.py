@@ -4,7 +4,7 @@ from importlib.metadata import version
 from typing import Any
 
 from schemary.api.confluent import MEDIA_TYPE
-from schemary.dialects.confluent import associations, exporters, schemas, settings, subjects
+from schemary.dialects.confluent import associations, exporters, keys, schemas, settings, subjects
 from schemary.dialects.confluent.errors import render_error
 from schemary.formats.table import RECORD_FORMATS
 from schemary.registry.engine.transaction import Transaction
@@ -52,7 +52,15 @@ def deployment(tx: Transaction, request: Request) -> dict[str, Any]:
 CONFLUENT = Api(
     "Confluent",
     ["", "/contexts/{context}"],
-    [*settings.routes, *subjects.routes, *schemas.routes, *associations.routes, *exporters.routes, *routes],
+    [
+        *settings.routes,
+        *subjects.routes,
+        *schemas.routes,
+        *associations.routes,
+        *exporters.routes,
+        *keys.routes,
+        *routes,
+    ],
     render_error,
     MEDIA_TYPE,
     frozenset(RECORD_FORMATS),

@@ -6,8 +6,10 @@ from schemary.api.confluent import MEDIA_TYPE, ErrorBody
 from schemary.errors import SchemaryError
 from schemary.formats.errors import FormatError, InvalidSchema, InvalidSeverity
 from schemary.formats.findings import Finding, flattened
+from schemary.kms.errors import KmsError
 from schemary.model.errors import InvalidRuleSet, InvalidSubject
 from schemary.registry import errors
+from schemary.registry.keys import errors as keys
 from schemary.runtime.workers import TooCostly
 from schemary.store.errors import Full, TooLarge
 from schemary.web.errors import closest, status_of
@@ -26,6 +28,9 @@ CODES: dict[type[SchemaryError], int] = {
     errors.ModeNotSet: 40409,
     errors.AssociationNotFound: 40410,
     errors.ExporterNotFound: 40450,
+    keys.KeyNotFound: 40470,
+    keys.KeyNotSoftDeleted: 40471,
+    keys.KekSoftDeleted: 40472,
     errors.Incompatible: 40901,
     errors.ResourceAssociated: 40903,
     errors.SubjectAssociated: 40904,
@@ -40,6 +45,8 @@ CODES: dict[type[SchemaryError], int] = {
     errors.ExporterStarting: 40962,
     errors.ExporterNotPaused: 40963,
     errors.TooManyExporters: 40964,
+    keys.KeyExists: 40971,
+    keys.TooManyKeys: 40972,
     FormatError: 42201,
     TooCostly: 42201,
     errors.InvalidVersion: 42202,
@@ -53,7 +60,10 @@ CODES: dict[type[SchemaryError], int] = {
     InvalidRuleSet: 42210,
     errors.ContextNotEmpty: 42211,
     errors.InvalidAssociation: 42212,
+    keys.InvalidKey: 42271,
+    keys.KekHasDeks: 42272,
     Full: 50001,
+    KmsError: 50070,
 }
 
 

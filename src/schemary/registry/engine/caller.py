@@ -5,8 +5,10 @@ from typing import Literal
 from msgspec import Struct
 
 Action = Literal["read", "write", "delete", "describe", "alter", "describe_configs", "alter_configs"]
-ResourceType = Literal["SUBJECT", "REGISTRY", "ADMIN", "CONNECTION"]
-AdminArea = Literal["users", "acls", "audit", "backups", "settings", "sightings", "standby", "webhooks", "exporters"]
+ResourceType = Literal["SUBJECT", "REGISTRY", "ADMIN", "CONNECTION", "KEK"]
+AdminArea = Literal[
+    "users", "acls", "audit", "backups", "settings", "sightings", "standby", "webhooks", "exporters", "keys"
+]
 """The resources of type ADMIN. No ACL on the registry or on subjects reaches them."""
 
 

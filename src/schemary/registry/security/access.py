@@ -36,6 +36,10 @@ class _Judge:
         self._acls: dict[Caller, CallerAcls] = {}
 
     def grants(self, state: State, caller: Caller, action: Action, kind: ResourceType, name: str) -> bool:
+        acl = self.deciding(state, caller, action, kind, name)
+        return acl is not None and acl.permission == "ALLOW"
+
+    def deciding(self, state: State, caller: Caller, action: Action, kind: ResourceType, name: str) -> Acl | None:
         if len(self.answers) + 100 * len(self._acls) > _REMEMBERED:
             self.answers.clear()
             self._acls.clear()
@@ -43,8 +47,7 @@ class _Judge:
             self._acls[caller] = CallerAcls(
                 state, principals_of(state, f"User:{caller.principal}", caller.groups), caller.host
             )
-        acl = self._acls[caller].deciding(action, kind, name)
-        return acl is not None and acl.permission == "ALLOW"
+        return self._acls[caller].deciding(action, kind, name)
 
 
 def is_enforcing(state: State) -> bool:
@@ -95,13 +98,21 @@ def require_any(state: State, caller: Caller, action: Action, subjects: Iterable
 
 
 def has_grant(state: State, caller: Caller, action: Action, kind: ResourceType, name: str) -> bool:
-    """For administration and connections, whose ACLs are never waived."""
+    """For administration, connections and KEKs, whose ACLs are never waived."""
     return caller.unrestricted or state.derived(_Judge, *DECIDED_BY).grants(state, caller, action, kind, name)
+
+
+def is_denied(state: State, caller: Caller, action: Action, kind: ResourceType, name: str) -> bool:
+    """Whether an ACL forbids it, for what is otherwise allowed by a grant on something else."""
+    if caller.unrestricted:
+        return False
+    acl = state.derived(_Judge, *DECIDED_BY).deciding(state, caller, action, kind, name)
+    return acl is not None and acl.permission == "DENY"
 
 
 def require_grant(state: State, caller: Caller, action: Action, kind: ResourceType, name: str) -> None:
     if not has_grant(state, caller, action, kind, name):
-        raise _refusal(caller, action, f"{kind.lower()} '{name}'")
+        raise _refusal(caller, action, f"{kind if kind == 'KEK' else kind.lower()} '{name}'")
 
 
 def _refusal(caller: Caller, action: Action, resource: str) -> Forbidden:

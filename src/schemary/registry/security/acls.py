@@ -154,7 +154,7 @@ def _candidates(tx: Transaction, exact: Mapping[str, str]) -> Iterable[Acl]:
 def checked(given: Mapping[str, str]) -> Acl:
     fields: dict[str, Any] = {field: spelled(field, text) for field, text in given.items()}
     kind, resource = fields["resource_type"], fields["resource"]
-    if fields["pattern_type"] == "PREFIXED" and kind not in ("SUBJECT", "CONNECTION"):
+    if fields["pattern_type"] == "PREFIXED" and kind not in ("SUBJECT", "CONNECTION", "KEK"):
         raise InvalidAcl(f"An ACL on {kind} cannot be PREFIXED")
     if kind == "ADMIN" and resource not in (ANY, *get_args(AdminArea)):
         raise InvalidAcl(f"The ADMIN resource {resource!r} is not one of {', '.join(get_args(AdminArea))}")

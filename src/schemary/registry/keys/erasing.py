@@ -1,0 +1,24 @@
+"""The guard against losing a key that records need. It is the one that holds on to schemas in use."""
+
+from schemary.model import names
+from schemary.registry.engine.schema_rows import Config
+from schemary.registry.engine.state import State
+from schemary.registry.engine.transaction import Transaction
+from schemary.registry.subjects.hooks import Deletion
+from schemary.registry.topics import sightings
+
+
+def subject_with_deks(state: State, name: str) -> str:
+    """Whose DEKs a subject uses: those of its `aliasForDeks`, of its alias, or its own."""
+    config = state.get(Config, name)
+    alias = config and (config.alias_for_deks or config.alias)
+    return names.within(names.context_of(name), alias) if alias else name
+
+
+def guard(tx: Transaction, subjects: set[str]) -> None:
+    """For when the DEKs of these subjects are about to be lost."""
+    users = subjects | {name for name in tx.state.rows(Config) if subject_with_deks(tx.state, name) in subjects}
+    try:
+        sightings.guard_deletion(tx, Deletion({name: tx.state.subjects.get(name, ()) for name in users}, True))
+    except sightings.SeenOnTopics as error:
+        raise sightings.SeenOnTopics(f"Records that were encrypted with this key would be lost. {error}") from None
