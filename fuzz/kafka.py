@@ -1,19 +1,20 @@
 """The gateway between a client and a broker that exist only as bytes, with a registry that answers from memory."""
 
 import asyncio
-from collections.abc import Coroutine
 from contextlib import suppress
 from random import Random
 from time import monotonic
 from types import SimpleNamespace
 from typing import Any
 
-from kafka.protocol import admin, metadata, producer
+from kafka.protocol import admin, metadata, producer, sasl
 
 from fuzz.target import FOLDERS, Target, seed_files
 from schemary.api.confluent import SchemaReply
 from schemary.api.topics import GatewayView
 from schemary.formats.source import Source
+from schemary.gateway.handlers.retries import AwaitedBatches
+from schemary.gateway.proxy.identity import Identity
 from schemary.gateway.proxy.relay import Relay
 from schemary.gateway.proxy.streams import MemoryBudget
 from schemary.gateway.proxy.wire import INT32, Malformed
@@ -23,6 +24,10 @@ from schemary.gateway.validation.catalog import Entry
 from schemary.gateway.validation.inspection import Inspector
 from schemary.gateway.validation.policy import validations_by_topic
 from schemary.gateway.validation.sightings import Sightings
+from schemary.gateway.violations.dead_letters import DeadLetters
+from schemary.gateway.violations.recorder import Recorder
+from schemary.gateway.violations.tally import Tally
+from schemary.kafka.settings import KafkaSettings
 from schemary.records.framing import SchemaId, write_id
 from schemary.records.record_schema import RecordSchema
 from tests.support.kafka_wire import CODECS, batch, framed, produce_request
@@ -78,12 +83,14 @@ class _Surroundings:
             self.entries[id] = Entry(schema, {"orders-value": id, "trial-value": id}, monotonic())
             indexes = b"\0" if schema.messages else b""
             self.records.append(write_id(id) + indexes + schema.codec().encode(schema.schema.sample()))
-        sightings = Sightings()
+        sightings, tally = Sightings(), Tally(None)
+        recorder = Recorder(self, tally, DeadLetters(KafkaSettings("127.0.0.1:1"), tally))
         self.gateway: Any = SimpleNamespace(
             _brokers=self,
             _policy=self,
             _sightings=sightings,
-            _inspector=Inspector(self, sightings),
+            _inspector=Inspector(self, sightings, recorder),
+            _awaited=AwaitedBatches(),
             _topics=None,
             _settings=SimpleNamespace(max_request_bytes=_LIMIT),
         )
@@ -106,10 +113,11 @@ class _Surroundings:
     def relay(self, request: bytes, reply: bytes) -> None:
         """The reply gets the request's correlation ID, or it would nearly always be dropped unread."""
         client, broker = _Peer(framed(request), 4), _Peer(framed(request[4:8] + reply), 2)
-        handlers = Gateway._handlers(self.gateway, client, Address("client", 1))
-        relaying: Coroutine[Any, Any, None] = Relay(client, broker, handlers, MemoryBudget(_LIMIT), _LIMIT).run()
+        identity = Identity(None)
+        handlers = Gateway._handlers(self.gateway, client, identity, Address("client", 1))
+        relay = Relay(client, broker, identity, handlers, MemoryBudget(_LIMIT), _LIMIT)
         with suppress(ConnectionError, Malformed):
-            self.loop.run_until_complete(relaying)
+            self.loop.run_until_complete(relay.run())
 
 
 def frames() -> Target:
@@ -123,6 +131,7 @@ def frames() -> Target:
     batches = {("orders", 0): batch(*world.records[:1]), ("orders", 1): batch(b"bad"), ("other", 0): b""}
     exchanges = [(produce_request(batches, version=version), producer.ProduceResponse) for version in (3, 8, 9, 12)]
     for module, name, versions in (
+        (sasl, "SaslAuthenticate", (0, 2)),
         (metadata, "ApiVersions", (0, 3)),
         (metadata, "Metadata", (0, 4, 12)),
         (metadata, "FindCoordinator", (1, 4)),

@@ -27,7 +27,11 @@ def create_topic(address, config=None, partitions=1, name=None):
 
 
 def read_all(address, topic, partitions=1, **config):
-    """The values of each partition in turn, from the start to the end."""
+    return [message.value() for message in read_messages(address, topic, partitions, **config)]
+
+
+def read_messages(address, topic, partitions=1, **config):
+    """Those of each partition in turn, from the start to the end."""
     options = {"bootstrap.servers": address, "group.id": topic, "enable.partition.eof": True, "fetch.wait.max.ms": 10}
     consumer = confluent_kafka.Consumer(options | {"enable.auto.commit": False} | config)
     consumer.assign([confluent_kafka.TopicPartition(topic, number, 0) for number in range(partitions)])
@@ -39,7 +43,7 @@ def read_all(address, topic, partitions=1, **config):
             assert message.error().code() == confluent_kafka.KafkaError._PARTITION_EOF, message.error()
             ended.add(message.partition())
         else:
-            values[message.partition()].append(message.value())
+            values[message.partition()].append(message)
     consumer.close()
     return [value for partition in values for value in partition]
 

@@ -1,12 +1,13 @@
 """Messages about a Kafka topic's validation settings, and about what gateways have seen on it."""
 
+from collections.abc import Mapping
 from typing import Annotated
 
 from msgspec import Meta, Struct
 
 from schemary.kafka.settings import TOPIC_NAME
 from schemary.model.names import DEFAULT_CONTEXT
-from schemary.model.topics import InvalidTopicSetting, ValidationMode
+from schemary.model.topics import DEAD_LETTER_TOPIC, InvalidTopicSetting, ValidationMode, checked
 
 
 def check_topic_name(topic: str) -> str:
@@ -15,6 +16,14 @@ def check_topic_name(topic: str) -> str:
             f"{topic[:260]!r} is not a topic's name, which has up to 249 letters, digits, dots, dashes and underscores."
         )
     return topic
+
+
+def checked_settings(topic: str, changes: Mapping[str, str | None]) -> dict[str, str | None]:
+    """One topic's changes as they are stored. None stands for removing a key."""
+    settings = checked(changes)
+    if (target := settings.get(DEAD_LETTER_TOPIC)) and check_topic_name(target) == topic:
+        raise InvalidTopicSetting(f"{topic} cannot be its own dead-letter topic.")
+    return settings
 
 
 class TopicSettings(Struct):

@@ -99,10 +99,8 @@ class Connection:
     def kafka(self) -> "KafkaSettings":
         from schemary.kafka.settings import KafkaSettings, security_options
 
-        options: dict[str, Any] = {}
-        if tls := self._tls("tls"):
-            options["ssl.ca.location"], options["ssl.certificate.location"] = tls.ca, tls.cert
-            options["ssl.key.location"], options["ssl.key.password"] = tls.key, tls.passphrase
+        tls = self._tls("tls")
+        options: dict[str, Any] = tls.for_librdkafka() if tls else {}
         if self._token():
             options["sasl.mechanism"] = "OAUTHBEARER"
         elif user := self._text("user"):

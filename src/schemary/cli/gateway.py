@@ -75,6 +75,21 @@ _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 @click.option("--upstream-ca", type=_FILE, help="The CA of the brokers' certificates.")
 @click.option("--upstream-cert", type=_FILE, help="A client certificate for the brokers.")
 @click.option("--upstream-key", type=_FILE, help="The key of --upstream-cert.")
+@click.option("--dead-letter-user", metavar="NAME", help="The SASL user that writes dead-letter topics.")
+@click.option("--dead-letter-password", metavar="TEXT", show_envvar=True, help="That user's password.")
+@click.option(
+    "--dead-letter-mechanism",
+    type=click.Choice(["SCRAM-SHA-256", "SCRAM-SHA-512", "PLAIN"], case_sensitive=False),
+    default="SCRAM-SHA-256",
+    show_default=True,
+    help="That user's SASL mechanism.",
+)
+@click.option(
+    "--dead-letter-option",
+    multiple=True,
+    metavar="NAME=VALUE",
+    help="Another of librdkafka's connection settings for writing them, such as sasl.mechanism=AWS_MSK_IAM.",
+)
 @click.option("--registry-user", metavar="NAME", help="The user name for the registry.")
 @click.option("--registry-password", metavar="TEXT", show_envvar=True, help="That user's password.")
 @click.option("--registry-token", metavar="TEXT", show_envvar=True, help="A bearer token for the registry.")
@@ -87,6 +102,7 @@ def gateway(**options: Any) -> None:
     Each option can also be an environment variable, such as SCHEMARY_GATEWAY_UPSTREAM.
     """
     settings = _settings(options)
+    settings.own_kafka()  # A bad option stops the start, and not the first dead letter.
     with needs_extra("kafka"):
         from schemary.gateway.processes import run
     raise_open_files_limit()
@@ -111,6 +127,7 @@ def _settings(options: dict[str, Any]) -> GatewaySettings:
         broker_ports=dict(map(_broker_port, options["broker_port"])),
         tls=options["tls_cert"] and ListenerTls(options["tls_cert"], options["tls_key"], options["tls_client_ca"]),
         upstream_tls=_client_tls(options, "upstream"),
+        dead_letter_options=_dead_letter_options(options),
         topics_file=options["topics_file"],
         metrics=options["metrics_listen"] and Address.parse(options["metrics_listen"]),
         workers=options["workers"],
@@ -131,6 +148,17 @@ def _check_host(host: str) -> None:
 def _client_tls(options: dict[str, Any], peer: str) -> Tls | None:
     files = [options[f"{peer}_{name}"] for name in ("ca", "cert", "key")]
     return Tls(*files) if any(files) or options.get(f"{peer}_tls") else None
+
+
+def _dead_letter_options(options: dict[str, Any]) -> dict[str, str]:
+    user, password, mechanism = (options[f"dead_letter_{name}"] for name in ("user", "password", "mechanism"))
+    if bool(user) != bool(password):
+        raise CannotStart("--dead-letter-user and --dead-letter-password need each other.")
+    pairs = [text.partition("=") for text in options["dead_letter_option"]]
+    if not all(equals for _, equals, _ in pairs):
+        raise CannotStart("--dead-letter-option takes NAME=VALUE.")
+    sasl = {"sasl.username": user, "sasl.password": password, "sasl.mechanism": mechanism} if user else {}
+    return sasl | {name: value for name, _, value in pairs}
 
 
 def _broker_port(text: str) -> tuple[int, int]:

@@ -23,6 +23,10 @@ class Tls(NamedTuple):
     def __repr__(self) -> str:
         return f"Tls(verify={self.verify})"
 
+    def for_librdkafka(self) -> dict[str, str]:
+        files = {"ssl.ca.location": self.ca, "ssl.certificate.location": self.cert, "ssl.key.location": self.key}
+        return {name: str(value) for name, value in {**files, "ssl.key.password": self.passphrase}.items() if value}
+
     def context(self) -> ssl.SSLContext:
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
         if not self.verify:

@@ -1,8 +1,10 @@
-"""Topics' validation settings and sightings, in Schemary's own API. Other registries answer `NotFound`."""
+"""Topics' validation settings, sightings and violations, in Schemary's own API. Other registries answer `NotFound`."""
 
 from collections.abc import Iterable, Mapping
 
+from schemary.api.telemetry import Receipt
 from schemary.api.topics import GatewayUpdate, SettingsChange, Sighting, SightingReport, TopicSettings
+from schemary.api.violations import Violation, ViolationReport
 from schemary.client.base import ApiClient, path
 from schemary.model.names import DEFAULT_CONTEXT
 
@@ -25,7 +27,7 @@ class TopicsClient:
         return self._api.call("PATCH", _topic(topic), TopicSettings, body=body, repeatable=True).settings
 
     def forget(self, topic: str) -> None:
-        """Drop the settings and sightings of a topic that was deleted."""
+        """Drop the settings, sightings and violations of a topic that was deleted."""
         self._api.send("DELETE", _topic(topic), repeatable=True)
 
     def sightings(self, *, topic: str | None = None, id: int | None = None) -> list[Sighting]:
@@ -33,6 +35,15 @@ class TopicsClient:
 
     def report(self, seen: Iterable[tuple[str, int]], context: str = DEFAULT_CONTEXT) -> None:
         self._api.send("POST", "/api/v1/sightings", body=SightingReport(list(seen), context), repeatable=True)
+
+    def violations(self, topic: str) -> list[Violation]:
+        return self._api.call("GET", f"{_topic(topic)}/violations", list[Violation])
+
+    def reset_violations(self, topic: str) -> None:
+        self._api.send("DELETE", f"{_topic(topic)}/violations", repeatable=True)
+
+    def report_violations(self, report: ViolationReport) -> Receipt:
+        return self._api.call("POST", "/api/v1/violations", Receipt, body=report, repeatable=True)
 
     def gateway_update(self, revision: str | None) -> GatewayUpdate:
         return self._api.call("GET", "/api/v1/gateway", GatewayUpdate, query={"revision": revision})

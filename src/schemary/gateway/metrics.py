@@ -7,6 +7,11 @@ REFUSALS = Counter("schemary_gateway_refusals", "Batches kept from the broker.",
 WARNINGS = Counter(
     "schemary_gateway_warnings", "Batches forwarded only because of the warn action.", ["topic", "reason"]
 )
+BAD_RECORDS = Counter("schemary_gateway_bad_records", "Bad records, refused or let through.", ["topic", "reason"])
+DEAD_LETTERS = Counter("schemary_gateway_dead_letters", "Bad records copied to a dead-letter topic.", ["topic"])
+DEAD_LETTER_FAILURES = Counter(
+    "schemary_gateway_dead_letter_failures", "Bad records that did not reach their dead-letter topic.", ["topic"]
+)
 MALFORMED = Counter("schemary_gateway_malformed", "Connections closed for breaking the protocol or a limit.")
 CONNECTIONS = Gauge("schemary_gateway_connections", "Open client connections.", multiprocess_mode="livesum")
 CONNECTION_LIMIT = Gauge(

@@ -13,6 +13,7 @@ from schemary.gateway.handlers import addresses
 from schemary.gateway.handlers.produce import Producing
 from schemary.gateway.handlers.retries import AwaitedBatches
 from schemary.gateway.handlers.topic_configs import TopicConfigs
+from schemary.gateway.handlers.write_access import WriteAccess
 from schemary.gateway.health import Pulse
 from schemary.gateway.proxy.brokers import METADATA_VERSION, Brokers
 from schemary.gateway.proxy.identity import Identity
@@ -26,6 +27,9 @@ from schemary.gateway.validation.inspection import Inspector
 from schemary.gateway.validation.policy import Policy
 from schemary.gateway.validation.sightings import Sightings
 from schemary.gateway.validation.topics_file import read_topics_file
+from schemary.gateway.violations.dead_letters import DeadLetters
+from schemary.gateway.violations.recorder import Recorder
+from schemary.gateway.violations.tally import Tally
 
 log = logging.getLogger(__name__)
 
@@ -43,7 +47,10 @@ class Gateway:
         self._policy = Policy(partial(read_topics_file, file) if file else topics.gateway_update, context)
         self._sightings = Sightings(self._topics, context)
         self._catalog = Catalog(self._registry, self._policy)
-        self._inspector = Inspector(self._catalog, self._sightings)
+        self._tally = Tally(self._topics)
+        self._dead_letters = DeadLetters(settings.own_kafka(), self._tally)
+        recorder = Recorder(self._policy, self._tally, self._dead_letters)
+        self._inspector = Inspector(self._catalog, self._sightings, recorder)
         self._awaited = AwaitedBatches()
         self._has_reached_kafka = False
         self._brokers = Brokers(settings, self._serve)
@@ -63,12 +70,15 @@ class Gateway:
             async with asyncio.TaskGroup() as group:
                 tasks = [group.create_task(self._policy.follow()), group.create_task(self._sightings.keep_reporting())]
                 tasks.append(group.create_task(pulse.keep_beating(self._obstacle)))
+                tasks.append(group.create_task(self._tally.keep_reporting()))
+                tasks.append(group.create_task(self._dead_letters.keep_sending()))
                 if lists_brokers:
                     tasks.append(group.create_task(self._keep_discovering()))
                 await stop.wait()
                 for task in tasks:
                     task.cancel()
-        await self._sightings.report()
+        await self._dead_letters.finish()
+        await asyncio.gather(self._sightings.report(), self._tally.finish())
 
     def _obstacle(self) -> str:
         """Why it is not ready. A later outage is no reason: it hits every gateway, and they serve what they can."""
@@ -143,10 +153,13 @@ class Gateway:
 
     def _handlers(self, client: Stream, identity: Identity, peer: Address) -> dict[str, Handler]:
         brokers, policy = self._brokers, self._policy
-        configs = TopicConfigs(policy, self._sightings, self._registry if self._topics else None, peer.host)
-        offered_keys: set[int] = set()
+        offered_keys: dict[int, int] = {}
+        access = WriteAccess(offered_keys)
+        configs = TopicConfigs(policy, self._sightings, self._registry if self._topics else None, access, peer.host)
         limit = self._settings.max_request_bytes
-        producing = Producing(brokers, policy, self._inspector, self._awaited, client, identity, offered_keys, limit)
+        producing = Producing(
+            brokers, policy, self._inspector, self._awaited, client, identity, access, offered_keys, limit
+        )
         return {
             "ApiVersions": partial(api_versions, offered_keys),
             "SaslAuthenticate": identity.authenticate,

@@ -13,6 +13,7 @@ from schemary.client.http import HttpTransport
 from schemary.client.registry import RegistryClient
 from schemary.client.tls import Tls
 from schemary.errors import SchemaryError
+from schemary.kafka.settings import KafkaSettings, security_options
 from schemary.model.names import DEFAULT_CONTEXT, context_named
 
 MAX_REQUEST_BYTES = 100 << 20
@@ -100,6 +101,8 @@ class GatewaySettings:
     """Ports by broker ID, for the brokers that do not follow the rule in `port_of`."""
     tls: ListenerTls | None = None
     upstream_tls: Tls | None = None
+    dead_letter_options: Mapping[str, str] = field(default_factory=dict, repr=False)
+    """librdkafka's connection settings, for the gateway's own producer."""
     topics_file: Path | None = None
     metrics: Address | None = None
     workers: int = 1
@@ -112,6 +115,12 @@ class GatewaySettings:
     def port_of(self, broker: int) -> int:
         """It depends on the ID alone, so that it is the same after a restart and in every gateway."""
         return self.broker_ports.get(broker, self.listen.port + 1 + broker)
+
+    def own_kafka(self) -> KafkaSettings:
+        """Straight to the brokers, so that no dead letter is validated, and none leads to another."""
+        tls, sasl = self.upstream_tls, any(name.startswith("sasl.") for name in self.dead_letter_options)
+        options = security_options(sasl=sasl, tls=bool(tls), verify=True) | (tls.for_librdkafka() if tls else {})
+        return KafkaSettings(",".join(map(str, self.upstream)), {**options, **self.dead_letter_options})
 
     def host_for_clients(self) -> str:
         return self.advertised_host or (socket.getfqdn() if self.listen.host in ("0.0.0.0", "::") else self.listen.host)

@@ -87,7 +87,7 @@ _ID_PREFIXES = {
 
 class Setting(NamedTuple):
     values: tuple[str, ...]
-    """The first is the default. Only the namespace may have a value that is not listed."""
+    """The first is the default. A setting with only that one takes a name."""
     doc: str
 
     @property
@@ -112,6 +112,7 @@ ID_PREFIX = "schemary.{}.id.prefix"
 _ID_HEADERS = "schemary.{}.id.headers"
 _ACTION = "schemary.validation.action"
 _NAMESPACE = "schemary.namespace"
+DEAD_LETTER_TOPIC = "schemary.dead.letter.topic"
 
 _FOR_EACH_PART = {
     _ID_VALIDATION: Setting(_BOOLEAN, "Refuse a {} whose schema ID is not in its subject."),
@@ -128,6 +129,7 @@ SETTINGS = {
     for key, setting in _FOR_EACH_PART.items()
 } | {
     _ACTION: Setting(("refuse", "warn"), "Whether a bad batch is refused, or only counted and logged."),
+    DEAD_LETTER_TOPIC: Setting(("",), "The topic to which gateways copy each bad record."),
     _NAMESPACE: Setting(("public/default",), "The Pulsar namespace whose validation-enforced policy applies."),
 }
 
@@ -191,6 +193,8 @@ def _checked(key: str, value: str | None) -> str | None:
     if value is None:
         return None
     value, allowed = value.strip(), SETTINGS[key].values
+    if key == DEAD_LETTER_TOPIC:
+        return value or None
     if key == _NAMESPACE:
         if _NAMESPACE_NAME.fullmatch(value):
             return value

@@ -35,6 +35,7 @@ from schemary.registry.subjects.associations import Association
 from schemary.registry.subjects.comments import CommentedText
 from schemary.registry.topics.settings import Topic
 from schemary.registry.topics.sightings import Sighting
+from schemary.registry.topics.violations import ViolationCount
 from schemary.registry.usage.rows import Fetcher, ScanLease, TopicUsage, TopicWatch
 
 TABLES = Tables(
@@ -67,6 +68,7 @@ TABLES = Tables(
         # Kafka topics
         Topic: Backup.DATA,
         Sighting: Backup.DATA,
+        ViolationCount: Backup.DATA,
         TopicUsage: Backup.DATA,
         TopicWatch: Backup.DATA,
         Fetcher: Backup.DATA,
@@ -101,6 +103,7 @@ TABLES = Tables(
 TELEMETRY = (
     Sighting,
     TopicUsage,
+    ViolationCount,
 )
 """What the registry is told about the world. A freeze lets it in, and a migration only adds to it."""
 
@@ -116,6 +119,7 @@ _OF_THE_INSTALLATION = (
     LedgerItem,
     Exporter,
     ExportProgress,
+    ViolationCount,
     TopicWatch,
     Fetcher,
 )

@@ -88,7 +88,7 @@ CREATIONS = {
 ONLY_WHAT_IS_ASKED = re.compile(
     # These change nothing, add or remove one thing, or set one value that the form does not begin with.
     r".*/(check|test|handshake|name|delete|undelete|remove|produce|starters|password|severity|members|pause|resume)"
-    r"|admin/(acls|tokens|topics|webhooks)|sign-(in|out)|fix"
+    r"|.*/violations/reset|admin/(acls|tokens|topics|webhooks)|sign-(in|out)|fix"
 )
 
 

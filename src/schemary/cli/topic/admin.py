@@ -12,12 +12,13 @@ from confluent_kafka.admin import (  # type: ignore[attr-defined]
 )
 from confluent_kafka.cimpl import NewTopic
 
+from schemary.api.topics import checked_settings
 from schemary.cli.connection import Connection
 from schemary.client.errors import ClientError, NotFound
 from schemary.client.topics import TopicsClient
 from schemary.errors import SchemaryError
 from schemary.kafka.clients import TIMEOUT, ConnectedClient, describe
-from schemary.model.topics import checked, is_ours
+from schemary.model.topics import is_ours
 
 OK = "OK"
 
@@ -27,7 +28,9 @@ class TopicAdmin:
 
     def __init__(self, settings: Connection, topics: Sequence[str], changes: Mapping[str, str | None]) -> None:
         """`changes` has None for a key to remove. Whatever can be checked before a change is checked here."""
-        self._registry_changes = checked({key: value for key, value in changes.items() if is_ours(key)})
+        ours = {key: value for key, value in changes.items() if is_ours(key)}
+        for topic in topics:
+            self._registry_changes = checked_settings(topic, ours)
         if self._registry_changes:
             self._registry = TopicsClient(settings.registry())
             try:

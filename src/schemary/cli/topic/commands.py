@@ -16,6 +16,7 @@ from schemary.cli.output import chosen_format, format_option, print_rows
 from schemary.cli.topic.offsets import parse_range
 from schemary.cli.topic.printing import json_printer, shows_headers, template_printer
 from schemary.cli.topic.record_input import RecordReader
+from schemary.cli.topic.violations import violations
 from schemary.client.topics import TopicsClient
 from schemary.model.topics import ApicurioId, Part
 from schemary.runtime.extras import needs_extra
@@ -33,6 +34,9 @@ BALANCERS = {
 @click.group(cls=Group, example="schemary topic consume orders --use-schema-registry -n 1")
 def topic() -> None:
     """Create and configure topics, and produce and consume records through schemas."""
+
+
+topic.add_command(violations)
 
 
 class Status(Struct):

@@ -35,7 +35,15 @@ def choose(request: PageRequest) -> Response:
 def topic(request: PageRequest) -> Response:
     client, name = TopicsClient(request.local_client), check_topic_name(request.params["topic"])
     values, sightings = client.settings(name), client.sightings(topic=name)
-    return show(request, "topics", "topic", topic=name, values=values, settings=SETTINGS, sightings=sightings)
+    shown = {"values": values, "sightings": sightings, "violations": client.violations(name)}
+    return show(request, "topics", "topic", topic=name, settings=SETTINGS, **shown)
+
+
+@pages.post("/admin/topics/{topic}/violations/reset")
+def reset_violations(request: PageRequest) -> Response:
+    name = check_topic_name(request.params["topic"])
+    TopicsClient(request.local_client).reset_violations(name)
+    return request.redirect(url("admin", "topics", name), f"The violations of {name} are reset.")
 
 
 @pages.post("/admin/topics/{topic}")

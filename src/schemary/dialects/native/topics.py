@@ -1,9 +1,11 @@
-"""`/api/v1/topics`, `/api/v1/sightings` and `/api/v1/gateway`."""
+"""`/api/v1/topics`, `/api/v1/sightings`, `/api/v1/violations` and `/api/v1/gateway`."""
 
+from schemary.api.telemetry import Receipt
 from schemary.api.topics import GatewayUpdate, SettingsChange, Sighting, SightingReport, TopicSettings
+from schemary.api.violations import Violation, ViolationReport
 from schemary.model import names
 from schemary.registry.engine.transaction import Transaction
-from schemary.registry.topics import settings, sightings
+from schemary.registry.topics import settings, sightings, violations
 from schemary.web.request import Request
 from schemary.web.routes import Routes, on_admin, on_registry, on_results, on_subject
 
@@ -34,8 +36,26 @@ def change_topic(tx: Transaction, request: Request) -> TopicSettings:
 
 @routes.add("DELETE", "/topics/{topic}", on_subject("alter_configs"))
 def forget_topic(tx: Transaction, request: Request) -> None:
-    """Drop the settings and sightings of a topic that no longer exists."""
+    """Drop the settings, sightings and violations of a topic that no longer exists."""
     settings.forget(tx, request.params["topic"])
+
+
+@routes.add("GET", "/topics/{topic}/violations", on_subject("describe_configs"), reply=list[Violation])
+def list_violations(tx: Transaction, request: Request) -> list[Violation]:
+    """List the counts of a topic's bad records, by client ID, principal and reason."""
+    return violations.find(tx, request.params["topic"])
+
+
+@routes.add("DELETE", "/topics/{topic}/violations", on_subject("alter_configs"))
+def reset_violations(tx: Transaction, request: Request) -> None:
+    """Erase the counts of a topic's bad records."""
+    violations.reset(tx, request.params["topic"])
+
+
+@routes.add("POST", "/violations", on_admin("write", "sightings"), body=ViolationReport, reply=Receipt)
+def report_violations(tx: Transaction, request: Request) -> Receipt:
+    """Report the bad records that a gateway has counted. A report that is sent again counts once."""
+    return violations.record(tx, request.json(ViolationReport), settings.followed(tx.state))
 
 
 @routes.add("GET", "/sightings", on_results("describe"), query=_SIGHTINGS_QUERY, reply=list[Sighting])

@@ -6,7 +6,7 @@ producer's sequence numbers out of step with the broker's.
 
 import asyncio
 from collections import Counter
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Sequence
 from contextlib import suppress
 from functools import partial
 from time import monotonic
@@ -16,16 +16,17 @@ from kafka.protocol.producer import ProduceResponse
 
 from schemary.gateway.handlers.addresses import rewrite_nodes
 from schemary.gateway.handlers.retries import DESCRIBE_PRODUCERS, AwaitedBatches, Place, already_stored
+from schemary.gateway.handlers.write_access import WriteAccess
 from schemary.gateway.proxy.brokers import Brokers
 from schemary.gateway.proxy.identity import Identity, Producer
 from schemary.gateway.proxy.offload import offload
 from schemary.gateway.proxy.streams import SMALL_FRAME, Stream
 from schemary.gateway.proxy.wire import Error, Forward, Malformed, Reader, Request, decode, encode, write_length
 from schemary.gateway.validation.batches import BatchHeader, read_header, uncompressed
-from schemary.gateway.validation.inspection import Inspector, Refusal, try_again
+from schemary.gateway.validation.inspection import Inspector, Refusal, Verdict, try_again
 from schemary.gateway.validation.lookup_limiter import Undecided
 from schemary.gateway.validation.policy import Policy, Validation
-from schemary.gateway.validation.record_checks import Fault
+from schemary.gateway.violations.recorder import Unconfirmed
 
 _REFUSAL_BYTES = 100
 """About what one adds to a reply."""
@@ -71,11 +72,13 @@ class Producing:
         awaited: AwaitedBatches,
         client: Stream,
         identity: Identity,
+        access: WriteAccess,
         offered_keys: Container[int],
         limit: int,
     ) -> None:
         self._brokers, self._policy, self._inspector, self._awaited = brokers, policy, inspector, awaited
         self._client, self._identity, self._offered_keys, self._limit = client, identity, offered_keys, limit
+        self._access = access
         self._opened: float | None = monotonic()
         self._token = object()
         """Stands for this connection, without keeping it alive."""
@@ -89,26 +92,42 @@ class Producing:
             with suppress(Undecided):
                 await self._policy.catch_up(self._opened)
             self._opened = None
-        refusals, maybe_stored = await self._judge(request, produce, arrival)
+        refusals, maybe_stored, bad = await self._judge(request, produce, arrival)
         if maybe_stored and DESCRIBE_PRODUCERS in self._offered_keys:
             # The first attempt may have passed under other settings, and its reply been lost.
             refusals = _sparing(await already_stored(request, maybe_stored), produce, refusals)
+        if bad:
+            bad = await self._record_unanswered(request, bad, refusals, acks=produce.acks)
         frame = _without(request, produce, refusals) if refusals else request.frame
         if not produce.acks:
             if refusals:
                 self._client.hang_up()  # As a broker does, since no reply can tell the producer.
             return Forward(frame, expects_reply=False)
-        if refusals or request.version >= _FIRST_WITH_ADDRESSES:
-            return Forward(frame, partial(self._amend, request.version, refusals))
+        if refusals or bad or request.version >= _FIRST_WITH_ADDRESSES:
+            return Forward(frame, partial(self._amend, request.version, refusals, bad))
         return Forward(frame)
+
+    async def _record_unanswered(
+        self, request: Request, bad: list[Unconfirmed], refusals: Refusals, *, acks: int
+    ) -> list[Unconfirmed]:
+        """Record the bad batches of which the broker's reply will say nothing, and return the others."""
+        refused = [each for each in bad if each.refused and each.partition in refusals.get(each.topic, ())]
+        passed = [each for each in bad if not each.refused]
+        unanswered = refused if acks else refused + passed
+        allowed = await self._access.topics(request, [each.topic for each in unanswered])
+        for each in unanswered:
+            if each.topic in allowed:
+                self._inspector.recorder.record(each)
+        return passed if acks else []
 
     async def _judge(
         self, request: Request, produce: _Produce, arrival: float
-    ) -> tuple[Refusals, dict[Place, BatchHeader]]:
-        """The refusals, and the idempotent batches among them that are refused for good."""
+    ) -> tuple[Refusals, dict[Place, BatchHeader], list[Unconfirmed]]:
+        """The refusals, the idempotent batches among them that are refused for good, and all bad batches."""
         self._budget = self._limit
         refusals: Refusals = {}
         maybe_stored: dict[Place, BatchHeader] = {}
+        bad: list[Unconfirmed] = []
         inspected = 0
         for topic in produce.topics:
             validations, ready = self._policy.validations.get(topic.name), self._policy.view is not None
@@ -122,7 +141,9 @@ class Producing:
                 refusal = None if ready else _UNREADY
                 if validations:
                     producer = self._identity.producer(request.client_id)
-                    refusal = await self._inspect(validations, partition, header, arrival, producer)
+                    refusal, unconfirmed = await self._inspect(validations, partition, header, arrival, producer)
+                    if unconfirmed:
+                        bad.append(unconfirmed)
                 if refusal:
                     refusals.setdefault(topic.name, {})[partition.number] = refusal
                     if header and refusal.error != Error.INVALID_RECORD:
@@ -132,7 +153,7 @@ class Producing:
                 inspected += 1
                 if inspected % _PARTITIONS_PER_YIELD == 0:
                     await asyncio.sleep(0)
-        return refusals, maybe_stored
+        return refusals, maybe_stored, bad
 
     async def _inspect(
         self,
@@ -141,27 +162,33 @@ class Producing:
         header: BatchHeader | None,
         arrival: float,
         producer: Producer,
-    ) -> Refusal | None:
+    ) -> Verdict:
         if header is None:
-            fault = Fault("batch_format", "a validated topic takes one batch a partition, in the format of Kafka 0.11")
-            return self._inspector.report_fault(validations[0], fault, producer)
+            return await self._inspector.unreadable(validations[0], partition.number, producer)
         if batch := self._uncompressed(partition, header, SMALL_FRAME):
-            return await self._inspector.inspect(validations, header, batch, arrival, producer)
+            return await self._inspector.inspect(validations, partition.number, header, batch, arrival, producer)
         # A few kilobytes on each of many connections could otherwise fill the memory.
         async with self._inspector.large_batches:
             if not (batch := self._uncompressed(partition, header, self._limit)):
                 raise Malformed("a request is larger than --max-request-bytes once decompressed")
-            return await self._inspector.inspect(validations, header, batch, arrival, producer)
+            return await self._inspector.inspect(validations, partition.number, header, batch, arrival, producer)
 
     def _uncompressed(self, partition: _Partition, header: BatchHeader, most: int) -> bytes | memoryview | None:
         batch = uncompressed(partition.batch, header, min(most, self._budget))
         self._budget = max(self._budget - len(batch or b""), 0)
         return batch
 
-    async def _amend(self, version: int, refusals: Refusals, body: bytes) -> bytes:
-        if not refusals and body.endswith(_PLAIN_ENDING):
+    async def _amend(self, version: int, refusals: Refusals, bad: Sequence[Unconfirmed], body: bytes) -> bytes:
+        if not (refusals or bad) and body.endswith(_PLAIN_ENDING):
             return body
         reply = await offload(len(body), decode, ProduceResponse, body, version)
+        if bad:
+            # One that the broker sends back is not on the topic, and counts when its retry is.
+            results = ((topic.name, each) for topic in reply.responses for each in topic.partition_responses)
+            offsets = {(name, each.index): each.base_offset for name, each in results if not each.error_code}
+            for each in bad:
+                if (offset := offsets.get((each.topic, each.partition))) is not None:
+                    self._inspector.recorder.record(each, offset if offset >= 0 else None)
         if not (refusals or reply.node_endpoints):
             return body
         await rewrite_nodes(self._brokers, reply.node_endpoints or ())

@@ -14,16 +14,17 @@ from typing import Any
 
 from kafka.protocol import admin
 
-from schemary.api.topics import GatewayView
+from schemary.api.topics import GatewayView, checked_settings
 from schemary.client.base import ApiClient
 from schemary.client.errors import ClientError
 from schemary.client.topics import TopicsClient
+from schemary.gateway.handlers.write_access import WriteAccess
 from schemary.gateway.proxy.offload import offload
 from schemary.gateway.proxy.wire import Error, Forward, Request, decode, encode
 from schemary.gateway.validation.lookup_limiter import Undecided
 from schemary.gateway.validation.policy import Policy
 from schemary.gateway.validation.sightings import Sightings
-from schemary.model.topics import SETTINGS, InvalidTopicSetting, checked, is_ours
+from schemary.model.topics import DEAD_LETTER_TOPIC, SETTINGS, InvalidTopicSetting, is_ours
 
 log = logging.getLogger(__name__)
 
@@ -44,14 +45,17 @@ Changes = dict[str, str | None]
 class TopicConfigs:
     """The admin requests of one connection."""
 
-    def __init__(self, policy: Policy, sightings: Sightings, registry: ApiClient | None, peer: str) -> None:
+    def __init__(
+        self, policy: Policy, sightings: Sightings, registry: ApiClient | None, access: WriteAccess, peer: str
+    ) -> None:
         """`registry` is None if the settings come from a file."""
         self._policy, self._sightings, self._registry, self._peer = policy, sightings, registry, peer
+        self._access = access
 
     async def create(self, request: Request) -> Forward:
         size = len(request.frame)
         message = await offload(size, request.decode, admin.CreateTopicsRequest)
-        changes, errors = await self._take_ours(size, ((topic.name, topic) for topic in message.topics))
+        changes, errors = await self._take_ours(request, ((topic.name, topic) for topic in message.topics))
         if not changes and not errors:
             return Forward(request.frame)
 
@@ -91,7 +95,7 @@ class TopicConfigs:
         size = len(request.frame)
         message = await offload(size, request.decode, request_class)
         topics = await offload(size, _topics, message)
-        changes, errors = await self._take_ours(size, topics)
+        changes, errors = await self._take_ours(request, topics)
         if replace and self._registry:
             await self._catch_up()
             if (view := self._policy.view) and view.mode != "none":
@@ -167,14 +171,30 @@ class TopicConfigs:
         return Forward(request.frame, amend if self._registry else None)
 
     async def _take_ours(
-        self, size: int, topics: Iterable[tuple[str, Any]]
+        self, request: Request, topics: Iterable[tuple[str, Any]]
     ) -> tuple[dict[str, Changes], dict[str, str]]:
         """As `_extract`, but every change is an error while settings cannot change."""
         began = monotonic()
-        changes, errors = await offload(size, _extract, topics)
+        changes, errors = await offload(len(request.frame), _extract, topics)
         if changes and (obstacle := await self._obstacle(began)):
             return {}, errors | dict.fromkeys(changes, obstacle)
-        return changes, errors
+        errors |= await self._closed_dead_letter_topics(request, changes)
+        return {name: each for name, each in changes.items() if name not in errors}, errors
+
+    async def _closed_dead_letter_topics(self, request: Request, changes: Mapping[str, Changes]) -> dict[str, str]:
+        """The gateway writes a dead-letter topic with its own rights, so whoever names one must have the right too."""
+        stored = self._policy.view.topics if self._policy.view else {}
+        targets = {
+            name: target
+            for name, each in changes.items()
+            if (target := each.get(DEAD_LETTER_TOPIC)) and target != stored.get(name, {}).get(DEAD_LETTER_TOPIC)
+        }
+        allowed = await self._access.topics(request, targets.values())
+        return {
+            name: f"Only a client that may write {target} can make it a dead-letter topic."
+            for name, target in targets.items()
+            if target not in allowed
+        }
 
     async def _obstacle(self, since: float) -> str | None:
         if self._registry is None:
@@ -242,7 +262,7 @@ def _extract(topics: Iterable[tuple[str, Any]]) -> tuple[dict[str, Changes], dic
         if ours := [entry for entry in holder.configs if is_ours(entry.name or "")]:
             holder.configs = [entry for entry in holder.configs if not is_ours(entry.name or "")]
             try:
-                changes[name] = checked({entry.name: _new_value(entry) for entry in ours})
+                changes[name] = checked_settings(name, {entry.name: _new_value(entry) for entry in ours})
             except InvalidTopicSetting as error:
                 errors[name] = str(error)
     return changes, errors

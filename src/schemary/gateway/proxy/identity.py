@@ -10,9 +10,8 @@ import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from schemary.api.violations import LONGEST_NAME
 from schemary.gateway.proxy.wire import Forward, Reader, Request
-
-LONGEST_NAME = 200
 
 _SCRAM_USER = re.compile(rb"[^,]*,[^,]*,n=([^,]*),")
 _BEARER_CLAIMS = re.compile(rb"\x01auth=bearer +[\w-]*\.([\w-]+)\.", re.IGNORECASE)

@@ -95,8 +95,8 @@ APIS = {
 _NO_SUCH_VERSION = INT16.pack(32767)
 
 
-async def api_versions(offered_keys: set[int], request: Request) -> Forward:
-    """Notes the broker's APIs in `offered_keys`. Minimums stay, since librdkafka infers features from them."""
+async def api_versions(offered_keys: dict[int, int], request: Request) -> Forward:
+    """Notes the broker's newest versions in `offered_keys`. Minimums stay: librdkafka infers features from them."""
 
     async def amend(body: bytes) -> bytes:
         if body[:2] == b"\0\0":
@@ -113,11 +113,11 @@ async def api_versions(offered_keys: set[int], request: Request) -> Forward:
     return Forward(request.frame, amend)
 
 
-def _capped(body: bytes, version: int, offered_keys: set[int]) -> bytes:
+def _capped(body: bytes, version: int, offered_keys: dict[int, int]) -> bytes:
     reply = decode(ApiVersionsResponse, body, version)
     offered = [api for api in reply.api_keys or () if api.api_key in APIS]
     for api in offered:
         api.max_version = min(api.max_version, APIS[api.api_key].newest)
     reply.api_keys = [api for api in offered if api.min_version <= api.max_version]
-    offered_keys.update(api.api_key for api in reply.api_keys)
+    offered_keys.update((api.api_key, api.max_version) for api in reply.api_keys)
     return encode(reply, version)

@@ -1,8 +1,7 @@
-"""Decide on one partition's batch, and keep the counts, the log and the sightings."""
+"""Decide on one partition's batch, and note what it held."""
 
 import asyncio
-import logging
-from time import monotonic
+from collections import Counter
 from typing import NamedTuple
 
 from schemary.gateway import metrics
@@ -13,13 +12,12 @@ from schemary.gateway.validation.catalog import Catalog
 from schemary.gateway.validation.policy import Validation
 from schemary.gateway.validation.record_checks import BatchCheck, Fault
 from schemary.gateway.validation.sightings import Sightings
-from schemary.runtime.cache import SizedCache
-
-log = logging.getLogger(__name__)
+from schemary.gateway.violations.bad_batch import LONGEST_MESSAGE, BadBatch, BadPart, cut
+from schemary.gateway.violations.recorder import Recorder, Unconfirmed
+from schemary.model.topics import Part
 
 _LARGE_BATCHES_AT_ONCE = 2
-_LOG_SECONDS = 10
-_LONGEST_MESSAGE = 1000
+_UNREADABLE = Fault("batch_format", "a validated topic takes one batch a partition, in the format of Kafka 0.11")
 
 
 class Refusal(NamedTuple):
@@ -28,48 +26,75 @@ class Refusal(NamedTuple):
     record: int | None = None
 
 
+class Verdict(NamedTuple):
+    refusal: Refusal | None = None
+    bad: Unconfirmed | None = None
+
+
+_GOOD = Verdict()
+
+
 def try_again(message: str) -> Refusal:
     """Every producer retries NOT_ENOUGH_REPLICAS, and knows from it that nothing was written."""
     return Refusal(Error.NOT_ENOUGH_REPLICAS, message)
 
 
 class Inspector:
-    def __init__(self, catalog: Catalog, sightings: Sightings) -> None:
-        self._catalog, self._sightings = catalog, sightings
-        self._quiet_until: SizedCache[tuple[str, str], float] = SizedCache(20_000)
+    def __init__(self, catalog: Catalog, sightings: Sightings, recorder: Recorder) -> None:
+        self._catalog, self._sightings, self.recorder = catalog, sightings, recorder
         self.large_batches = asyncio.Semaphore(_LARGE_BATCHES_AT_ONCE)
         """Held while a batch that decompresses to more than a small frame is in memory."""
 
     async def inspect(
         self,
         validations: tuple[Validation, ...],
+        partition: int,
         header: BatchHeader,
         batch: bytes | memoryview,
         arrival: float,
         producer: Producer,
-    ) -> Refusal | None:
-        topic, seen = validations[0].topic, set()
+    ) -> Verdict:
+        topic, refusal, seen = validations[0].topic, None, set()
+        failed: dict[Part, BatchCheck] = {}
         for validation in validations:
             check = BatchCheck(self._catalog, validation, arrival)
             fault = await check.first_fault(records(batch, topic))
-            if fault and (refusal := self.report_fault(validation, fault, producer)):
-                return refusal
+            if fault and not refusal:
+                refusal = self._refusal(validation, fault, producer)
+                if refusal and refusal.error != Error.INVALID_RECORD:
+                    return Verdict(refusal)
+            if check.faults:
+                failed[validation.part] = check
             seen |= check.seen
-        for id in seen:
-            self._sightings.note(topic, id)
-        metrics.RECORDS.labels(metrics.topic_label(topic)).inc(max(header.records, 0))
-        return None
+        if not refusal:
+            for id in seen:
+                self._sightings.note(topic, id)
+            metrics.RECORDS.labels(metrics.topic_label(topic)).inc(max(header.records, 0))
+        if not failed:
+            return _GOOD
+        bad = BadBatch(topic, partition, producer, bool(refusal), *_bad_records(failed))
+        return Verdict(refusal, await self.recorder.prepare(bad, batch, header if header.producer_id >= 0 else None))
 
-    def report_fault(self, validation: Validation, fault: Fault, producer: Producer) -> Refusal | None:
-        message = fault.message[:_LONGEST_MESSAGE].encode(errors="replace").decode()
-        counter = metrics.WARNINGS if validation.warns_only else metrics.REFUSALS
-        counter.labels(metrics.topic_label(validation.topic), fault.reason).inc()
-        if (self._quiet_until.get((validation.topic, fault.reason)) or 0.0) < monotonic():
-            self._quiet_until.put((validation.topic, fault.reason), monotonic() + _LOG_SECONDS, 1)
-            verb = "Would refuse" if validation.warns_only else "Refused"
-            log.warning("%s a batch for %s from %s: %r", verb, validation.topic, producer, message)
+    async def unreadable(self, validation: Validation, partition: int, producer: Producer) -> Verdict:
+        """Such a batch counts as one bad record."""
+        refusal, whole = self._refusal(validation, _UNREADABLE, producer), BadPart(validation.part, _UNREADABLE)
+        bad = BadBatch(validation.topic, partition, producer, bool(refusal), [[whole]], Counter())
+        return Verdict(refusal, await self.recorder.prepare(bad, b"", None))
+
+    def _refusal(self, validation: Validation, fault: Fault, producer: Producer) -> Refusal | None:
+        self.recorder.note_verdict(validation, BadPart(validation.part, fault), producer)
         if validation.warns_only:
             return None
+        message = cut(fault.message, LONGEST_MESSAGE)
         if fault.reason in ("registry_unavailable", "busy"):
             return try_again(message)
         return Refusal(Error.INVALID_RECORD, message, fault.record)
+
+
+def _bad_records(failed: dict[Part, BatchCheck]) -> tuple[list[list[BadPart]], Counter[str]]:
+    by_record: dict[int | None, list[BadPart]] = {}
+    for part, check in failed.items():
+        for fault in check.faults:
+            by_record.setdefault(fault.record, []).append(BadPart(part, fault))
+    # Unlisted keys and values may be of the same records, so adding them up could count those twice.
+    return list(by_record.values()), max((check.unlisted for check in failed.values()), key=Counter.total)

@@ -46,6 +46,7 @@ class Fault(NamedTuple):
     """As Confluent's API has it, if the record names one."""
     rule: str | None = None
     """The name of the rule or the constraint that the record breaks."""
+    schema: RecordSchema | None = None
 
 
 UNCONFIRMED = Fault("registry_unavailable", "the schema registry cannot confirm a schema ID just now")
@@ -153,7 +154,7 @@ class BatchCheck:
 
     def _misfit(self, accepted: _AcceptedId, index: int | None, reason: str) -> Fault:
         message = f"the {self._validation.part} does not fit {_named(accepted.id)}: {reason}"
-        return Fault("payload", message, index, accepted.number)
+        return Fault("payload", message, index, accepted.number, schema=accepted.schema)
 
     def _put_off(self, accepted: _AcceptedId, index: int, data: bytes) -> bool:
         """True once enough payloads wait."""
@@ -210,7 +211,7 @@ class BatchCheck:
             self.counts[number] += 1
         elif frame.id.kind in ("id", "contentId"):
             number = int(frame.id.value)
-        return outcome._replace(schema_id=number)
+        return outcome._replace(schema_id=number, schema=entry.schema if entry else None)
 
     async def _check_frame(self, frame: Frame, data: bytes) -> _AcceptedId | Fault:
         part, prefix = self._validation.part, self._validation.settings.id_prefix

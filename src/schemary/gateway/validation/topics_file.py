@@ -7,8 +7,8 @@ from typing import Any
 import msgspec
 import yaml
 
-from schemary.api.topics import GatewayUpdate, GatewayView, check_topic_name
-from schemary.model.topics import InvalidTopicSetting, ValidationMode, checked
+from schemary.api.topics import GatewayUpdate, GatewayView, check_topic_name, checked_settings
+from schemary.model.topics import InvalidTopicSetting, ValidationMode
 
 
 class _Document(msgspec.Struct, forbid_unknown_fields=True):
@@ -45,6 +45,6 @@ def read_topics_file(path: Path, revision: str | None) -> GatewayUpdate:
 
 def _settings(topic: str, given: dict[str, str]) -> dict[str, str]:
     try:
-        return {key: value for key, value in checked(given).items() if value is not None}
+        return {key: value for key, value in checked_settings(topic, given).items() if value is not None}
     except InvalidTopicSetting as error:
         raise InvalidTopicSetting(f"for {topic}, {error}") from error

@@ -15,7 +15,7 @@ from schemary.registry.engine.state import State
 from schemary.registry.engine.transaction import Transaction
 from schemary.registry.subjects.inheritance import ALWAYS_INCOMPATIBLE, require_writable
 from schemary.registry.tables import MIGRATED, TELEMETRY
-from schemary.registry.topics.settings import Topic
+from schemary.registry.topics.settings import Topic, require_dead_letter_grant
 from schemary.registry.topics.sightings import Sighting
 from schemary.registry.usage.rows import TopicUsage
 
@@ -36,6 +36,8 @@ def put(tx: Transaction, rows: Iterable[StoredRow]) -> None:
         _require_allowed(tx, row)
         if isinstance(row, Draft):
             require_free_global_id(tx, row.subject, row.global_id, row)
+        if isinstance(row, Topic):
+            require_dead_letter_grant(tx, row)
         if tx.state.get(type(row), row.key) != row:
             tx.put(row)
             tx.audit("row.import", _subject_of(row), target=f"{row.table}/{row.key}")

@@ -19,14 +19,14 @@ class Pace(Struct, frozen=True, omit_defaults=True):
     def has_taken(self, stamp: Stamp) -> bool:
         return self.taken.get(stamp.reporter, -1) >= stamp.sequence
 
-    def allows(self, now: int, *, urgent: bool = False) -> bool:
+    def allows(self, now: int, *, urgent: bool = False, every: int = REWRITE_MILLISECONDS) -> bool:
         """News, as against higher counts, is `urgent`, and has a reserve of its own."""
-        return self.spent_until < now + REWRITE_MILLISECONDS * (_URGENT_BURST if urgent else _BURST)
+        return self.spent_until < now + every * (_URGENT_BURST if urgent else _BURST)
 
-    def after_write(self, now: int, stamp: Stamp | None = None) -> "Pace":
+    def after_write(self, now: int, stamp: Stamp | None = None, *, every: int = REWRITE_MILLISECONDS) -> "Pace":
         taken = self.taken
         if stamp:
             others = [pair for pair in taken.items() if pair[0] != stamp.reporter]
             taken = dict([*others, (stamp.reporter, stamp.sequence)][-_REPORTERS:])
-        spent_until = max(self.spent_until, now) + REWRITE_MILLISECONDS
-        return Pace(min(spent_until, now + REWRITE_MILLISECONDS * (_URGENT_BURST + 1)), taken)
+        spent_until = max(self.spent_until, now) + every
+        return Pace(min(spent_until, now + every * (_URGENT_BURST + 1)), taken)

@@ -11,9 +11,9 @@ from typing import cast
 
 import msgspec
 
-from schemary.api.topics import GatewayUpdate, GatewayView, check_topic_name, erasure_bucket
+from schemary.api.topics import GatewayUpdate, GatewayView, check_topic_name, checked_settings, erasure_bucket
 from schemary.model import names
-from schemary.model.topics import ValidationMode, checked, namespace_of
+from schemary.model.topics import DEAD_LETTER_TOPIC, ValidationMode, namespace_of
 from schemary.registry import live_settings
 from schemary.registry.engine.epochs import epoch_of
 from schemary.registry.engine.rows import Row
@@ -22,7 +22,7 @@ from schemary.registry.engine.state import State
 from schemary.registry.engine.transaction import Transaction
 from schemary.registry.errors import Conflict
 from schemary.registry.subjects.inheritance import group_of, nearest
-from schemary.registry.topics import sightings
+from schemary.registry.topics import sightings, violations
 
 
 class Topic(Row, frozen=True):
@@ -49,13 +49,21 @@ def settings_of(tx: Transaction, topic: str) -> dict[str, str]:
 def change(tx: Transaction, topic: str, changes: Mapping[str, str | None], *, replace: bool) -> dict[str, str]:
     tx.require("alter_configs", _stand_in(topic))
     old = _settings(tx.state, check_topic_name(topic))
-    merged = ({} if replace else old) | checked(changes)
+    merged = ({} if replace else old) | checked_settings(topic, changes)
     new = {key: value for key, value in sorted(merged.items()) if value is not None}
     if new != old:
         if _mode(tx.state) == "none":
             raise Conflict("Validation settings cannot change while enable_schema_id_validation is none.")
+        require_dead_letter_grant(tx, Topic(topic, new))
         _store(tx, topic, new)
     return new
+
+
+def require_dead_letter_grant(tx: Transaction, new: Topic) -> None:
+    """Gateways write a dead-letter topic with their own rights, so naming one takes a grant on that topic too."""
+    target = new.settings.get(DEAD_LETTER_TOPIC)
+    if target and target != _settings(tx.state, new.name).get(DEAD_LETTER_TOPIC):
+        tx.require("alter_configs", _stand_in(target))
 
 
 def forget(tx: Transaction, topic: str) -> None:
@@ -64,19 +72,29 @@ def forget(tx: Transaction, topic: str) -> None:
     if _settings(tx.state, topic):
         _store(tx, topic, {})
     sightings.forget(tx, topic)
+    violations.reset(tx, topic)
+
+
+def followed(state: State) -> set[str]:
+    """The topics that gateways are told about."""
+    view = _current_view(state)[1]
+    return view.topics.keys() | view.enforced.keys()
 
 
 def gateway_update(state: State, known_revision: str | None) -> GatewayUpdate:
     """The caller checks the permission."""
-    kinds = (Topic, Setting, Policy)
-    if state.derived(_enforced_anywhere, Policy):
-        revision, view = state.derived(_view_with_enforced, *kinds, Version, Placement)
-    else:
-        revision, view = state.derived(_view, *kinds)
+    revision, view = _current_view(state)
     counters = state.get(Counters, names.DEFAULT_CONTEXT)
     changed = None if revision == known_revision else view
     erasures = state.derived(_erasures, RetiredGlobalId)
     return GatewayUpdate(revision, counters.id if counters else 0, changed, epoch_of(state).name, erasures)
+
+
+def _current_view(state: State) -> tuple[str, GatewayView]:
+    kinds = (Topic, Setting, Policy)
+    if state.derived(_enforced_anywhere, Policy):
+        return state.derived(_view_with_enforced, *kinds, Version, Placement)
+    return state.derived(_view, *kinds)
 
 
 def _erasures(state: State) -> dict[str, int]:

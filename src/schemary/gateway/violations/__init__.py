@@ -1,0 +1,1 @@
+"""What becomes of bad records: their counts, the log, and their copies in a dead-letter topic."""
