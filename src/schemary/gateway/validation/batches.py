@@ -67,7 +67,9 @@ def records(batch: bytes | memoryview, topic: str) -> Iterator[Any]:
 
 def _runs_of_records(batch: bytes | memoryview, topic: str) -> Iterator[list[Any]]:
     try:
-        parsed, size = iter(DefaultRecordBatch(batch)), _RECORDS_PER_RUN
+        # Each `islice` would ask the parser for an iterator again, which it refuses once it has begun.
+        parsed: Iterator[Any] = chain(DefaultRecordBatch(batch))
+        size = _RECORDS_PER_RUN
         if len(batch) > 2 * _MAX_HEADERS:
             parsed, size = _with_headers_counted(batch, parsed), 1
         while run := list(islice(parsed, size)):
