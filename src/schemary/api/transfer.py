@@ -28,6 +28,8 @@ class VersionDetails(Struct, array_like=True, frozen=True, gc=False):
     original: str | None
     deletion: Annotated[int, Meta(ge=0, le=2**31 - 1)] = 0
     """Which soft delete of the whole subject took it."""
+    options: str | None = None
+    """What is known of a Protobuf schema's custom options."""
 
 
 class StoredRow(Struct, array_like=True, frozen=True, gc=False):

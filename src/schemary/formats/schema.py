@@ -93,6 +93,10 @@ class Schema(ABC):
         """Equal for two schemas that a lookup takes for the same one, even if their texts or references differ."""
         return self.text
 
+    def stripped(self) -> Self | None:
+        """For a Protobuf descriptor with custom options: the schema that Confluent makes of it, which lacks them."""
+        return None
+
     def render(self, style: str) -> str:
         """The text for a `format=` parameter, such as `resolved` or `serialized`. Unknown styles give `text`."""
         return self.text

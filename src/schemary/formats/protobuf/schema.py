@@ -62,14 +62,20 @@ class ProtobufSchema(Schema):
         self._subject = _subject(file)
         self._catalog = Catalog(file, self._subject)
         self._follows: Sequence[Catalog] = ()
+        self._descriptor = ""
+        """The text, if it is a descriptor with custom options."""
 
     @classmethod
     def parse(cls, text: str, references: Mapping[str, Self], *, validate: bool = True) -> Self:
         files = {name: schema.file for name, schema in references.items()}
         file = link(_read(text), files, validate=validate)
+        schema = cls(file)
+        if file.encoded_options:
+            from schemary.formats.protobuf.syntax.custom_options import read_custom_options
+
+            schema._descriptor = text if read_custom_options(file) else ""
         if validate:
             check(file)
-        schema = cls(file)
         if validate and not file.source:
             # A descriptor can say what no text can, and it is the text that is stored.
             try:
@@ -101,6 +107,11 @@ class ProtobufSchema(Schema):
         from schemary.formats.protobuf.syntax.normal import NormalPrinter
 
         return NormalPrinter(self.file).print()
+
+    def stripped(self) -> Self | None:
+        if not self._descriptor:
+            return None
+        return type(self)(link(_read(self._descriptor), self.file.dependencies, validate=False))
 
     def render(self, style: str) -> str:
         if style.lower() == "serialized":

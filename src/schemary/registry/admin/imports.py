@@ -60,9 +60,8 @@ def _apply(tx: Transaction, version: Version, details: VersionDetails) -> None:
     if (content := tx.state.content(version)).original != details.original:
         tx.put(replace(content, original=details.original))
     state = "DEPRECATED" if details.deprecated else "ENABLED"
-    new = replace(
-        version, label=details.label, pulsar_version=details.pulsar_version, state=state, invalid=details.invalid
-    )
+    new = replace(version, label=details.label, pulsar_version=details.pulsar_version, state=state)
+    new = replace(new, invalid=details.invalid, options=details.options)
     if new != version:
         tx.put(new)
         tx.audit("version.describe", version.subject, after={"version": new.number, "label": new.label, "state": state})
@@ -86,6 +85,7 @@ def details_of(state: State, version: Version) -> VersionDetails:
         invalid=version.invalid,
         original=state.content(version).original,
         deletion=version.deletion,
+        options=version.options,
     )
 
 

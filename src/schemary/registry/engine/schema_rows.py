@@ -16,6 +16,8 @@ LATEST = -1
 INVALID = "invalid"
 """Among a dialect's formats, if it shows the versions that are `invalid`."""
 
+OPTIONS_KEPT = "kept"
+
 VersionState = Literal["ENABLED", "DEPRECATED", "DISABLED"]
 ModeName = Literal["READWRITE", "READONLY", "READONLY_OVERRIDE", "IMPORT", "FORWARD"]
 
@@ -71,12 +73,17 @@ class Version(Row, frozen=True):
     deletion: int = 0
     """Which soft delete of the whole subject took it, counted from 1, so that an undelete brings back only those."""
     summary: Summary | None = None
+    options: str | None = None
+    """Protobuf's custom options: `OPTIONS_KEPT`, or the digest of the descriptor whose options its text lacks.
+    None if that is not known, as after an import."""
 
     def __post_init__(self) -> None:
         # Decoding gives each row copies of its own, which would be a tenth of the registry's memory.
         force_setattr(self, "subject", intern(self.subject))
         force_setattr(self, "label", intern(self.label))
         force_setattr(self, "created_by", intern(self.created_by))
+        if self.options:
+            force_setattr(self, "options", intern(self.options))
 
     @property
     def key(self) -> str:

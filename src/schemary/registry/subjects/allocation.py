@@ -26,6 +26,7 @@ from schemary.registry.errors import Conflict, NotPermitted
 from schemary.registry.subjects.hooks import hooks_of
 from schemary.registry.subjects.proposals import Candidate, stored_as
 from schemary.registry.subjects.queries import pick
+from schemary.registry.subjects.stripped import options_of
 
 
 class Details(Struct, frozen=True):
@@ -111,6 +112,8 @@ def store_version(
         replaced.pulsar_version if replaced else pulsar_version,
         details.created_at or tx.now,
         details.created_by or tx.caller.principal,
+        # An import, and Pulsar's descriptor set, may have left custom options behind.
+        options=options_of(tx, subject, candidate) if id is None and not details.declared else None,
     )
     raise_counters(tx, context, id=content.id, global_id=version.global_id)
     if context != names.DEFAULT_CONTEXT and not state.get(Context, context):

@@ -25,10 +25,24 @@ VERSION_CHARACTERS = 1000
 """What a version weighs besides its text."""
 
 
+class Stripped(NamedTuple):
+    """Of a Protobuf descriptor with custom options."""
+
+    text: str
+    """Without them, as Confluent would store it."""
+    digest: str
+    """Of the whole schema."""
+
+
 class Printed(NamedTuple):
     text: str
     problem: InvalidSchema | None
     """Why it cannot be registered anew, though it can be understood and so looked up."""
+    stripped: Stripped | None = None
+
+    @property
+    def size(self) -> int:
+        return len(self.text) + (len(self.stripped.text) if self.stripped else 0) + 300
 
 
 _printed: SizedCache[tuple[bytes, bool], Printed] = SizedCache(32_000_000, seconds=IDLE_SECONDS)
@@ -59,7 +73,7 @@ def printed(tx: Transaction, source: Source, *, normalize: bool) -> Printed:
     if known := _printed.get(key):
         return known
     result = tx.compute(("print", key), _print, source, normalize, costly=is_costly(source))
-    return _printed.put(key, result, len(result.text) + 300)
+    return _printed.put(key, result, result.size)
 
 
 def ask(tx: Transaction, source: Source, method: Callable[..., T], *arguments: Any) -> T:
@@ -162,7 +176,11 @@ def _print(source: Source, normalize: bool) -> Printed:
             schema = source.parse()
         except InvalidSchema:
             raise error from None
-    return Printed(schema.normalized() if normalize else schema.text, problem)
+    stripped = None
+    if bare := schema.stripped():
+        digest = blake2b(schema.normalized().encode(), digest_size=16).hexdigest()
+        stripped = Stripped(bare.normalized() if normalize else bare.text, digest)
+    return Printed(schema.normalized() if normalize else schema.text, problem, stripped)
 
 
 def _call(source: Source, method: str, arguments: tuple[Any, ...]) -> Any:

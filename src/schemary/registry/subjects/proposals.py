@@ -13,7 +13,7 @@ from schemary.formats.source import Source
 from schemary.formats.table import FORMATS, RECORD_FORMATS
 from schemary.model import contracts, names
 from schemary.model.contracts import Metadata, Reference, RuleSet
-from schemary.registry.engine.schema_rows import LATEST, Config, Content, Version
+from schemary.registry.engine.schema_rows import LATEST, OPTIONS_KEPT, Config, Content, Version
 from schemary.registry.engine.state import BY_GUID, State
 from schemary.registry.engine.transaction import Transaction
 from schemary.registry.errors import SchemaNotFound
@@ -25,7 +25,7 @@ from schemary.runtime.cache import IDLE_SECONDS, SizedCache
 LONG_HISTORY = 10
 _histories: SizedCache[str, tuple[Sequence[Version], list[bytes]]] = SizedCache(500_000, seconds=IDLE_SECONDS)
 """A subject's versions as they were last seen, with the identity of each."""
-_resent: SizedCache[tuple[str, str, bool], tuple[Source, str, InvalidSchema | None]] = SizedCache(
+_resent: SizedCache[tuple[str, str, bool], tuple[Source, analysis.Printed]] = SizedCache(
     24_000_000, seconds=IDLE_SECONDS
 )
 
@@ -62,6 +62,7 @@ class Candidate(Struct, frozen=True):
     problem: InvalidSchema | None = None
     written: str | None = None
     """The text as its author wrote it, which `source` does not have if it was normalized."""
+    stripped: analysis.Stripped | None = None
 
     @property
     def guid(self) -> str:
@@ -92,18 +93,19 @@ def resolved(
 def prepared(tx: Transaction, subject: str, proposal: Proposal, *, normalize: bool, deleted: bool) -> Candidate:
     key = proposal.format, proposal.text, normalize
     if not proposal.references and (seen := _resent.get(key)):
-        return Candidate(seen[0], seen[1], (), proposal.metadata, proposal.rule_set, seen[2], proposal.text)
+        return _candidate(proposal, *seen, ())
     source, references = resolved(tx, subject, proposal, deleted=deleted)
     if source.format in FORMATS and source.format not in RECORD_FORMATS:
         # Documents are kept as given, and the VALIDITY rule says how far they are checked.
         return Candidate(source, proposal.text, references, proposal.metadata, proposal.rule_set)
-    text, problem = analysis.printed(tx, source, normalize=normalize)
+    printed = analysis.printed(tx, source, normalize=normalize)
     if normalize:
-        source, references = _shared(tx, Source(source.format, text, source.references)), tuple(sorted(set(references)))
+        source = _shared(tx, Source(source.format, printed.text, source.references))
+        references = tuple(sorted(set(references)))
     # A source that was parsed just now is new, and would keep its parsed form alive.
     if not references and not source.is_validated:
-        _resent.put(key, (source, text, problem), len(proposal.text) + len(text) + 500)
-    return Candidate(source, text, references, proposal.metadata, proposal.rule_set, problem, proposal.text)
+        _resent.put(key, (source, printed), len(proposal.text) + printed.size + 200)
+    return _candidate(proposal, source, printed, references)
 
 
 def with_contracts(proposal: Proposal, config: Config, latest: Content | None) -> Proposal:
@@ -141,6 +143,24 @@ def find(
     return next((version for version, digest in zip(similar, digests, strict=True) if digest == own), None)
 
 
+def find_stripped(
+    tx: Transaction, candidate: Candidate, versions: Sequence[Version], *, deleted: bool = False
+) -> Version | None:
+    """The version that the candidate is if its custom options were dropped on the way in. See `stripped.py`."""
+    if candidate.stripped is None:
+        return None
+    text, source = candidate.stripped.text, candidate.source
+    bare = replace(candidate, text=text, source=_shared(tx, Source(source.format, text, source.references)))
+    found = find(tx, bare, versions, deleted=deleted)
+    return found if found and found.options != OPTIONS_KEPT else None
+
+
+def find_any(
+    tx: Transaction, candidate: Candidate, versions: Sequence[Version], *, deleted: bool = False
+) -> Version | None:
+    return find(tx, candidate, versions, deleted=deleted) or find_stripped(tx, candidate, versions, deleted=deleted)
+
+
 def stored_as(state: State, context: str, candidate: Candidate, guid: str) -> list[Content]:
     """The contents that are exactly the candidate. The caller gives its `guid`, which takes a hash of the text."""
     return [c for c in state.find(BY_GUID, guid) if c.context == context and candidate.equals(c)]
@@ -159,6 +179,13 @@ def look_up(tx: Transaction, subject: str, proposal: Proposal, *, deleted: bool)
             # Its references need not exist in that context.
             continue
     raise queries.missing(tx, subject, SchemaNotFound(), deleted=deleted)
+
+
+def _candidate(
+    proposal: Proposal, source: Source, printed: analysis.Printed, references: tuple[Reference, ...]
+) -> Candidate:
+    text, problem, stripped = printed
+    return Candidate(source, text, references, proposal.metadata, proposal.rule_set, problem, proposal.text, stripped)
 
 
 def _shortlist(tx: Transaction, candidate: Candidate, versions: Sequence[Version], *, deleted: bool) -> list[Version]:
@@ -188,13 +215,14 @@ def _look_up(tx: Transaction, subject: str, proposal: Proposal, *, deleted: bool
         return None
     config, versions = config_for(tx.state, subject), queries.versions_of(tx, subject)
     candidate = prepared(tx, subject, proposal, normalize=proposal.normalize or bool(config.normalize), deleted=True)
-    if found := find(tx, candidate, versions, deleted=deleted):
+    if found := find_any(tx, candidate, versions, deleted=deleted):
         return found
     latest = queries.pick(versions, LATEST)
     merged = with_contracts(proposal, config, tx.state.content(latest)) if latest else proposal
     if merged == proposal:
         return None
-    return find(tx, replace(candidate, metadata=merged.metadata, rule_set=merged.rule_set), versions, deleted=deleted)
+    candidate = replace(candidate, metadata=merged.metadata, rule_set=merged.rule_set)
+    return find_any(tx, candidate, versions, deleted=deleted)
 
 
 def _same_apart_from_text(candidate: Candidate, content: Content, number: int) -> bool:

@@ -15,8 +15,9 @@ from schemary.registry.subjects import admission, analysis, comments, deleting, 
 from schemary.registry.subjects.allocation import Details, next_number, place, store_version
 from schemary.registry.subjects.hooks import hooks_of
 from schemary.registry.subjects.inheritance import config_for, mode_for, require_writable
-from schemary.registry.subjects.proposals import Candidate, Proposal, find, prepared, resolved, with_contracts
+from schemary.registry.subjects.proposals import Candidate, Proposal, find_any, prepared, resolved, with_contracts
 from schemary.registry.subjects.references import source_of
+from schemary.registry.subjects.stripped import find_or_claim
 
 _NO_DETAILS = Details()
 
@@ -56,7 +57,7 @@ def register(
     proposal = _completed(tx, subject, proposal, config, number)
     normalize = proposal.normalize or bool(config.normalize)
     candidate = prepared(tx, subject, proposal, normalize=normalize, deleted=False)
-    if not repeat and proposal.version is None and (known := find(tx, candidate, versions)):
+    if not repeat and proposal.version is None and (known := find_or_claim(tx, candidate, versions)):
         return _sent_again(tx, known, proposal, upload=upload)
     if candidate.problem and config.validate_new_schemas is not False:
         raise InvalidSchema(*candidate.problem.args)
@@ -95,7 +96,7 @@ def _known(tx: Transaction, subject: str, proposal: Proposal, config: Config) ->
         return None
     normalize = proposal.normalize or bool(config.normalize)
     candidate = prepared(tx, subject, proposal, normalize=normalize, deleted=True)
-    return find(tx, candidate, queries.live(versions)[-1:] if proposal.version == LATEST else versions)
+    return find_or_claim(tx, candidate, queries.live(versions)[-1:] if proposal.version == LATEST else versions)
 
 
 def _completed(tx: Transaction, subject: str, proposal: Proposal, config: Config, number: int) -> Proposal:
@@ -130,7 +131,7 @@ def _import(tx: Transaction, subject: str, proposal: Proposal, details: Details,
         candidate = prepared(tx, subject, proposal, normalize=proposal.normalize, deleted=True)
     number = proposal.version if proposal.version != LATEST else None
     versions = [v for v in tx.state.subjects.get(subject, ()) if v.id == proposal.id and number in (None, v.number)]
-    if known := find(tx, candidate, versions):
+    if known := find_any(tx, candidate, versions):
         return known
     names.checked_subject(subject)
     require_writable(tx.state, subject)

@@ -1,7 +1,7 @@
 """A FileDescriptorProto as a tree.
 
 The tree keeps what Confluent keeps, so that a client's descriptor gets the same text and GUID from both: the
-options listed here and Confluent's own, but no other custom ones.
+options listed here and Confluent's own. Other custom ones, which Confluent drops, are left for `custom_options`.
 """
 
 import re
@@ -58,7 +58,7 @@ _OPTIONS = {
     "MethodOptions": "deprecated idempotency_level features",
 }
 _META_NUMBER = 1088
-_META_OPTIONS = {
+META_OPTIONS = {
     "FileOptions": "confluent.file_meta",
     "MessageOptions": "confluent.message_meta",
     "FieldOptions": "confluent.field_meta",
@@ -98,7 +98,8 @@ def _range(first: int, last: int) -> list[int | tuple[int, int] | str]:
 
 class _Decompiler:
     def __init__(self, proto: pb.FileDescriptorProto) -> None:
-        self.file = file = File(syntax=proto.syntax, options=_options(proto))
+        self.file = file = File(syntax=proto.syntax)
+        file.options = self._options(proto)
         if proto.syntax == "editions":
             file.edition = pb.Edition.Name(proto.edition).removeprefix("EDITION_")
         if proto.syntax and proto.syntax not in VERSIONS["syntax"] and file.edition not in VERSIONS["edition"]:
@@ -112,7 +113,9 @@ class _Decompiler:
         file.messages = list(messages.values())
         file.enums = [self._enum(enum) for enum in proto.enum_type]
         file.services = [
-            Service(_checked(service.name), 0, [_method(method) for method in service.method], _options(service))
+            Service(
+                _checked(service.name), 0, [self._method(method) for method in service.method], self._options(service)
+            )
             for service in proto.service
         ]
 
@@ -127,9 +130,9 @@ class _Decompiler:
 
     def _message(self, proto: pb.DescriptorProto, full_name: str) -> Message:
         visibility = _VISIBILITY.get(proto.visibility, "")
-        message = Message(proto.name, ref(self.file), 0, visibility, options=_options(proto))
+        message = Message(proto.name, ref(self.file), 0, visibility, options=self._options(proto))
         nested = self._messages(proto.nested_type, full_name)
-        oneofs = [Oneof(_checked(oneof.name), options=_options(oneof)) for oneof in proto.oneof_decl]
+        oneofs = [Oneof(_checked(oneof.name), options=self._options(oneof)) for oneof in proto.oneof_decl]
         for member in proto.field:
             field = self._field(member, nested)
             message.fields.append(field)
@@ -144,7 +147,7 @@ class _Decompiler:
         message.enums = [self._enum(enum) for enum in proto.enum_type]
         message.reserved = [Ranges(_range(span.start, span.end - 1)) for span in proto.reserved_range]
         message.reserved += [Ranges([_text(name)]) for name in proto.reserved_name]
-        message.extensions = [Ranges(_range(s.start, s.end - 1), _options(s)) for s in proto.extension_range]
+        message.extensions = [Ranges(_range(s.start, s.end - 1), self._options(s)) for s in proto.extension_range]
         return message
 
     def _field(self, proto: pb.FieldDescriptorProto, siblings: dict[str, Message]) -> Field:
@@ -153,7 +156,7 @@ class _Decompiler:
         if self.file.syntax in ("proto3", "editions") and label != "repeated" and not proto.proto3_optional:
             label = ""
         type = _checked(proto.type_name, _DOTTED) if proto.type_name else _Type.Type.Name(proto.type)[5:].lower()
-        options = _options(proto)
+        options = self._options(proto)
         if proto.HasField("default_value") and self.file.syntax != "proto3":
             default = _text(proto.default_value)
             if type not in ("string", "bytes"):
@@ -173,21 +176,30 @@ class _Decompiler:
 
     def _enum(self, proto: pb.EnumDescriptorProto) -> Enum:
         visibility = _VISIBILITY.get(proto.visibility, "")
-        enum = Enum(_checked(proto.name), ref(self.file), 0, visibility, options=_options(proto))
-        enum.constants = [Constant(_checked(value.name), value.number, 0, _options(value)) for value in proto.value]
+        enum = Enum(_checked(proto.name), ref(self.file), 0, visibility, options=self._options(proto))
+        enum.constants = [
+            Constant(_checked(value.name), value.number, 0, self._options(value)) for value in proto.value
+        ]
         enum.reserved = [Ranges(_range(span.start, span.end)) for span in proto.reserved_range]
         enum.reserved += [Ranges([_text(name)]) for name in proto.reserved_name]
         return enum
 
+    def _method(self, proto: pb.MethodDescriptorProto) -> Method:
+        types = [_checked(proto.input_type, _DOTTED), _checked(proto.output_type, _DOTTED)]
+        streams = [proto.client_streaming, proto.server_streaming]
+        return Method(_checked(proto.name), 0, types, streams, self._options(proto))
 
-def _method(proto: pb.MethodDescriptorProto) -> Method:
-    types = [_checked(proto.input_type, _DOTTED), _checked(proto.output_type, _DOTTED)]
-    return Method(_checked(proto.name), 0, types, [proto.client_streaming, proto.server_streaming], _options(proto))
+    def _options(self, owner: Any) -> list[Option]:
+        if not owner.HasField("options"):
+            return []
+        options = _known_options(owner)
+        self.file.encoded_options.append(
+            (options, owner.options.DESCRIPTOR.name, owner.options.SerializePartialToString())
+        )
+        return options
 
 
-def _options(owner: Any) -> list[Option]:
-    if not owner.HasField("options"):
-        return []
+def _known_options(owner: Any) -> list[Option]:
     kind = owner.options.DESCRIPTOR.name
     order = _OPTIONS[kind].split()
     options = [
@@ -197,8 +209,8 @@ def _options(owner: Any) -> list[Option]:
         for item in (value if field.is_repeated else [value])
     ]
     options.sort(key=lambda option: order.index(option.name))
-    if kind in _META_OPTIONS and (meta := _meta(owner.options)):
-        options.append(Option(_META_OPTIONS[kind], meta, custom=True))
+    if kind in META_OPTIONS and (meta := _meta(owner.options)):
+        options.append(Option(META_OPTIONS[kind], meta, custom=True))
     return options
 
 

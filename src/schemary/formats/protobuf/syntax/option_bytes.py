@@ -37,7 +37,7 @@ from schemary.formats.protobuf.wire import (
     varint,
 )
 
-_PACKED_AS = {"fixed32": "<I", "sfixed32": "<i", "float": "<f", "fixed64": "<Q", "sfixed64": "<q", "double": "<d"}
+PACKED_AS = {"fixed32": "<I", "sfixed32": "<i", "float": "<f", "fixed64": "<Q", "sfixed64": "<q", "double": "<d"}
 _TRUTH = {"true": 1, "True": 1, "t": 1, "1": 1, "false": 0, "False": 0, "f": 0, "0": 0}
 
 
@@ -119,8 +119,8 @@ def _scalar(field: Field, value: Any) -> tuple[int, bytes]:
         number = _TRUTH[value]
     elif field.type in ("float", "double"):
         number = real(value)
-    if field.type in _PACKED_AS:
-        data = struct.pack(_PACKED_AS[field.type], number)
+    if field.type in PACKED_AS:
+        data = struct.pack(PACKED_AS[field.type], number)
         return FIXED32 if len(data) == 4 else FIXED64, data
     if not isinstance(number, int):
         raise ValueError(value)

@@ -193,6 +193,8 @@ class File(Struct, eq=False, weakref=True):
     """Its own messages and enums by full name, a parent before its children."""
     extension_fields: dict[str, Field] = {}
     features: dict[str, Value] = {}
+    encoded_options: list[tuple[list[Option], str, bytes]] = []
+    """A descriptor's options that may hold custom ones: where they go, the name of their message, and its bytes."""
     compiled: bytes = b""
     """For a file that the `protobuf` runtime ships, its descriptor."""
 
