@@ -134,6 +134,9 @@ class AvroSchema(Schema):
         pointers = {node: self._document.pointer(node.source) for node in self._names.values()}
         return {node: pointer for node, pointer in pointers.items() if pointer is not None}
 
+    def named(self, full_name: str) -> Named | None:
+        return self._names.get(full_name)
+
     def fields(self) -> list[Field]:
         return structure.Rows(self.root).rows
 

@@ -76,6 +76,10 @@ class JsonSchema(Schema):
                     nodes.append(child)
         return nodes
 
+    @property
+    def root(self) -> Node:
+        return self._document.root
+
     def fields(self) -> list[Field]:
         return outline.fields(self._document.root)
 

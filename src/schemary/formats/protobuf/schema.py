@@ -175,6 +175,11 @@ class ProtobufSchema(Schema):
     def messages(self) -> Mapping[str, tuple[int, ...]]:
         return dict(structure.indexes(self._subject))
 
+    @property
+    def pool(self) -> Any:
+        """The descriptors of its messages and of all that they use."""
+        return self._catalog.runtime.pool
+
     def sample(self, message: str | None = None) -> Any:
         from schemary.formats.protobuf.records.samples import sample
 
