@@ -102,7 +102,7 @@ def _map(items: list[Any]) -> dict[Any, Any]:
 def _truth(value: Any) -> bool:
     if type(value) is not bool:
         raise RuleFailed(f"a condition is of type {type_name(value)}, not bool")
-    return value is True
+    return value
 
 
 def _decided(run: Run, clauses: Iterable[Program], decisive: bool) -> bool:
@@ -112,7 +112,7 @@ def _decided(run: Run, clauses: Iterable[Program], decisive: bool) -> bool:
         try:
             value = clause(run)
             if value is decisive:
-                return decisive
+                return value is True
             if type(value) is not bool:
                 _truth(value)
         except RuleFailed as error:
