@@ -31,6 +31,7 @@ COMMANDS = {
     "generate": ("generate", "Set up shell completion."),
     "lint": ("offline.lint", "Find what would make a later change break."),
     "init": ("transfer.init", "Write a manifest for the schemas in a repository."),
+    "mcp": ("mcp.command", "Serve tools for a coding agent."),
     "migrate": ("transfer.migrate", "Copy a registry into another, with its IDs."),
     "plan": ("transfer.git", "Compare a folder of schemas with a registry."),
     "profile": ("profile.commands", "Manage named profiles of connection settings."),

@@ -41,7 +41,7 @@ def subject_argument(name: str = "subject", **attributes: Any) -> Callable[[F], 
         @wraps(command)
         def suggesting_command(**arguments: Any) -> Any:
             given = arguments[name]
-            with _suggesting(given if isinstance(given, str) else None):
+            with suggesting(given if isinstance(given, str) else None):
                 return command(**arguments)
 
         return click.argument(name, shell_complete=complete_subject, **attributes)(cast(F, suggesting_command))
@@ -59,7 +59,7 @@ def fetch_source(name: str, version: "Version", *, deleted: bool = False, fetche
     """A version with all that it refers to."""
     settings = connection()
     client, subject = settings.registry(), settings.subject(name)
-    with _suggesting(name):
+    with suggesting(name):
         reply = client.version(subject, version, deleted=deleted)
     reply.subject = reply.subject or subject
     return client.source(reply, fetched=fetched)
@@ -103,7 +103,7 @@ def complete_file_or_version(ctx: click.Context, param: click.Parameter, incompl
 
 
 @contextmanager
-def _suggesting(name: str | None) -> Iterator[None]:
+def suggesting(name: str | None) -> Iterator[None]:
     from schemary.client.errors import NotFound
 
     try:

@@ -141,6 +141,11 @@ def _as_text(schema: object, number: int) -> str:
     raise SchemaryError(f"Schema {number} is not a path, a text or JSON data. Give each version as an argument.")
 
 
+def is_text(given: str) -> bool:
+    """Whether it is a schema, and not the name of one."""
+    return given.lstrip().startswith(('"', "[", "<")) or any(character in given for character in "{;\n")
+
+
 def given_versions(
     schemas: Sequence[Given], type: str | None, include: Sequence[str | os.PathLike[str]]
 ) -> list[Version]:
@@ -150,7 +155,7 @@ def given_versions(
     versions = []
     for number, schema in enumerate(schemas, 1):
         given = schema if isinstance(schema, str | os.PathLike) else _as_text(schema, number)
-        if isinstance(given, str) and (given.lstrip().startswith(('"', "[", "<")) or any(c in given for c in "{;\n")):
+        if isinstance(given, str) and is_text(given):
             path, text = Path(f"schema {number}"), given.removeprefix("\ufeff")
         else:
             path, text = Path(given), None

@@ -53,6 +53,27 @@ def test_two_forms_that_edit_different_settings_of_a_topic_both_count(admin, con
     assert console.admin.get(f"/api/v1/topics/{name}")["settings"] == {key: "true", value: "true"}
 
 
+def test_a_topics_page_shows_its_violations_as_text_and_resets_them(admin, console, name):
+    console.admin.ok("PATCH", f"/api/v1/topics/{name}", {"settings": {"schemary.validation.action": "warn"}})
+    count = {"clientId": "<b>shop</b>", "principal": "ann", "reason": "rule", "rule": "adult", "example": "too young"}
+    count |= {"records": 1500, "refused": 300, "batches": 2, "firstSeen": 2**41, "lastSeen": 2**41}
+    others = count | {"clientId": None, "records": 300, "deadLetterFailures": 7, "deadLetterError": "dead: It is down."}
+    report = {"stamp": {"reporter": "one", "sequence": 1}, "violations": [[name, count], [name, others]]}
+    console.admin.ok("POST", "/api/v1/violations", report)
+
+    admin.open(f"/admin/topics/{name}")
+    assert [row[:5] for row in admin.rows] == [
+        ["<b>shop</b>\nas ann", "rule adult\ntoo young", "300", "1,200", "0"],
+        ["Other clients\nas ann", "rule adult\ntoo young", "300", "0", "0\n7 not copied"],
+    ]
+    admin.sees("did not reach the dead-letter topic dead: It is down.")
+    admin.check_accessibility()
+    admin.page.screenshot(path="/tmp/scratch/violations/page.png")
+    admin.click("Reset")
+    admin.submit("Reset")
+    admin.sees("No gateway has reported a bad record")
+
+
 def test_of_updates_that_are_sent_at_once_from_one_version_only_one_is_registered(console, name):
     console.admin.register(name, record(name))
     path = f"/c/local/subjects/{name}/update"

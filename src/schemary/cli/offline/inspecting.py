@@ -18,11 +18,28 @@ from schemary.offline import checking
 from schemary.offline.loader import Loader
 
 
+def read_version(given: str) -> Source | None:
+    """For SUBJECT@VERSION. A file of that name comes first."""
+    version = split_version(given)
+    return fetch_source(*version) if version and not os.path.lexists(given) else None
+
+
 def _read(loader: Loader, given: str, *, validate: bool) -> Source:
-    """A file of that name comes first."""
-    if (version := split_version(given)) and not os.path.lexists(given):
-        return fetch_source(*version)
-    return checking.read(loader, Path(given), validate=validate).source
+    return read_version(given) or checking.read(loader, Path(given), validate=validate).source
+
+
+def changes_between(before: Source, after: Source) -> tuple[list[differences.Change], list[str]]:
+    if isinstance(before, ConvertedSource) or isinstance(after, ConvertedSource):
+        from schemary.offline import idl_versions
+
+        return idl_versions.differences(before, after)
+    return checking.within_limits([before, after], differences.of_sources, before, after)
+
+
+def sample_of(source: Source, message: str | None) -> object:
+    if isinstance(source, ConvertedSource):
+        source, message = source.one(message, how="--message"), None
+    return checking.within_limits([source], _sample, source, message)
 
 
 @click.command(
@@ -42,13 +59,7 @@ def diff(old: str, new: str, format: str, exit_code: bool, type: str | None, inc
     """
     with unusable_input():
         loader = Loader(type=type, include=include)
-        before, after = (_read(loader, given, validate=False) for given in (old, new))
-        if isinstance(before, ConvertedSource) or isinstance(after, ConvertedSource):
-            from schemary.offline import idl_versions
-
-            changes, lines = idl_versions.differences(before, after)
-        else:
-            changes, lines = checking.within_limits([before, after], differences.of_sources, before, after)
+        changes, lines = changes_between(_read(loader, old, validate=False), _read(loader, new, validate=False))
     if format == "json":
         report.echo_json({"changes": list(map(as_data, changes)), "lines": lines})
     elif changes or lines:
@@ -80,10 +91,7 @@ def sample(schema: str, message: str | None, type: str | None, include: tuple[Pa
     SCHEMA is a file, or a registry's SUBJECT@VERSION, where the version is a number or `latest`.
     """
     with unusable_input():
-        source = _read(Loader(type=type, include=include), schema, validate=True)
-        if isinstance(source, ConvertedSource):
-            source, message = source.one(message, how="--message"), None
-        record = checking.within_limits([source], _sample, source, message)
+        record = sample_of(_read(Loader(type=type, include=include), schema, validate=True), message)
     report.echo_json(record, indent=2 if sys.stdout.isatty() else 0)
 
 

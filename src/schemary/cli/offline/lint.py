@@ -66,7 +66,7 @@ def lint(
     if fix and STDIN in paths:
         raise click.UsageError("--fix needs a file, not stdin.")
     with unusable_input(format):
-        run = _Run(paths, severities, against, type, (*include, *filter(Path.is_dir, paths)))
+        run = LintRun(paths, severities, against, type, include)
         if fix:
             run.fix()
         reports = run.reports()
@@ -80,13 +80,13 @@ def lint(
     raise SystemExit(UNUSABLE if failed else FAILED if report.fails(reports, on_warning=fail_on_warning) else 0)
 
 
-class _Run:
+class LintRun:
     """Each pass reads the files afresh, so that what is reported after fixing is what the disk holds."""
 
     def __init__(
         self, paths: Sequence[Path], severities: Severities, ref: str | None, type: str | None, include: Sequence[Path]
     ) -> None:
-        self._paths, self._ref, self._type, self._include = paths, ref, type, include
+        self._paths, self._ref, self._type, self._include = paths, ref, type, (*include, *filter(Path.is_dir, paths))
         self._scope = Scope(paths, severities)
         self.failed: dict[str, BadFile] = {}
         """By their text, since a fault in a common file is met from each that imports it."""

@@ -13,8 +13,9 @@ from schemary.offline.loader import Loader
 _SENT = "schemary.idl"
 
 
-def type_to_send(file: str, subject: str) -> IdlSource:
-    whole = Loader(type="avdl").load(Path(file))
+def type_to_send(file: str, subject: str, text: str | None = None) -> IdlSource:
+    loader = Loader(type="avdl")
+    whole = loader.load(Path(file)) if text is None else loader.load_text(text, Path(file))
     assert isinstance(whole, IdlSource)
     source = whole.file.chosen(given("name"), subject=subject, how="--name")
     source.parse()

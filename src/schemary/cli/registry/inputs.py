@@ -30,14 +30,14 @@ def version_of(text: str) -> Version | None:
     return int(text) if re.fullmatch("[0-9]{1,10}", text) and 0 < int(text) <= MAX_NUMBER else None
 
 
-def read_request(file: str, type: str | None, references: str | None) -> SchemaRequest:
+def read_request(file: str, type: str | None, references: str | None, text: str | None = None) -> SchemaRequest:
     from schemary.offline.detection import format_of
     from schemary.offline.files import Tree, require_text
     from schemary.offline.yaml_schemas import schema_text
 
     path = Path(file)
     # An empty schema would ask Confluent's API for a copy of the latest version.
-    text = require_text(Tree().text(path), file)
+    text = require_text(Tree().text(path) if text is None else text, file)
     format = format_of(path, text, type)
     return SchemaRequest(schema_text(path, text, format), format, parse_references(references) if references else None)
 

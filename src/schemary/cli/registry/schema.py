@@ -107,7 +107,7 @@ def create(
     note_mistyped([subject] if sys.stderr.isatty() else [])
     settings = connection()
     client, subject = settings.registry(), settings.subject(subject)
-    request = _request(settings, subject, file, type, references)
+    request = request_of(settings, subject, file, type, references)
     request.id, request.version = id, version if isinstance(version, int) else None
     request.metadata = parse_metadata(metadata_properties)
     verdict = Verdict(is_compatible=True, warnings=[])
@@ -179,7 +179,7 @@ def get(
             place = f"No version of {subject}" if subject else "No version"
             raise SchemaryError(f"{place} has ID {id}{'' if deleted else ', soft-deleted ones aside (--deleted)'}.")
     elif file is not None:
-        found = [client.lookup(name, _request(settings, name, file, type, references), deleted=deleted)]
+        found = [client.lookup(name, request_of(settings, name, file, type, references), deleted=deleted)]
     else:
         found = [client.version(name, version or "latest", deleted=deleted)]
     if print_schema:
@@ -266,7 +266,7 @@ def check_compatibility(
     note_mistyped([subject] if version is None else [])
     settings = connection()
     subject = settings.subject(subject)
-    request = _request(settings, subject, file, type, references)
+    request = request_of(settings, subject, file, type, references)
     verdict = settings.registry().check(subject, request, version, explain=True)
     verdicts.place(settings.registry(), subject, request, file, type, verdict)
     if fail_on_warning:
@@ -335,7 +335,10 @@ def references(subject: str, version: Version | None, deleted: bool) -> None:
     print_rows(Row, sorted(rows, key=lambda row: (row.subject, row.version)), wide=["guid"])
 
 
-def _request(settings: Connection, subject: str, file: str, type: str | None, references: str | None) -> SchemaRequest:
+def request_of(
+    settings: Connection, subject: str, file: str, type: str | None, references: str | None, text: str | None = None
+) -> SchemaRequest:
+    """`text` stands in for the content of the file."""
     from schemary.cli.registry.references import RegisteredImports, pin_latest
     from schemary.offline.detection import is_idl
 
@@ -344,10 +347,10 @@ def _request(settings: Connection, subject: str, file: str, type: str | None, re
 
         if references:
             raise click.UsageError("Avro IDL is sent with its imports written out, so it takes no --references.")
-        return SchemaRequest(type_to_send(file, subject).text, "AVRO")
+        return SchemaRequest(type_to_send(file, subject, text).text, "AVRO")
     if given("name"):
         raise click.UsageError("--name is for Avro IDL.")
-    request = read_request(file, type, references)
+    request = read_request(file, type, references, text)
     client, context = settings.registry(), context_of(subject)
     if request.references:
         request.references = pin_latest(client, context, request.references)
