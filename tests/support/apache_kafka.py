@@ -79,7 +79,7 @@ class KafkaCluster:
         self.address = ",".join(node.address for node in self.nodes)
         self.port = self.nodes[0].port
         replicas = min(size, 3)
-        self._settings = {
+        self.settings = {
             **_SETTINGS,
             "controller.quorum.voters": ",".join(f"{node.id}@127.0.0.1:{node.controller_port}" for node in self.nodes),
             "offsets.topic.replication.factor": replicas,
@@ -92,7 +92,7 @@ class KafkaCluster:
         cluster_id = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
         try:
             for node in self.nodes:
-                node.format(cluster_id, self._settings)
+                node.format(cluster_id, self.settings)
             self.start()
         except BaseException:
             self.__exit__()

@@ -68,7 +68,6 @@ def test_a_topics_page_shows_its_violations_as_text_and_resets_them(admin, conso
     ]
     admin.sees("did not reach the dead-letter topic dead: It is down.")
     admin.check_accessibility()
-    admin.page.screenshot(path="/tmp/scratch/violations/page.png")
     admin.click("Reset")
     admin.submit("Reset")
     admin.sees("No gateway has reported a bad record")

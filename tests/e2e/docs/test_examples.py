@@ -1,11 +1,13 @@
 """Every fenced example is run, page by page and in order, or is in NOT_RUN with the reason and a lesser check."""
 
+import asyncio
 import json
 import re
 import shlex
 import subprocess
 import sys
 import tomllib
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
 
 import pytest
@@ -124,6 +126,18 @@ def use_topics_file(box, text):
     assert "INVALID_RECORD" in box.run("! echo plain | schemary topic produce orders -X brokers=127.0.0.1:19092")
 
 
+def start_as_an_agents_host(box, text):
+    from mcp import Client, StdioServerParameters
+
+    async def search():
+        server = StdioServerParameters(**json.loads(text)["mcpServers"]["schemary"], env=box.env, cwd=box.folder)
+        async with Client(server) as client:
+            return await client.call_tool("search", {})
+
+    with ThreadPoolExecutor(1) as thread:
+        assert "total" in thread.submit(asyncio.run, search()).result().structured_content
+
+
 def compare_with_a_real_incident(box, text):
     Visitor(box.url).ok("/alerts/local/starters")
     box.run("schemary registry mode set --global --mode READONLY")
@@ -141,6 +155,7 @@ USES = {
     "config:": apply_manifest,
     "roots:": is_what_init_wrote,
     "enable_schema_id_validation:": use_topics_file,
+    '{"mcpServers"': start_as_an_agents_host,
     '{\n  "id"': compare_with_a_real_incident,
 }
 

@@ -27,7 +27,9 @@ AnySchema = Annotated[
     ),
 ]
 Type = Annotated[str, Meta(description="avro, avdl, protobuf or json, if the extension or the text does not tell.")]
-Include = Annotated[list[str], Meta(max_length=100, description="Folders in which to find imported files. Not with a subject.")]
+Include = Annotated[
+    list[str], Meta(max_length=100, description="Folders in which to find imported files. Not with a subject.")
+]
 References = Annotated[
     list[Annotated[str, Meta(pattern="^[^,]+:[^,]+:([0-9]+|latest)$")]],
     Meta(description="Each as NAME:SUBJECT:VERSION. By default, the registered versions of the files that it imports."),
