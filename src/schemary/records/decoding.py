@@ -1,7 +1,7 @@
 """From a record's bytes to plain JSON data, or to the reason why not."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any
 
 from msgspec import Struct
 
@@ -11,10 +11,9 @@ from schemary.formats.text import record_json
 from schemary.model.topics import ApicurioId, Part
 from schemary.records.framing import BadFrame, Frame, Headers, SchemaId, read_frame
 from schemary.records.record_schema import RecordSchema
+from schemary.records.rules.outcomes import CannotRead, Problem
+from schemary.records.rules.topic_rules import TopicRules
 from schemary.records.schemas import Schemas
-
-if TYPE_CHECKING:
-    from schemary.formats.protobuf.records.codec import ProtobufCodec
 
 
 class Decoded(Struct):
@@ -25,6 +24,10 @@ class Decoded(Struct):
     id: SchemaId | None = None
     schema: RecordSchema | None = None
     message: str | None = None
+    problems: Sequence[Problem] = ()
+    """What rules have against a record that has a value all the same."""
+    encrypted: bool = False
+    """Whether the value, or a part of it, is ciphertext that was not decrypted."""
 
 
 def decode(
@@ -35,12 +38,13 @@ def decode(
     *,
     topic: str = "",
     apicurio: ApicurioId | None = None,
+    rules: TopicRules | None = None,
 ) -> Decoded:
-    """Never raises. A null key or value decodes to None, with no ID."""
+    """Never raises. A null key or value decodes to None, with no ID. Without `rules`, it is decoded as it is stored."""
     if data is None:
         return Decoded()
     found = locate(schemas, data, headers, part, topic=topic, apicurio=apicurio)
-    return found if isinstance(found, Decoded) else read(*found, part)
+    return found if isinstance(found, Decoded) else read(*found, part, rules=rules)
 
 
 def locate(
@@ -57,11 +61,18 @@ def locate(
         return Decoded(reason=f"cannot get the schema with {frame.id}: {error}", id=frame.id)
 
 
-def read(candidates: Sequence[RecordSchema], frame: Frame, part: Part, *, zero_values: bool = False) -> Decoded:
+def read(
+    candidates: Sequence[RecordSchema],
+    frame: Frame,
+    part: Part,
+    *,
+    zero_values: bool = False,
+    rules: TopicRules | None = None,
+) -> Decoded:
     """Where several contexts have the ID, all the schemas that the record fits have to agree on its value."""
     if len(candidates) == 1:
-        return _read(candidates[0], frame, part, zero_values)
-    results = [_read(schema, frame, part, zero_values) for schema in candidates]
+        return _read(candidates[0], frame, part, zero_values, rules)
+    results = [_read(schema, frame, part, zero_values, rules) for schema in candidates]
     decoded = [result for result in results if result.reason is None]
     # Protobuf skips the fields that it does not know, so it reads almost anything.
     decoded = [result for result in decoded if result.schema and result.schema.fits(frame)] or decoded
@@ -72,15 +83,15 @@ def read(candidates: Sequence[RecordSchema], frame: Frame, part: Part, *, zero_v
     return (decoded or results)[0]
 
 
-def _read(schema: RecordSchema, frame: Frame, part: Part, zero_values: bool) -> Decoded:
+def _read(schema: RecordSchema, frame: Frame, part: Part, zero_values: bool, rules: TopicRules | None) -> Decoded:
     try:
         message, payload = schema.resolve(frame)
-        codec = schema.codec(message)
-        if zero_values and message:
-            value = cast("ProtobufCodec", codec).decode(payload, zero_values=True)
-        else:
-            value = codec.decode(payload)
-        return Decoded(value, None, frame.id, schema, message)
+        if rules and (schema.rule_set or rules.converts):
+            value, problems, encrypted = rules.read(schema, message, payload, zero_values=zero_values)
+            return Decoded(value, None, frame.id, schema, message, problems, encrypted)
+        return Decoded(schema.decode(message, payload, zero_values=zero_values), None, frame.id, schema, message)
+    except CannotRead as error:
+        return Decoded(None, f"the {part} has the schema with {frame.id}, but {error}", frame.id, schema)
     except (BadFrame, InvalidValue) as error:
         return Decoded(None, f"the {part} does not fit the schema with {frame.id}: {error}", frame.id, schema)
     except SchemaryError as error:

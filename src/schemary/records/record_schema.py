@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple, cast
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from schemary.api.confluent import SchemaReply
 from schemary.formats.errors import InvalidValue
@@ -13,6 +13,7 @@ from schemary.model.names import DEFAULT_CONTEXT
 from schemary.records.framing import BadFrame, Frame, read_indexes, read_message_name
 
 if TYPE_CHECKING:
+    from schemary.formats.protobuf.records.codec import ProtobufCodec
     from schemary.formats.protobuf.schema import ProtobufSchema
 
 
@@ -33,8 +34,13 @@ class RecordSchema:
         self.context, self.rule_set, self.metadata = context, reply.rule_set, reply.metadata
         self.id, self.guid, self.subject, self.version = reply.id, reply.guid, reply.subject, reply.version
         self.format, self.source, self._numeric_times = source.format, source, numeric_times
+        self._reply = reply
         self._readings: dict[tuple[int, ...], list[str]] = {}
         self._codecs: dict[str | None, Codec] = {}
+
+    def with_source(self, source: Source) -> "RecordSchema":
+        """The same version, with its records read by another text."""
+        return RecordSchema(self._reply, source, context=self.context, numeric_times=self._numeric_times)
 
     def parse(self) -> None:
         """Raises `FormatError` now, and leaves nothing of the parsing for the first record."""
@@ -62,6 +68,12 @@ class RecordSchema:
             make = self.schema.numeric_codec if self._numeric_times else self.schema.codec
             codec = self._codecs[message] = make(message)
         return codec
+
+    def decode(self, message: str | None, payload: bytes, *, zero_values: bool = False) -> Any:
+        """With no regard to rules. `zero_values` adds the Protobuf fields that are not on the wire."""
+        if zero_values and message:
+            return cast("ProtobufCodec", self.codec(message)).decode(payload, zero_values=True)
+        return self.codec(message).decode(payload)
 
     def message_named(self, name: str | None) -> str | None:
         """The full name for a user's choice, which is needed only if there are several top-level messages."""

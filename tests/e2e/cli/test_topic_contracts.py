@@ -17,7 +17,8 @@ PERSON = json.dumps(
     {"type": "record", "name": "P", "fields": [{"name": "ssn", "type": "string", "confluent:tags": ["PII"]}]}
 )
 HIDE = {"name": "hide", "kind": "TRANSFORM", "type": "ENCRYPT", "mode": "WRITEREAD", "tags": ["PII"]}
-WHOLE = {"name": "hide", "kind": "TRANSFORM", "type": "ENCRYPT_PAYLOAD", "mode": "WRITEREAD"}
+HIDE["params"] = {"encrypt.kek.name": "absent"}
+WHOLE = HIDE | {"type": "ENCRYPT_PAYLOAD", "tags": None}
 CHECK = {"name": "hide", "kind": "CONDITION", "type": "CEL", "mode": "WRITE", "expr": "size(message.ssn) == 9"}
 
 
@@ -44,9 +45,7 @@ def consume(cli, topic, *flags, code=0):
 @pytest.mark.parametrize(
     ("rules", "place"),
     [
-        ({"domainRules": [HIDE]}, "version"),
         ({"encodingRules": [WHOLE]}, "version"),
-        ({"domainRules": [CHECK]}, "version"),
         ({"domainRules": [HIDE]}, "later version"),
         ({"domainRules": [HIDE]}, "defaultRuleSet"),
         ({"domainRules": [HIDE]}, "overrideRuleSet"),

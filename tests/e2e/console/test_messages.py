@@ -12,6 +12,7 @@ from confluent_kafka.serialization import MessageField, SerializationContext
 
 from schemary.testing import RegistryProcess, free_port
 from tests.support.consoles import Visitor
+from tests.support.contracts import SCHEMAS, SECRETS, encrypting, person, rule
 from tests.support.security import ADMIN_PASSWORD, acl
 from tests.support.server import record
 from tests.support.stub import Stub
@@ -351,14 +352,50 @@ def test_a_record_in_another_format_than_the_topics_needs_a_confirmation(admin, 
     assert topic.messages()[0][1][5:] == b'{"sum":98765432109876543.21}'
 
 
-def test_the_console_produces_nothing_under_an_encryption_rule(admin, console, connect, topic):
-    rule = {"name": "hide", "kind": "TRANSFORM", "type": "ENCRYPT", "mode": "WRITEREAD"}
-    console.admin.register(f"{topic.name}-value", record("Order", "city"), ruleSet={"domainRules": [rule]})
-    form = f"{connect(registry_kind='own')}/{topic.name}/produce"
-    admin.open(form)
-    admin.sees("the rule hide")
-    fields = {"key_encoding": "null", "value_encoding": "schema", "value_subject": f"{topic.name}-value"}
-    assert console.visitor.post(form, value='{"city": "Lyon"}', **fields).status == 422
+def test_only_a_user_who_may_read_a_shared_kek_sees_what_it_hides(admin, console, connect, topic, name):
+    subject, kek = f"{topic.name}-value", {"kmsType": "local-kms", "kmsKeyId": "unused", "kmsProps": {"secret": "s"}}
+    console.admin.ok("POST", "/dek-registry/v1/keks", {"name": name, "shared": True} | kek)
+    adult = rule("CEL", "message.age > 17", "CONDITION", "WRITE")
+    console.admin.register(
+        subject, **SCHEMAS["AVRO"], ruleSet={"domainRules": [adult, *encrypting(name)["domainRules"]]}
+    )
+    page = f"{connect(registry_kind='own')}/{topic.name}"
+    admin.open(f"{page}/produce")
+    admin.fill({"Value content": json.dumps(person("AVRO", age=3)), "Partition": 0})
+    admin.click(f"Produce to {topic.name}")
+    admin.sees("message.age > 17 does not hold")
+    admin.fill({"Value content": json.dumps(person("AVRO"))})
+    admin.submit(f"Produce to {topic.name}")
+    assert "4111 1111" in admin.text
+    ((_, stored),) = topic.messages()
+    assert not any(secret in stored for secret in SECRETS)
+
+    grants = (
+        acl(name, "READ", subject),
+        acl(name, "READ", name, "CONNECTION"),
+        acl(name, "DESCRIBE", name, "CONNECTION"),
+    )
+    console.user(name, *grants)
+    visitor = Visitor(console.url, name)
+    seen = html.unescape(visitor.get(page).text)
+    assert "4111 1111" not in seen
+    assert "$encrypted" in seen
+    assert "you have no grant to read the KEK" in seen
+    assert "No records match" in visitor.get(f"{page}?q=4111+1111").text
+    console.allow(acl(name, "READ", name, "KEK"))
+    assert "4111 1111" in visitor.get(f"{page}?reader=latest").text
+
+
+def test_the_console_never_asks_a_kms_and_produces_nothing_without_the_key(console, connect, topic, name):
+    with Stub(lambda request: {}) as kms:
+        kek = {"kmsType": "hcvault", "kmsKeyId": f"{kms.url}/transit/keys/k", "kmsProps": {"token.id": "t"}}
+        console.admin.ok("POST", "/dek-registry/v1/keks", {"name": name} | kek)
+        console.admin.register(f"{topic.name}-value", **SCHEMAS["JSON"], ruleSet=encrypting(name, onFailure="NONE"))
+        fields = {"key_encoding": "null", "value_encoding": "schema", "value_subject": f"{topic.name}-value"}
+        form = f"{connect(registry_kind='own')}/{topic.name}/produce"
+        answer = console.visitor.post(form, value=json.dumps(person("JSON")), **fields)
+        assert (answer.status, kms.requests) == (422, [])
+    assert "is not shared" in answer.text
     assert topic.messages() == []
 
 

@@ -13,10 +13,12 @@ from schemary.cli.connection import connection, connection_options, context_opti
 from schemary.cli.groups import Group, OptionalValue
 from schemary.cli.options import parse_seconds
 from schemary.cli.output import chosen_format, format_option, print_rows
+from schemary.cli.registry.inputs import VersionType
 from schemary.cli.topic.offsets import parse_range
 from schemary.cli.topic.printing import json_printer, shows_headers, template_printer
 from schemary.cli.topic.record_input import RecordReader
 from schemary.cli.topic.violations import violations
+from schemary.client.registry import Version
 from schemary.client.topics import TopicsClient
 from schemary.model.topics import ApicurioId, Part
 from schemary.runtime.extras import needs_extra
@@ -184,8 +186,8 @@ def produce(
 ) -> None:
     r"""Produce records from stdin.
 
-    A line that does not fit its schema is reported by number and field and is not sent. The other lines are, and the
-    exit code is 1.
+    The schema's rules are carried out, encryption among them. A line that does not fit its schema, or fails a rule, is
+    reported by number and is not sent. The other lines are, and the exit code is 1.
 
     A format reads %v (value), %k (key) and %t (topic), each plain or as {hex}, {base64} or {json}; their sizes %V, %K
     and %T; %p (partition); and %H headers, each as %h{...}. \t, \n, \r and \xNN are escapes.
@@ -226,6 +228,8 @@ def produce(
     "--use-schema-registry", cls=OptionalValue, bare="key,value", metavar="[=key|value]", help="Decode to JSON."
 )
 @click.option("--iso-times", is_flag=True, help="Print Avro's dates and times in ISO 8601, not as numbers.")
+@click.option("--reader-version", type=VersionType(), help="Read values as this version, through migration rules.")
+@click.option("--skip-rules", is_flag=True, help="Decode records as they are stored: decrypt and transform nothing.")
 @click.option("--apicurio-id", type=click.Choice(["globalId", "contentId"]), help="Which Apicurio ID the prefix holds.")
 @click.option("-f", "--format", "template", default="json", show_default=True, help="json, or a format as below.")
 @click.option("-n", "--num", type=click.IntRange(0), default=0, help="Stop after this many records.")
@@ -248,6 +252,8 @@ def consume(
     topics: tuple[str, ...],
     use_schema_registry: str | None,
     iso_times: bool,
+    reader_version: Version | None,
+    skip_rules: bool,
     apicurio_id: ApicurioId | None,
     template: str,
     num: int,
@@ -277,6 +283,8 @@ def consume(
     parts = use_schema_registry.split(",") if use_schema_registry else []
     if set(parts) - {"key", "value"}:
         raise click.UsageError("--use-schema-registry takes key, value, or nothing for both.")
+    if reader_version and (skip_rules or "value" not in parts):
+        raise click.UsageError("--reader-version needs --use-schema-registry for values, and no --skip-rules.")
     numbers = [click.INT(text) for listed in partitions for text in listed.split(",")]
     start, stop = parse_range(offset)
     if group and (numbers or stop):
@@ -292,7 +300,13 @@ def consume(
         "client.rack": rack,
     }
     settings = connection()
-    decoding = Decoding(settings, parts, apicurio_id, iso_times=iso_times) if parts else None
+    decoding = (
+        Decoding(
+            settings, parts, apicurio_id, iso_times=iso_times, skip_rules=skip_rules, reader_version=reader_version
+        )
+        if parts
+        else None
+    )
     Consumption(settings, Selection(topics, regex, numbers, group or None, start, stop, num), config).run(
         printer, decoding, with_headers=shows_headers(template)
     )

@@ -4,6 +4,7 @@ import signal
 import sys
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 from confluent_kafka import Consumer, KafkaException, TopicPartition
@@ -11,14 +12,18 @@ from confluent_kafka import Consumer, KafkaException, TopicPartition
 from schemary.cli.connection import Connection
 from schemary.cli.output import binary_stdout, note, printable
 from schemary.cli.topic.printing import Printer
+from schemary.client.registry import Version
 from schemary.errors import SchemaryError
 from schemary.formats.text import record_json
 from schemary.kafka.clients import TIMEOUT, KafkaFailure, describe, matching
 from schemary.kafka.consuming import Reader
 from schemary.kafka.positions import Position
 from schemary.model.topics import ApicurioId, Part
-from schemary.records.decoding import decode, is_plain_key
+from schemary.records.decoding import Decoded, decode, is_plain_key
 from schemary.records.framing import UNREADABLE_HEADERS, headers_of
+from schemary.records.rules.contract import contract_for_reading
+from schemary.records.rules.keyring import Keyring
+from schemary.records.rules.topic_rules import TopicRules
 from schemary.records.schemas import Schemas
 
 
@@ -36,23 +41,54 @@ class Decoding:
     """Turns keys and values into JSON. What cannot be decoded stays as it is, and stderr says why."""
 
     def __init__(
-        self, settings: Connection, parts: Collection[str], apicurio: ApicurioId | None, *, iso_times: bool
+        self,
+        settings: Connection,
+        parts: Collection[str],
+        apicurio: ApicurioId | None,
+        *,
+        iso_times: bool,
+        skip_rules: bool,
+        reader_version: Version | None,
     ) -> None:
         self._schemas = Schemas(settings.registry(), context=settings.context, numeric_times=not iso_times)
         self._parts, self._apicurio = parts, apicurio
-        self.raw = 0
+        self._skip_rules, self._reader_version = skip_rules, reader_version
+        self._keys = Keyring(self._schemas.client, own_kms=True)
+        self._rules = cache(self._rules_of)
+        self._told: set[tuple[str, Part, str]] = set()
+        self.raw = self.against_rules = 0
 
     def __call__(self, message: Any, data: bytes | None, part: Part) -> bytes | None:
         if data is None or part not in self._parts:
             return data
-        decoded = decode(self._schemas, data, headers_of(message), part, topic=message.topic(), apicurio=self._apicurio)
+        topic, headers = message.topic(), headers_of(message)
+        rules = self._rules(topic, part)
+        decoded = decode(self._schemas, data, headers, part, topic=topic, apicurio=self._apicurio, rules=rules)
         if decoded.reason is None:
+            if decoded.problems:
+                self._tell(message, part, decoded)
             return record_json.dumps(decoded.value)
         # Plain keys beside values with schemas are usual, so they are no failure unless keys alone were asked for.
         if not (part == "key" and "value" in self._parts and is_plain_key(data, decoded)):
             self.raw += 1
             note(f"{_place(message)}: {printable(decoded.reason)}")
         return data
+
+    def _rules_of(self, topic: str, part: Part) -> TopicRules | None:
+        if self._skip_rules:
+            return None
+        version = self._reader_version if part == "value" else None
+        contract_of = partial(contract_for_reading, self._schemas, topic=topic, part=part, version=version)
+        return TopicRules(contract_of, self._keys, converts=version is not None)
+
+    def _tell(self, message: Any, part: Part, decoded: Decoded) -> None:
+        """Ciphertext is marked in each record, so the reason for it is given once."""
+        self.against_rules += not all(problem.tolerated for problem in decoded.problems)
+        for problem in decoded.problems:
+            if (told := (message.topic(), part, problem.text)) not in self._told:
+                note(f"{_place(message)}: {'key: ' * (part == 'key')}{printable(problem.text)}")
+            if problem.is_marked:
+                self._told.add(told)
 
 
 def _place(message: Any) -> str:
@@ -81,6 +117,8 @@ class Consumption:
                 self._consumer.close()
         if decoding and decoding.raw:
             raise SchemaryError(f"Keys or values that could not be decoded were printed raw: {decoding.raw}.")
+        if decoding and decoding.against_rules:
+            raise SchemaryError(f"Keys or values that were not decrypted, or failed a rule: {decoding.against_rules}.")
         if self._without_headers:
             raise SchemaryError(f"Records whose headers could not be shown: {self._without_headers}.")
 

@@ -1,7 +1,7 @@
 """Sending stdin to Kafka, through schemas if asked."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from select import select
 from typing import Any, NamedTuple
@@ -18,8 +18,10 @@ from schemary.formats.errors import InvalidValue
 from schemary.kafka.clients import PRODUCING, ConnectedClient, KafkaFailure, describe
 from schemary.model.topics import TOPIC_NAME_STRATEGY, Part
 from schemary.records.encoding import Encoder
-from schemary.records.framing import SchemaId
-from schemary.records.rules import rules_in_force
+from schemary.records.framing import Headers, SchemaId
+from schemary.records.rules.contract import contract_for_writing
+from schemary.records.rules.keyring import Keyring
+from schemary.records.rules.outcomes import RuleRefusal
 from schemary.records.schemas import Schemas
 
 # These fail one record or batch. Any other failure would meet every later record too.
@@ -49,6 +51,7 @@ class Production:
     ) -> None:
         self._settings, self._reader, self._defaults, self._choices = settings, reader, defaults, choices
         self._schemas = Schemas(settings.registry(), context=settings.context) if choices else None
+        self._keys = Keyring(self._schemas.client, own_kms=True, warn=_warn) if self._schemas else None
         self._encoders: dict[str, dict[Part, Encoder]] = {}
         self._failed = 0
         self._fatal: str | None = None
@@ -101,29 +104,72 @@ class Production:
             value = None
         if "h" in fields:
             headers = [*headers, *fields["h"]]
+        given = key, value, headers
         for part, encoder in self._encoders_for(topic).items():
-            if part == "value" and value is not None:
-                value = encoder.encode_json(value)
-            elif part == "key" and key is not None:
-                try:
+            try:
+                if part == "value" and value is not None:
+                    value = encoder.encode_json(value)
+                elif part == "key" and key is not None:
                     key = encoder.encode_json(key)
-                except InvalidValue as error:
-                    raise BadInput(f"key: {error}") from None
-            else:
-                continue
+                else:
+                    continue
+            except InvalidValue as error:
+                if isinstance(error, RuleRefusal) and (dead_letters := error.copy_goes_to(topic)):
+                    self._copy(number, topic, dead_letters, error, *given)
+                raise BadInput(f"key: {error}" if part == "key" else str(error)) from None
             if encoder.headers:
                 headers = [*headers, *encoder.headers]
         partition = min(fields.get("p", partition), 2**31 - 1)
+        try:
+            self._produce(topic, key, value, headers, partition, partial(self._delivered, number))
+        except KafkaException as error:
+            self._refused(number, topic, error.args[0])
+
+    def _copy(
+        self,
+        number: int,
+        topic: str,
+        dead_letters: str,
+        refusal: RuleRefusal,
+        key: bytes | None,
+        value: bytes | None,
+        headers: Headers,
+    ) -> None:
+        """To a rule's dead-letter topic. The line counts as failed whatever comes of this, so it is not lost."""
+
+        def redacted(part: Part, text: bytes | None) -> bytes | None:
+            encoder = self._encoders[topic].get(part)
+            return encoder.redacted(text) if encoder and text is not None else text
+
+        def report(error: KafkaError | InvalidValue | None, message: Any = None) -> None:
+            if error is not None:
+                reason = describe(error) if isinstance(error, KafkaError) else str(error)
+                note(printable(f"{self._reader.unit} {number}: not copied to {dead_letters}: {reason}"))
+
+        try:
+            headers = [*headers, *refusal.headers(topic)]
+            self._produce(dead_letters, redacted("key", key), redacted("value", value), headers, -1, report)
+        except KafkaException as error:
+            report(error.args[0])
+        except InvalidValue as error:
+            report(error)
+
+    def _produce(
+        self,
+        topic: str,
+        key: bytes | None,
+        value: bytes | None,
+        headers: Headers,
+        partition: int,
+        report: Callable[[KafkaError | None, Any], None],
+    ) -> None:
         options: dict[str, Any] = {"headers": list(headers)} if headers else {}
         while True:
             try:
-                self._producer.produce(topic, value, key, partition, partial(self._delivered, number), **options)
+                self._producer.produce(topic, value, key, partition, report, **options)
+                return
             except BufferError:
                 self._producer.poll(0.05)
-                continue
-            except KafkaException as error:
-                self._refused(number, topic, error.args[0])
-            return
 
     def _encoders_for(self, topic: str) -> dict[Part, Encoder]:
         if (encoders := self._encoders.get(topic)) is None:
@@ -140,8 +186,12 @@ class Production:
             schema = self._schemas.of_subject(subject)
         else:
             schema = self._schemas.get(SchemaId("id", choice.id))
-        rules = rules_in_force(self._schemas.client, schema, subject)
-        return Encoder(schema, part, message=choice.message, in_header=choice.in_header, rules=rules)
+        contract = contract_for_writing(self._schemas.client, schema, topic, part)
+        encoder = Encoder(
+            schema, part, message=choice.message, in_header=choice.in_header, contract=contract, keys=self._keys
+        )
+        encoder.fetch_keys()
+        return encoder
 
     def _delivered(self, number: int, error: KafkaError | None, message: Any) -> None:
         if error is not None:
@@ -158,3 +208,7 @@ class Production:
     def _fail(self, number: int, reason: str) -> None:
         self._failed += 1
         note(f"{self._reader.unit} {number}: {printable(reason)}")
+
+
+def _warn(text: str) -> None:
+    note(printable(text))

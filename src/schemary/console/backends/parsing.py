@@ -1,21 +1,25 @@
 """Jobs for worker processes, in a module of their own so that those import little."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import msgspec
 
 from schemary.console.rendering.paging import Paging
+from schemary.errors import SchemaryError
 from schemary.formats.diff import Change, diff
 from schemary.formats.schema import Field
 from schemary.formats.source import Source
 from schemary.formats.text import record_json
-from schemary.model.contracts import Rule
 from schemary.model.topics import Part
 from schemary.records.decoding import Decoded, read
 from schemary.records.encoding import Encoder
 from schemary.records.framing import Frame
 from schemary.records.record_schema import RecordSchema
+from schemary.records.rules.contract import Contract
+from schemary.records.rules.keys import HeldKeys, KeyRequest, Keys
+from schemary.records.rules.topic_rules import TopicRules
 from schemary.runtime.isolation import TooCostly
 
 _MOST_DECODED = 64 << 20
@@ -55,19 +59,48 @@ def sample_of(schema: RecordSchema, message: str | None) -> str:
     return msgspec.json.encode(schema.schema.sample(message), enc_hook=str).decode()
 
 
-def encoded(schema: RecordSchema, part: Part, message: str | None, text: str, rules: Sequence[Rule]) -> bytes:
-    return Encoder(schema, part, message=message, rules=rules).encode_json(text)
+def with_keys(keys: HeldKeys, job: Callable[..., Any], arguments: Sequence[Any]) -> tuple[Any, list[KeyRequest]]:
+    """The job's result, which is worth nothing unless the keys that it lacked are none."""
+    try:
+        return job(keys, *arguments), list(keys.wanted)
+    except SchemaryError:
+        if not keys.wanted:
+            raise
+        return None, list(keys.wanted)
+
+
+def check_rules(schema: RecordSchema, part: Part, message: str | None, contract: Contract) -> None:
+    Encoder(schema, part, message=message, contract=contract)
+
+
+def encoded(keys: Keys, schema: RecordSchema, part: Part, message: str | None, contract: Contract, text: str) -> bytes:
+    return Encoder(schema, part, message=message, contract=contract, keys=keys).encode_json(text)
+
+
+def redacted(schema: RecordSchema, part: Part, message: str | None, contract: Contract, text: str) -> bytes:
+    return Encoder(schema, part, message=message, contract=contract).redacted(text)
 
 
 def decoded(
-    candidates: Sequence[RecordSchema], frames: Sequence[Frame], part: Part
+    keys: Keys,
+    candidates: Sequence[RecordSchema],
+    contracts: Sequence[Contract | SchemaryError],
+    frames: Sequence[Frame],
+    part: Part,
 ) -> list[tuple[Decoded, int | None]]:
     """Each value as JSON text, and with its schema's place among the candidates, which the caller has."""
+
+    def contract_of(schema: RecordSchema) -> Contract:
+        if isinstance(contract := contracts[candidates.index(schema)], SchemaryError):
+            raise contract
+        return contract
+
     for schema in candidates:
         schema.parse()
+    rules = TopicRules(contract_of, keys, converts=any(contract != Contract() for contract in contracts))
     results, size = [], 0
     for frame in frames:
-        result = read(candidates, frame, part, zero_values=True)
+        result = read(candidates, frame, part, zero_values=True, rules=rules)
         place = candidates.index(result.schema) if result.schema else None
         result.value, result.schema = record_json.dumps(result.value).decode(), None
         if (size := size + len(result.value)) > _MOST_DECODED:

@@ -65,7 +65,7 @@ def browse(request: PageRequest) -> Response:
         partitions=[number for _, number in every],
         records=viewer.views(page.messages),
         page=page,
-        choices={name: query.text(name) for name in ("q", "context", "partition", "start", "offset", "time")},
+        choices={name: query.text(name) for name in ("q", "context", "reader", "partition", "start", "offset", "time")},
         cursor="_".join(f"{number}.{offset}" for (_, number), offset in page.rest.items()),
     )
 

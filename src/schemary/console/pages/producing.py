@@ -2,7 +2,7 @@
 
 from base64 import b64decode
 from contextlib import suppress
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from starlette.responses import Response
 
@@ -13,6 +13,7 @@ from schemary.client.topics import TopicsClient
 from schemary.console.backends import parsing
 from schemary.console.backends.kafka_access import calling_kafka, reading
 from schemary.console.backends.remote_audit import audited
+from schemary.console.backends.user_keys import UserKeys
 from schemary.console.forms.fields import Fields
 from schemary.console.rendering.json_layout import laid_out
 from schemary.console.rendering.record_views import Viewer, id_prefixes
@@ -21,10 +22,11 @@ from schemary.console.routing import Pages
 from schemary.errors import SchemaryError
 from schemary.formats.errors import InvalidValue
 from schemary.kafka.positions import Position
-from schemary.model.contracts import Rule
 from schemary.model.topics import TOPIC_NAME_STRATEGY, Part, validation_keys_on
+from schemary.records.framing import Headers
 from schemary.records.record_schema import RecordSchema
-from schemary.records.rules import carry_out, rules_in_force
+from schemary.records.rules.contract import Contract, contract_for_writing
+from schemary.records.rules.outcomes import RuleRefusal
 from schemary.records.schemas import Schemas
 from schemary.registry.errors import Conflict
 from schemary.runtime.extras import needs_extra
@@ -59,6 +61,16 @@ class Draft(NamedTuple):
     """What sets the chosen schema apart from the topic's, if its consumers could not read the record."""
 
 
+class _Json(NamedTuple):
+    """A part of the record that its schema is to encode."""
+
+    schema: RecordSchema
+    part: Part
+    message: str | None
+    contract: Contract
+    text: str
+
+
 @pages.get("/c/{connection}/topics/{topic}/produce")
 def form(request: PageRequest) -> Response:
     topic = _topic(request)
@@ -74,20 +86,50 @@ def form(request: PageRequest) -> Response:
 @pages.post("/c/{connection}/topics/{topic}/produce")
 def produce(request: PageRequest) -> Response:
     topic = _topic(request)
-    with needs_extra("kafka"):
-        from schemary.kafka.producing import produce_one
-
-    (key, key_id), (value, value_id) = (_encoded(request, topic, part) for part in PARTS)
+    parts = [_given(request, topic, part) for part in PARTS]
     headers = [(name.strip(), text.encode()) for name, text in request.form.rows("header_name", "header_value")]
     if not all(name.isprintable() and name for name, _ in headers):
         raise BadRequest("Each header needs a name, of printable characters.")
-    config, partition = request.kafka().config(), request.form.integer("partition")
-    place = {"partition": partition, "key_schema_id": key_id, "value_schema_id": value_id}
-    with calling_kafka(), audited(request, "record.produce", f"topic {topic} on {request.connection.name}", place):
-        partition, offset = produce_one(config, topic, key, value, headers, partition)
-        place.update(partition=partition, offset=offset)
+    try:
+        key, value = (_encoded(request, given) if isinstance(given, _Json) else given for given in parts)
+    except RuleRefusal as refusal:
+        raise InvalidValue(
+            f"Nothing was produced: {refusal}.{_copy(request, topic, parts, headers, refusal)}"
+        ) from None
+    key_id, value_id = (given.schema.id if isinstance(given, _Json) else None for given in parts)
+    facts = {"partition": request.form.integer("partition"), "key_schema_id": key_id, "value_schema_id": value_id}
+    partition, offset = _send(request, topic, key, value, headers, facts)
     there = request.link("topics", topic, *([partition, offset] if request.may("read") else ["produce"]))
     return request.redirect(there, f"Produced to partition {partition} at offset {offset}.")
+
+
+def _send(
+    request: PageRequest, topic: str, key: bytes | None, value: bytes | None, headers: Headers, facts: dict[str, Any]
+) -> tuple[int, int]:
+    """`facts` are for the audit log, and hold the partition if one was chosen."""
+    with needs_extra("kafka"):
+        from schemary.kafka.producing import produce_one
+
+    config = request.kafka().config()
+    with calling_kafka(), audited(request, "record.produce", f"topic {topic} on {request.connection.name}", facts):
+        partition, offset = produce_one(config, topic, key, value, headers, facts.get("partition"))
+        facts.update(partition=partition, offset=offset)
+    return partition, offset
+
+
+def _copy(
+    request: PageRequest, topic: str, parts: list[_Json | bytes | None], headers: Headers, refusal: RuleRefusal
+) -> str:
+    """To the rule's dead-letter topic, if it has one. Says what came of it."""
+    if not (dead_letters := refusal.copy_goes_to(topic)):
+        return ""
+    try:
+        key, value = (request.isolated(parsing.redacted, *one) if isinstance(one, _Json) else one for one in parts)
+        headers = [*headers, *refusal.headers(topic)]
+        _send(request, check_topic_name(dead_letters), key, value, headers, {"rule": refusal.rule})
+    except SchemaryError as error:
+        return f" The record was not copied to {dead_letters}: {error}"
+    return f" The record was copied to {dead_letters}."
 
 
 def _topic(request: PageRequest) -> str:
@@ -116,20 +158,21 @@ def _draft(request: PageRequest, topic: str, part: Part) -> Draft:
         message = chosen if chosen in messages else _usual_message(request, topic, part, schema, messages)
         mismatch = _mismatch(request.registry, subject, schema, part)
         draft = draft._replace(schema=schema, messages=messages, message=message, mismatch=mismatch)
-        carry_out(_rules(request, topic, part, schema))
+        contract = contract_for_writing(request.registry, schema, topic, part)
+        if schema.rule_set or contract.demands:
+            request.isolated(parsing.check_rules, schema, part, message, contract)
         return draft._replace(sample=laid_out(request.isolated(parsing.sample_of, schema, message)))
     except SchemaryError as error:
         return draft._replace(problem=str(error))
 
 
-def _encoded(request: PageRequest, topic: str, part: Part) -> tuple[bytes | None, int | None]:
-    """The bytes, and their schema's ID."""
+def _given(request: PageRequest, topic: str, part: Part) -> _Json | bytes | None:
     form = request.form
     encoding, text = form.text(f"{part}_encoding"), form.exact(part)
     if encoding not in ENCODINGS:
         raise BadRequest(f"The {part}'s encoding is one of {', '.join(ENCODINGS)}.")
     if encoding == "null" or (part == "key" and not text):
-        return None, None
+        return None
     if encoding == "schema":
         prefix = id_prefixes(request, topic)[part]
         if not prefix.takes_confluent_id:
@@ -141,24 +184,24 @@ def _encoded(request: PageRequest, topic: str, part: Part) -> tuple[bytes | None
         mismatch = _mismatch(request.registry, _binding(request.registry, topic, part)[0], schema, part)
         if mismatch and not form.flag(f"{part}_anyway"):
             raise Conflict(f"{mismatch} Nothing was produced.")
-        message, rules = form.text(f"{part}_message") or None, _rules(request, topic, part, schema)
-        try:
-            return request.isolated(
-                parsing.encoded, schema, part, message, text.removeprefix("\ufeff"), rules
-            ), schema.id
-        except InvalidValue as error:
-            raise InvalidValue(f"The {part} does not fit version {schema.version} of {subject}: {error}") from None
+        contract = contract_for_writing(request.registry, schema, topic, part)
+        return _Json(schema, part, form.text(f"{part}_message") or None, contract, text.removeprefix("\ufeff"))
     if request.connection.has_registry and (bound := _binding(request.registry, topic, part)[1]):
         raise Conflict(f"Raw bytes are refused. {bound}")
     try:
-        return text.encode() if encoding == "text" else b64decode("".join(text.split()), validate=True), None
+        return text.encode() if encoding == "text" else b64decode("".join(text.split()), validate=True)
     except ValueError:
         raise BadRequest(f"The {part} is not valid base64.") from None
 
 
-def _rules(request: PageRequest, topic: str, part: Part, schema: RecordSchema) -> list[Rule]:
-    subject = _binding(request.registry, topic, part)[0] or TOPIC_NAME_STRATEGY.subject(topic, part)
-    return rules_in_force(request.registry, schema, subject)
+def _encoded(request: PageRequest, given: _Json) -> bytes:
+    try:
+        return UserKeys(request).isolated(parsing.encoded, *given)
+    except RuleRefusal:
+        raise
+    except InvalidValue as error:
+        version = f"version {given.schema.version} of {given.schema.subject}"
+        raise InvalidValue(f"The {given.part} does not fit {version}: {error}") from None
 
 
 def _mismatch(registry: RegistryClient, topic_subject: str, schema: RecordSchema, part: Part) -> str:

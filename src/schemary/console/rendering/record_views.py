@@ -13,10 +13,11 @@ from msgspec.structs import replace
 
 from schemary.api.confluent import SubjectVersion
 from schemary.client.errors import ClientError, Denied, NotFound, Refused
-from schemary.client.registry import RegistryClient
+from schemary.client.registry import RegistryClient, Version
 from schemary.client.topics import TopicsClient
 from schemary.client.transfer import TransferClient
 from schemary.console.backends import parsing
+from schemary.console.backends.user_keys import UserKeys
 from schemary.console.rendering.json_layout import laid_out
 from schemary.console.request import PageRequest
 from schemary.errors import SchemaryError
@@ -26,6 +27,7 @@ from schemary.model.topics import PARTS, TOPIC_NAME_STRATEGY, IdPrefix, Part, pa
 from schemary.records.decoding import Decoded, is_plain_key, locate, unreadable
 from schemary.records.framing import Frame, headers_of
 from schemary.records.record_schema import RecordSchema
+from schemary.records.rules.contract import Contract, contract_for_reading
 from schemary.records.schemas import Schemas
 from schemary.registry.monitoring.connections import Connection
 from schemary.remotes.clients import registry_client
@@ -46,6 +48,11 @@ class PartView(NamedTuple):
     reason: str | None = None
     decoded: Decoded | None = None
     version: SubjectVersion | None = None
+
+    @property
+    def problems(self) -> list[str]:
+        """What the schema's rules have against it."""
+        return [problem.text for problem in self.decoded.problems] if self.decoded else []
 
     @property
     def pretty(self) -> str:
@@ -134,6 +141,9 @@ class Viewer:
     def __init__(self, request: PageRequest, topic: str) -> None:
         self._request, self._cache, self._topic = request, _cache(request), topic
         self._failures: dict[tuple[RecordSchema, ...], SchemaryError] = {}
+        self._keys = UserKeys(request)
+        self._contracts: dict[tuple[RecordSchema, Part], Contract | SchemaryError] = {}
+        self._as_latest = request.query.text("reader") == "latest"
         self._context = request.query.text("context") or None
         if self._context and self._context not in self.contexts():
             raise BadRequest(f"There is no context '{self._context}', or the registry does not answer.")
@@ -192,13 +202,25 @@ class Viewer:
         """In a worker process. A schema that fails there is not tried again for this page."""
         if candidates not in self._failures:
             try:
-                results = self._request.isolated(parsing.decoded, candidates, frames, part)
+                contracts = [self._contract(schema, part) for schema in candidates]
+                results = self._keys.isolated(parsing.decoded, candidates, contracts, frames, part)
                 return [replace(result, schema=None if at is None else candidates[at]) for result, at in results]
             except Busy:
                 raise
             except SchemaryError as error:
                 self._failures[candidates] = error
         return [unreadable(candidates[0], frame, self._failures[candidates]) for frame in frames]
+
+    def _contract(self, schema: RecordSchema, part: Part) -> Contract | SchemaryError:
+        assert self._cache
+        if (schema, part) not in self._contracts:
+            schemas = self._cache.schemas(self._context)
+            version: Version | None = "latest" if self._as_latest and part == "value" else None
+            try:
+                self._contracts[schema, part] = contract_for_reading(schemas, schema, self._topic, part, version)
+            except SchemaryError as error:
+                self._contracts[schema, part] = error
+        return self._contracts[schema, part]
 
     def _named(self, view: PartView, part: Part) -> PartView:
         """Of the versions that share the schema, the one most likely to be this topic's."""

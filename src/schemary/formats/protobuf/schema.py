@@ -6,7 +6,7 @@ from binascii import a2b_base64, b2a_base64
 from collections.abc import Mapping, Sequence
 from copy import copy
 from functools import cached_property
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from schemary.formats.errors import InvalidSchema, InvalidValue
 from schemary.formats.findings import Comparison, Direction
@@ -22,6 +22,9 @@ from schemary.formats.protobuf.syntax.scanner import BLANK
 from schemary.formats.protobuf.syntax.tree import File
 from schemary.formats.schema import Codec, Field, Number, Schema, Tagging
 from schemary.formats.shapes import Shape
+
+if TYPE_CHECKING:
+    from schemary.formats.protobuf.records.runtime import Runtime
 
 _BASE64 = re.compile(r"\ufeff?\s*+(?!//)([A-Za-z0-9+/\r\n]{4,}+)={0,2}\s*+").fullmatch
 _OPENING = re.compile(
@@ -174,6 +177,10 @@ class ProtobufSchema(Schema):
 
     def messages(self) -> Mapping[str, tuple[int, ...]]:
         return dict(structure.indexes(self._subject))
+
+    @property
+    def runtime(self) -> "Runtime":
+        return self._catalog.runtime
 
     @property
     def pool(self) -> Any:

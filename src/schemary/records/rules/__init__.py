@@ -1,0 +1,1 @@
+"""Carrying out a data contract's rules on records, in the order of Confluent's serializers."""
