@@ -36,6 +36,7 @@ _GRANTS = [
     ("ann", "ALTER_CONFIGS", "other"),
     ("ann", "WRITE", "anns"),
     ("ann", "DESCRIBE", "dead"),
+    ("ann", "DESCRIBE", "future"),
 ]
 
 
@@ -95,7 +96,7 @@ def world():
         api.ok("PATCH", "/api/v1/topics/trial", {"settings": settings | {"schemary.validation.action": "warn"}})
         own = "--dead-letter-user", "gateway", "--dead-letter-password", "gateway-password"
         with GatewayProcess(address, registry.url, *own, "--workers", 2) as gateway:
-            yield cluster, gateway, api
+            yield cluster, gateway, api, address
 
 
 def send(gateway, user, topic):
@@ -107,7 +108,7 @@ def send(gateway, user, topic):
 
 
 def test_only_those_who_may_write_the_topic_are_counted_and_copied_under_the_brokers_name_for_them(world):
-    cluster, gateway, api = world
+    cluster, gateway, api, _ = world
     denied, writers = KafkaError.TOPIC_AUTHORIZATION_FAILED, ("ann", "bob", "svc")
     for topic in ("orders", "trial"):
         for acks in (0, -1):
@@ -133,7 +134,7 @@ def test_only_those_who_may_write_the_topic_are_counted_and_copied_under_the_bro
 
 
 def test_a_client_can_name_only_a_dead_letter_topic_that_it_may_write(world):
-    _, gateway, api = world
+    _, gateway, api, _ = world
     admin = AdminClient({"bootstrap.servers": gateway.address, **signed_in("ann")})
 
     def name(target):
@@ -141,7 +142,7 @@ def test_a_client_can_name_only_a_dead_letter_topic_that_it_may_write(world):
         resource = ConfigResource("topic", "other", incremental_configs=[entry])
         admin.incremental_alter_configs([resource])[resource].result(30)
 
-    for closed in ("dead", "unknown"):
+    for closed in ("dead", "unknown", "future"):
         with pytest.raises(KafkaException, match=f"Only a client that may write {closed}"):
             name(closed)
     name("anns")
@@ -149,7 +150,7 @@ def test_a_client_can_name_only_a_dead_letter_topic_that_it_may_write(world):
 
 
 def test_a_dead_letter_topic_that_is_closed_to_the_gateway_is_counted(world):
-    _, gateway, api = world
+    _, gateway, api, _ = world
     api.ok("PATCH", "/api/v1/topics/anns", {"settings": ID_VALIDATION | {DEAD_LETTER_TOPIC: "other"}})
     assert send(gateway, "ann", "anns") == 87
 
@@ -157,3 +158,16 @@ def test_a_dead_letter_topic_that_is_closed_to_the_gateway_is_counted(world):
         return next((each["deadLetterError"] for each in api.get("/api/v1/topics/anns/violations")), None)
 
     assert eventually(error, "the failure").startswith("other: TOPIC_AUTHORIZATION_FAILED")
+
+
+def test_a_gateway_whose_user_may_write_nothing_goes_on_and_needs_no_registry_of_ours(world, tmp_path):
+    *_, api, address = world
+    file = tmp_path / "topics.yaml"
+    file.write_text(json.dumps({"topics": {"orders": ID_VALIDATION | {DEAD_LETTER_TOPIC: "dead"}}}))
+    own = ["--dead-letter-user", "stranger", "--dead-letter-password", "stranger-password"]
+    with GatewayProcess(address, api.url, *own, "--dead-letter-mechanism", "plain", "--topics-file", file) as gateway:
+        for number in (1, 2):
+            assert send(gateway, "ann", "orders") == 87
+            eventually(lambda number=number: gateway.count("dead_letter_failures_total") == number, "the failure")
+        assert "from client 'app' of principal 'ann'" in gateway.output()
+        assert "authorization failed" in gateway.output(), gateway.output()

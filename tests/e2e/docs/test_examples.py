@@ -129,8 +129,10 @@ def use_topics_file(box, text):
 def start_as_an_agents_host(box, text):
     from mcp import Client, StdioServerParameters
 
+    env = {"SCHEMARY_REGISTRY_HOSTS": box.url} | box.env
+
     async def search():
-        server = StdioServerParameters(**json.loads(text)["mcpServers"]["schemary"], env=box.env, cwd=box.folder)
+        server = StdioServerParameters(**json.loads(text)["mcpServers"]["schemary"], env=env, cwd=box.folder)
         async with Client(server) as client:
             return await client.call_tool("search", {})
 

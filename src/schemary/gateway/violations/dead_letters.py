@@ -56,6 +56,7 @@ class DeadLetters:
     def __init__(self, kafka: KafkaSettings, tally: Tally) -> None:
         self._kafka, self._tally = kafka, tally
         self._client: tuple[Cluster, Producer] | None = None
+        self._why_given_up = ""
         self._held: Counter[str] = Counter()
         self._log_quota = LogQuota()
         self._posted = asyncio.Event()
@@ -103,9 +104,7 @@ class DeadLetters:
     async def finish(self) -> None:
         if self._under_way:
             await asyncio.to_thread(self._send, _FINISH_SECONDS)
-            if self._client:
-                self._client[1].purge()
-                self._client[1].poll(0)
+            self._give_up(_STOPPED)
             self._count_outcomes()
 
     def _reclaim(self) -> None:
@@ -137,8 +136,19 @@ class DeadLetters:
             parcel = self._unsent.popleft()
             for letter in parcel.letters:
                 self._produce(parcel, letter)
+        try:
+            if self._client:
+                self._client[1].flush(seconds)
+        except KafkaException as error:
+            # An idempotent producer can fail for good, as when its user may write no topic.
+            self._give_up(describe(error))
+
+    def _give_up(self, reason: str) -> None:
+        """Fail the letters that the producer still has, and drop it."""
         if self._client:
-            self._client[1].flush(seconds)
+            producer, self._client, self._why_given_up = self._client[1], None, reason
+            producer.purge()
+            producer.flush(_POLL_SECONDS)
 
     def _produce(self, parcel: Parcel, letter: Letter) -> None:
         headers: list[tuple[str, Any]] = letter.headers
@@ -156,10 +166,6 @@ class DeadLetters:
             )
         except KafkaException as error:
             note_outcome(error.args[0])
-            if self._client and error.args[0].code() == KafkaError._FATAL:
-                # An idempotent producer that has failed for good takes nothing more.
-                self._client[1].flush(_FINISH_SECONDS)
-                self._client = None
         except (BufferError, SchemaryError) as error:
             self._outcomes.append((parcel.origin, parcel.target, letter.cause, str(error)))
 
@@ -171,11 +177,11 @@ class DeadLetters:
         return self._client[1]
 
     def _note_outcome(self, parcel: Parcel, cause: Cause, error: KafkaError | None, _: object = None) -> None:
-        text = None
-        if error is not None:
-            if error.code() == KafkaError._MSG_TIMED_OUT and self._client:
-                error = self._client[0].last_error or error
-            text = (
-                _STOPPED if error.code() in (KafkaError._PURGE_QUEUE, KafkaError._PURGE_INFLIGHT) else describe(error)
-            )
-        self._outcomes.append((parcel.origin, parcel.target, cause, text))
+        self._outcomes.append((parcel.origin, parcel.target, cause, None if error is None else self._explained(error)))
+
+    def _explained(self, error: KafkaError) -> str:
+        if error.code() in (KafkaError._PURGE_QUEUE, KafkaError._PURGE_INFLIGHT):
+            return self._why_given_up or describe(error)
+        if error.code() == KafkaError._MSG_TIMED_OUT and self._client:
+            return describe(self._client[0].last_error or error)
+        return describe(error)
