@@ -75,6 +75,8 @@ class Finding(Struct, omit_defaults=True, kw_only=True):
     """Policy LENIENT would not refuse this. Formats leave it unset, and their hints need not say so."""
     lint: bool = False
     """A lint rule found it, so nothing breaks yet and its `direction` says nothing."""
+    consumer: str | None = None
+    """The declared consumer whose schema was compared, in place of a version."""
     also: list["Finding"] = []
     """What else the same edit breaks: the other direction, or an older version. Formats leave it empty."""
 

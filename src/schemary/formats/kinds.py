@@ -10,6 +10,7 @@ FIXED = {
     "SCHEMA_TYPE_CHANGED": "The two versions are in different formats",
     "UNDECIDED": "The comparison ran out of time or memory",
     "NOT_ADMITTED": "Registering would be refused whatever the level",
+    "NEEDED_FIELD_REMOVED": "A declared consumer reads a field that the version drops",
     "ALWAYS_INCOMPATIBLE": "Pulsar's strategy of that name allows no second schema",
     "RESERVED_FIELD_REMOVED": "With `validateFields`, a name left `confluent:reserved`",
     "FIELD_CONFLICTS_WITH_RESERVED_FIELD": "With `validateFields`, a field has a name in `confluent:reserved`",

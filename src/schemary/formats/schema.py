@@ -107,6 +107,19 @@ class Schema(ABC):
         """Every finding for this candidate against one earlier version. `explain` adds examples and warnings."""
         raise Unsupported(f"{self.format} schemas cannot be compared, so no compatibility rule can apply to them")
 
+    def compare_partial(
+        self, other: Self, direction: Direction, *, latest: Self | None = None, explain: bool = False
+    ) -> Comparison:
+        """As `compare`, where the side that reads declares only what it needs.
+
+        Going forward, it is also a finding to drop a field that the reader declares and that `latest` has.
+        """
+        raise Unsupported(f"{self.format} schemas do not describe records")
+
+    def fields_read_by(self, reader: Self) -> list[str]:
+        """The paths of its `fields` that the reader declares."""
+        raise Unsupported(f"{self.format} schemas do not describe records")
+
     def compare_history(
         self, history: Sequence[tuple[int, Self]], *, lenient: bool = False, explain: bool = False
     ) -> Comparison:

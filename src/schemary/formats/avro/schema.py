@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any, Self
 
 from schemary.formats import effort
+from schemary.formats.avro.compat import partial
 from schemary.formats.avro.compat.advice.kinds import finding
 from schemary.formats.avro.compat.change import Candidate, Change
 from schemary.formats.avro.compat.faults import Fault
@@ -93,6 +94,22 @@ class AvroSchema(Schema):
         resolution = Resolution(reader.root, writer.root, tangled=tangled, lenient=lenient, warn=explain)
         if not resolution.faults and not resolution.hazards:
             return Comparison()
+        return self._described(resolution, earlier, direction, explain=explain)
+
+    def compare_partial(
+        self, other: Self, direction: Direction, *, latest: Self | None = None, explain: bool = False
+    ) -> Comparison:
+        if latest is None:
+            return self.compare(other, direction, explain=explain)
+        resolution = Resolution(other.root, self.root, tangled=other._is_tangled_with(self), lenient=False, warn=explain)
+        partial.add_removals(resolution, other.root, self.root, latest.root)
+        return self._described(resolution, other, direction, explain=explain)
+
+    def fields_read_by(self, reader: Self) -> list[str]:
+        return list(partial.paths_read(reader.root, self.root, {field.path for field in self.fields()}))
+
+    def _described(self, resolution: Resolution, earlier: Self, direction: Direction, *, explain: bool) -> Comparison:
+        reader, writer = (self, earlier) if direction == "backward" else (earlier, self)
         candidate = Candidate(self._document, self._names, self._mentioned, self._documents(), earlier._names)
         findings = _findings(resolution.faults, direction, candidate)
         warnings = _findings(resolution.hazards, direction, candidate)

@@ -6,7 +6,8 @@ from typing import Any, Self
 
 from schemary.formats.errors import InvalidSchema
 from schemary.formats.findings import Comparison, Direction
-from schemary.formats.jsonschema.compat.comparison import compare
+from schemary.formats.jsonschema.compat import partial
+from schemary.formats.jsonschema.compat.comparison import compare, compare_partial
 from schemary.formats.jsonschema.records.codec import JsonCodec
 from schemary.formats.jsonschema.syntax import drafts, engine, outline, tags
 from schemary.formats.jsonschema.syntax.document import Document
@@ -56,6 +57,15 @@ class JsonSchema(Schema):
         self, earlier: Self, direction: Direction, *, lenient: bool = False, explain: bool = False
     ) -> Comparison:
         return compare(self._document, earlier._document, direction, lenient=lenient, explain=explain)
+
+    def compare_partial(
+        self, other: Self, direction: Direction, *, latest: Self | None = None, explain: bool = False
+    ) -> Comparison:
+        before = latest._document if latest else None
+        return compare_partial(self._document, other._document, direction, before, explain=explain)
+
+    def fields_read_by(self, reader: Self) -> list[str]:
+        return partial.paths_read(reader._document.root, self._document.root)
 
     def bundled(self) -> str:
         """The text with its references written in."""

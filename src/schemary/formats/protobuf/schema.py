@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from schemary.formats.errors import InvalidSchema, InvalidValue
 from schemary.formats.findings import Comparison, Direction
-from schemary.formats.protobuf.compat import verdict
+from schemary.formats.protobuf.compat import partial, verdict
 from schemary.formats.protobuf.compat.catalog import Catalog
 from schemary.formats.protobuf.compat.history import added, dropped
 from schemary.formats.protobuf.syntax import builtin, structure, tags
@@ -134,6 +134,15 @@ class ProtobufSchema(Schema):
         return verdict.compare(
             self._catalog, earlier._catalog, direction, self._follows, lenient=lenient, explain=explain
         )
+
+    def compare_partial(
+        self, other: Self, direction: Direction, *, latest: Self | None = None, explain: bool = False
+    ) -> Comparison:
+        before = latest._catalog if latest else None
+        return partial.compare(self._catalog, other._catalog, direction, before, explain=explain)
+
+    def fields_read_by(self, reader: Self) -> list[str]:
+        return list(partial.paths_read(self._catalog, reader._catalog))
 
     def following(self, history: Sequence[Self]) -> Self:
         # A parsed schema is shared between subjects.

@@ -13,6 +13,8 @@ class Comparer(Protocol):
 
     equal: Equality
     unions: Unions
+    partial: bool
+    """The reader is a consumer's, which may declare a property before an open writer does."""
 
     @property
     def exact(self) -> "Comparer":

@@ -2,6 +2,7 @@
 
 from schemary.formats.errors import Unsupported
 from schemary.formats.findings import Comparison, Direction, Finding, Position
+from schemary.formats.jsonschema.compat import partial
 from schemary.formats.jsonschema.compat.walk import Walk
 from schemary.formats.jsonschema.syntax.cases import Case
 from schemary.formats.jsonschema.syntax.document import Document
@@ -15,10 +16,8 @@ def compare(
     try:
         breaks = walk.compare(Case([writer]), reader)
         exempted = walk.exact.compare(Case([writer]), reader) if explain and walk.exempted else []
-    except RecursionError:
-        return _undecided(direction, "their references lead too deep")
-    except Unsupported as error:
-        return _undecided(direction, str(error))
+    except (RecursionError, Unsupported) as error:
+        return _undecided(direction, error)
     if not breaks and not explain:
         return Comparison()
 
@@ -33,7 +32,25 @@ def compare(
     return Comparison(findings, warnings + reporter.format_warnings())
 
 
-def _undecided(direction: Direction, reason: str) -> Comparison:
+def compare_partial(
+    candidate: Document, other: Document, direction: Direction, latest: Document | None, *, explain: bool
+) -> Comparison:
+    writer, reader = (other.root, candidate.root) if direction == "backward" else (candidate.root, other.root)
+    try:
+        removals = partial.removals(reader, writer, latest.root) if latest else []
+        breaks = Walk(lenient=False, partial=True).compare(Case([writer]), reader)
+    except (RecursionError, Unsupported) as error:
+        return _undecided(direction, error)
+    findings = partial.findings(removals, candidate, reader, explain=explain)
+    if breaks := [broken for broken in breaks if not any(each.explains(broken) for each in removals)]:
+        from schemary.formats.jsonschema.compat.findings import Reporter
+
+        findings += Reporter(candidate, other, direction, explain=explain).findings(breaks)
+    return Comparison(findings)
+
+
+def _undecided(direction: Direction, error: Exception) -> Comparison:
+    reason = "their references lead too deep" if isinstance(error, RecursionError) else error
     finding = Finding(
         kind="COMPARISON_UNDECIDED",
         path="#",

@@ -74,7 +74,7 @@ def _properties(walk: Comparer, case: Case, reader: Node, rule: Node) -> Iterato
             elif name in theirs:
                 if not _was_open(case, name):
                     kind = "PROPERTY_ADDED_NOT_COVERED_BY_PARTIALLY_OPEN_CONTENT_MODEL"
-                elif walk.exempts_leniently():
+                elif walk.partial or walk.exempts_leniently():
                     continue
                 elif name not in reader.rules.get("required", ()):
                     kind = "OPTIONAL_PROPERTY_ADDED_TO_OPEN_CONTENT_MODEL"

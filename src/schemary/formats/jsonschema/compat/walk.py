@@ -44,8 +44,8 @@ _DOUBTED = INTRICATE | {"then", "else", "additionalProperties"}
 class Walk:
     """The one `Comparer`. It remembers each pair's result, so it serves one pair of schemas."""
 
-    def __init__(self, *, lenient: bool) -> None:
-        self._lenient = lenient
+    def __init__(self, *, lenient: bool, partial: bool = False) -> None:
+        self._lenient, self.partial = lenient, partial
         self.exempted = False
         """Whether a break was let through by an exemption."""
         self.equal = Equality()
@@ -60,7 +60,7 @@ class Walk:
     @cached_property
     def exact(self) -> "Walk":
         """A walk that makes no exemptions."""
-        return Walk(lenient=False) if self._lenient else self
+        return Walk(lenient=False) if self._lenient or self.partial else self
 
     def exempts_leniently(self) -> bool:
         self.exempted |= self._lenient

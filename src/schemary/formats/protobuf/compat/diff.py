@@ -18,7 +18,7 @@ from schemary.formats.protobuf.compat.oneofs import oneof_changes
 from schemary.formats.protobuf.syntax import behaviour
 from schemary.formats.protobuf.syntax.tree import Enum, Field, File, Message, Option, features, is_required
 
-_MAX_ROUTE = 20
+MAX_ROUTE = 20
 
 
 class Diff:
@@ -203,7 +203,7 @@ class Diff:
             if old.group or new.group or not self._are_own(first, second):
                 step = Step(writer, reader, old.number)
                 queue = self._overlooked if overlooked else self._pending
-                queue.append((first, second, (*route[-_MAX_ROUTE:], step)))
+                queue.append((first, second, (*route[-MAX_ROUTE:], step)))
         elif isinstance(first, Enum) and isinstance(second, Enum):
             self.holders.setdefault((first, second), (writer, reader, old, new))
             default = ("FIELD_DEFAULT_CHANGED", "")

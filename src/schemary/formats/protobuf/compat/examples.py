@@ -11,6 +11,7 @@ from google.protobuf.message import DecodeError, EncodeError
 
 from schemary.formats.errors import InvalidSchema
 from schemary.formats.findings import Example
+from schemary.formats.needs import NEEDED_FIELD_REMOVED
 from schemary.formats.protobuf.compat.changes import Change
 from schemary.formats.protobuf.compat.edits import Edit, edits, field_at, holder, natural, setting, together, values
 from schemary.formats.protobuf.records.runtime import JSON_FAULTS, Runtime, is_map, value_field
@@ -22,7 +23,7 @@ MAX_SECONDS = 0.5
 
 _MAX_TRIES = 300
 
-_BY_ABSENCE = ("REQUIRED_FIELD_ADDED", "FIELD_MADE_REQUIRED", "FIELD_DEFAULT_CHANGED")
+_BY_ABSENCE = ("REQUIRED_FIELD_ADDED", "FIELD_MADE_REQUIRED", "FIELD_DEFAULT_CHANGED", NEEDED_FIELD_REMOVED)
 _BY_BROKEN_TEXT = ("UTF8_VALIDATION_CHANGED", "STRING_VERIFICATION_CHANGED")
 
 # The runtime writes only UTF-8. So the text has the character that decoders show for broken bytes, and in the
@@ -35,6 +36,7 @@ _NO_EXAMPLE = {
     "FIELD_PRESENCE_CHANGED": "No record's value changes, only whether it counts as set.",
     "RESERVED_NUMBER_USED": "No earlier version says what the number used to hold.",
 }
+_NO_MESSAGE = "This version has no such message, so no record of it can be written."
 _UNUSED_ENUM = "No record of this schema holds the enum, but those of a schema that imports it may."
 _ONLY_ELSEWHERE = "No record breaks in Python, but Java and C++ take this field's enum for closed."
 _NONE_FOUND = "No record that was tried loses a value: here the rule is stricter than the encoding."
@@ -52,7 +54,7 @@ def examples(changes: list[Change], writer: Runtime, reader: Runtime) -> list[Ex
 
 def _search(change: Change, writer: Runtime, reader: Runtime, deadline: float) -> Example | str:
     if change.writer is None or change.kind in _NO_EXAMPLE:
-        return _NO_EXAMPLE.get(change.kind, _UNUSED_ENUM)
+        return _NO_EXAMPLE.get(change.kind, _NO_MESSAGE if change.reader else _UNUSED_ENUM)
     if thread_time() > deadline:
         return _STOPPED
     try:
@@ -160,7 +162,9 @@ class _Trial:
         change, number = self.change, self.numbers[0]
         if change.kind in _BY_BROKEN_TEXT:
             return False
-        if change.kind == "FIELD_DEFAULT_CHANGED" or _is_missing(read, number) or _is_broken_text(read, number):
+        if change.kind in ("FIELD_DEFAULT_CHANGED", NEEDED_FIELD_REMOVED):
+            return True
+        if _is_missing(read, number) or _is_broken_text(read, number):
             return True
         if change.moves:
             return not all(_survives(record, read, old.number, new.number) for old, new in change.moves)
@@ -178,6 +182,10 @@ class _Trial:
         number = self.numbers[0]
         if _is_broken_text(read, number):
             return f"The reader sees a string in {field_at(read.DESCRIPTOR, number).name} that is not UTF-8."
+        if self.change.kind == NEEDED_FIELD_REMOVED:
+            field = field_at(read.DESCRIPTOR, number)
+            seen = "nothing" if field.is_repeated or field.message_type else f"its default, {_default(read, number)},"
+            return f"The reader sees {seen} in {field.name}."
         if not (self.change.constants or self.change.kind == "FIELD_DEFAULT_CHANGED"):
             return ""
         if any(field.number == number for field, _ in record.ListFields()):

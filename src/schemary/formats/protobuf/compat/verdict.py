@@ -25,9 +25,9 @@ def compare(
     result = Comparison()
     if changes := Diff(writer, reader, forward=direction == "forward").changes:
         wording = Wording([*history, earlier], candidate, direction)
-        reported = _report(result, changes, wording, earlier, lenient=lenient)
+        reported = report(result, changes, wording, earlier, lenient=lenient)
         if explain:
-            _prove(reported, writer, reader)
+            prove(reported, writer, reader)
     return result
 
 
@@ -46,15 +46,15 @@ def compare_history(
     wording = Wording(catalogs, candidate, "backward")
     for index in sorted(by_version, reverse=True):
         version, earlier = history[index]
-        reported = _report(result, by_version[index], wording, earlier, lenient=lenient)
+        reported = report(result, by_version[index], wording, earlier, lenient=lenient)
         for _, finding in reported:
             finding.version = version
         if explain:
-            _prove(reported, earlier, candidate)
+            prove(reported, earlier, candidate)
     return result
 
 
-def _report(
+def report(
     result: Comparison, changes: list[Change], wording: Wording, earlier: Catalog, *, lenient: bool
 ) -> list[tuple[Change, Finding]]:
     """Refusals come first, since the search for examples may stop before the end."""
@@ -68,7 +68,7 @@ def _report(
     return refused + passed
 
 
-def _prove(reported: list[tuple[Change, Finding]], writer: Catalog, reader: Catalog) -> None:
+def prove(reported: list[tuple[Change, Finding]], writer: Catalog, reader: Catalog) -> None:
     from schemary.formats.protobuf.compat.examples import examples
 
     try:

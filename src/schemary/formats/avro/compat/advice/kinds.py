@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from schemary.formats import needs
 from schemary.formats.avro.compat.advice import names, positions, structure, values
 from schemary.formats.avro.compat.advice.wording import Advice
 from schemary.formats.avro.compat.change import Change
@@ -43,6 +44,8 @@ _KINDS: dict[str, tuple[Callable[[Change], Advice], Callable[[Change], Position 
 
 
 def finding(change: Change) -> Finding:
+    if change.fault.kind == needs.NEEDED_FIELD_REMOVED:
+        return needs.removed(change.path, positions.of_type(change))
     advise, locate = _KINDS[change.fault.kind]
     message, hint, patch = advise(change)
     return Finding(
