@@ -15,6 +15,9 @@ REASON_HEADER = "X-Schemary-Reason"
 UPLOAD_HEADER = "X-Schemary-Upload"
 """`true` on a registration that a person or a deployment asked for, as opposed to a serializer's own."""
 
+WARNING_HEADER = "X-Schemary-Warning"
+"""On the reply to a change that was made: what the caller should know of it, percent-encoded."""
+
 FORMATS_HEADER = "X-Schemary-Formats"
 """Its presence lets Confluent's routes show and take every format, and not only the three that Confluent has."""
 

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from schemary.cli.options import F, stacked
-from schemary.cli.output import note
+from schemary.cli.output import note, printable
 from schemary.cli.profile.keys import KEYS, BadOption, Value, describe_keys, parse_pairs, parse_value, variables
 from schemary.model import names
 
@@ -76,6 +76,7 @@ class Connection:
         from schemary.outgoing.retries import RetryPolicy
 
         client = self._client(retry=retry or RetryPolicy(RETRY_SECONDS, _announce_retry))
+        client.on_warning = _show_warning
         return client.uploading().because(self._reason)
 
     def quick_registry(self, seconds: float) -> "RegistryClient":
@@ -163,6 +164,10 @@ def connection(overrides: Mapping[str, Value] | None = None) -> Connection:
     if (context := given("schema_context")) is not None:
         values["registry.context"] = context
     return Connection({**values, **(overrides or {})}, reason=given("reason"))
+
+
+def _show_warning(text: str) -> None:
+    note(f"Warning: {printable(text)}")
 
 
 def _announce_retry(status: int, seconds: float) -> None:

@@ -24,6 +24,7 @@ COMMANDS = {
     "check": ("offline.commands", "Check a schema against earlier versions, with no server."),
     "cluster": ("security.cluster", "Read and change live settings."),
     "connection": ("monitoring.connection", "Manage connections to other registries and Kafka clusters."),
+    "consumer": ("consumer", "Declare what consumers read, and ask if one can be deployed."),
     "diff": ("offline.inspecting", "Show what changed between two schemas."),
     "export": ("transfer.export", "Write a schema with all its imports, for code generators."),
     "exporter": ("transfer.exporter", "Keep chosen subjects in another registry."),

@@ -15,7 +15,7 @@ _UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
 _SPAN = r"([0-9]{1,12}(?:\.[0-9]+)?)(ms|s|m|h|d)"
 
 force_option = click.option(
-    "--force", is_flag=True, help="Delete permanently even if a gateway saw records that use it."
+    "--force", is_flag=True, help="Delete permanently even if records or declared consumers use it."
 )
 
 fail_on_warning_option = click.option("--fail-on-warning", is_flag=True, help="Treat a warning as a failure: exit 1.")

@@ -184,7 +184,9 @@ def _place(edit: Edit) -> str:
 
 def _rows(edit: Edit) -> Iterator[tuple[str, Any]]:
     finding = edit.finding
-    if not finding.lint:
+    if finding.consumer:
+        yield "Against", f"consumer {finding.consumer}"
+    elif not finding.lint:
         yield "Against", _against(edit)
     if example := finding.example:
         if example.message:

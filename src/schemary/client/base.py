@@ -1,13 +1,13 @@
 """Typed calls over a transport: what the client of every API is built on."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from copy import copy
 from typing import Any, Self, TypeVar
-from urllib.parse import quote, urlencode
+from urllib.parse import quote, unquote, urlencode
 
 import msgspec
 
-from schemary.api.confluent import FORMATS_HEADER, MEDIA_TYPE, REASON_HEADER, UPLOAD_HEADER
+from schemary.api.confluent import FORMATS_HEADER, MEDIA_TYPE, REASON_HEADER, UPLOAD_HEADER, WARNING_HEADER
 from schemary.client.errors import BadReply, BadSettings, ClientError, refusal
 from schemary.client.transport import Transport
 from schemary.outgoing.messages import Reply, Request
@@ -31,6 +31,8 @@ def path(*segments: str | int) -> str:
 class ApiClient:
     def __init__(self, transport: Transport) -> None:
         self.transport = transport
+        self.on_warning: Callable[[str], None] | None = None
+        """Is told what a Schemary says of a change that it made, such as who uses a deleted version."""
         self._headers = {"accept": f"{MEDIA_TYPE}, application/json, */*", "user-agent": "schemary"}
         # Confluent Cloud gives GUIDs and timestamps only to clients that send this.
         self._headers["confluent-accept-unknown-properties"] = "true"
@@ -95,6 +97,8 @@ class ApiClient:
         reply = self.transport.send(Request(method, path + _query_text(query or {}), sent, body, repeatable))
         if not 200 <= reply.status < 300:
             raise _error(reply)
+        if self.on_warning and (warning := reply.headers.get(WARNING_HEADER.lower())):
+            self.on_warning(unquote(warning))
         return reply
 
     def pages(self, path: str, returns: type[list[T]], query: Query) -> Iterator[list[T]]:

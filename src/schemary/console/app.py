@@ -20,6 +20,7 @@ from schemary.console.pages import (
     alerts,
     audit,
     connections,
+    consumers,
     fixes,
     messages,
     settings,
@@ -44,7 +45,20 @@ from schemary.web.limits.bodies import BodyReader, Receive
 
 log = logging.getLogger(__name__)
 
-_MODULES = (sign_in, subjects, subject, subject_changes, fixes, settings, connections, messages, alerts, audit, admin)
+_MODULES = (
+    sign_in,
+    subjects,
+    subject,
+    subject_changes,
+    consumers,
+    fixes,
+    settings,
+    connections,
+    messages,
+    alerts,
+    audit,
+    admin,
+)
 PAGES = [page for module in _MODULES for page in module.pages]
 _SIGN_IN_BYTES = 64_000
 _API_ADVICE = (" (force=true, or --force)", "Set permanent=true to delete permanently")

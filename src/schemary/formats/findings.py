@@ -1,6 +1,6 @@
 """The result of a comparison, as data."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, Literal
 
 from msgspec import Struct, field
@@ -113,3 +113,8 @@ class Comparison(Struct):
 def flattened(findings: Iterable[Finding]) -> list[Finding]:
     """One for each direction and version that an edit breaks."""
     return [each for finding in findings for each in (finding, *finding.also)]
+
+
+def for_consumers_alone(findings: Sequence[Finding]) -> bool:
+    """Whether only declared consumers refuse the schema, so that the level is not to blame."""
+    return bool(findings) and all(finding.consumer for finding in findings)

@@ -54,6 +54,13 @@ class Source:
             or _parsed.put(self.key, self._parse(validate=False), len(self.text) + 200)
         )
 
+    def is_readable(self, format: str) -> bool:
+        """An import can bring text that only another product's parser took."""
+        try:
+            return self.format == format and bool(self.parse())
+        except InvalidSchema:
+            return False
+
     def validate(self) -> Schema:
         """The schema, after every check. Kept out of the shared cache, since most candidates are seen once."""
         if self._validated is None:

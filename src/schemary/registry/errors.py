@@ -1,7 +1,7 @@
 """Every way in which the registry refuses. Each dialect maps these to its own codes in one table."""
 
 from schemary.errors import SchemaryError
-from schemary.formats.findings import Finding
+from schemary.formats.findings import Finding, for_consumers_alone
 from schemary.model.errors import Invalid
 
 
@@ -104,6 +104,8 @@ class Incompatible(Conflict):
         reasons = " ".join(f"{finding.message} {finding.hint}" for finding in findings)
         self.is_lint = bool(findings) and all(finding.lint for finding in findings)
         fault = "fails lint in" if self.is_lint else f"is not {level} compatible with"
+        if for_consumers_alone(findings):
+            fault = "breaks a declared consumer of"
         super().__init__(f"The schema {fault} subject '{subject}': {reasons}")
         self.subject, self.level, self.findings = subject, level, findings
 

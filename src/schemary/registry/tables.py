@@ -2,6 +2,7 @@
 
 from schemary.registry.apicurio.rows import Artifact, Branch, Comment, Draft, GroupNotes, VersionNotes
 from schemary.registry.audit.webhooks import Delivery, Webhook
+from schemary.registry.consumers.rows import Consumer
 from schemary.registry.engine.ledger_item import LedgerItem
 from schemary.registry.engine.rows import Backup, Tables
 from schemary.registry.engine.schema_rows import (
@@ -53,6 +54,7 @@ TABLES = Tables(
         Mode: Backup.DATA,
         Policy: Backup.DATA,
         Association: Backup.DATA,
+        Consumer: Backup.DATA,
         LedgerItem: Backup.DATA,
         # Apicurio and Pulsar
         GroupNotes: Backup.DATA,

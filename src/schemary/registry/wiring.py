@@ -1,6 +1,7 @@
 """The one place where the registry's features are joined to its core. Each list runs in its order."""
 
 from schemary.registry.apicurio import catalog, rules
+from schemary.registry.consumers import users, verdicts
 from schemary.registry.engine.state import Wiring
 from schemary.registry.pulsar import declarations, encodings, policies
 from schemary.registry.security import access
@@ -19,6 +20,7 @@ ADMISSION_CHECKS = (
     Check(declarations.check_type, compares=True, conclusive=True),
     Check(encodings.check_encoding, compares=True),
     Check(compatibility.check_level, compares=True),
+    Check(verdicts.check_admission, forceable=True),
     Check(lint.check_lint, forceable=True),
 )
 """What a schema has to pass to become a live version, and what every dialect's compatibility check reports."""
@@ -27,6 +29,7 @@ DELETE_GUARDS = (
     Guard(associations.guard_deletion),
     Guard(deleting.guard_references),
     Guard(sightings.guard_deletion, forceable=True),
+    Guard(users.guard_deletion, forceable=True),
 )
 """What has to agree before any version is deleted."""
 
@@ -37,6 +40,7 @@ HOOKS = Hooks(
     before_erase=(sightings.erase,),
     reserved_labels=(catalog.draft_labels,),
     version_in_use=(catalog.is_in_use,),
+    users_of=users.described,
 )
 
 WIRING = Wiring(TABLES, access, HOOKS, TELEMETRY)

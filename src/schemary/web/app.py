@@ -6,10 +6,13 @@ import re
 from bisect import bisect_left
 from collections.abc import AsyncGenerator, Awaitable, Callable, Mapping, MutableMapping, Sequence
 from contextlib import AbstractAsyncContextManager, aclosing, suppress
+from copy import copy
 from functools import partial
 from time import perf_counter
 from typing import Any
+from urllib.parse import quote
 
+from schemary.api.confluent import WARNING_HEADER
 from schemary.errors import SchemaryError
 from schemary.registry.engine.caller import Caller
 from schemary.registry.engine.transaction import NeedsQueue, NeedsWorker, Transaction
@@ -37,6 +40,8 @@ Asgi = Callable[[Scope, Receive, Send], Awaitable[None]]
 
 _TOKEN = re.compile(TOKEN_PREFIX + "[0-9a-f]{12}_[0-9a-f]+")
 _NOBODY = Caller("anonymous")
+_LONGEST_WARNING = 2000
+"""Proxies refuse a reply whose headers pass 4 KB."""
 _MAPPED = "::ffff:"
 """How an IPv4 client appears to a server on `::`. No ACL on its address would match it."""
 
@@ -174,6 +179,8 @@ class App:
             result = await route.run(tx, request) if route.waits else route.run(tx, request)
         except (NeedsQueue, NeedsWorker) as need:
             result = await self.node.settle(tx, partial(route.run, request=request), need.with_traceback(None))
+            if tx.warnings:
+                return _with_warnings(result, endpoint.api, tx.warnings)
         if type(result) is Reply:
             return result
         return NO_CONTENT if result is None else Reply.json(result, endpoint.api.media_type)
@@ -184,6 +191,16 @@ class App:
             await send({"type": "lifespan.startup.complete"})
             await receive()
         await send({"type": "lifespan.shutdown.complete"})
+
+
+def _with_warnings(result: Any, api: Api, warnings: tuple[str, ...]) -> Reply:
+    """In a header, since other products' APIs leave no room for them in the body."""
+    reply = result if type(result) is Reply else NO_CONTENT if result is None else Reply.json(result, api.media_type)
+    text = quote(" ".join(warnings), safe=" '(),:;@/", errors="replace")
+    if len(text) > _LONGEST_WARNING:
+        text = text[:_LONGEST_WARNING].rpartition(" ")[0] + " ..."
+    # Replies are shared, so this one is a copy.
+    return copy(reply).with_headers({WARNING_HEADER: text})
 
 
 def _refusal(api: Api, error: Exception, host: str) -> Reply:

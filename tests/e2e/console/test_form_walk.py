@@ -74,6 +74,12 @@ EDITS = {
 CREATIONS = {
     # The page, the dialog's opener, what both tabs enter, and the button.
     "c/{connection}/new-subject": ("/c/local/new-subject", "", {"Topic": "twice", "Schema": '"int"'}, "Create subject"),
+    "c/{connection}/subjects/{subject}/consumers": (
+        f"{SUBJECT}/consumers",
+        "",
+        {"Name": "twice", "Schema": record("R")},
+        "Declare consumer",
+    ),
     "new-connection": ("/new-connection", "", {"Name": "twice", "Registry": "own"}, "Save connection"),
     "environments": ("/connections", "New environment", {"Name": "twice"}, "Save"),
     "admin/new-exporter": ("/admin/new-exporter", "", {"Name": "twice", "Subjects": "none", "URL": NOWHERE}, "Create"),
@@ -88,7 +94,7 @@ CREATIONS = {
 ONLY_WHAT_IS_ASKED = re.compile(
     # These change nothing, add or remove one thing, or set one value that the form does not begin with.
     r".*/(check|test|handshake|name|delete|undelete|remove|produce|starters|password|severity|members|pause|resume)"
-    r"|.*/violations/reset|admin/(acls|tokens|topics|webhooks)|sign-(in|out)|fix"
+    r"|.*/(confirm|violations/reset)|admin/(acls|tokens|topics|webhooks)|sign-(in|out)|fix"
 )
 
 
@@ -105,7 +111,8 @@ def server():
             server.admin.register(subject, record("R", optional=more))
         server.admin.register(":.walk:other", record("R"))
         server.admin.ok("DELETE", "/subjects/gone")
-        server.user("ann", acl("ann", "READ", "orders"))
+        ann = server.user("ann", acl("ann", "READ", "orders"))
+        ann.ok("PUT", "/api/v1/subjects/orders/consumers/billing", {"schema": record("R")})
         server.admin.ok("POST", "/api/v1/tokens", {})
         visitor.ok("/admin/roles", name="readers", members="User:ann")
         visitor.ok("/admin/webhooks", name="pager", url=f"{server.url}/nowhere", send="incidents")
@@ -137,7 +144,7 @@ def signed_in(browse, server):
 
 def pages_with_forms(server, topic):
     """The paths of the pages that have a form besides Sign out, and one that no page before them has."""
-    values = {"connection": "both", "subject": "orders", "topic": topic, "exporter": "paused"}
+    values = {"connection": "both", "subject": "orders", "topic": topic, "exporter": "paused", "consumer": "billing"}
     paths = ["/c/both/subjects/gone"]
     for page in PAGES:
         names = {part[1:-1] for part in page.segments if part.startswith("{")}

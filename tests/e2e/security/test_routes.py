@@ -80,6 +80,8 @@ def bodies(name):
         "string": text.encode(),
         "boolean": True,
         "SchemaRequest": {"schema": text},
+        "ReaderRequest": {"schema": record(f"Private_{name}", "a")},
+        "Confirmation": {"digest": "0"},
         "ConfigBody": {"compatibility": "BACKWARD"},
         "KekRequest": {"name": name.replace("guarded", "kek"), "kmsType": "local-kms", "kmsKeyId": "k"},
         "DekRequest": {"subject": name, "encryptedKeyMaterial": "AAAA"},

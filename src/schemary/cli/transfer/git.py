@@ -8,7 +8,7 @@ import click
 from schemary.cli import report
 from schemary.cli.connection import connection, reason_option, registry_options
 from schemary.cli.groups import Command
-from schemary.cli.options import F, allow_weakening_option, fail_on_warning_option, stacked
+from schemary.cli.options import F, allow_weakening_option, fail_on_warning_option, list_option, stacked
 from schemary.cli.output import printable
 from schemary.cli.report import echo
 from schemary.cli.terminal import fan_out, progress
@@ -35,15 +35,18 @@ def _remote() -> Remote:
 @click.command(cls=Command, example="schemary pull schemas/ --prefix orders")
 @click.argument("folder", metavar="DIR", type=click.Path(file_okay=False, path_type=Path))
 @click.option("--prefix", help="Only subjects whose names start with this. The manifest remembers it.")
+@list_option("--consumer", "consumers", help="Add these consumers. A new folder then gets no subjects.")
 @click.option("--force", is_flag=True, help="Give up local edits and pulled versions that the registry lacks.")
 @registry_options()
-def pull(folder: Path, prefix: str | None, force: bool) -> None:
+def pull(folder: Path, prefix: str | None, consumers: list[str], force: bool) -> None:
     """Write a registry as schema files and one manifest."""
-    done = pulling.pull(_remote(), folder, prefix=prefix, force=force)
+    done = pulling.pull(_remote(), folder, prefix=prefix, consumers=consumers, force=force)
     _note(done.notes)
+    subjects = f"{counted(done.subjects, 'subject')} with {counted(done.versions, 'version')}"
+    declarations = counted(done.consumers, "declaration")
+    what = subjects if not done.consumers else f"{subjects} and {declarations}" if done.subjects else declarations
     echo(
-        f"Pulled {counted(done.subjects, 'subject')} with {counted(done.versions, 'version')} into "
-        f"{printable(str(folder))}: {counted(done.written, 'file')} written, {done.removed} removed."
+        f"Pulled {what} into {printable(str(folder))}: {counted(done.written, 'file')} written, {done.removed} removed."
     )
 
 

@@ -12,9 +12,11 @@ from schemary.cli.ci.cases import Case, Problem
 from schemary.cli.edits import Report, edits_in, summary
 from schemary.cli.output import printable
 from schemary.cli.report import echo
+from schemary.formats.findings import for_consumers_alone
 from schemary.model.refusals import ALWAYS_INCOMPATIBLE, NOT_ADMITTED
 from schemary.transfer.git.contracts import config_without_secrets
-from schemary.transfer.git.steps import Configure, Delete, Plan, Register, Step
+from schemary.transfer.git.steps import Configure, Declare, Delete, Plan, Register, Step, Undeclare
+from schemary.transfer.unportable import some_of
 
 _REGISTRY = "(all subjects)"
 _BY_A_SETTING = (NOT_ADMITTED, ALWAYS_INCOMPATIBLE)
@@ -47,7 +49,7 @@ def show(planned: Plan, format: str, manifest: str) -> None:
 
 
 def _refusals(step: Step, manifest: str) -> list[Problem]:
-    file, name = step.file if isinstance(step, Register) else manifest, step.subject or _REGISTRY
+    file, name = step.file if isinstance(step, Register | Declare) else manifest, step.subject or _REGISTRY
     if step.refusal:
         return [Problem("error", "STEP_REFUSED", f"The change to {name} is refused: {step.refusal}.", file)]
     return [Problem("warning", "SETTINGS_WEAKENED", f"The change to {name} {each}.", file) for each in step.weakens]
@@ -64,8 +66,10 @@ def reports_of(planned: Plan) -> dict[int, Report]:
     """By the step's index."""
     return {
         index: Report(step.subject, step.findings, step.warnings, step.level, file=step.file)
-        for index, step in enumerate(planned.steps)
         if isinstance(step, Register)
+        else Report(step.subject, step.findings, file=step.file)
+        for index, step in enumerate(planned.steps)
+        if isinstance(step, Register | Declare)
     }
 
 
@@ -96,7 +100,9 @@ def _line(step: Step) -> str:
             detail += f", restores version {step.restores}"
         if step.removes:
             detail += ", removes " + ", ".join(step.removes)
-        if step.findings:
+        if for_consumers_alone(step.findings):
+            detail += f", breaks {some_of(list(dict.fromkeys(each.consumer or '' for each in step.findings)))}"
+        elif step.findings:
             by_setting = any(finding.kind in _BY_A_SETTING for finding in step.findings)
             detail += ", is refused" if by_setting else f", is not {step.level} compatible"
         if step.replayed:
@@ -104,6 +110,13 @@ def _line(step: Step) -> str:
     elif isinstance(step, Configure):
         mark, colour = "~", "yellow"
         detail = ", ".join(f"{key} {_value(step.before.get(key))} → {_value(new)}" for key, new in step.after.items())
+    elif isinstance(step, Declare):
+        mark, colour = ("✗", "red") if step.findings else ("+", "green")
+        detail = f"consumer {step.consumer} from {step.file}"
+        if step.findings or step.binds is False:
+            detail += ", cannot read the latest version" if step.findings else ", only warns until it is confirmed"
+    elif isinstance(step, Undeclare):
+        mark, colour, detail = "-", "red", f"consumer {step.consumer}"
     else:
         assert isinstance(step, Delete)
         mark, colour, detail = "-", "red", f"version {step.version}" if step.version else "all versions"
@@ -125,9 +138,9 @@ def _summary(planned: Plan) -> str:
         return "No changes."
     counts = [
         f"{count} to {kind.__name__.lower()}"
-        for kind in (Register, Configure, Delete)
+        for kind in (Register, Configure, Declare, Undeclare, Delete)
         if (count := sum(isinstance(step, kind) for step in planned.steps))
     ]
-    incompatible = sum(isinstance(step, Register) and bool(step.findings) for step in planned.steps)
+    incompatible = sum(isinstance(step, Register | Declare) and bool(step.findings) for step in planned.steps)
     failures = [(incompatible, "incompatible"), (len(planned.refused), "refused")]
     return f"Plan: {', '.join(counts)}{''.join(f'; {count} {word}' for count, word in failures if count)}."

@@ -28,6 +28,7 @@ from schemary.formats.table import FORMATS
 from schemary.model import names
 from schemary.model.contracts import Metadata
 from schemary.model.secrets import masked
+from schemary.registry.consumers import overview, users
 from schemary.registry.engine.caller import Action
 from schemary.registry.errors import SubjectNotFound, VersionNotFound
 from schemary.registry.topics import sightings
@@ -95,6 +96,12 @@ class OpenedSubject:
         targets = (names.within(context, reference.subject) for reference in self.schema.references)
         closed = next((target for target in targets if not grants.open_subject(target)), None)
         return self.why_not("write") or (f"This needs read on {closed}, which the schema refers to." if closed else "")
+
+    def users(self, number: int | None) -> list[str]:
+        """Who is known to use a version, or the whole subject, in words."""
+        if not self.request.connection.own_registry:
+            return []
+        return self.request.decide(lambda tx: users.find(tx, self.name, number)).clauses()
 
     def link(self, *tab: str, **query: object) -> str:
         return self.request.link(
@@ -185,7 +192,13 @@ def structure(request: PageRequest) -> Response:
         fields, paging = request.decide(lambda tx: tx.compute("fields", *job, costly=costly))
     except (FormatError, Refused, TooCostly) as error:
         return subject.render("structure", fields=[], problem=str(error))
-    return subject.render("structure", fields=fields, paging=paging, problem="")
+    readers: dict[str, list[str]] = {}
+    if request.connection.own_registry:
+        read = request.decide(lambda tx: overview.fields_read(tx, subject.name, subject.shown.number))
+        for consumer, paths in read.items():
+            for path in set(paths):
+                readers.setdefault(path, []).append(consumer)
+    return subject.render("structure", readers=readers, fields=fields, paging=paging, problem="")
 
 
 @pages.get(f"{SUBJECT}/references")

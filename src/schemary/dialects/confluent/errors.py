@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from schemary.api.confluent import MEDIA_TYPE, ErrorBody
 from schemary.errors import SchemaryError
 from schemary.formats.errors import FormatError, InvalidSchema, InvalidSeverity
-from schemary.formats.findings import Finding, flattened
+from schemary.formats.findings import Finding, flattened, for_consumers_alone
 from schemary.kms.errors import KmsError
 from schemary.model.errors import InvalidRuleSet, InvalidSubject
 from schemary.registry import errors
@@ -82,6 +82,8 @@ def message_of(error: SchemaryError) -> str:
         fault = "Schema being registered is incompatible with an earlier schema"
         if error.is_lint:
             fault = "Schema being registered fails lint"
+        elif for_consumers_alone(error.findings):
+            fault = "Schema being registered is incompatible with a declared consumer"
         return f'{fault} for subject "{error.subject}", details: [{details}]'
     return f"Invalid schema: {error}" if isinstance(error, InvalidSchema) else str(error)
 

@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Sequence
 
+from schemary.api.consumers import CONSUMERS_KIND
 from schemary.api.severities import SEVERITIES_KIND
 from schemary.formats.table import RECORD_FORMATS
 from schemary.model import names
 from schemary.model.inheritance import DEFAULT_LEVEL
 from schemary.registry.apicurio.rows import Artifact, Branch, Comment, Draft, VersionNotes
+from schemary.registry.consumers.rows import Consumer
 from schemary.registry.engine.rows import Attachment
 from schemary.registry.engine.schema_rows import Config, Mode, Placement, Policy
 from schemary.registry.engine.state import State
@@ -48,6 +50,7 @@ def _is_validated(state: State, subject: str) -> bool:
 _BY_ROWS: dict[str, tuple[type[Attachment], ...]] = {
     "Pulsar's types, properties and version numbers": (Declaration,),
     "Protobuf's comments": (CommentedText,),
+    CONSUMERS_KIND: (Consumer,),
     "Apicurio's global IDs, descriptions, labels, comments, branches and drafts": (
         Artifact,
         VersionNotes,

@@ -101,7 +101,9 @@ class AvroSchema(Schema):
     ) -> Comparison:
         if latest is None:
             return self.compare(other, direction, explain=explain)
-        resolution = Resolution(other.root, self.root, tangled=other._is_tangled_with(self), lenient=False, warn=explain)
+        resolution = Resolution(
+            other.root, self.root, tangled=other._is_tangled_with(self), lenient=False, warn=explain
+        )
         partial.add_removals(resolution, other.root, self.root, latest.root)
         return self._described(resolution, other, direction, explain=explain)
 

@@ -10,6 +10,7 @@ from schemary.registry.apicurio.errors import InvalidState
 from schemary.registry.apicurio.rows import ArtifactState, Draft
 from schemary.registry.engine.transaction import Transaction
 from schemary.registry.subjects import deleting, undeleting
+from schemary.registry.subjects.hooks import warn_of_users
 from schemary.registry.subjects.inheritance import require_open
 
 
@@ -24,9 +25,10 @@ def change(tx: Transaction, where: Address, expression: str, state: ArtifactStat
     if state == "DISABLED":
         deleting.delete_version(tx, where.subject, version.number, permanent=False)
     elif version.state != state:
+        users = warn_of_users(tx, [version]) if state == "DEPRECATED" else {}
         if version.deleted:
             undeleting.restore(tx, [version], state)
         else:
             tx.put(replace(version, state=state))
         before = {"version": version.number, "state": version.state}
-        tx.audit("version.state", where.subject, before=before, after=before | {"state": state})
+        tx.audit("version.state", where.subject, before=before, after=before | {"state": state} | users)

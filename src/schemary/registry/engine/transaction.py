@@ -31,7 +31,19 @@ class NeedsWorker(Exception):
 
 
 class Transaction:
-    __slots__ = ("aliases", "caller", "changes", "entries", "formats", "queued", "reason", "results", "state", "undo")
+    __slots__ = (
+        "aliases",
+        "caller",
+        "changes",
+        "entries",
+        "formats",
+        "queued",
+        "reason",
+        "results",
+        "state",
+        "undo",
+        "warnings",
+    )
 
     changes: list[Change]
     undo: list[Change]
@@ -47,6 +59,7 @@ class Transaction:
         self.aliases: dict[str | None, str] = {}
         """For each subject that the caller reached by an alias, that alias."""
         self.queued = False
+        self.warnings: tuple[str, ...] = ()
 
     @property
     def now(self) -> int:
@@ -103,6 +116,12 @@ class Transaction:
             AuditEntry(self.now, caller.principal, caller.host, action, subject, target, before, after, self.reason)
         )
 
+    def warn(self, sentence: str) -> None:
+        """Tell the caller something about a change that is made all the same."""
+        if not self.queued:
+            raise NeedsQueue
+        self.warnings += (sentence,)
+
     def mark(self) -> tuple[int, int]:
         """A point to roll back to, for a dry run or for one part of a batch."""
         if not self.queued:
@@ -116,7 +135,7 @@ class Transaction:
 
     def enter_queue(self, state: State) -> None:
         self.state, self.queued = state, True
-        self.changes, self.undo, self.entries = [], [], []
+        self.changes, self.undo, self.entries, self.warnings = [], [], [], ()
 
     def _change(self, change: Change) -> None:
         if not self.queued:

@@ -161,7 +161,7 @@ def _assess_unless_registered(tx: Transaction, new: Admission) -> Comparison:
         if _is_registered(tx, new):
             return compare(tx, new)
         raise
-    refused = result.findings and (result.findings[-1].kind == NOT_ADMITTED or result.findings[-1].lint)
+    refused = result.findings and ((last := result.findings[-1]).kind == NOT_ADMITTED or last.lint or last.consumer)
     return compare(tx, new) if refused and _is_registered(tx, new) else result
 
 

@@ -198,14 +198,6 @@ def stored(number: int, source: Source) -> Schema:
         raise InvalidSchema(f"version {number} cannot be parsed, so nothing can be compared with it: {error}") from None
 
 
-def is_readable(source: Source, format: str) -> bool:
-    """An import can bring text that only another product's parser took."""
-    try:
-        return source.format == format and bool(source.parse())
-    except InvalidSchema:
-        return False
-
-
 def _compare(
     candidate: Source,
     history: Sequence[tuple[int, Source]],
@@ -218,7 +210,7 @@ def _compare(
 ) -> Comparison:
     schema = candidate.validate() if validate else candidate.parse()
     earlier = [(number, stored(number, source)) for number, source in history]
-    former = [(number, source.parse()) for number, source in retired if is_readable(source, candidate.format)]
+    former = [(number, source.parse()) for number, source in retired if source.is_readable(candidate.format)]
     if earlier and not (schema.plain and all(version.plain for _, version in earlier + former)):
         effort.unbounded()
     result = judge(

@@ -91,7 +91,7 @@ def check_level(tx: Transaction, new: Admission) -> Comparison | None:
     if (result.findings or result.warnings) and not tx.caller.unrestricted:
         theirs = [each for version in (*former, *needed) for each in state.content(version).references]
         involved = reached(state, names.context_of(new.subject), [*new.candidate.references, *theirs])
-        return _without_secrets(tx, result, involved)
+        return without_secrets(tx, result, involved)
     return result
 
 
@@ -107,7 +107,7 @@ def _besides(state: State, versions: Sequence[Version], history: Sequence[Number
     return _numbered(state, {each.number: each for each in versions if each.number not in compared}.values())
 
 
-def _without_secrets(tx: Transaction, comparison: Comparison, subjects: Iterable[str]) -> Comparison:
+def without_secrets(tx: Transaction, comparison: Comparison, subjects: Iterable[str]) -> Comparison:
     """Findings and their examples spell out referenced schemas, so they are for those who may read them all."""
     if (closed := next((subject for subject in subjects if not tx.may("read", subject)), None)) is None:
         return comparison

@@ -32,7 +32,7 @@ from schemary.registry.errors import (
     VersionSoftDeleted,
 )
 from schemary.registry.subjects import queries
-from schemary.registry.subjects.hooks import Deletion, hooks_of
+from schemary.registry.subjects.hooks import Deletion, hooks_of, warn_of_users
 from schemary.registry.subjects.inheritance import require_writable
 from schemary.registry.subjects.references import referrers
 
@@ -111,7 +111,7 @@ def erase_superseded(tx: Transaction, version: Version) -> None:
             _require_allowed(tx, Deletion({old.subject: [old]}, permanent=True, superseded=True), force=False)
         except Conflict:
             continue
-        _delete(tx, "version", [old], permanent=True)
+        _delete(tx, "version", [old], permanent=True, superseded=True)
 
 
 def _has_own_data(tx: Transaction, old: Version, successor: Version) -> bool:
@@ -197,10 +197,17 @@ def _by_owner(kind: type[Attachment]) -> Index[Attachment]:
 
 
 def _delete(
-    tx: Transaction, noun: str, doomed: Sequence[Version], *, permanent: bool, keep_settings: bool = False
+    tx: Transaction,
+    noun: str,
+    doomed: Sequence[Version],
+    *,
+    permanent: bool,
+    keep_settings: bool = False,
+    superseded: bool = False,
 ) -> None:
     subject = doomed[0].subject
     before = {"versions": [version.number for version in doomed], "ids": [version.id for version in doomed]}
+    users = {} if superseded else warn_of_users(tx, doomed)
     if permanent:
         _erase_versions(tx, doomed)
         if subject not in tx.state.subjects and not keep_settings:
@@ -209,4 +216,4 @@ def _delete(
         deletion = max(version.deletion for version in tx.state.subjects[subject]) + 1 if noun == "subject" else 0
         for version in reversed(doomed):
             tx.put(replace(version, state="DISABLED", deletion=deletion))
-    tx.audit(f"{noun}.delete", subject, before=before, after={"permanent": permanent})
+    tx.audit(f"{noun}.delete", subject, before=before, after={"permanent": permanent, **users})

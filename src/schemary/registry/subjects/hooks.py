@@ -86,7 +86,17 @@ class Hooks(Struct, frozen=True):
     """Each gives labels that no new version of a subject may take."""
     version_in_use: Sequence[Callable[[State, Version], bool]]
     """Each says whether someone may know a version by more than its schema ID, such as its label or global ID."""
+    users_of: Callable[[Transaction, Sequence[Version]], str]
+    """A sentence that names who uses these versions of a subject. Empty if nobody is known to."""
 
 
 def hooks_of(tx: Transaction) -> Hooks:
     return cast(Hooks, tx.state.wiring.hooks)
+
+
+def warn_of_users(tx: Transaction, versions: Sequence[Version]) -> dict[str, str]:
+    """Before they are deleted or deprecated. Returns what the audit entry is to say of them."""
+    if users := hooks_of(tx).users_of(tx, versions):
+        tx.warn(users)
+        return {"users": users}
+    return {}

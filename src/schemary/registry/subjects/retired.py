@@ -112,11 +112,9 @@ def _caught_up(tx: Transaction, subject: str, live: Sequence[Version], deleted: 
 
 
 def dropped_between(earlier: Source, later: Source) -> list[Number]:
-    if not (schema_class(earlier.format).numbered and analysis.is_readable(earlier, earlier.format)):
+    if not (schema_class(earlier.format).numbered and earlier.is_readable(earlier.format)):
         return []
-    return _hashed(
-        earlier.parse().numbers_dropped(later.parse() if analysis.is_readable(later, earlier.format) else None)
-    )
+    return _hashed(earlier.parse().numbers_dropped(later.parse() if later.is_readable(earlier.format) else None))
 
 
 def packed(numbers: list[Number]) -> str:
@@ -170,7 +168,7 @@ def _steps(tx: Transaction, pairs: list[tuple[Source, Source]]) -> list[list[Num
 
 def _added(candidate: Source, latest: Source, validate: bool) -> list[Number]:
     schema = candidate.validate() if validate else candidate.parse()
-    return _hashed(schema.numbers_added(latest.parse())) if analysis.is_readable(latest, candidate.format) else []
+    return _hashed(schema.numbers_added(latest.parse())) if latest.is_readable(candidate.format) else []
 
 
 def _each_dropped(pairs: list[tuple[Source, Source]]) -> list[list[Number]]:

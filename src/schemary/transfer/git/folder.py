@@ -85,10 +85,11 @@ class Folder:
 
     def unlisted(self) -> list[Path]:
         """With globs, what they leave out is meant to be."""
-        if self.project:
+        if self.project or self.manifest.only_consumes:
             return []
         listed = {os.path.normpath(desired.path) for versions in self.subjects.values() for desired in versions}
-        return _schema_files(self.path, but=listed)
+        reads = (read for consumer in self.manifest.consumers.values() for read in consumer.reads().values())
+        return _schema_files(self.path, but=listed | {os.path.normpath(self.path / read.file) for read in reads})
 
     def in_order(self, registered: set[str]) -> list[DesiredVersion]:
         """Each version after the one before it and after those it refers to. `registered` names live subjects."""

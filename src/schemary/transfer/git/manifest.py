@@ -7,6 +7,7 @@ from typing import Any
 
 import msgspec
 from msgspec import UNSET, Struct
+from msgspec.structs import replace
 
 from schemary.api.confluent import ConfigBody
 from schemary.formats.errors import InvalidSeverity
@@ -55,6 +56,40 @@ class Subject(Part):
         return [Entry(entry) if isinstance(entry, str) else entry for entry in self.versions]
 
 
+class Read(Part):
+    """The schema that a consumer reads one subject with."""
+
+    file: str
+    type: str | None = None
+    name: str | None = None
+    references: tuple[Reference, ...] = ()
+    owner: str | None = None
+    """This and `group` replace the consumer's own. Empty stands for none."""
+    group: str | None = None
+
+
+class Consumer(Part, kw_only=True):
+    owner: str | None = None
+    group: str | None = None
+    subjects: dict[str, Read | str]
+
+    def reads(self) -> dict[str, Read]:
+        """Each with the owner and the group that apply to it."""
+
+        def whole(read: Read) -> Read:
+            owner = self.owner if read.owner is None else read.owner
+            group = self.group if read.group is None else read.group
+            return replace(read, owner=owner or None, group=group or None)
+
+        return {name: whole(Read(read) if isinstance(read, str) else read) for name, read in self.subjects.items()}
+
+    def with_read(self, subject: str, read: Read) -> "Consumer":
+        """The reverse of `reads`."""
+        owner = None if read.owner == self.owner else read.owner or ""
+        read = replace(read, owner=owner, group=None if read.group == self.group else read.group or "")
+        return replace(self, subjects=self.subjects | {subject: read.file if read == Read(read.file) else read})
+
+
 class Manifest(Part, kw_only=True):
     prefix: str = ""
     """The folder speaks only for subjects whose names start with this."""
@@ -69,6 +104,12 @@ class Manifest(Part, kw_only=True):
     contexts: dict[str, Config] = {}
     subjects: dict[str, Subject]
     """One with no versions gives only the settings of a subject that `include` or an import brings."""
+    consumers: dict[str, Consumer] = {}
+
+    @property
+    def only_consumes(self) -> bool:
+        """Such a folder has no say over any subject."""
+        return bool(self.consumers) and not (self.subjects or self.include or self.config or self.contexts)
 
     def project(self, folder: Path) -> Project | None:
         return Project.of(folder, msgspec.convert(self, Places, from_attributes=True))
@@ -94,7 +135,7 @@ def digest(text: str) -> str:
 
 def as_config(body: ConfigBody) -> Config:
     level = body.compatibility_level or body.compatibility
-    body = msgspec.structs.replace(body, compatibility=level.upper() if level else UNSET, compatibility_level=UNSET)
+    body = replace(body, compatibility=level.upper() if level else UNSET, compatibility_level=UNSET)
     return {key: value for key, value in msgspec.to_builtins(body).items() if value is not None}
 
 
@@ -126,11 +167,11 @@ def parsed(text: str, file: str) -> Manifest:
 
 
 def _in_full(data: object) -> object:
-    """A subject with one version may be given as just its file, and with `include` there need be no subjects."""
+    """A subject with one version may be given as just its file, and `include` or `consumers` need no subjects."""
     data = with_lists(data)
     if not isinstance(data, dict):
         return data
-    subjects = (data.get("subjects") or {}) if data.get("include") else data.get("subjects")
+    subjects = (data.get("subjects") or {}) if data.get("include") or data.get("consumers") else data.get("subjects")
     if not isinstance(subjects, dict):
         return data
     full = {name: {"versions": [given]} if isinstance(given, str) else given for name, given in subjects.items()}

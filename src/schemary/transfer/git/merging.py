@@ -24,7 +24,7 @@ from schemary.transfer.git.folder import Folder, subjects_by_file_name
 from schemary.transfer.git.idl import idl_files
 from schemary.transfer.git.layout import Layout, file_text, read_file_text
 from schemary.transfer.git.local import LocalVersion, local_versions
-from schemary.transfer.git.manifest import SEVERITIES, Config, Entry, Manifest, Subject, digest, read_manifest
+from schemary.transfer.git.manifest import SEVERITIES, Config, Entry, Manifest, Subject, digest
 from schemary.transfer.git.remote import Remote, relative, target_of
 from schemary.transfer.git.stated import require_none_lost, settings_digest
 
@@ -32,9 +32,10 @@ _UNAPPLIED = "has changes that the registry lacks; apply them, or pull with --fo
 
 
 class Merge:
-    def __init__(self, remote: Remote, folder: Path, *, prefix: str | None, force: bool) -> None:
+    def __init__(
+        self, remote: Remote, folder: Path, found: Manifest | None, *, prefix: str | None, force: bool
+    ) -> None:
         self._remote, self._folder, self._force = remote, folder, force
-        found = read_manifest(folder)
         self._prefix = prefix if prefix is not None else found.prefix if found else ""
         self.live = remote.versions(list(filter(self.selects, remote.subjects())))
         self.earlier = found or self._adopted()

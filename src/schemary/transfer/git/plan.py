@@ -28,6 +28,7 @@ from schemary.model.contracts import (
 )
 from schemary.model.errors import InvalidRuleSet
 from schemary.offline.files import BadFile, errors_in
+from schemary.transfer.git.consumers import ConsumerChanges
 from schemary.transfer.git.contracts import Contract
 from schemary.transfer.git.effects import describe_change, mark_weakened_settings, refuse_weakening
 from schemary.transfer.git.folder import DesiredReference, DesiredVersion, Folder
@@ -52,21 +53,22 @@ def plan(remote: Remote, path: Path, *, prune: bool = False, allow_weakening: bo
     folder = Folder(path, remote)
     if prune and not folder.has_manifest:
         raise SchemaryError(f"--prune needs a {MANIFEST} in {path}, to say which subjects the folder speaks for.")
-    if prune and not folder.subjects:
+    if prune and not (folder.subjects or folder.manifest.consumers):
         raise SchemaryError(f"{path / MANIFEST} lists no subjects, so --prune would delete them all.")
     registered = set(remote.subjects())
     settings = Settings(remote, folder, prune=prune)
     severities = SeverityChanges(remote, folder, prune=prune)
     in_order = folder.in_order(registered)
     live = remote.versions_among([subject for subject in folder.subjects if subject in registered], len(registered))
-    unlisted = unlisted_subjects(remote, folder, registered)
+    unlisted = unlisted_subjects(remote, folder, registered) if folder.subjects or not folder.manifest.consumers else []
+    consumers = ConsumerChanges(remote, path, folder.manifest, own=folder.subjects.keys(), prune=prune)
     doomed = remote.versions(unlisted) if prune else {}
     notes = [f"{file} is not in {MANIFEST}, so it is left out." for file in folder.unlisted()]
 
     # Pruning takes a subject back to its pulled version by deleting the later ones, unless one of them has to stay.
     rewound = set(folder.subjects) if prune else set()
     while True:
-        planner = _VersionPlanner(remote, folder, settings, severities, live, prune=prune, rewound=rewound)
+        planner = _VersionPlanner(remote, folder, settings, severities, consumers, live, prune=prune, rewound=rewound)
         for desired in in_order:
             with _errors_in(desired):
                 planner.add(desired)
@@ -82,7 +84,8 @@ def plan(remote: Remote, path: Path, *, prune: bool = False, allow_weakening: bo
     mark_weakened_settings(remote, steps, settings, severities, registered)
     if not allow_weakening:
         refuse_weakening(steps)
-    notes += [*planner.notes, *severities.notes(), *kept]
+    steps = [*consumers.early, *steps, *consumers.late(planner.steps, planner.sources)]
+    notes += [*planner.notes, *severities.notes(), *dict.fromkeys(consumers.notes), *kept]
     if unlisted and folder.has_manifest and not prune:
         notes.append(f"Subjects that the manifest lacks stay without --prune: {len(unlisted)}, as {unlisted[0]}.")
     return Plan(steps, notes)
@@ -95,13 +98,14 @@ class _VersionPlanner:
         folder: Folder,
         settings: Settings,
         severities: SeverityChanges,
+        consumers: ConsumerChanges,
         live: Mapping[str, Versions],
         *,
         prune: bool,
         rewound: Collection[str],
     ) -> None:
         self._remote, self._client, self._folder, self._settings = remote, remote.client, folder, settings
-        self._prune, self._rewound = prune, rewound
+        self._consumers, self._prune, self._rewound = consumers, prune, rewound
         self._ever_registered = cache(lambda: set(remote.subjects(deleted=True)))
         self.histories = {subject: History(subject, live.get(subject, {})) for subject in folder.subjects}
         """Each subject's versions as they will be."""
@@ -111,7 +115,7 @@ class _VersionPlanner:
         self._matches: dict[DesiredVersion, list[int]] = {}
         """All the versions that each one is. After a revert there are several."""
         self._replayed: set[DesiredVersion] = set()
-        self._sources: Fetched = {}
+        self.sources: Fetched = {}
         self._judge, self._written = Judge(remote, settings, severities), WrittenSources(self._as_written)
         self._forms = LoadableForms(remote, self.histories)
         self._latest_number = cache(lambda subject: max(remote.client.versions(subject)))
@@ -222,7 +226,7 @@ class _VersionPlanner:
 
     def _parsed(self, desired: DesiredVersion, request: SchemaRequest) -> Source:
         draft = SchemaReply(desired.subject, schema_type=desired.format, references=request.references or ())
-        return self._client.source(replace(draft, schema=request.schema), fetched=self._sources)
+        return self._client.source(replace(draft, schema=request.schema), fetched=self.sources)
 
     def _as_written(self, desired: DesiredVersion) -> tuple[Source, References]:
         request = self._request(desired)
@@ -278,7 +282,7 @@ class _VersionPlanner:
             self.notes += _missing_secrets(subject, contract.metadata)
 
         history.add(number, reply)
-        self._sources[subject, number] = source
+        self.sources[subject, number] = source
         self.numbers[desired] = number
         self._written.files[subject, number] = desired
         self.steps.append(step)
@@ -287,6 +291,8 @@ class _VersionPlanner:
         history = self.histories[step.subject]
         if not step.unchecked:
             self._judge.compare(step, source, reply.metadata, history, partial(self._source, history))
+            latest = partial(self._source, history, history.latest_number) if history.versions else None
+            self._consumers.judge(step, source, latest)
             name_files([*step.findings, *step.warnings], source, step.file, self._written.paths)
             if step.replayed and step.findings:
                 self.notes.append(
@@ -307,9 +313,9 @@ class _VersionPlanner:
 
     def _source(self, history: History, number: int) -> Source:
         key = history.subject, number
-        if key not in self._sources:
-            self._sources[key] = self._client.source(history.versions[number], fetched=self._sources)
-        return self._sources[key]
+        if key not in self.sources:
+            self.sources[key] = self._client.source(history.versions[number], fetched=self.sources)
+        return self.sources[key]
 
 
 def _missing_secrets(subject: str, metadata: Metadata | None) -> Iterator[str]:

@@ -1,17 +1,22 @@
 """Write a registry into a folder. Nothing is written until all is read, and then only if no work would be lost."""
 
 import codecs
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
+from schemary.api.consumers import CONSUMERS_KIND
 from schemary.api.severities import SEVERITIES_KIND
 from schemary.errors import SchemaryError
 from schemary.offline.files import BadFile, Tree, inside, write_whole
 from schemary.offline.project import MAX_MANIFEST_BYTES
 from schemary.transfer.git.layout import read_file_text
-from schemary.transfer.git.manifest import MANIFEST, Manifest, as_data, manifest_text, parsed
+from schemary.transfer.git.manifest import MANIFEST, Manifest, as_data, manifest_text, parsed, read_manifest
 from schemary.transfer.git.merging import Merge
+from schemary.transfer.git.pulled_consumers import PulledConsumers
 from schemary.transfer.git.remote import Remote
 from schemary.transfer.git.yaml_edits import edited
 from schemary.transfer.unportable import left_behind
@@ -20,37 +25,58 @@ from schemary.transfer.unportable import left_behind
 class Pulled(NamedTuple):
     subjects: int
     versions: int
+    consumers: int
     written: int
     removed: int
     notes: list[str]
 
 
-def pull(remote: Remote, folder: Path, *, prefix: str | None = None, force: bool = False) -> Pulled:
-    """`prefix` defaults to that of the folder's manifest. `force` gives up what the registry does not have."""
-    merge = Merge(remote, folder, prefix=prefix, force=force)
-    notes = [*left_behind(remote.client, merge.selects, copied=[SEVERITIES_KIND]), *merge.notes]
+def pull(
+    remote: Remote, folder: Path, *, prefix: str | None = None, consumers: Sequence[str] = (), force: bool = False
+) -> Pulled:
+    """`prefix` defaults to that of the folder's manifest. `force` gives up what the registry does not have.
+
+    `consumers` are added to the manifest's. A folder that has only consumers gets no subjects, but by a `prefix`.
+    """
+    found = read_manifest(folder)
+    if prefix is None and (found.only_consumes if found else consumers):
+        earlier = found or Manifest(subjects={})
+        own = PulledConsumers(remote, folder, earlier, consumers, force=force)
+        written = _write(folder, earlier, replace(earlier, consumers=own.consumers), own.files, [])
+        return Pulled(0, 0, own.count, written, 0, [])
+    merge = Merge(remote, folder, found, prefix=prefix, force=force)
+    own = PulledConsumers(remote, folder, merge.earlier, consumers, force=force)
+    copied = [SEVERITIES_KIND, *([CONSUMERS_KIND] if own.count else [])]
+    notes = [*left_behind(remote.client, merge.selects, copied=copied), *merge.notes]
+    manifest = replace(merge.manifest, consumers=own.consumers)
+    written = _write(folder, merge.earlier, manifest, merge.files | own.files, merge.stale)
+    return Pulled(len(merge.live), sum(map(len, merge.live.values())), own.count, written, len(merge.stale), notes)
+
+
+def _write(folder: Path, earlier: Manifest, new: Manifest, files: Mapping[str, str], stale: Sequence[str]) -> int:
+    """Returns how many of the files had to be written."""
     path = inside(folder, MANIFEST)
-    manifest = _manifest_bytes(path, merge.earlier, merge.manifest)
-    paths = {name: inside(folder, name) for name in (*merge.files, *merge.stale)}
-    gone = {name.lower() for name in merge.stale}
+    manifest = _manifest_bytes(path, earlier, new)
+    paths = {name: inside(folder, name) for name in (*files, *stale)}
+    gone = {name.lower() for name in stale}
     written = [
         name
-        for name, text in merge.files.items()
+        for name, text in files.items()
         if name.lower() in gone or not paths[name].is_file() or read_file_text(paths[name]) != text
     ]
     try:
         # First, since a stale name and a new one are the same file where case is ignored.
-        for name in merge.stale:
+        for name in stale:
             paths[name].unlink()
             _remove_empty_folders(paths[name], folder)
         # In the order of versions, so that one is under history/ before the next takes its place.
         for name in written:
-            write_whole(paths[name], merge.files[name].encode())
+            write_whole(paths[name], files[name].encode())
         if manifest is not None:
             write_whole(path, manifest)
     except OSError as error:
         raise SchemaryError(f"{error.filename or folder} cannot be written: {error.strerror}.") from None
-    return Pulled(len(merge.live), sum(map(len, merge.live.values())), len(written), len(merge.stale), notes)
+    return len(written)
 
 
 def _manifest_bytes(path: Path, earlier: Manifest, manifest: Manifest) -> bytes | None:

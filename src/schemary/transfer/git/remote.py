@@ -6,8 +6,10 @@ from functools import cache
 from typing import NamedTuple
 
 from schemary.api.confluent import SchemaReply
+from schemary.api.consumers import Consumer
 from schemary.api.inheritance import Inheritance
 from schemary.client.base import path
+from schemary.client.consumers import list_consumers
 from schemary.client.errors import BadReply, Denied, NotFound, Refused, Unavailable
 from schemary.client.registry import RegistryClient
 from schemary.client.severities import list_severities
@@ -111,6 +113,15 @@ class Remote:
         """By scope. None if the registry has no such thing."""
         try:
             return list_severities(self.client)
+        except Unavailable:
+            raise
+        except (Refused, BadReply):
+            return None
+
+    def consumers(self) -> list[Consumer] | None:
+        """Without their schemas. None if the registry has no such thing."""
+        try:
+            return list_consumers(self.client)
         except Unavailable:
             raise
         except (Refused, BadReply):

@@ -6,6 +6,8 @@ import msgspec
 from msgspec import Struct
 
 from schemary.api.confluent import ConfigBody, SchemaRequest
+from schemary.api.consumers import ReaderRequest
+from schemary.client.consumers import declare_consumer, delete_consumer
 from schemary.client.errors import Refused
 from schemary.client.severities import set_severities
 from schemary.errors import SchemaryError
@@ -101,13 +103,33 @@ class Delete(Step):
             remote.client.delete_version(self.subject, self.version)
 
 
+class Declare(Step):
+    consumer: str
+    file: str
+    request: ReaderRequest
+    binds: bool | None = None
+    """Whether it will bind the subject at once. Not known for a subject that the plan has yet to register."""
+    findings: list[Finding] = []
+    """Why it cannot read the latest version."""
+
+    def perform(self, remote: Remote) -> None:
+        declare_consumer(remote.client, self.subject, self.consumer, self.request)
+
+
+class Undeclare(Step):
+    consumer: str
+
+    def perform(self, remote: Remote) -> None:
+        delete_consumer(remote.client, self.subject, self.consumer)
+
+
 class Plan(Struct):
     steps: list[Step]
     notes: list[str]
 
     @property
     def is_compatible(self) -> bool:
-        return not any(isinstance(step, Register) and step.findings for step in self.steps)
+        return not any(isinstance(step, Register | Declare) and step.findings for step in self.steps)
 
     @property
     def refused(self) -> list[Step]:

@@ -1,0 +1,1 @@
+"""Declared consumers: the schemas that they read with, and what those forbid."""
