@@ -92,6 +92,7 @@ class _Surroundings:
             _inspector=Inspector(self, sightings, recorder),
             _awaited=AwaitedBatches(),
             _topics=None,
+            _usage=None,
             _settings=SimpleNamespace(max_request_bytes=_LIMIT),
         )
 

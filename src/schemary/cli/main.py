@@ -47,6 +47,7 @@ COMMANDS = {
     "serve": ("serve", "Run a registry."),
     "standby": ("standby", "Show a standby's state, and make an old primary a standby."),
     "topic": ("topic.commands", "Create topics, and produce and consume through schemas."),
+    "usage": ("usage", "Find out which schemas topics hold, and who uses them."),
     "webhook": ("security.webhook", "Manage webhooks, which send changes to other systems."),
 }
 

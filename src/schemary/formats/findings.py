@@ -51,6 +51,16 @@ class TextEdit(Struct, frozen=True, order=True):
     new: str
 
 
+class StoredRecords(Struct, frozen=True):
+    """The records of the version compared that a topic holds, and where one of them is."""
+
+    topic: str
+    cluster: str
+    records: int
+    partition: int
+    offset: int
+
+
 class Finding(Struct, omit_defaults=True, kw_only=True):
     kind: str
     """Confluent's name for the difference, where it has one."""
@@ -69,6 +79,8 @@ class Finding(Struct, omit_defaults=True, kw_only=True):
     edits: list[TextEdit] | None = None
     """That edit as replacements in the candidate's text, where the schema is Protobuf and the edit is definite."""
     example: Example | None = None
+    stored: StoredRecords | None = None
+    """Set where the version was compared only because a topic holds it."""
     no_example: str | None = None
     """Why there is no example, when one was asked for."""
     passes_if_lenient: bool = False

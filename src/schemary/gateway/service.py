@@ -8,6 +8,7 @@ from functools import partial
 
 from schemary.client.errors import Denied, NotFound, Unavailable, Unreachable
 from schemary.client.topics import TopicsClient
+from schemary.client.usage import UsageClient
 from schemary.gateway import metrics
 from schemary.gateway.handlers import addresses
 from schemary.gateway.handlers.produce import Producing
@@ -22,6 +23,8 @@ from schemary.gateway.proxy.streams import MemoryBudget, Stream
 from schemary.gateway.proxy.versions import api_versions
 from schemary.gateway.proxy.wire import Malformed
 from schemary.gateway.settings import Address, CannotStart, GatewaySettings
+from schemary.gateway.usage.requests import ConnectionUsage
+from schemary.gateway.usage.tracker import UsageTracker
 from schemary.gateway.validation.catalog import Catalog
 from schemary.gateway.validation.inspection import Inspector
 from schemary.gateway.validation.policy import Policy
@@ -45,7 +48,8 @@ class Gateway:
         file, context, topics = settings.topics_file, settings.registry.context(), TopicsClient(self._registry)
         self._topics = None if file else topics
         self._policy = Policy(partial(read_topics_file, file) if file else topics.gateway_update, context)
-        self._sightings = Sightings(self._topics, context)
+        self._usage = None if file else UsageTracker(UsageClient(self._registry), context)
+        self._sightings = Sightings(self._topics, context, self._usage.note_news if self._usage else None)
         self._catalog = Catalog(self._registry, self._policy)
         self._tally = Tally(self._topics)
         self._dead_letters = DeadLetters(settings.own_kafka(), self._tally)
@@ -74,11 +78,15 @@ class Gateway:
                 tasks.append(group.create_task(self._dead_letters.keep_sending()))
                 if lists_brokers:
                     tasks.append(group.create_task(self._keep_discovering()))
+                if self._usage:
+                    tasks.append(group.create_task(self._usage.run(self._brokers if lists_brokers else None)))
                 await stop.wait()
                 for task in tasks:
                     task.cancel()
         await self._dead_letters.finish()
-        await asyncio.gather(self._sightings.report(), self._tally.finish())
+        await asyncio.gather(
+            self._sightings.report(), self._tally.finish(), *([self._usage.finish()] if self._usage else [])
+        )
 
     def _obstacle(self) -> str:
         """Why it is not ready. A later outage is no reason: it hits every gateway, and they serve what they can."""
@@ -157,10 +165,11 @@ class Gateway:
         access = WriteAccess(offered_keys)
         configs = TopicConfigs(policy, self._sightings, self._registry if self._topics else None, access, peer.host)
         limit = self._settings.max_request_bytes
+        usage = ConnectionUsage(self._usage, policy, offered_keys) if self._usage else None
         producing = Producing(
-            brokers, policy, self._inspector, self._awaited, client, identity, access, offered_keys, limit
+            brokers, policy, self._inspector, self._awaited, client, identity, access, usage, offered_keys, limit
         )
-        return {
+        handlers: dict[str, Handler] = {
             "ApiVersions": partial(api_versions, offered_keys),
             "SaslAuthenticate": identity.authenticate,
             "Produce": producing.handle,
@@ -175,3 +184,7 @@ class Gateway:
             "AlterConfigs": partial(configs.alter, replace=True),
             "IncrementalAlterConfigs": partial(configs.alter, replace=False),
         }
+        if usage:
+            handlers["DeleteRecords"] = usage.delete_records
+            handlers["DeleteTopics"] = partial(usage.delete_topics, configs.delete)
+        return handlers

@@ -1,9 +1,10 @@
 """Reading ranges of a topic's partitions. Needs the `kafka` extra."""
 
 from collections.abc import Mapping, Sequence
+from itertools import groupby
 from typing import Any
 
-from confluent_kafka import OFFSET_BEGINNING, OFFSET_END, Consumer, KafkaError, TopicPartition
+from confluent_kafka import OFFSET_BEGINNING, OFFSET_END, Consumer, KafkaError, Message, TopicPartition
 
 from schemary.kafka.clients import TIMEOUT, ConnectedClient, KafkaFailure, failure
 from schemary.kafka.positions import PartitionKey, Position
@@ -62,10 +63,24 @@ class Reader:
 
     def batch(self, most: int = _BATCH) -> list[Any]:
         """The records that have arrived, after a short wait if there are none."""
+        return list(filter(self._wanted, self._arrived(most)))
+
+    def by_partition(self) -> list[tuple[int, list[Any]]]:
+        """As `batch`, for one topic and with stops: runs of records, each with its partition. It costs far less."""
+        runs = []
+        for number, group in groupby(self._arrived(_BATCH), Message.partition):
+            messages: list[Any] = list(group)
+            stop = (self.stops or {}).get((messages[0].topic(), number or 0), 0)
+            if any(map(Message.error, messages)) or messages[-1].offset() >= stop - 1:
+                messages = list(filter(self._wanted, messages))
+            if messages:
+                runs.append((number or 0, messages))
+        return runs
+
+    def _arrived(self, most: int) -> list[Any]:
         if (first := self._consumer.poll(0.2)) is None:
             return []
-        others = self._consumer.consume(min(_BATCH, most - 1), 0) if most > 1 else []
-        return list(filter(self._wanted, [first, *others]))
+        return [first, *(self._consumer.consume(min(_BATCH, most - 1), 0) if most > 1 else [])]
 
     def _list_offsets(self, keys: Sequence[PartitionKey], timestamp: int) -> dict[PartitionKey, int]:
         asked = [TopicPartition(*key, timestamp) for key in keys]

@@ -9,6 +9,7 @@ from schemary.registry.subjects import admission, associations, compatibility, d
 from schemary.registry.subjects.hooks import Check, Guard, Hooks
 from schemary.registry.tables import TABLES, TELEMETRY
 from schemary.registry.topics import sightings
+from schemary.registry.usage.admission import check_stored_records
 
 ADMISSION_CHECKS = (
     Check(admission.check_name),
@@ -21,6 +22,7 @@ ADMISSION_CHECKS = (
     Check(encodings.check_encoding, compares=True),
     Check(compatibility.check_level, compares=True),
     Check(verdicts.check_admission, forceable=True),
+    Check(check_stored_records, forceable=True),
     Check(lint.check_lint, forceable=True),
 )
 """What a schema has to pass to become a live version, and what every dialect's compatibility check reports."""

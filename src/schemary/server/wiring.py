@@ -37,6 +37,7 @@ from schemary.server.jobs.encryption import encrypt_stored_secrets
 from schemary.server.jobs.erasures import finish_erasures
 from schemary.server.jobs.exporters import run_exporters
 from schemary.server.jobs.summaries import Summarizer
+from schemary.server.jobs.usage import scan_watched_topics, store_fetches
 from schemary.server.jobs.webhooks import WebhookSender
 from schemary.server.siblings import Siblings
 from schemary.server.standby.follower import Follower
@@ -75,7 +76,14 @@ def build(settings: Settings, siblings: Siblings | None = None) -> App:
     follower = Follower(node, primary, sender.announce)
     standby = Operations(node, primary, follower)
     services = Services(
-        node, Authenticator(node, settings), vault, watches={}, standby=standby, shared_keks=SharedKeks(), tls=tls
+        node,
+        Authenticator(node, settings),
+        vault,
+        watches={},
+        standby=standby,
+        fetched=set(),
+        shared_keks=SharedKeks(),
+        tls=tls,
     )
     bodies = BodyReader(settings.max_body_megabytes * 2**20, settings.body_seconds)
     monitor = Monitor(services, seconds=settings.alert_seconds, public_url=settings.public_url)
@@ -87,6 +95,8 @@ def build(settings: Settings, siblings: Siblings | None = None) -> App:
         Summarizer(node).run,
         sender.run,
         partial(run_exporters, node, vault),
+        partial(scan_watched_topics, node, vault),
+        partial(store_fetches, node, services.fetched, every=settings.maintenance_seconds),
     ]
     jobs: list[Job] = [
         node.replica.follow,

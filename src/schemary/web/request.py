@@ -10,10 +10,12 @@ import msgspec
 from schemary.model import names
 from schemary.registry.engine.caller import Caller
 from schemary.registry.engine.node import Node
+from schemary.registry.engine.schema_rows import Version
 from schemary.registry.engine.transaction import Transaction
 from schemary.registry.keys.sharing import SharedKeks
 from schemary.registry.monitoring.watches import Watches
 from schemary.registry.standby.control import StandbyControl
+from schemary.registry.usage.fetches import MAX_UNSTORED, Fetched
 from schemary.runtime.vault import Vault
 from schemary.web.auth.authenticator import Authenticator
 from schemary.web.errors import BadRequest, WrongShape
@@ -32,6 +34,8 @@ class Services(NamedTuple):
     watches: Watches
     """What this process has measured for each alert rule."""
     standby: StandbyControl
+    fetched: set[Fetched]
+    """Who has fetched which schemas by ID from this process, since that was last stored."""
     shared_keks: SharedKeks
     tls: bool = False
     """Whether clients reach the registry by HTTPS."""
@@ -91,6 +95,12 @@ class Request:
     async def decide(self, tx: Transaction, decision: Callable[[Transaction], T]) -> T:
         """For a handler that is a coroutine: make a decision as the caller of its transaction."""
         return await self.node.run(tx.caller, decision, reason=tx.reason)
+
+    def note_fetch(self, caller: Caller, version: Version) -> Version:
+        """Only a client that has signed in counts. The console, which asks from inside this process, has no port."""
+        if caller.signed_in_by != "nothing" and self.port and len(fetched := self.services.fetched) < MAX_UNSTORED:
+            fetched.add((caller.principal, version.subject, version.id))
+        return version
 
     def header(self, name: str) -> str:
         return self.headers.get(name.encode(), b"").decode(errors="replace")

@@ -63,7 +63,7 @@ def _selection() -> Callable[[F], F]:
         list_option("--registry-subject", help="Subjects; * for all."),
         list_option(
             "--admin",
-            help="users, acls, audit, backups, keys, settings, sightings, standby, webhooks or exporters.",
+            help="users, acls, audit, backups, keys, settings, sightings, standby, usage, webhooks or exporters.",
             metavar="AREA",
         ),
         list_option("--connection", help="The console's connections."),

@@ -57,7 +57,7 @@ def _id_routes(api: Generation) -> Routes:
     @routes.add("GET", "/ids/globalIds/{id}", READ, query=by_id_query, reply=bytes, freshness="lately")
     def by_global_id(tx: Transaction, request: Request) -> Reply:
         """Get the content of the version that has a global ID."""
-        version = contents.by_global_id(tx, context_in(request), id_in(request))
+        version = request.note_fetch(tx.caller, contents.by_global_id(tx, context_in(request), id_in(request)))
         treatment = api.treatment(request) if request.query else "preserve"
         # Consumers ask for this most, and each header would cost a few percent.
         if treatment == "preserve" and version.state == "ENABLED" and "returnArtifactType" not in request.query:
@@ -67,7 +67,7 @@ def _id_routes(api: Generation) -> Routes:
     @routes.add("GET", BY_CONTENT, READ, reply=bytes, freshness="lately")
     def by_content(tx: Transaction, request: Request) -> Reply:
         """Get content by its ID, which is Confluent's schema ID, or by its hash."""
-        return content.as_sent(tx, _holder(tx, request))
+        return content.as_sent(tx, request.note_fetch(tx.caller, _holder(tx, request)))
 
     @routes.add("GET", in_version, READ, query=api.treatment_query, reply=bytes)
     def version_content(tx: Transaction, request: Request) -> Reply:

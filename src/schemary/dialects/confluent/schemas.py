@@ -47,13 +47,13 @@ LISTING = {
 )
 def get_by_id(tx: Transaction, request: Request) -> Reply:
     """Get the schema that an ID means. `subject` gives its context."""
-    return reply_for(tx, request, _holder(tx, request), "by id")
+    return reply_for(tx, request, request.note_fetch(tx.caller, _holder(tx, request)), "by id")
 
 
 @routes.add("GET", f"{ID}/schema", on_subject("read"), query={"subject": str} | STYLE, reply=bytes, freshness="lately")
 def get_text_by_id(tx: Transaction, request: Request) -> Reply:
     """Get that schema alone."""
-    return text_for(tx, request, _holder(tx, request))
+    return text_for(tx, request, request.note_fetch(tx.caller, _holder(tx, request)))
 
 
 @routes.add("GET", f"{ID}/subjects", on_subject("read"), query=USERS, reply=list[str])
@@ -71,7 +71,8 @@ def versions_of_id(tx: Transaction, request: Request) -> list[SubjectVersion]:
 @routes.add("GET", "/schemas/guids/{guid}", on_subject("read"), query=STYLE, reply=SchemaReply, freshness="lately")
 def get_by_guid(tx: Transaction, request: Request) -> Reply:
     """Get the schema that a GUID means."""
-    return reply_for(tx, request, queries.first_by_guid(tx, request.params["guid"]), "by guid")
+    holder = queries.first_by_guid(tx, request.params["guid"])
+    return reply_for(tx, request, request.note_fetch(tx.caller, holder), "by guid")
 
 
 @routes.add("GET", "/schemas/guids/{guid}/ids", on_results("read"), reply=list[ContextId])

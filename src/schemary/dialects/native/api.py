@@ -17,6 +17,7 @@ from schemary.dialects.native import (
     transfer,
     undeleting,
     unportable,
+    usage,
     users,
     webhooks,
 )
@@ -32,6 +33,7 @@ NATIVE = Api(
             cluster,
             topics,
             consumers,
+            usage,
             audit,
             inheritance,
             keys,

@@ -22,6 +22,7 @@ from schemary.gateway.proxy.identity import Identity, Producer
 from schemary.gateway.proxy.offload import offload
 from schemary.gateway.proxy.streams import SMALL_FRAME, Stream
 from schemary.gateway.proxy.wire import Error, Forward, Malformed, Reader, Request, decode, encode, write_length
+from schemary.gateway.usage.requests import ConnectionUsage
 from schemary.gateway.validation.batches import BatchHeader, read_header, uncompressed
 from schemary.gateway.validation.inspection import Inspector, Refusal, Verdict, try_again
 from schemary.gateway.validation.lookup_limiter import Undecided
@@ -73,12 +74,13 @@ class Producing:
         client: Stream,
         identity: Identity,
         access: WriteAccess,
+        usage: ConnectionUsage | None,
         offered_keys: Container[int],
         limit: int,
     ) -> None:
         self._brokers, self._policy, self._inspector, self._awaited = brokers, policy, inspector, awaited
         self._client, self._identity, self._offered_keys, self._limit = client, identity, offered_keys, limit
-        self._access = access
+        self._access, self._usage = access, usage
         self._opened: float | None = monotonic()
         self._token = object()
         """Stands for this connection, without keeping it alive."""
@@ -103,9 +105,12 @@ class Producing:
             if refusals:
                 self._client.hang_up()  # As a broker does, since no reply can tell the producer.
             return Forward(frame, expects_reply=False)
-        if refusals or bad or request.version >= _FIRST_WITH_ADDRESSES:
-            return Forward(frame, partial(self._amend, request.version, refusals, bad))
-        return Forward(frame)
+        amends = refusals or bad or request.version >= _FIRST_WITH_ADDRESSES
+        forward = Forward(frame, partial(self._amend, request.version, refusals, bad) if amends else None)
+        if self._usage and self._usage.wants(arrival):
+            batches = [(topic.name, each.number, each.batch) for topic in produce.topics for each in topic.partitions]
+            return await self._usage.count(request, batches, self._identity.producer(request.client_id), forward)
+        return forward
 
     async def _record_unanswered(
         self, request: Request, bad: list[Unconfirmed], refusals: Refusals, *, acks: int

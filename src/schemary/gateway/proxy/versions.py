@@ -36,7 +36,7 @@ APIS = {
     API_VERSIONS: Api("ApiVersions", 4),  # Its reply's header is never flexible.
     19: Api("CreateTopics", 7, 5),
     20: Api("DeleteTopics", 6, 4),
-    21: Api("DeleteRecords", 2),
+    21: Api("DeleteRecords", 2, 2),
     22: Api("InitProducerId", 6),
     23: Api("OffsetForLeaderEpoch", 4),
     24: Api("AddPartitionsToTxn", 5),

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from collections.abc import Callable
 from itertools import islice
 from time import monotonic
 
@@ -21,9 +22,14 @@ _PAUSE_SECONDS, _RETRY_SECONDS = 0.1, 5.0
 
 
 class Sightings:
-    def __init__(self, client: TopicsClient | None = None, context: str = DEFAULT_CONTEXT) -> None:
-        """With no client, nothing is kept or told."""
-        self._client, self._context = client, context
+    def __init__(
+        self,
+        client: TopicsClient | None = None,
+        context: str = DEFAULT_CONTEXT,
+        on_news: Callable[[], None] | None = None,
+    ) -> None:
+        """With no client, nothing is kept or told. `on_news` hears of each ID that a topic has not had lately."""
+        self._client, self._context, self._on_news = client, context, on_news
         self._noted: SizedCache[tuple[str, int], float] = SizedCache(_REMEMBERED)
         self._unsent: set[tuple[str, int]] = set()
         self._waiting = asyncio.Event()
@@ -35,6 +41,8 @@ class Sightings:
             self._noted.put((topic, id), now + _REPEAT_SECONDS, 1)
             self._unsent.add((topic, id))
             self._waiting.set()
+            if self._on_news:
+                self._on_news()
 
     def forget(self, topic: str) -> None:
         """The other topics' sightings are then repeated early, which does no harm."""

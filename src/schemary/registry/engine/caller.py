@@ -7,7 +7,7 @@ from msgspec import Struct
 Action = Literal["read", "write", "delete", "describe", "alter", "describe_configs", "alter_configs"]
 ResourceType = Literal["SUBJECT", "REGISTRY", "ADMIN", "CONNECTION", "KEK"]
 AdminArea = Literal[
-    "users", "acls", "audit", "backups", "settings", "sightings", "standby", "webhooks", "exporters", "keys"
+    "users", "acls", "audit", "backups", "settings", "sightings", "standby", "usage", "webhooks", "exporters", "keys"
 ]
 """The resources of type ADMIN. No ACL on the registry or on subjects reaches them."""
 

@@ -64,7 +64,7 @@ def record(tx: Transaction, seen: Iterable[tuple[str, int]], context: str = name
     now = tx.now
     for topic, id in seen:
         check_topic_name(topic)
-        for home in _homes(tx.state, topic, id, context):
+        for home in homes(tx.state, topic, id, context):
             new = Sighting(topic, id, now, now, home)
             if (old := tx.state.get(Sighting, new.key)) is None:
                 tx.put(new)
@@ -72,7 +72,7 @@ def record(tx: Transaction, seen: Iterable[tuple[str, int]], context: str = name
                 tx.put(replace(old, last_seen=now))
 
 
-def _homes(state: State, topic: str, id: int, context: str) -> list[str]:
+def homes(state: State, topic: str, id: int, context: str) -> list[str]:
     """The contexts whose schema the ID may mean. `warn` also lets through producers that use another context."""
     named = {f"{topic}-{part}" for part in PARTS}
     own = state.holders(content_key(context, id))

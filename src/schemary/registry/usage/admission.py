@@ -1,0 +1,103 @@
+"""The admission check that compares a schema with the versions whose records a topic still holds."""
+
+from msgspec.structs import replace
+
+from schemary.formats.findings import Comparison, Finding, StoredRecords, flattened
+from schemary.formats.levels import LEVELS, baselines
+from schemary.formats.source import Source
+from schemary.model import names
+from schemary.model.contracts import property_of
+from schemary.registry.engine.schema_rows import Version
+from schemary.registry.engine.transaction import Transaction
+from schemary.registry.subjects import analysis, severities
+from schemary.registry.subjects.compatibility import without_secrets
+from schemary.registry.subjects.hooks import Admission
+from schemary.registry.subjects.inheritance import common_level
+from schemary.registry.subjects.proposals import find
+from schemary.registry.subjects.references import reached, source_of
+from schemary.registry.usage import holdings
+from schemary.registry.usage.holdings import Holding
+from schemary.registry.usage.rows import BY_TOPIC, TopicUsage
+from schemary.runtime.wording import counted
+
+
+def check_stored_records(tx: Transaction, new: Admission) -> Comparison | None:
+    """It asks only the state, so registering never waits for Kafka."""
+    if not tx.state.rows(TopicUsage) or "backward" not in LEVELS[level := common_level(new.level)].directions:
+        return None
+    result = Comparison()
+    said: set[tuple[str, str]] = set()
+    for version, holding in _to_compare(tx, new, level):
+        # Only a caller who asks for an explanation is shown warnings.
+        if not new.explain and (holding.doubt or result.findings):
+            break
+        breaks = [each for each in _breaks(tx, new, version) if (each.kind, each.path) not in said]
+        said.update((each.kind, each.path) for each in breaks)
+        (result.warnings if holding.doubt else result.findings).extend(_sited(tx, each, holding) for each in breaks)
+    # Saying again what the latest version says breaks nothing that is not broken already.
+    if said and find(tx, new.candidate, new.peers[-1:]):
+        return None
+    return result
+
+
+def _to_compare(tx: Transaction, new: Admission, level: str) -> list[tuple[Version, Holding]]:
+    """Those that the level leaves out, each with its surest holding. Certain ones come first, then newer ones."""
+    compared = {version.id for version in baselines(new.peers, level)}
+    held = [
+        (version, holding)
+        for version, holding in holdings.of_subject(tx, new.subject)
+        if version.id not in compared and _is_earlier_peer(tx, new, version)
+    ]
+    held.sort(key=lambda pair: (bool(pair[1].doubt), -pair[0].number, not holdings.may_see(tx, pair[1].usage)))
+    surest: dict[int, tuple[Version, Holding]] = {}
+    for version, holding in held:
+        surest.setdefault(version.number, (version, holding))
+    return list(surest.values())
+
+
+def _is_earlier_peer(tx: Transaction, new: Admission, version: Version) -> bool:
+    if version.invalid or (new.stored and version.number >= new.stored.number):
+        return False
+    if group := new.config.compatibility_group:
+        return property_of(tx.state.content(version).metadata, group) == property_of(new.candidate.metadata, group)
+    return True
+
+
+def _breaks(tx: Transaction, new: Admission, version: Version) -> list[Finding]:
+    state, candidate = tx.state, new.candidate
+    content, source = state.content(version), candidate.source
+    if new.explain and candidate.written not in (None, source.text):
+        # Positions are of use only in the text that the author has.
+        source = Source(source.format, candidate.written or source.text, source.references)
+    result = analysis.compared(
+        tx,
+        source,
+        [(version.number, source_of(state, content))],
+        "BACKWARD",
+        validate=False,
+        lenient=new.config.compatibility_policy == "LENIENT",
+        explain=new.explain,
+        severities=severities.in_force(state, new.subject),
+    )
+    if result.findings and not tx.caller.unrestricted:
+        involved = reached(state, names.context_of(new.subject), [*candidate.references, *content.references])
+        result = without_secrets(tx, result, involved)
+    return [replace(each, also=[]) for each in flattened(result.findings)]
+
+
+def _sited(tx: Transaction, finding: Finding, holding: Holding) -> Finding:
+    """The finding, saying where the records are to someone who may see the topic."""
+    usage, version = holding.usage, f"version {finding.version}"
+    holds = "may still hold" if holding.doubt else "still holds"
+    if not holdings.may_see(tx, usage):
+        return replace(finding, message=f"{finding.message} A topic {holds} records of {version}.")
+    cluster = f" on cluster {usage.cluster}" if len(tx.state.find(BY_TOPIC, usage.topic)) > 1 else ""
+    count = ("about " if holding.estimated else "") + counted(holding.records, "record")
+    place = f"one at partition {holding.partition}, offset {holding.offset}"
+    doubt = f"; {holding.doubt}" if holding.doubt else ""
+    return replace(
+        finding,
+        message=f"{finding.message} Topic '{usage.topic}'{cluster} {holds} {count} of {version}, {place}{doubt}.",
+        hint=f"{finding.hint} If those records have just gone, `schemary usage scan {usage.topic}` tells the registry.",
+        stored=StoredRecords(usage.topic, usage.cluster, holding.records, holding.partition, holding.offset),
+    )
