@@ -161,7 +161,8 @@ def _assess_unless_registered(tx: Transaction, new: Admission) -> Comparison:
         if _is_registered(tx, new):
             return compare(tx, new)
         raise
-    refused = result.findings and ((last := result.findings[-1]).kind == NOT_ADMITTED or last.lint or last.consumer)
+    last = result.findings[-1] if result.findings else None
+    refused = last and (last.kind == NOT_ADMITTED or last.lint or last.consumer or last.stored)
     return compare(tx, new) if refused and _is_registered(tx, new) else result
 
 
