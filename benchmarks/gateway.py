@@ -18,10 +18,11 @@ from kafka.protocol.consumer import FetchRequest
 
 from schemary.formats.source import Source
 from schemary.testing import RegistryProcess
+from tests.support import buf_validate
 from tests.support.gateway import GatewayProcess, mock_cluster
 from tests.support.kafka import new_topic_name
 from tests.support.kafka_wire import Wire, batch, outcomes, produce_request, read_frame
-from tests.support.sample_records import ID_VALIDATION, PAYLOAD_VALIDATION, prefix
+from tests.support.sample_records import ID_VALIDATION, PAYLOAD_VALIDATION, RULES_VALIDATION, prefix
 from tests.support.server import Http
 
 # Each field's type in Avro, Protobuf and JSON Schema.
@@ -46,6 +47,34 @@ SCHEMAS = {
         {"type": "object", "properties": {k: t[2] for k, t in FIELDS.items()}, "required": list(FIELDS)}
     ),
 }
+THREE_CLAUSES = {
+    "name": "sane",
+    "kind": "CONDITION",
+    "mode": "WRITE",
+    "type": "CEL",
+    "expr": "message.quantity >= 0 && message.price < 1000.0 && message.customer.startsWith('c-')",
+}
+FIELD_RULE = THREE_CLAUSES | {
+    "type": "CEL_FIELD",
+    "tags": ["ID"],
+    "expr": "value != '' && size(value) < 20 && value != 'c-'",
+}
+ENCRYPTION = {
+    "name": "hide",
+    "mode": "WRITEREAD",
+    "type": "ENCRYPT",
+    "tags": ["PII"],
+    "params": {"encrypt.kek.name": "k"},
+}
+TAGS = {"tags": {"**.customer": ["ID"], "**.note": ["PII"]}}
+CONSTRAINED = buf_validate.with_constraints(
+    SCHEMAS["PROTOBUF"]
+    .partition(";")[2]
+    .replace("customer = 2", 'customer = 2 [(buf.validate.field).string.prefix = "c-"]')
+    .replace("quantity = 3", "quantity = 3 [(buf.validate.field).int32.gte = 0]")
+    .replace("price = 4", "price = 4 [(buf.validate.field).double.lt = 1000]")
+)
+WITH_FORMATS = SCHEMAS["JSON"].replace('"string"}', '"string", "format": "hostname"}', 2)
 chance = random.Random(1)
 
 
@@ -61,7 +90,8 @@ def order(format, id, size):
         "coupon": "X1",
         "note": "",
     }
-    value["note"] = chance.randbytes(size).hex()[: max(size - len(start + codec.encode(value)), 0)]
+    # In whole groups of four, so that it can stand for ciphertext in base64.
+    value["note"] = chance.randbytes(size).hex()[: max(size + 3 - len(start + codec.encode(value)), 0) // 4 * 4]
     return start + codec.encode(value)
 
 
@@ -69,11 +99,11 @@ class Bench:
     def __init__(self, kafka, api, gateway, seconds):
         self.kafka, self.api, self.gateway, self.seconds = kafka, api, gateway, seconds
 
-    def topic(self, format, settings):
+    def topic(self, format, settings, schema=None, **contract):
         """Its name, its schema's ID, and its leader."""
         name, client = new_topic_name(), Producer({"bootstrap.servers": self.kafka, "log_level": 0})
         self.api.ok("PATCH", f"/api/v1/topics/{name}", {"settings": settings})
-        id = self.api.register(f"{name}-value", SCHEMAS[format], schemaType=format)["id"]
+        id = self.api.register(f"{name}-value", schema or SCHEMAS[format], schemaType=format, **contract)["id"]
         client.produce(name, b"creates the topic", partition=0)
         client.flush(30)
         metadata = client.list_topics(name, timeout=30)
@@ -95,14 +125,24 @@ class Bench:
             count += 5
         return count / (self.cpu() - cpu)
 
-    def produce(self, label, format, settings, size, batch_bytes, codec="none"):
-        topic, id, leader = self.topic(format, settings)
+    def produce(self, label, format, settings, size, batch_bytes, codec="none", **contract):
+        topic, id, leader = self.topic(format, settings, **contract)
         values = [order(format, id, size) for _ in range(batch_bytes // size)]
         with Wire(self.gateway.port_of(leader.id)) as wire:
             rate = self.rate(wire, produce_request({(topic, 0): batch(*values, codec=codec)}), accepted)
         assert not self.gateway.count("refusals_total")
         records, megabytes = rate * len(values), rate * sum(map(len, values)) / 1e6
         print(f"{label:<28}{size:>5} B  {batch_bytes // 1000:>4} KB  {codec:<7}{records:>12,.0f} {megabytes:>7,.0f}")
+
+    def rules(self):
+        for label, rule in {"CEL": THREE_CLAUSES, "CEL_FIELD": FIELD_RULE, "ENCRYPT": ENCRYPTION}.items():
+            for format in SCHEMAS:
+                for batch_bytes in (16_000, 500_000) if label == "CEL" else (500_000,):
+                    contract = {"ruleSet": {"domainRules": [rule]}, "metadata": None if label == "CEL" else TAGS}
+                    self.produce(f"{label} rule, {format}", format, RULES_VALIDATION, 200, batch_bytes, **contract)
+        contract = {"schema": CONSTRAINED, "references": buf_validate.reference(self.api)}
+        self.produce("three buf.validate rules", "PROTOBUF", RULES_VALIDATION, 200, 500_000, **contract)
+        self.produce("three strings with formats", "JSON", RULES_VALIDATION, 200, 500_000, schema=WITH_FORMATS)
 
     def fetch(self):
         topic, _, leader = self.topic("AVRO", {})
@@ -164,6 +204,7 @@ def main():
         for format in SCHEMAS:
             for batch_bytes in (16_000, 500_000):
                 bench.produce(f"payload validation, {format}", format, PAYLOAD_VALIDATION, 200, batch_bytes)
+        bench.rules()
         bench.fetch()
         bench.latency()
 

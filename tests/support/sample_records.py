@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 ID_VALIDATION = {"redpanda.value.schema.id.validation": "true"}
 PAYLOAD_VALIDATION = {"schemary.value.payload.validation": "true"}
+RULES_VALIDATION = {"schemary.value.rules.validation": "true"}
 
 
 def prefix(id):

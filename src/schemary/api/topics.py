@@ -6,8 +6,9 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from schemary.kafka.settings import TOPIC_NAME
+from schemary.model.enforcement import RuleStatus
 from schemary.model.names import DEFAULT_CONTEXT
-from schemary.model.topics import DEAD_LETTER_TOPIC, InvalidTopicSetting, ValidationMode, checked
+from schemary.model.topics import DEAD_LETTER_TOPIC, InvalidTopicSetting, Part, ValidationMode, checked
 
 
 def check_topic_name(topic: str) -> str:
@@ -37,6 +38,16 @@ class SettingsChange(Struct, omit_defaults=True, forbid_unknown_fields=True):
     """Null removes a key."""
     replace: bool = False
     """Whether the keys left out are removed too."""
+
+
+class SchemaRules(Struct):
+    """The rules and constraints of one schema of a topic, and whether gateways enforce each."""
+
+    part: Part
+    subject: str
+    version: int
+    id: int
+    rules: list[RuleStatus]
 
 
 class Sighting(Struct, rename="camel", omit_defaults=True):
@@ -80,3 +91,5 @@ class GatewayUpdate(Struct, rename="camel", omit_defaults=True):
     """Changes when the registry may have lost writes, so that what it said before no longer counts."""
     erasures: dict[str, int] = {}
     """How many versions were ever permanently deleted, by the first two digits of their schemas' GUIDs."""
+    rules: str = ""
+    """Changes when the rules in force for a registered schema may have changed."""

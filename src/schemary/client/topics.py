@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 
 from schemary.api.telemetry import Receipt
-from schemary.api.topics import GatewayUpdate, SettingsChange, Sighting, SightingReport, TopicSettings
+from schemary.api.topics import GatewayUpdate, SchemaRules, SettingsChange, Sighting, SightingReport, TopicSettings
 from schemary.api.violations import Violation, ViolationReport
 from schemary.client.base import ApiClient, path
 from schemary.model.names import DEFAULT_CONTEXT
@@ -35,6 +35,9 @@ class TopicsClient:
 
     def report(self, seen: Iterable[tuple[str, int]], context: str = DEFAULT_CONTEXT) -> None:
         self._api.send("POST", "/api/v1/sightings", body=SightingReport(list(seen), context), repeatable=True)
+
+    def rules(self, topic: str) -> list[SchemaRules]:
+        return self._api.call("GET", f"{_topic(topic)}/rules", list[SchemaRules])
 
     def violations(self, topic: str) -> list[Violation]:
         return self._api.call("GET", f"{_topic(topic)}/violations", list[Violation])

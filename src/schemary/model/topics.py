@@ -108,6 +108,7 @@ _STRATEGY = "redpanda.{}.subject.name.strategy"
 _CONFLUENT_VALIDATION = "confluent.{}.schema.validation"
 _CONFLUENT_STRATEGY = "confluent.{}.subject.name.strategy"
 _PAYLOAD_VALIDATION = "schemary.{}.payload.validation"
+RULES_VALIDATION = "schemary.{}.rules.validation"
 ID_PREFIX = "schemary.{}.id.prefix"
 _ID_HEADERS = "schemary.{}.id.headers"
 _ACTION = "schemary.validation.action"
@@ -120,6 +121,7 @@ _FOR_EACH_PART = {
     _CONFLUENT_VALIDATION: Setting(_BOOLEAN, "Refuse a {} whose schema ID is not in its subject."),
     _CONFLUENT_STRATEGY: Setting(_STRATEGY_CLASSES, "How the subject of a {} is named."),
     _PAYLOAD_VALIDATION: Setting(_BOOLEAN, "Check the ID, and that the {} is a value of that schema."),
+    RULES_VALIDATION: Setting(_BOOLEAN, "Check the ID and the payload, and that the {} keeps its schema's rules."),
     ID_PREFIX: Setting(tuple(_ID_PREFIXES), "The kind of ID that starts a {}, and its width in bytes."),
     _ID_HEADERS: Setting(("true", "false"), "Whether consumers take the ID of a {} from a header, if it has one."),
 }
@@ -139,6 +141,7 @@ class PartSettings(NamedTuple):
 
     validate_id: bool
     validate_payload: bool
+    validate_rules: bool
     strategy: SubjectStrategy
     id_prefix: IdPrefix
     id_headers: bool
@@ -153,10 +156,12 @@ def part_settings(settings: Mapping[str, str], part: Part, mode: ValidationMode 
             default = settings.get(confluent_key.format(part), default)
         return settings.get(key.format(part), default)
 
-    validate_payload = value_of(_PAYLOAD_VALIDATION) == "true"
+    validate_rules = value_of(RULES_VALIDATION) == "true"
+    validate_payload = validate_rules or value_of(_PAYLOAD_VALIDATION) == "true"
     return PartSettings(
         validate_id=validate_payload or value_of(_ID_VALIDATION, _CONFLUENT_VALIDATION) == "true",
         validate_payload=validate_payload,
+        validate_rules=validate_rules,
         strategy=STRATEGIES[value_of(_STRATEGY, _CONFLUENT_STRATEGY).removeprefix(_CONFLUENT_PACKAGE)],
         id_prefix=_ID_PREFIXES[value_of(ID_PREFIX)],
         id_headers=value_of(_ID_HEADERS) == "true",
@@ -165,7 +170,7 @@ def part_settings(settings: Mapping[str, str], part: Part, mode: ValidationMode 
 
 def validation_keys_on(settings: Mapping[str, str], part: Part) -> list[str]:
     """The keys that ask for the part to be validated, whatever the cluster's mode."""
-    keys = (key.format(part) for key in (_CONFLUENT_VALIDATION, _ID_VALIDATION, _PAYLOAD_VALIDATION))
+    keys = (key.format(part) for key in (_CONFLUENT_VALIDATION, _ID_VALIDATION, _PAYLOAD_VALIDATION, RULES_VALIDATION))
     return [key for key in keys if settings.get(key) == "true"]
 
 

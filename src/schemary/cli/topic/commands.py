@@ -17,6 +17,7 @@ from schemary.cli.registry.inputs import VersionType
 from schemary.cli.topic.offsets import parse_range
 from schemary.cli.topic.printing import json_printer, shows_headers, template_printer
 from schemary.cli.topic.record_input import RecordReader
+from schemary.cli.topic.rules import rules
 from schemary.cli.topic.violations import violations
 from schemary.client.registry import Version
 from schemary.client.topics import TopicsClient
@@ -38,6 +39,7 @@ def topic() -> None:
     """Create and configure topics, and produce and consume records through schemas."""
 
 
+topic.add_command(rules)
 topic.add_command(violations)
 
 

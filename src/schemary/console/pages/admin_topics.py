@@ -36,7 +36,7 @@ def topic(request: PageRequest) -> Response:
     client, name = TopicsClient(request.local_client), check_topic_name(request.params["topic"])
     values, sightings = client.settings(name), client.sightings(topic=name)
     shown = {"values": values, "sightings": sightings, "violations": client.violations(name)}
-    return show(request, "topics", "topic", topic=name, settings=SETTINGS, **shown)
+    return show(request, "topics", "topic", topic=name, settings=SETTINGS, rules=client.rules(name), **shown)
 
 
 @pages.post("/admin/topics/{topic}/violations/reset")

@@ -1,7 +1,7 @@
 """`/api/v1/topics`, `/api/v1/sightings`, `/api/v1/violations` and `/api/v1/gateway`."""
 
 from schemary.api.telemetry import Receipt
-from schemary.api.topics import GatewayUpdate, SettingsChange, Sighting, SightingReport, TopicSettings
+from schemary.api.topics import GatewayUpdate, SchemaRules, SettingsChange, Sighting, SightingReport, TopicSettings
 from schemary.api.violations import Violation, ViolationReport
 from schemary.model import names
 from schemary.registry.engine.transaction import Transaction
@@ -38,6 +38,12 @@ def change_topic(tx: Transaction, request: Request) -> TopicSettings:
 def forget_topic(tx: Transaction, request: Request) -> None:
     """Drop the settings, sightings and violations of a topic that no longer exists."""
     settings.forget(tx, request.params["topic"])
+
+
+@routes.add("GET", "/topics/{topic}/rules", on_subject("describe_configs"), reply=list[SchemaRules])
+def list_rules(tx: Transaction, request: Request) -> list[SchemaRules]:
+    """List the rules and constraints of a topic's schemas, and whether gateways enforce each."""
+    return settings.rules_of(tx, request.params["topic"])
 
 
 @routes.add("GET", "/topics/{topic}/violations", on_subject("describe_configs"), reply=list[Violation])

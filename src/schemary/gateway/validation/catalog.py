@@ -9,7 +9,7 @@ from time import monotonic
 from schemary.api.topics import erasure_bucket
 from schemary.client.errors import NotFound
 from schemary.client.registry import RegistryClient
-from schemary.gateway.validation.codec_probe import CodecProbe
+from schemary.gateway.validation.checkers import RECHECK_SECONDS, Checkers
 from schemary.gateway.validation.lookup_limiter import LookupLimiter
 from schemary.gateway.validation.policy import Policy
 from schemary.model.names import DEFAULT_CONTEXT, qualify
@@ -19,7 +19,6 @@ from schemary.records.schemas import Schemas
 from schemary.runtime.cache import SizedCache
 from schemary.runtime.workers import Workers
 
-_RECHECK_SECONDS = 30
 _BUDGET = 32_000_000
 """In characters of schemas and of subjects' names, with something for each entry's overhead."""
 
@@ -39,7 +38,8 @@ class Entry:
 class Catalog:
     def __init__(self, client: RegistryClient, policy: Policy) -> None:
         self._client, self._policy = client, policy
-        self._limiter, self._codec_probe = LookupLimiter(), CodecProbe()
+        self._limiter = LookupLimiter()
+        self.checkers = Checkers(client, policy, self._limiter)
         self.workers = Workers()
         """For payloads that are costly to validate."""
         self._start_empty()
@@ -75,7 +75,7 @@ class Catalog:
             self._limiter.start(id, partial(self._look_up, id), rate_limited=False)
             return None
         if entry and entry.recheck_at < (now := monotonic()):
-            entry.recheck_at = now + _RECHECK_SECONDS
+            entry.recheck_at = now + RECHECK_SECONDS
             self._limiter.start(id, partial(self._look_up, id), rate_limited=False)
         return entry
 
@@ -92,10 +92,6 @@ class Catalog:
                 return entry
             await self._limiter.run(id, partial(self._look_up, id), wait=wait)
 
-    async def can_validate(self, schema: RecordSchema) -> bool:
-        """Whether its codec is safe to build in this process."""
-        return await self._codec_probe.passes(schema.source, plain=schema.schema.has_quick_codec())
-
     def _beyond_the_last(self, id: SchemaId) -> bool:
         last = self._policy.max_id if self._policy.context == DEFAULT_CONTEXT else None
         return last is not None and id.kind in ("id", "contentId") and int(id.value) > last
@@ -108,9 +104,9 @@ class Catalog:
             return True
         before = self._known.get(id)
         if schema and before and before.schema and before.schema.source.key == schema.source.key:
-            schema = before.schema  # It has its validators built.
+            schema = before.schema  # Its checkers are kept under it.
         bucket = erasure_bucket(schema.guid or "") if schema else ""
-        entry = Entry(schema, subjects, began, began + _RECHECK_SECONDS, bucket)
+        entry = Entry(schema, subjects, began, began + RECHECK_SECONDS, bucket)
         if schema or before:
             size = 2000 + (len(schema.source.text) if schema else 0) + sum(100 + len(name) for name in subjects)
             self._known.put(id, entry, size)

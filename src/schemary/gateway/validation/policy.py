@@ -60,6 +60,9 @@ class Policy:
         self.on_erasure: Callable[[Collection[str]], None] = lambda buckets: None
         """Called with the `erasure_bucket` of each schema of which a version was permanently deleted."""
         self._erasures: dict[str, int] = {}
+        self.rules_changed_at = 0.0
+        """When the gateway last heard that the rules in force for some schema may have changed."""
+        self._rules = ""
 
     async def load(self) -> bool:
         began = monotonic()
@@ -70,7 +73,9 @@ class Policy:
             self.on_erasure(
                 [bucket for bucket, count in update.erasures.items() if count != self._erasures.get(bucket)]
             )
-        self._epoch, self._erasures = update.epoch, update.erasures
+        if update.rules != self._rules:
+            self.rules_changed_at = monotonic()
+        self._epoch, self._erasures, self._rules = update.epoch, update.erasures, update.rules
         if update.view:
             self.view, self.validations = update.view, validations_by_topic(update.view, self.context)
         changed = bool(update.view) or update.max_id != self.max_id

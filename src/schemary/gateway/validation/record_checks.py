@@ -13,13 +13,16 @@ from math import inf
 from time import monotonic
 from typing import Any, NamedTuple
 
-from schemary.formats.errors import FormatError, InvalidValue, Unsupported
+from schemary.contracts.enforcement.reading import Violation
+from schemary.formats.effort import NotQuick
+from schemary.formats.errors import FormatError, InvalidValue
 from schemary.gateway.validation.catalog import Catalog, Entry
+from schemary.gateway.validation.checkers import Checking
 from schemary.gateway.validation.costly_payloads import CostlyPayloads
 from schemary.gateway.validation.lookup_limiter import Undecided
 from schemary.gateway.validation.policy import Validation
 from schemary.model.names import DEFAULT_CONTEXT, qualify
-from schemary.model.topics import ID_PREFIX, NoSubject
+from schemary.model.topics import ID_PREFIX, TOPIC_NAME_STRATEGY, NoSubject
 from schemary.records.framing import BadFrame, Frame, Headers, SchemaId, header_names, read_frame
 from schemary.records.record_schema import RecordSchema
 from schemary.runtime.workers import Busy, TooCostly
@@ -47,6 +50,8 @@ class Fault(NamedTuple):
     rule: str | None = None
     """The name of the rule or the constraint that the record breaks."""
     schema: RecordSchema | None = None
+    has_secrets: bool = False
+    """Whether a rule in force encrypts some of the record, be it the schema's own rule or its subject's."""
 
 
 UNCONFIRMED = Fault("registry_unavailable", "the schema registry cannot confirm a schema ID just now")
@@ -61,11 +66,11 @@ class _AcceptedId:
     id: SchemaId
     number: int
     prefix_size: int
+    schema: RecordSchema
     validate: Callable[[bytes], None] | None = None
     quick_bytes: int = 0
     """A larger record is validated in another process."""
-    schema: RecordSchema | None = None
-    message: str | None = None
+    checking: Checking | None = None
     records: int = 0
 
 
@@ -127,14 +132,17 @@ class BatchCheck:
             if validate := accepted.validate:
                 if monotonic() > self._yield_at:
                     await self._let_other_connections_run()
-                if len(data) > accepted.quick_bytes:
-                    if self._put_off(accepted, index, data) and not await self._judge_costly():
-                        return
-                    continue
                 try:
-                    validate(data[accepted.prefix_size :])
-                except InvalidValue as error:
-                    self._note(self._misfit(accepted, index, str(error)))
+                    if len(data) <= accepted.quick_bytes:
+                        validate(data[accepted.prefix_size :])
+                        continue
+                except (InvalidValue, Violation) as error:
+                    self._note(self._misfit(accepted, index, error))
+                    continue
+                except NotQuick:
+                    accepted.quick_bytes = 0
+                if self._put_off(accepted, index, data) and not await self._judge_costly():
+                    return
 
     def _note(self, fault: Fault) -> bool:
         """Whether to read on."""
@@ -152,18 +160,24 @@ class BatchCheck:
             self.counts[accepted.number] += accepted.records
         self._accepted.clear()
 
-    def _misfit(self, accepted: _AcceptedId, index: int | None, reason: str) -> Fault:
-        message = f"the {self._validation.part} does not fit {_named(accepted.id)}: {reason}"
-        return Fault("payload", message, index, accepted.number, schema=accepted.schema)
+    def _misfit(self, accepted: _AcceptedId, index: int | None, error: InvalidValue | Violation) -> Fault:
+        part, schema = self._validation.part, _named(accepted.id)
+        if isinstance(error, Violation):
+            fault = Fault(error.reason, f"with {schema}, the {part} {error.predicate}", rule=error.rule)
+        else:
+            fault = Fault("payload", f"the {part} does not fit {schema}: {error}")
+        has_secrets = bool(accepted.checking and accepted.checking.checker.has_secrets)
+        return fault._replace(record=index, schema_id=accepted.number, schema=accepted.schema, has_secrets=has_secrets)
 
     def _put_off(self, accepted: _AcceptedId, index: int, data: bytes) -> bool:
         """True once enough payloads wait."""
         if self._has_given_up:
             return False
-        assert accepted.schema
-        key = accepted.id, accepted.message
+        assert accepted.checking
+        contract, message, _ = accepted.checking
+        key = accepted.id, message
         if key not in self._costly:
-            self._costly[key] = accepted, CostlyPayloads(accepted.schema.source, accepted.message)
+            self._costly[key] = accepted, CostlyPayloads(contract, message)
         return self._costly[key][1].add(index, data[accepted.prefix_size :])
 
     async def _judge_costly(self) -> bool:
@@ -177,9 +191,9 @@ class BatchCheck:
                 return self._note(_BUSY)
             except TooCostly:
                 self._has_given_up = True
-                return self._note(self._misfit(accepted, payloads.only_index, _TOO_COSTLY))
-            for index, reason in misfits:
-                self._note(self._misfit(accepted, index, reason))
+                return self._note(self._misfit(accepted, payloads.only_index, InvalidValue(_TOO_COSTLY)))
+            for index, error in misfits:
+                self._note(self._misfit(accepted, index, error))
         return True
 
     async def _let_other_connections_run(self) -> None:
@@ -224,7 +238,7 @@ class BatchCheck:
         if cached := self._catalog.cached(frame.id):
             outcome = await self._check_schema(cached, frame, len(data))
             # A cached entry may be out of date, so it can refuse a record only for what no registration would mend.
-            if isinstance(outcome, _AcceptedId) or outcome.reason == "framing":
+            if isinstance(outcome, _AcceptedId) or outcome.reason in ("framing", UNCONFIRMED.reason):
                 return outcome
         if self.faults and not self._validation.warns_only and frame.id not in self._late_lookups:
             if len(self._late_lookups) == _MAX_LATE_LOOKUPS:
@@ -235,9 +249,7 @@ class BatchCheck:
         try:
             confirmed = await self._catalog.confirmed(frame.id, self._since, wait=not self._validation.warns_only)
         except Undecided as error:
-            log.debug("%s", error)
-            self._is_undecided = True
-            return UNCONFIRMED
+            return self._give_up_asking(error)
         return await self._check_schema(confirmed, frame, len(data))
 
     async def _check_schema(self, entry: Entry, frame: Frame, size: int) -> _AcceptedId | Fault:
@@ -257,20 +269,30 @@ class BatchCheck:
         subject = next((subject for subject in subjects if subject in entry.subjects), None)
         if subject is None:
             return Fault("wrong_subject", f"{_named(frame.id)} is not a version of {' or '.join(subjects)}")
-        try:
-            validate = await self._validator(schema, message) if validation.settings.validate_payload else None
-        except FormatError as error:
-            return Fault("payload", f"no {validation.part} can be checked against {_named(frame.id)}: {error}")
-        self.seen.add(entry.subjects[subject])
-        quick_bytes = schema.schema.quick_record_bytes() if validate else 0
-        return _AcceptedId(
-            frame.id, entry.subjects[subject], size - len(payload), validate, quick_bytes, schema, message
-        )
+        accepted = _AcceptedId(frame.id, entry.subjects[subject], size - len(payload), schema)
+        if validation.settings.validate_payload:
+            try:
+                accepted.checking = await self._catalog.checkers.of(schema, message, self._ruling_subjects(subject))
+            except FormatError as error:
+                return Fault("payload", f"no {validation.part} can be checked against {_named(frame.id)}: {error}")
+            except Undecided as error:
+                return self._give_up_asking(error)
+            checker = accepted.checking.checker
+            accepted.validate, accepted.quick_bytes = checker.check, checker.quick_bytes
+        self.seen.add(accepted.number)
+        return accepted
 
-    async def _validator(self, schema: RecordSchema, message: str | None) -> Callable[[bytes], None]:
-        if not await self._catalog.can_validate(schema):
-            raise Unsupported("its validator takes too long to build")
-        return schema.codec(message).validate
+    def _give_up_asking(self, error: Undecided) -> Fault:
+        log.debug("%s", error)
+        self._is_undecided = True
+        return UNCONFIRMED
+
+    def _ruling_subjects(self, subject: str) -> tuple[str, ...]:
+        """Those whose rules bind the record."""
+        topic, part, context, settings, *_ = self._validation
+        if not settings.validate_rules:
+            return ()
+        return tuple(dict.fromkeys((subject, qualify(context, TOPIC_NAME_STRATEGY.subject(topic, part)))))
 
     def _subjects(self, record: str | None, id: SchemaId) -> list[str]:
         """Those of which the schema may be a version."""

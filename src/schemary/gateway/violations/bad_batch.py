@@ -49,8 +49,10 @@ class BadPart(NamedTuple):
         if self.fault.reason == "unencrypted":
             return True
         rule_set = self.fault.schema and self.fault.schema.rule_set
-        if not rule_set or self.fault.reason in _FOUND_AFTER_ENCRYPTION:
+        if self.fault.reason in _FOUND_AFTER_ENCRYPTION:
             return False
+        if self.fault.has_secrets or not rule_set:
+            return self.fault.has_secrets
         rules = (*(rule_set.domain_rules or ()), *(rule_set.encoding_rules or ()))
         return any(rule.type in (FIELD_RULE, PAYLOAD_RULE) and not rule.disabled for rule in rules)
 

@@ -11,9 +11,16 @@ from typing import cast
 
 import msgspec
 
-from schemary.api.topics import GatewayUpdate, GatewayView, check_topic_name, checked_settings, erasure_bucket
+from schemary.api.topics import (
+    GatewayUpdate,
+    GatewayView,
+    SchemaRules,
+    check_topic_name,
+    checked_settings,
+    erasure_bucket,
+)
 from schemary.model import names
-from schemary.model.topics import DEAD_LETTER_TOPIC, ValidationMode, namespace_of
+from schemary.model.topics import DEAD_LETTER_TOPIC, PARTS, ValidationMode, namespace_of, part_settings
 from schemary.registry import live_settings
 from schemary.registry.engine.epochs import epoch_of
 from schemary.registry.engine.rows import Row
@@ -22,7 +29,7 @@ from schemary.registry.engine.state import State
 from schemary.registry.engine.transaction import Transaction
 from schemary.registry.errors import Conflict
 from schemary.registry.subjects.inheritance import group_of, nearest
-from schemary.registry.topics import sightings, violations
+from schemary.registry.topics import rules, sightings, violations
 
 
 class Topic(Row, frozen=True):
@@ -44,6 +51,10 @@ def listed(tx: Transaction) -> list[Topic]:
 def settings_of(tx: Transaction, topic: str) -> dict[str, str]:
     tx.require("describe_configs", _stand_in(topic))
     return _settings(tx.state, topic)
+
+
+def rules_of(tx: Transaction, topic: str) -> list[SchemaRules]:
+    return rules.listed(tx, check_topic_name(topic), settings_of(tx, topic), _mode(tx.state))
 
 
 def change(tx: Transaction, topic: str, changes: Mapping[str, str | None], *, replace: bool) -> dict[str, str]:
@@ -87,7 +98,12 @@ def gateway_update(state: State, known_revision: str | None) -> GatewayUpdate:
     counters = state.get(Counters, names.DEFAULT_CONTEXT)
     changed = None if revision == known_revision else view
     erasures = state.derived(_erasures, RetiredGlobalId)
-    return GatewayUpdate(revision, counters.id if counters else 0, changed, epoch_of(state).name, erasures)
+    ruled = rules.revision(state) if state.derived(_has_rules_validation, Topic) else ""
+    return GatewayUpdate(revision, counters.id if counters else 0, changed, epoch_of(state).name, erasures, ruled)
+
+
+def _has_rules_validation(state: State) -> bool:
+    return any(part_settings(row.settings, part).validate_rules for row in state.rows(Topic).values() for part in PARTS)
 
 
 def _current_view(state: State) -> tuple[str, GatewayView]:

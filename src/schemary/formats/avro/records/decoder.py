@@ -1,17 +1,17 @@
 """Strict readers of Avro's binary encoding, generated as Python for each type when it is first met.
 
-One generator serves both decoding and validating, which is decoding without building the value. Only numbers
-and names made here reach the source: field names, symbols and the like are passed to it as constants.
+One generator serves decoding, validating, which is decoding without building the value, and picking, which builds only
+some fields. Only numbers and names made here reach the source: field names and the like are passed to it as constants.
 
 In the generated code `b` is the data, `n` its length, `p` the position, `d` the depth, and `s` a list that
-holds how many more values may take up no bytes.
+holds how many more values may take up no bytes, and then the records that were picked.
 """
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from schemary.formats.avro import wire
 from schemary.formats.avro.records.encoder import Encoder
@@ -33,30 +33,44 @@ _REASONS = {IndexError: "the data ends too early", UnicodeDecodeError: "the stri
 Function = Callable[..., Any]
 
 
+class Picking(NamedTuple):
+    """Values are then built as stored: bytes as bytes, unions bare, and logical types as what they annotate."""
+
+    fields: Mapping[Record, Collection[str]]
+    """Every record of these types is picked, with at least these fields."""
+    excused: Mapping[Type, Callable[[Any], bool]]
+    """Tells the values that need not be of the type's logical type."""
+
+
 class Decoder:
-    def __init__(self, root: Type, encoder: Encoder, *, build: bool, numeric_times: bool = False) -> None:
-        self.encoder, self.build, self.numeric_times = encoder, build, numeric_times
+    def __init__(
+        self, root: Type, encoder: Encoder, *, build: bool, numeric_times: bool = False, picking: Picking | None = None
+    ) -> None:
+        self.encoder, self._build, self.numeric_times, self.picking = encoder, build, numeric_times, picking
         self._scope: dict[str, Any] = {**_HELPERS, "__builtins__": {"range": range, "IndexError": IndexError}}
         self._fields: dict[str, list[str]] = {}
         """For each function, the field that each of its lines reads."""
-        self._root = self.function(root)
+        self._root = self.function(root, build=build)
 
-    def read(self, data: bytes) -> Any:
+    def read(self, data: bytes, picked: list[Any] | None = None) -> Any:
+        """`picked` gets each picked record's type and fields, those within it first."""
         if type(data) is not bytes:
             data = bytes(data)
-        value, size = None, len(data)
+        value, size, state = None, len(data), [MAX_EMPTY_VALUES]
         try:
-            end = self._scope[self._root](data, size, 0, 0, [MAX_EMPTY_VALUES])
+            end = self._scope[self._root](data, size, 0, 0, state)
         except (InvalidValue, IndexError, UnicodeDecodeError, RecursionError) as error:
             reason = error.reason if isinstance(error, InvalidValue) else _REASONS.get(type(error), _TOO_DEEP)
             raise InvalidValue(reason, self._path(error)) from None
         finally:
-            if self.build:
+            if self._build:
                 self.encoder.unions.forget()
-        if self.build:
+        if self._build:
             value, end = end
         if end != size:
             raise InvalidValue(f"the value ends after {end} bytes, but there are {size}")
+        if picked is not None:
+            picked += state[1:]
         return value
 
     def constant(self, value: object) -> str:
@@ -64,19 +78,19 @@ class Decoder:
         self._scope[name] = value
         return name
 
-    def function(self, node: Type) -> str:
+    def function(self, node: Type, *, build: bool) -> str:
         """The name of the function that reads `node`."""
-        name = f"f{id(node)}"
-        self._scope.setdefault(name, partial(self._compile, name, node))
+        name = f"f{id(node)}_{build:d}"
+        self._scope.setdefault(name, partial(self._compile, name, node, build))
         return name
 
-    def dispatch(self, union: Union) -> str:
+    def dispatch(self, union: Union, *, build: bool) -> str:
         """The name of a function that takes a branch's index, and gives the function that reads it."""
-        names = [self.function(branch) for branch in union.branches]
+        names = [self.function(branch, build=build) for branch in union.branches]
         return self.constant(lambda index: self._scope[names[index]])
 
-    def _compile(self, name: str, node: Type, *arguments: Any) -> Any:
-        body = _Body(self, name, node)
+    def _compile(self, name: str, node: Type, build: bool, *arguments: Any) -> Any:
+        body = _Body(self, name, node, build=build)
         self._fields[name] = body.fields
         exec(compile("\n".join(body.lines), "<avro>", "exec"), self._scope)
         return self._scope[name](*arguments)
@@ -96,8 +110,10 @@ class Decoder:
 class _Body:
     """The source of one function."""
 
-    def __init__(self, decoder: Decoder, name: str, node: Type) -> None:
-        self._decoder, self._build, self._constant = decoder, decoder.build, decoder.constant
+    def __init__(self, decoder: Decoder, name: str, node: Type, *, build: bool) -> None:
+        self._decoder, self._build, self._constant = decoder, build, decoder.constant
+        self._picking = decoder.picking
+        self._as_text = "" if decoder.picking else ".decode('latin-1')"
         self.lines, self.fields = [f"def {name}(b, n, p, d, s):"], [""]
         self._indent, self._field = " ", ""
         if isinstance(node, Record | Container):
@@ -133,12 +149,16 @@ class _Body:
             self._emit(f"spend(s, {hollow})")
         if may_be_empty:
             self._emit("start = p")
-        self._keep("r = {}")
+        whole, picked = self._build, self._picking.fields.get(record) if self._picking else None
+        if whole or picked is not None:
+            self._emit("r = {}")
         for name, field in record.fields.items():
-            self._field = f".{name}"
+            self._field, self._build = f".{name}", whole or name in (picked or ())
             self._value(field.type, "v")
             self._keep(f"r[{self._constant(name)}] = v")
-        self._field = ""
+        self._field, self._build = "", whole
+        if picked is not None:
+            self._emit(f"s.append(({self._constant(record)}, r))")
         if may_be_empty:
             self._emit("if p == start: spend(s, 1)")
 
@@ -154,7 +174,7 @@ class _Body:
             self._field = node.marker
             with self._block("for _ in range(count):"):
                 if node.kind == "map":
-                    self._sized("key", "decode()")
+                    self._sized("key", ".decode()")
                 self._value(element, "v")
                 self._keep("r.append(v)" if node.kind == "array" else "r[key] = v")
             self._field = ""
@@ -164,7 +184,7 @@ class _Body:
         form = form_of(node) if node.props else None
         checked = bool(form and form.check)
         if isinstance(node, Record | Container):
-            self._call(self._decoder.function(node), target)
+            self._call(self._decoder.function(node, build=self._build), target)
         elif isinstance(node, Union):
             self._union(node, target)
         elif isinstance(node, Enum):
@@ -172,18 +192,18 @@ class _Body:
             self._keep(f"{target} = {self._constant(tuple(node.symbols))}[k]")
         elif isinstance(node, Fixed):
             self._emit(f"p += {node.size:d}", "if p > n: raise IndexError")
-            self._keep(f"{target} = b[p - {node.size:d}:p].decode('latin-1')")
+            self._keep(f"{target} = b[p - {node.size:d}:p]{self._as_text}")
         elif node.kind == "string":
-            self._sized(target, "decode()" if self._build or not checked else None)
+            self._sized(target, ".decode()" if self._build or not checked else None)
         elif node.kind == "bytes":
-            self._sized(target, "decode('latin-1')" if self._build else None)
+            self._sized(target, self._as_text if self._build else None)
         elif node.kind in INTEGER_BITS:
             self._integer(INTEGER_BITS[node.kind], target, build=self._build or checked)
         elif node.kind in wire.FLOATS:
             layout, plain = wire.FLOATS[node.kind], wire.plain_float if node.kind == "float" else wire.plain_double
             self._emit(f"p += {layout.size}", "if p > n: raise IndexError")
-            unpack = self._constant(layout.unpack_from)
-            self._keep(f"{target} = {self._constant(plain)}({unpack}(b, p - {layout.size})[0])")
+            number = f"{self._constant(layout.unpack_from)}(b, p - {layout.size})[0]"
+            self._keep(f"{target} = {number}" if self._picking else f"{target} = {self._constant(plain)}({number})")
         elif node.kind == "boolean":
             self._emit("k = b[p]; p += 1", "if k > 1: bad_boolean(k)")
             self._keep(f"{target} = k == 1")
@@ -191,13 +211,14 @@ class _Body:
             self._emit(f"{target} = None")
         if form and checked:
             self._check(node, form, target)
-        numeric = self._decoder.numeric_times and node.kind in INTEGER_BITS
-        if self._build and form and not numeric:
+        as_stored = self._picking or (self._decoder.numeric_times and node.kind in INTEGER_BITS)
+        if self._build and form and not as_stored:
             self._emit(f"{target} = {self._constant(form.show)}({target})")
 
     def _check(self, node: Type, form: Form, target: str) -> None:
         """Of the logical type. Usual values pass without a call to Python code."""
-        check = self._constant(form.check)
+        strict, excused = form.check, self._picking.excused.get(node) if self._picking else None
+        check = self._constant((lambda value: excused(value) or strict(value)) if excused and strict else strict)
         if node.kind in INTEGER_BITS:
             self._emit(f"{check}({target})")
         elif node.kind == "string":
@@ -210,10 +231,10 @@ class _Body:
     def _call(self, function: str, target: str) -> None:
         self._emit(f"{f'{target}, p' if self._build else 'p'} = {function}(b, n, p, d, s)")
 
-    def _sized(self, target: str, method: str | None) -> None:
+    def _sized(self, target: str, suffix: str | None) -> None:
         self._emit("k = b[p]; q = p + 1; p = q + (k >> 1)", "if k & 129 or p > n: q, p = read_length(b, q - 1)")
-        if method:
-            self._emit(f"{target} = b[q:p].{method}")
+        if suffix is not None:
+            self._emit(f"{target} = b[q:p]{suffix}")
 
     def _integer(self, bits: int, target: str, *, build: bool) -> None:
         if build:
@@ -232,11 +253,11 @@ class _Body:
     def _union(self, union: Union, target: str) -> None:
         self._index(len(union.branches), "branch")
         chooser = self._decoder.encoder.unions.chooser(union)
-        labelled = self._build and not chooser.evident
+        labelled = self._build and not self._picking and not chooser.evident
         if labelled:
             self._emit("branch = k")
         if not 0 < len(union.branches) <= _INLINE_BRANCHES:
-            self._call(f"{self._decoder.dispatch(union)}(k)", target)
+            self._call(f"{self._decoder.dispatch(union, build=self._build)}(k)", target)
         else:
             for index, branch in enumerate(union.branches):
                 last = index == len(union.branches) - 1

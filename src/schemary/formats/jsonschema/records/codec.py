@@ -7,6 +7,7 @@ from typing import Any
 
 from schemary.formats.errors import InvalidValue
 from schemary.formats.jsonschema.syntax import engine
+from schemary.formats.jsonschema.syntax.export import Style
 from schemary.formats.jsonschema.syntax.nodes import Node
 from schemary.formats.text import jsontext, record_json
 
@@ -14,10 +15,16 @@ _MAX_REASON = 200
 _MAX_ERRORS, _MAX_EXPLAINED_DEPTH = 20_000, 16
 
 
+class WrongFormat(InvalidValue):
+    """Only where formats are asserted."""
+
+    format: str
+
+
 class JsonCodec:
-    def __init__(self, root: Node) -> None:
-        self._root = root
-        self._is_valid = engine.text_validator(root).is_valid
+    def __init__(self, root: Node, style: Style = Style.PLAIN) -> None:
+        self._root, self._style = root, style
+        self._is_valid = engine.text_validator(root, style).is_valid
 
     def encode(self, value: Any) -> bytes:
         try:
@@ -36,7 +43,8 @@ class JsonCodec:
         try:
             if self._is_valid(text):
                 return
-            engine.text_validator(self._root, terse=self._is_costly_to_explain(text)).validate(text)
+            style = self._style | Style.TERSE if self._is_costly_to_explain(text) else self._style
+            engine.text_validator(self._root, style).validate(text)
         except ValueError as error:
             if hasattr(error, "instance_path"):
                 raise described(next(causes([error]))) from None
@@ -91,6 +99,10 @@ def described(error: Any) -> InvalidValue:
     if len(reason) > _MAX_REASON:
         # The message starts with the value and ends with what is wrong with it.
         reason = f"{reason[: _MAX_REASON // 4]}...{reason[-_MAX_REASON // 2 :]}"
+    if error.kind.name == "format":
+        wrong = WrongFormat(reason, dotted(path))
+        wrong.format = error.kind.format
+        return wrong
     return InvalidValue(reason, dotted(path))
 
 

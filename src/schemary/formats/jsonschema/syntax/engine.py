@@ -6,7 +6,7 @@ It is imported on first use, is only given self-contained schemas, and is told n
 from collections.abc import Callable
 from contextlib import suppress
 from decimal import Decimal
-from functools import lru_cache
+from functools import lru_cache, partial
 from math import prod
 from typing import Any
 
@@ -57,9 +57,9 @@ def validator(node: Node, style: Style = Style.PLAIN) -> Any:
     return _compile("Draft202012Validator", node, style)
 
 
-def text_validator(node: Node, *, terse: bool = False) -> Any:
+def text_validator(node: Node, style: Style = Style.PLAIN) -> Any:
     """One that reads JSON text."""
-    return _compile("JsonTextValidator", node, Style.TERSE if terse else Style.PLAIN)
+    return _compile("JsonTextValidator", node, style)
 
 
 def as_written(document: Document) -> Callable[[Any], bool] | None:
@@ -204,7 +204,10 @@ def _compile(factory: str, node: Node, style: Style) -> Any:
             schema = exported(node, style)
             if factory == "JsonTextValidator":
                 schema = _AS_WRITTEN.decode(msgspec.json.encode(schema))
-            node.compiled[key] = build(schema, validate_formats=False, offline=True, pattern_options=options)
+            if Style.MASKED in style:
+                build = partial(build, mask="the value")
+            formats = Style.FORMATS in style
+            node.compiled[key] = build(schema, validate_formats=formats, offline=True, pattern_options=options)
         except (ValueError, jsonschema_rs.ReferencingError) as error:
             reason = str(error).partition("\n")[0]
             reason = reason if len(reason) < 160 else f"{reason[:60]}...{reason[-60:]}"

@@ -29,6 +29,10 @@ class Style(IntFlag):
     """Draft 4's integers become those of later drafts."""
     LATER_CONTAINS = auto()
     """See `is_disputed`."""
+    FORMATS = auto()
+    """The validator asserts `format`, which only the nodes of `records.variants` have as a rule."""
+    MASKED = auto()
+    """The validator's errors quote no value."""
 
 
 def is_disputed(top: Node) -> bool:

@@ -44,6 +44,10 @@ class ProtobufCodec:
             raise InvalidValue(f"the record has no JSON form: {error}") from None
 
     def validate(self, data: bytes) -> None:
+        self.read(data)
+
+    def read(self, data: bytes) -> Any:
+        """The runtime's message, if the data is valid."""
         if len(data) > self._harmless:
             self._footprint.check(data)
         try:
@@ -52,7 +56,7 @@ class ProtobufCodec:
             size = len(record.SerializeToString())
             record.DiscardUnknownFields()
             if record.ByteSize() == size:
-                return
+                return record
         except DecodeError:
             pass
         except EncodeError:

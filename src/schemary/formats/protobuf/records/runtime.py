@@ -1,5 +1,6 @@
 """A schema's messages as classes of the `protobuf` runtime."""
 
+from collections.abc import Callable
 from typing import Any
 
 from google.protobuf import (
@@ -52,13 +53,14 @@ _ROOT = "<schema>"
 
 
 class Runtime:
-    def __init__(self, file: File) -> None:
+    def __init__(self, file: File, amend: Callable[[pb.FileDescriptorProto], None] = lambda proto: None) -> None:
         effort.unbounded()
         self.pool = DescriptorPool()
         protos = compile_all(file, _ROOT)
         try:
             for proto in protos:
                 _check_shapes(proto)
+                amend(proto)
                 self.pool.Add(proto)
         except TypeError as error:
             reason = str(error).removeprefix("Couldn't build proto file into descriptor pool: ")

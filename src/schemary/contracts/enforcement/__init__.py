@@ -1,0 +1,1 @@
+"""Checks finished records against their data contract, without keys and without changing them."""
