@@ -1,15 +1,19 @@
 """The bodies of Confluent's DEK registry, `/dek-registry/v1`. Key material is in base64."""
 
+from hashlib import sha256
 from typing import Literal, get_args
 
 from msgspec import UNSET, Struct, UnsetType
 
 from schemary.api.confluent import Body
+from schemary.model.secrets import is_secret_parameter
 
 Algorithm = Literal["AES128_GCM", "AES256_GCM", "AES256_SIV"]
 ALGORITHMS: tuple[Algorithm, ...] = get_args(Algorithm)
 DEFAULT_ALGORITHM: Algorithm = "AES256_GCM"
 
+KMS_TYPES = ("hcvault", "aws-kms", "azure-kms", "gcp-kms", "local-kms")
+"""Those that Schemary can call. A KEK that is not shared may have any."""
 ALTERNATE_KEY_IDS = "encrypt.alternate.kms.key.ids"
 """Among a KEK's properties: the KMS keys to try after its own, with commas between."""
 LOCAL_SECRET = "secret"
@@ -28,6 +32,11 @@ class Kek(Body):
     doc: str | None = None
     ts: int | None = None
     deleted: bool = False
+
+    @property
+    def secrets(self) -> list[str]:
+        """The names of its secret properties."""
+        return [name for name in self.kms_props or () if is_secret_parameter(name)]
 
 
 class Dek(Body):
@@ -81,5 +90,11 @@ class KeyListing(Struct):
 
     keks: list[Kek]
     deks: list[Dek]
-    hidden: int = 0
-    """How many of the keys asked for the caller may not read in full."""
+    hidden_keks: int = 0
+    """How many of those asked for the caller may not read in full."""
+    hidden_deks: int = 0
+
+
+def fingerprint(encrypted_key_material: str) -> str:
+    """Tells one wrapped key from another, where the key itself must not be kept."""
+    return sha256(encrypted_key_material.encode()).hexdigest()[:16]

@@ -37,6 +37,19 @@ def parse_seconds(text: str) -> float:
     return -seconds if text.startswith("-") else seconds
 
 
+def properties_in(text: str, option: str) -> dict[str, str]:
+    """KEY=VALUE lines. A backslash at a line's end continues the value on a new line, as PEM text needs."""
+    config = {}
+    for line in text.replace("\r\n", "\n").replace("\\\n", "\0").split("\n"):
+        key, sign, value = line.strip().partition("=")
+        if line.strip() and not key.startswith(("#", "!")):
+            if not sign:
+                # The line may be a secret, so it is not shown.
+                raise click.BadParameter("each line has to be KEY=VALUE", param_hint=option)
+            config[key.strip()] = "\n".join(part.strip() for part in value.split("\0")).strip()
+    return config
+
+
 def stacked(*options: Callable[[Any], Any]) -> Callable[[F], F]:
     """One decorator for several, which are given in the order of the help."""
 

@@ -1,5 +1,8 @@
 """What can go wrong between a caller and a registry. No message here holds a secret."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from schemary.errors import SchemaryError
 
 
@@ -49,3 +52,14 @@ class Unavailable(Refused):
 def refusal(status: int, code: int, message: str) -> Refused:
     by_status = {401: Denied, 403: Denied, 404: NotFound, 408: Unavailable, 409: Conflict, 429: Unavailable}
     return by_status.get(status, Unavailable if status >= 500 and status != 501 else Refused)(status, code, message)
+
+
+@contextmanager
+def optional() -> Iterator[None]:
+    """Around a call that a product may not have. A refusal of the caller, or a failure, is never taken for that."""
+    try:
+        yield
+    except (Denied, Unavailable):
+        raise
+    except Refused:
+        pass

@@ -2,7 +2,19 @@
 
 from collections.abc import Sequence
 
-from schemary.api.keys import DEFAULT_ALGORITHM, Algorithm, Dek, DekRequest, Kek, KekChange, KekRequest, KeyListing
+from msgspec.structs import replace
+
+from schemary.api.keys import (
+    ALGORITHMS,
+    DEFAULT_ALGORITHM,
+    Algorithm,
+    Dek,
+    DekRequest,
+    Kek,
+    KekChange,
+    KekRequest,
+    KeyListing,
+)
 from schemary.client.base import ApiClient, Query, path
 from schemary.client.registry import Version
 
@@ -80,6 +92,14 @@ class KeysClient:
     def undelete_dek(self, kek: str, subject: str, version: Version | None, algorithm: Algorithm) -> None:
         route = _deks(kek, subject, version) + "/undelete"
         self._api.send("POST", route, query={"algorithm": algorithm}, repeatable=True)
+
+    def wrapped_deks(self, kek: str, subject: str) -> list[Dek]:
+        """Every version in every algorithm, through Confluent's routes, which unwrap what `listing` does not."""
+        return [
+            replace(self.dek(kek, subject, version, algorithm, deleted=True), key_material=None)
+            for algorithm in ALGORITHMS
+            for version in self.versions(kek, subject, algorithm, deleted=True)
+        ]
 
     def listing(self, *, keks: Sequence[str] = (), subjects: Sequence[str] = (), secrets: bool = False) -> KeyListing:
         """Only Schemary has this. `secrets` asks for the secret properties of shared KEKs too."""

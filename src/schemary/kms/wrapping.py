@@ -5,12 +5,9 @@ from collections.abc import Callable, Mapping
 from importlib import import_module
 from typing import Protocol, cast
 
-from schemary.api.keys import ALTERNATE_KEY_IDS, Kek
+from schemary.api.keys import ALTERNATE_KEY_IDS, KMS_TYPES, Kek
 from schemary.kms.errors import KmsError, WrongKey
 from schemary.runtime.extras import MissingExtra, needs_extra
-
-_DRIVERS = {"local-kms": "local", "hcvault": "hcvault", "aws-kms": "aws", "azure-kms": "azure", "gcp-kms": "gcp"}
-"""Each type's module here. A cloud's extra has the name of its module."""
 
 
 class _Driver(Protocol):
@@ -24,6 +21,14 @@ def wrap(kek: Kek, material: bytes, config: Mapping[str, str] = {}) -> str:
     return base64.b64encode(_with_any_key(kek, config, _driver(kek).encrypt, material)).decode()
 
 
+def wrap_checked(kek: Kek, material: bytes) -> str:
+    """A KMS may allow encrypting and not decrypting, and records under such a DEK could never be read."""
+    wrapped = wrap(kek, material)
+    if unwrap(kek, wrapped) != material:
+        raise WrongKey(f"The KMS of the KEK '{kek.name}' does not give back what it wrapped.")
+    return wrapped
+
+
 def unwrap(kek: Kek, encrypted_material: str, config: Mapping[str, str] = {}) -> bytes:
     try:
         ciphertext = base64.b64decode(encrypted_material, validate=True)
@@ -33,8 +38,10 @@ def unwrap(kek: Kek, encrypted_material: str, config: Mapping[str, str] = {}) ->
 
 
 def _driver(kek: Kek) -> _Driver:
-    if (module := _DRIVERS.get(kek.kms_type)) is None:
-        raise KmsError(f"The KEK '{kek.name}' has the KMS type {kek.kms_type!r}. Schemary has {', '.join(_DRIVERS)}.")
+    if kek.kms_type not in KMS_TYPES:
+        raise KmsError(f"The KEK '{kek.name}' has the KMS type {kek.kms_type!r}. Schemary has {', '.join(KMS_TYPES)}.")
+    # A cloud's extra has the name of its module.
+    module = kek.kms_type.removesuffix("-kms")
     try:
         with needs_extra(module):
             return cast(_Driver, import_module(f"schemary.kms.{module}"))

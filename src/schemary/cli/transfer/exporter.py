@@ -7,7 +7,7 @@ import click
 from schemary.api.exporters import CONTEXT_TYPES, PERMANENT_DELETES, URL, ExporterBody, ExporterStatus
 from schemary.cli.connection import connection, connection_options, reason_option
 from schemary.cli.groups import Group
-from schemary.cli.options import list_option, stacked
+from schemary.cli.options import list_option, properties_in, stacked
 from schemary.cli.output import format_option, print_data, print_table, printable
 from schemary.cli.security.shared import shown_time
 from schemary.client.exporters import ExportersClient
@@ -50,26 +50,13 @@ def _body(
     subject_format: str | None,
     permanent_deletes: bool | None,
 ) -> ExporterBody:
-    config = _properties(config_file.read()) if config_file else {}
+    config = properties_in(config_file.read(), "--config-file") if config_file else {}
     if to is not None:
         config[URL] = to
     if permanent_deletes is not None:
         config[PERMANENT_DELETES] = str(permanent_deletes).lower()
     context_type = context_type or ("CUSTOM" if context_name else None)
     return ExporterBody(name, subjects or None, context_type, context_name, subject_format, config)
-
-
-def _properties(text: str) -> dict[str, str]:
-    """A backslash at a line's end continues the value on a new line, as PEM text needs."""
-    config = {}
-    for line in text.replace("\r\n", "\n").replace("\\\n", "\0").split("\n"):
-        key, sign, value = line.strip().partition("=")
-        if line.strip() and not key.startswith(("#", "!")):
-            if not sign:
-                # The line may be a secret, so it is not shown.
-                raise click.BadParameter("each line has to be KEY=VALUE", param_hint="--config-file")
-            config[key.strip()] = "\n".join(part.strip() for part in value.split("\0")).strip()
-    return config
 
 
 @click.group(cls=Group, example="schemary exporter list")

@@ -87,7 +87,7 @@ def migrate(
     allow_partial: bool,
     permanent_deletes: bool,
 ) -> None:
-    """Copy a registry with its IDs, versions and settings, and compare the two."""
+    """Copy a registry with its IDs, versions, settings and keys, and compare the two."""
     if follow and finish:
         raise click.UsageError("--finish ends what --follow began, so it is a command of its own.")
     if permanent_deletes and not (follow or finish):
@@ -158,6 +158,7 @@ _WORDS = {
     "modes": ("mode", "set"),
     "associations": ("association", "changed"),
     "id_counters": ("ID counter", "raised"),
+    "keys": ("encryption key", "copied or changed"),
     "other_rows": ("other row", "changed"),
 }
 

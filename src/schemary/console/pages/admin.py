@@ -7,7 +7,7 @@ from starlette.responses import Response
 from schemary.api.security import NewToken, NewUser, NewWebhook
 from schemary.client.security import SecurityClient
 from schemary.console.forms.revisions import unless_changed
-from schemary.console.pages import admin_access, admin_exporters, admin_topics
+from schemary.console.pages import admin_access, admin_exporters, admin_keys, admin_topics
 from schemary.console.pages.admin_sections import done, sections, show
 from schemary.console.rendering.listing import listing
 from schemary.console.request import PageRequest
@@ -15,7 +15,7 @@ from schemary.console.routing import Pages
 from schemary.registry.live_settings import SETTINGS, setting
 from schemary.web.errors import BadRequest
 
-pages = Pages([*admin_access.pages, *admin_exporters.pages, *admin_topics.pages])
+pages = Pages([*admin_access.pages, *admin_exporters.pages, *admin_keys.pages, *admin_topics.pages])
 
 _LIFETIMES = {"30": "30 days", "90": "90 days", "365": "A year", "": "Never"}
 _ABOUT = {

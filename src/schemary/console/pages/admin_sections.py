@@ -14,6 +14,7 @@ _SECTIONS: dict[str, tuple[str, AdminArea | None]] = {
     "acls": ("ACLs", "acls"),
     "tokens": ("Tokens", None),
     "topics": ("Topic validation", None),
+    "keys": ("Encryption keys", None),
     "webhooks": ("Webhooks", "webhooks"),
     "exporters": ("Exporters", "exporters"),
     "settings": ("Live settings", "settings"),

@@ -5,6 +5,8 @@ restored or emptied lacks versions too.
 """
 
 import time
+from collections.abc import Collection
+from typing import Any
 
 from schemary.registry.audit import audit_log
 from schemary.registry.engine.audit_entry import AuditEntry
@@ -12,6 +14,8 @@ from schemary.registry.engine.replica import Replica
 from schemary.registry.engine.state import State
 from schemary.registry.exporters.rows import ExportProgress
 from schemary.registry.exporters.selection import Selection
+from schemary.registry.keys.keks import audited_name
+from schemary.registry.keys.rows import BY_KEK
 
 _ADDING = ("version.register", "version.import")
 
@@ -23,6 +27,8 @@ class Backlog:
         """Each subject, with those of its versions that an entry names."""
         self.erased: set[tuple[str, int, int]] = set()
         """The subject, number and ID of each version that was permanently deleted."""
+        self.erased_deks: list[tuple[str, Any]] = []
+        """The subject of each permanent delete of DEKs, and what its entry says of them."""
         self.oldest_at: int | None = None
         self.skipped = 0
         """How many entries did not concern the exporter."""
@@ -32,12 +38,13 @@ class Backlog:
         entries = audit_log.entries(replica.store, after=self.end, before=replica.position.offset, newest=False)
         async for offset, entry in entries:
             self.end = offset
-            if entry.subject and self._is_concerned(replica.state, entry.subject, entry.action):
-                self._note(entry.subject, entry)
-                if first_only:
-                    return
-            else:
+            subjects = self._concerned(replica.state, entry)
+            for subject in subjects:
+                self._note(subject, entry)
+            if not subjects:
                 self.skipped += 1
+            elif first_only:
+                return
 
     async def has_gap(self, replica: Replica) -> bool:
         """Whether entries after the position may have expired."""
@@ -49,7 +56,15 @@ class Backlog:
         oldest = min(filter(None, times), default=None)
         return 0 if oldest is None else max(0.001, round(time.time() - oldest / 1000, 3))
 
+    def _concerned(self, state: State, entry: AuditEntry) -> Collection[str]:
+        if entry.action == "kek.update":
+            deks = state.find(BY_KEK, audited_name(entry.target or ""))
+            return list(filter(self.selection.names, {dek.subject for dek in deks}))
+        return [entry.subject] if entry.subject and self._is_concerned(state, entry.subject, entry.action) else ()
+
     def _is_concerned(self, state: State, subject: str, action: str) -> bool:
+        if action.startswith("dek."):
+            return self.selection.names(subject)
         if not action.startswith(("version.", "subject.")):
             return False
         if subject in self.changed or self.selection.names(subject):
@@ -65,3 +80,5 @@ class Backlog:
         elif entry.action in ("version.delete", "subject.delete") and entry.after["permanent"]:
             versions = zip(entry.before["versions"], entry.before["ids"], strict=True)
             self.erased.update((subject, number, id) for number, id in versions)
+        elif entry.action == "dek.delete" and entry.after["permanent"]:
+            self.erased_deks.append((subject, entry.after))

@@ -5,6 +5,7 @@ import glob
 import re
 from collections.abc import Iterable, Iterator
 
+from schemary.api.keys import Dek, Kek
 from schemary.formats.table import RECORD_FORMATS
 from schemary.model import names
 from schemary.model.errors import InvalidSubject
@@ -14,6 +15,8 @@ from schemary.registry.engine.state import State
 from schemary.registry.engine.transaction import Transaction
 from schemary.registry.errors import Forbidden, InvalidExporterConfig, InvalidExporterSubjects
 from schemary.registry.exporters.rows import PLACEHOLDER, Exporter
+from schemary.registry.keys import grants
+from schemary.registry.keys.rows import BY_SUBJECT, KekRow
 from schemary.registry.security.users import User
 from schemary.registry.subjects import queries
 from schemary.registry.subjects.references import referrers, target
@@ -62,6 +65,19 @@ class Selection:
             if version.deleted:
                 # The target deletes a version only after those that refer to it.
                 waiting += [v for v in referrers(state, version, deleted=True) if self._is_needed(state, v)]
+
+    def keys(self, state: State, subjects: Iterable[str], keks: Iterable[str]) -> tuple[list[Kek], list[Dek]]:
+        """The DEKs of these subjects, their KEKs, and those of `keks` that exist."""
+        tx = Transaction(state, _owner(state, self.exporter))
+        deks = [dek for subject in subjects for dek in state.find(BY_SUBJECT, subject)]
+        rows = [kek for name in {*keks, *(dek.kek for dek in deks)} if (kek := state.get(KekRow, name))]
+        for kek in rows:
+            if grants.is_denied(tx, "read", kek.name) or grants.withheld_props(tx, kek, secrets=True):
+                raise Forbidden(
+                    f"User:{tx.caller.principal} may not read all of the KEK '{kek.name}', "
+                    "which the exporter would copy"
+                )
+        return [kek.body(grants.shown_props(tx, kek, secrets=True)) for kek in rows], [dek.body() for dek in deks]
 
     def renamed(self, subject: str) -> str:
         exporter = self.exporter

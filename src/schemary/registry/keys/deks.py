@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
-from schemary.api.keys import DEFAULT_ALGORITHM, Algorithm, DekRequest
+from schemary.api.keys import DEFAULT_ALGORITHM, Algorithm, DekRequest, fingerprint
 from schemary.model import names
 from schemary.model.contracts import MAX_NUMBER
 from schemary.model.errors import InvalidSubject
@@ -174,5 +174,6 @@ def _check(subject: str, version: int, wrapped: str | None) -> None:
 def _audit(tx: Transaction, action: str, deks: Sequence[DekRow], **more: Any) -> None:
     """Never with the material, wrapped or not: an audit entry outlives an erasure."""
     first = deks[0]
-    after = {"kek": first.kek, "algorithm": first.algorithm, "versions": [dek.version for dek in deks], **more}
+    versions = {"versions": [dek.version for dek in deks], "fingerprints": [fingerprint(dek.wrapped) for dek in deks]}
+    after = {"kek": first.kek, "algorithm": first.algorithm, **versions, **more}
     tx.audit(action, first.subject, target=keks.audit_target(first.kek), after=after)

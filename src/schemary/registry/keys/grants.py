@@ -34,6 +34,15 @@ def require_as_serializer(tx: Transaction, action: Action, kek: str) -> None:
         require(tx, action, kek)
 
 
+def may_create_some(tx: Transaction) -> bool:
+    state, caller = tx.state, tx.caller
+    return (
+        caller.unrestricted
+        or access.allows_some(state, caller, "write")
+        or access.grants_some(state, caller, "alter", "KEK")
+    )
+
+
 def require_on_deks(tx: Transaction, action: Action, kek: str, subject: str) -> None:
     tx.require(action, subject)
     if is_denied(tx, action, kek):

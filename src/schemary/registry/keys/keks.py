@@ -153,6 +153,10 @@ def audit_target(name: str) -> str:
     return f"KEK {name}"
 
 
+def audited_name(target: str) -> str:
+    return target.removeprefix(audit_target(""))
+
+
 def checked_timestamp(ts: int) -> int:
     if not 0 <= ts <= LAST_TIMESTAMP:
         raise InvalidKey("ts is not a time in milliseconds since 1970")

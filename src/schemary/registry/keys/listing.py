@@ -43,7 +43,8 @@ def everything(tx: Transaction, names: Collection[str], of: Collection[str], *, 
     return KeyListing(
         [kek.body(grants.shown_props(tx, kek, secrets=secrets)) for kek in shown],
         [dek.body() for dek in sorted(readable, key=attrgetter("kek", "subject", "algorithm", "version"))],
-        hidden=len(chosen) - whole + len(deks) - len(readable),
+        hidden_keks=len(chosen) - whole,
+        hidden_deks=len(deks) - len(readable),
     )
 
 

@@ -46,8 +46,8 @@ class SharedKeks:
         first = propose(tx)
         kek, wrapped = first.kek, first.dek.wrapped
         if not wrapped:
-            material = await self._material(kek, first.old) if first.old else None
-            wrapped = await self._call(kek, _wrapped, first.dek.algorithm, material)
+            material = await self._material(kek, first.old) if first.old else new_key_material(first.dek.algorithm)
+            wrapped = await self._call(kek, wrapping.wrap_checked, material)
         elif kek.shared and not first.imported:
             await self._material(kek, first.dek)
 
@@ -61,7 +61,7 @@ class SharedKeks:
         return stored.body() if first.imported else await self.served(tx, kek, stored)
 
     async def test(self, kek: KekRow) -> None:
-        await self._call(kek, _wrapped, DEFAULT_ALGORITHM, None)
+        await self._call(kek, wrapping.wrap_checked, new_key_material(DEFAULT_ALGORITHM))
 
     async def _material(self, kek: KekRow, dek: DekRow) -> bytes:
         """Those who ask at once share one call. A failure is not kept."""
@@ -86,15 +86,6 @@ class SharedKeks:
                 return await asyncio.wrap_future(self._threads.submit(job, kek.body(kek.props), *arguments))
         except TimeoutError:
             raise KmsError(f"The KMS of the KEK '{kek.name}' did not answer in {KMS_SECONDS} seconds.") from None
-
-
-def _wrapped(kek: Kek, algorithm: Algorithm, material: bytes | None) -> str:
-    """A KMS may allow encrypting and not decrypting, and records under such a DEK could never be read."""
-    material = material or new_key_material(algorithm)
-    wrapped = wrapping.wrap(kek, material)
-    if wrapping.unwrap(kek, wrapped) != material:
-        raise WrongKey(f"The KMS of the KEK '{kek.name}' does not give back what it wrapped.")
-    return wrapped
 
 
 def _unwrapped(kek: Kek, algorithm: Algorithm, wrapped: str) -> bytes:

@@ -67,10 +67,18 @@ def allows(state: State, caller: Caller, action: Action, subject: str | None, *,
 
 def allows_some(state: State, caller: Caller, action: Action) -> bool:
     """Whether there is a subject, existing or not, that the caller may do this to."""
+    return any(allows(state, caller, action, name) for name in _names_to_try(state, caller))
+
+
+def grants_some(state: State, caller: Caller, action: Action, kind: ResourceType) -> bool:
+    return any(has_grant(state, caller, action, kind, name) for name in _names_to_try(state, caller))
+
+
+def _names_to_try(state: State, caller: Caller) -> Iterable[str]:
     principals = principals_of(state, f"User:{caller.principal}", caller.groups)
     named = {acl.resource for principal in principals for acl in state.find(BY_PRINCIPAL, principal)}
-    # The longer name stands for the rest of a prefix, or of all subjects.
-    return any(allows(state, caller, action, name) for each in {"", *named} for name in (each or "*", each + "?"))
+    # The longer name stands for the rest of a prefix, or of all names.
+    return (name for each in {"", *named} for name in (each or "*", each + "?"))
 
 
 def require(state: State, caller: Caller, action: Action, subject: str | None, alias: str | None = None) -> None:

@@ -127,7 +127,7 @@ class Round:
             await later.read(self._replica)
         except StoreError:
             return False
-        return bool(later.erased)
+        return bool(later.erased or later.erased_deks)
 
     @asynccontextmanager
     async def _target(self) -> AsyncIterator[Remote]:

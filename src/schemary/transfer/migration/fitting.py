@@ -5,10 +5,11 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from schemary.client.errors import BadReply, Denied, NotFound
+from schemary.client.errors import NotFound
 from schemary.formats.table import RECORD_FORMATS
 from schemary.model.contracts import RuleSet, rules_in
-from schemary.transfer.migration.remote import Remote, optional, prefixed
+from schemary.transfer.migration.keys import Keys
+from schemary.transfer.migration.remote import Remote, prefixed
 from schemary.transfer.migration.snapshot import Key, Snapshot
 from schemary.transfer.unportable import some_of
 
@@ -56,24 +57,17 @@ def fit_global_ids(source: Snapshot, target: Snapshot, gone: Collection[Key]) ->
     source.rows = {key: row for key, row in (source.rows or {}).items() if row.subject not in misfits}
 
 
-def note_encryption_keys(source: Snapshot, origin: Remote | None) -> None:
-    """Records that were encrypted field by field cannot be read without the keys in their registry's DEK registry."""
-    if origin and origin.native:
-        return
-    keks = _keks(origin) if origin else None
-    if keks:
-        source.left_behind.append(f"the encryption keys in /dek-registry, under the KEKs {some_of(keks)}")
-    elif keks is None and (subjects := _encrypting(source)):
-        source.left_behind.append(f"the encryption keys for the rules of {some_of(subjects)}, which were not shown")
-
-
-def _keks(origin: Remote) -> list[str] | None:
-    """None if there is no telling."""
-    with prefixed(f"Cannot read {origin.name}"), suppress(Denied, BadReply):
-        with optional():
-            return origin.client.listing("/dek-registry/v1/keks", list[str], {"deleted": True})
-        return []
-    return None
+def fit_keys(source: Snapshot, target: Snapshot) -> None:
+    """Records that were encrypted cannot be read without the keys in their registry's DEK registry."""
+    if source.keys.keks and target.keys.dek_registry == "absent":
+        keks = some_of(sorted(source.keys.keks))
+        source.left_behind.append(f"the encryption keys under the KEKs {keks}, since the target has no DEK registry")
+        source.keys = Keys()
+    elif source.keys.dek_registry == "unknown" and (subjects := _encrypting(source)):
+        source.left_behind.append(
+            f"the encryption keys for the rules of {some_of(subjects)}, "
+            "which only the registry's URL gives, and only to a user who may read them"
+        )
 
 
 def _encrypting(source: Snapshot) -> list[str]:

@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from schemary.model import names
 from schemary.model.inheritance import DEFAULT_LEVEL, DEFAULT_MODE
+from schemary.transfer.migration.keys import id_of, named
 from schemary.transfer.migration.plan import Plan
 from schemary.transfer.migration.snapshot import IMPORT, ROOT_SCOPES, Key, Snapshot, require_none
 from schemary.transfer.unportable import some_of
@@ -19,6 +20,7 @@ class Changes(Struct):
     modes: int = 0
     associations: int = 0
     id_counters: int = 0
+    keys: int = 0
     other_rows: int = 0
 
     def add(self, plan: Plan) -> "Changes":
@@ -29,6 +31,7 @@ class Changes(Struct):
         self.associations += len(plan.associate) + len(plan.dissociate)
         self.id_counters += len(plan.highest_ids.keys() | plan.highest_global_ids.keys())
         self.other_rows += len(plan.rows) + len(plan.erase_rows)
+        self.keys += len(plan.keys)
         return self
 
 
@@ -57,6 +60,11 @@ def require_whole(left_behind: list[str]) -> None:
 def spared_note(keys: Collection[Key]) -> str:
     versions = some_of([f"version {number} of '{subject}'" for subject, number in sorted(keys)])
     return f"Permanently deleted at the source, and without --permanent-deletes only soft-deleted here: {versions}."
+
+
+def spared_key_notes(plan: Plan, source: Snapshot) -> list[str]:
+    spared = [named(dek) for dek in plan.keys.delete_deks if id_of(dek) not in source.keys.deks]
+    return [f"Permanently deleted at the source, and only soft-deleted here: {some_of(spared)}."] if spared else []
 
 
 def notes_on(source: Snapshot, target: Snapshot, plan: Plan, spared: Collection[Key]) -> list[str]:

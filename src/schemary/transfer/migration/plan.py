@@ -1,7 +1,7 @@
 """What has to change for the target to hold the source, and what forbids it. No I/O."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from graphlib import CycleError, TopologicalSorter
 from itertools import pairwise
 
@@ -15,6 +15,7 @@ from schemary.formats.table import RECORD_FORMATS
 from schemary.model import inheritance, names
 from schemary.model.contracts import MAX_NUMBER, Reference, checked_rules, property_of
 from schemary.registry.engine.schema_rows import LATEST
+from schemary.transfer.migration.keys import KeyPlan, Mirroring, named, planned_keys
 from schemary.transfer.migration.snapshot import Config, Entry, Id, Key, MigrationError, Snapshot, same_schema
 
 
@@ -32,14 +33,16 @@ class Plan:
     highest_global_ids: dict[str, int]
     rows: list[StoredRow]
     erase_rows: list[StoredRow]
+    keys: KeyPlan
 
     @property
     def subjects(self) -> set[str]:
-        """Those whose versions, associations or other rows change."""
+        """Those whose versions, associations, DEKs or other rows change."""
         return {
             *(entry.subject for entry in (*self.erase, *self.add, *self.soft_delete)),
             *(row.subject for row in (*self.dissociate, *self.associate)),
             *(row.subject for row in (*self.rows, *self.erase_rows) if row.subject),
+            *self.keys.subjects,
         }
 
     def __bool__(self) -> bool:
@@ -56,6 +59,7 @@ class Plan:
         yield from (f"IDs up to {id} are not reserved in context '{name}'" for name, id in self.highest_ids.items())
         yield from (f"global IDs are not reserved in context '{name}'" for name in self.highest_global_ids)
         yield from (f"the row {row.table}/{row.key} differs" for row in (*self.rows, *self.erase_rows))
+        yield from (f"{named(key)} differs" for key in self.keys)
 
 
 @dataclass
@@ -68,12 +72,14 @@ class Deletions:
     """Those that are only to be soft-deleted, and keep all that belongs to them."""
     items: Collection[str] = ()
     """Settings, associations and rows, as `items_of` names them."""
+    keys: Mirroring = field(default_factory=Mirroring)
 
 
 def items_of(snapshot: Snapshot) -> dict[str, str]:
     """For the ledger: a name for each thing that can be deleted, apart from versions, with its subject or scope."""
     items = {_setting_item(scope, name): scope for scope, config in snapshot.configs.items() for name in config}
     items |= {_association_item(key): row.subject for key, row in snapshot.associations.items()}
+    items |= snapshot.keys.items
     return items | {_row_item(row): row.subject or "" for row in (snapshot.rows or {}).values() if not row.add_only}
 
 
@@ -108,6 +114,7 @@ def planned(source: Snapshot, target: Snapshot, deleted: Deletions, *, exact: bo
             and row.subject not in emptied
             and (row.subject, row.version) not in deleted.spared
         ],
+        keys=planned_keys(source.keys, target.keys, deleted.keys),
     )
     # An alias is lifted while its subject is written to, and erasing a subject's last version takes its config.
     rewritten = {subject for subject in plan.subjects if "alias" in target.configs.get(subject, ())}

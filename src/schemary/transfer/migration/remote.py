@@ -10,28 +10,20 @@ from msgspec.structs import replace
 from schemary.api.confluent import SchemaReply
 from schemary.api.transfer import Inventory
 from schemary.client.base import Query, path
-from schemary.client.errors import BadReply, Denied, NotFound, Refused, Unavailable, refusal
+from schemary.client.errors import BadReply, Denied, NotFound, Refused, optional, refusal
+from schemary.client.keys import KeysClient
 from schemary.client.registry import RegistryClient
 from schemary.client.transfer import TransferClient
 from schemary.model import names
 from schemary.model.inheritance import DEFAULT_MODE
 from schemary.runtime.wording import counted
+from schemary.transfer.migration.key_reading import KeyReader
+from schemary.transfer.migration.keys import Keys
 from schemary.transfer.migration.probing import Prober
 from schemary.transfer.migration.snapshot import Entry, Key, Snapshot, config_of, entry_of, require_none, scope_named
 from schemary.transfer.progress import FanOut
 
 T = TypeVar("T")
-
-
-@contextmanager
-def optional() -> Iterator[None]:
-    """Around a call that a product may not have. A refusal of the caller, or a failure, is never taken for that."""
-    try:
-        yield
-    except (Denied, Unavailable):
-        raise
-    except Refused:
-        pass
 
 
 @contextmanager
@@ -83,6 +75,10 @@ class Remote:
             require_none("The target's user may not read", snapshot.unreadable)
         return snapshot
 
+    def keys(self, keks: Collection[str], places: Collection[tuple[str, str]]) -> Keys:
+        """As a target. With no KEK to ask for, its user needs no grant on keys."""
+        return self._key_reader.some(keks, places) if keks else Keys()
+
     def importing(self) -> bool:
         with prefixed(f"Cannot read {self.name}"):
             return self.client.mode() == "IMPORT"
@@ -128,9 +124,16 @@ class Remote:
             if probe:
                 self._prober.complete(snapshot, partial(self._read_subjects, snapshot), capped=capped)
             self._read_settings(snapshot, sorted({*snapshot.scopes, *scopes, *self._aliases(snapshot)}))
+        if probe:
+            with _unless_denied(snapshot, "the encryption keys"):
+                snapshot.keys = self._key_reader.all(snapshot.unreadable)
         snapshot.unreadable = sorted(set(snapshot.unreadable))
         self._last = snapshot.without(())
         return self._last
+
+    @cached_property
+    def _key_reader(self) -> KeyReader:
+        return KeyReader(KeysClient(self.client), self.fan_out, is_native=self.native is not None)
 
     def _read_versions(self, snapshot: Snapshot) -> bool:
         """Returns whether a listing may have been cut off: a cap is a round number."""

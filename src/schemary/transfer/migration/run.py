@@ -15,8 +15,17 @@ from schemary.errors import SchemaryError
 from schemary.model import names
 from schemary.transfer.migration import fitting, modes
 from schemary.transfer.migration.continuity import age_of, require_same_source
+from schemary.transfer.migration.keys import Mirroring, key_conflicts, places_in
 from schemary.transfer.migration.ledger import Ledger
-from schemary.transfer.migration.outcome import Changes, Outcome, missing, notes_on, require_whole, spared_note
+from schemary.transfer.migration.outcome import (
+    Changes,
+    Outcome,
+    missing,
+    notes_on,
+    require_whole,
+    spared_key_notes,
+    spared_note,
+)
 from schemary.transfer.migration.plan import (
     Deletions,
     Plan,
@@ -28,7 +37,7 @@ from schemary.transfer.migration.plan import (
     pin_settings,
     planned,
 )
-from schemary.transfer.migration.remote import Remote
+from schemary.transfer.migration.remote import Remote, prefixed
 from schemary.transfer.migration.snapshot import IMPORT, Key, MigrationError, Snapshot, require_none
 from schemary.transfer.migration.writing import Writer
 from schemary.transfer.progress import Progress
@@ -85,6 +94,7 @@ class Migration:
         mirror, changes = finish and self._target.importing(), Changes()
         now = self._compare(self._source.read(), mirror=mirror)
         changes.modes = len(self._mode_changes(now))
+        spared_keys = spared_key_notes(now.plan, now.source)
         if now.plan:
             try:
                 now = self._converge(now, changes, mirror=mirror)
@@ -98,6 +108,7 @@ class Migration:
             now.target = self._read_target(now.source)
             require_none("The target did not take these modes", map(names.describe, self._mode_changes(now)))
         self._ledger.clear()
+        now.source.notes += spared_keys
         return _outcome(now, changes, compared=True)
 
     def follow(self, seconds: float, copied: Callable[[Changes], None], say: Callable[[str], None]) -> None:
@@ -180,6 +191,9 @@ class Migration:
         scopes = {*source.scopes, *map(names.qualify, source.highest_ids), *self._ledger.displaced_modes}
         target = self._target.read_as_target(scopes | self._ledger.scopes, self._source.name)
         self._ledger.load(target)
+        keks, places = places_in({*source.keys.items, *self._ledger.items})
+        with prefixed(f"Cannot read {self._target.name}"):
+            target.keys = self._target.keys(keks, places)
         return target
 
     def _compare(self, read: Snapshot, *, mirror: bool, written: Snapshot | None = None) -> _Round:
@@ -201,7 +215,9 @@ class Migration:
         )
         if not self._allow_partial:
             require_whole(missing(source))
-        deleted = Deletions(erased, gone - erased, self._deleted_items(read, source) if mirror else ())
+        items = self._deleted_items(read, source) if mirror else set()
+        deleted = Deletions(erased, gone - erased, items, self._mirroring(source, items) if mirror else Mirroring())
+        require_none("The registries clash", key_conflicts(source.keys, target.keys, deleted.keys))
         plan = planned(source, target, deleted, exact=self._target.native is not None)
         require_none("The registries clash", own_aliases(source, plan))
         if plan and deleted.items:
@@ -237,7 +253,7 @@ class Migration:
             fitting.fit_to_confluents_api(source, origin, self._exclude)
         else:
             fitting.fit_global_ids(source, target, erased)
-        fitting.note_encryption_keys(source, origin)
+        fitting.fit_keys(source, target)
         pin_references(source)
         if source.revision is not None and not self._target.native:
             pin_settings(source)
@@ -253,6 +269,11 @@ class Migration:
         require_same_source(source, self._ledger.items, copied, gone, erasing=self._permanent_deletes)
         self._seen.update(source.versions)
         return {entry.key for entry in gone}
+
+    def _mirroring(self, source: Snapshot, gone: Collection[str]) -> Mirroring:
+        """Only Schemary shows that it has not lost what it lacks, so no other source has a key erased."""
+        erasing = self._permanent_deletes and source.epoch is not None
+        return Mirroring(gone if source.keys.dek_registry == "read" else (), erasing=erasing, rewraps=True)
 
     def _deleted_items(self, read: Snapshot, source: Snapshot) -> set[str]:
         if source.unreadable:
@@ -270,6 +291,7 @@ def _say_new(now: _Round, said: set[str], say: Callable[[str], None]) -> None:
     texts = [*now.source.notes, *(f"Not copied: {each}." for each in missing(now.source))]
     if spared := [entry.key for entry in now.plan.soft_delete if entry.key in now.deleted.spared]:
         texts.append(spared_note(spared))
+    texts += spared_key_notes(now.plan, now.source)
     for text in texts:
         if text not in said:
             say(text)

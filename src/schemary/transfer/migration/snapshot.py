@@ -18,6 +18,7 @@ from schemary.formats.source import Source
 from schemary.model import names
 from schemary.model.contracts import Metadata, Reference, RuleSet, guid_of, merged_metadata, merged_rules
 from schemary.model.inheritance import DEFAULT_LEVEL, DEFAULT_MODE
+from schemary.transfer.migration.keys import Keys
 
 Key = tuple[str, int]
 """A subject and a version's number."""
@@ -92,6 +93,7 @@ class Snapshot:
     contexts: set[str] = field(default_factory=lambda: {names.DEFAULT_CONTEXT})
     highest_ids: dict[str, int] = field(default_factory=dict)
     associations: dict[tuple[str, str], Association] = field(default_factory=dict)
+    keys: Keys = field(default_factory=Keys)
     notes: list[str] = field(default_factory=list)
     unreadable: list[str] = field(default_factory=list)
     """What the registry holds, or may hold, and did not show. So what is absent here need not be absent there."""
@@ -157,6 +159,7 @@ class Snapshot:
             contexts=set(self.contexts),
             highest_ids=dict(self.highest_ids),
             associations={key: row for key, row in self.associations.items() if row.subject not in subjects},
+            keys=self.keys.without(subjects),
             notes=list(self.notes),
             unreadable=list(self.unreadable),
             left_behind=list(self.left_behind),

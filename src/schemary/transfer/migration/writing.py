@@ -10,12 +10,13 @@ from schemary.api.associations import AssociationEntry, AssociationRequest
 from schemary.api.confluent import Association, SchemaReply, SchemaRequest
 from schemary.api.transfer import VersionImport
 from schemary.client.base import Query, path
-from schemary.client.errors import NotFound
+from schemary.client.errors import NotFound, optional
 from schemary.model import names
 from schemary.model.inheritance import DEFAULT_LEVEL, DEFAULT_MODE
 from schemary.transfer.batches import batches
+from schemary.transfer.migration.key_writing import write_keys
 from schemary.transfer.migration.plan import Plan, waves
-from schemary.transfer.migration.remote import Remote, optional, prefixed
+from schemary.transfer.migration.remote import Remote, prefixed
 from schemary.transfer.migration.snapshot import ROOT_SCOPES, Config, Entry, Snapshot
 from schemary.transfer.progress import Progress
 
@@ -42,6 +43,8 @@ class Writer:
         # An alias would take the writes that are meant for the subject's own versions.
         aliased = [subject for subject in plan.subjects if "alias" in held.configs.get(subject, ())]
         self._replace_configs(held, {subject: _without_alias(held.configs[subject]) for subject in aliased})
+        # First, or a producer that found a schema without its DEK would make another.
+        write_keys(self._target, plan.keys, held.keys)
         self._each("Deleting associations", self._dissociate, plan.dissociate)
         for rows in batches(plan.erase_rows, _size):
             self._send(VersionImport(self._source_name, erased_rows=rows), "the deletion of rows")
