@@ -1,7 +1,7 @@
 FROM python:3.13-slim AS build
 COPY pyproject.toml README.md LICENSE /source/
 COPY src /source/src
-RUN python -m venv /opt/schemary && /opt/schemary/bin/pip install --no-cache-dir "/source[postgres,kafka,msk,otel]"
+RUN python -m venv /opt/schemary && /opt/schemary/bin/pip install --no-cache-dir "/source[postgres,kafka,msk,otel,aws,azure,gcp]"
 
 FROM python:3.13-slim
 COPY --from=build /opt/schemary /opt/schemary

@@ -20,6 +20,7 @@ _FIXTURES = {
         "secured",
         "second",
         "postgres",
+        "vault",
         "browse",
     },
     "kafka": {"kafka_brokers", "own_broker"},

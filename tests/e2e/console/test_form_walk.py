@@ -9,6 +9,7 @@ from schemary.console.app import PAGES
 from schemary.console.routing import match
 from schemary.testing import free_port
 from tests.support.consoles import Visitor
+from tests.support.keys import new_dek, new_kek
 from tests.support.security import Secured, acl
 from tests.support.server import record
 from tests.support.topics import Topic
@@ -69,6 +70,7 @@ EDITS = {
         {"Subjects": "none-2"},
         "Save",
     ),
+    "admin/keys/{kek}": ("/admin/keys/pay", "Change", {"Description": "One"}, {"Description": "Two"}, "Save"),
     "alerts/save": ("/alerts", "Edit", {"Checks in a row": 7}, {"Checks in a row": 9}, "Save"),
 }
 CREATIONS = {
@@ -83,6 +85,7 @@ CREATIONS = {
     "new-connection": ("/new-connection", "", {"Name": "twice", "Registry": "own"}, "Save connection"),
     "environments": ("/connections", "New environment", {"Name": "twice"}, "Save"),
     "admin/new-exporter": ("/admin/new-exporter", "", {"Name": "twice", "Subjects": "none", "URL": NOWHERE}, "Create"),
+    "admin/keys": ("/admin/keys", "New KEK", {"Name": "twice", "KMS key": f"{NOWHERE}/transit/keys/k"}, "Create"),
     "admin/roles": ("/admin/roles", "New role", {"Name": "twice"}, "Create"),
     "admin/users": (
         "/admin/users",
@@ -119,6 +122,9 @@ def server():
         for name in ("paused", "starting"):
             visitor.ok("/admin/new-exporter", name=name, subjects="none", url=NOWHERE)
         visitor.ok("/admin/exporters/paused/pause")
+        new_kek(server.admin, "gone", deleted=True)
+        new_kek(server.admin, "pay", shared=True, kmsProps={"secret": "s"})
+        new_dek(server.admin, "pay", "orders", None, deleted=True)
         visitor.ok("/environments", name="lab")
         visitor.ok("/alerts/local/starters")
         yield server
@@ -145,7 +151,8 @@ def signed_in(browse, server):
 def pages_with_forms(server, topic):
     """The paths of the pages that have a form besides Sign out, and one that no page before them has."""
     values = {"connection": "both", "subject": "orders", "topic": topic, "exporter": "paused", "consumer": "billing"}
-    paths = ["/c/both/subjects/gone"]
+    values["kek"] = "pay"
+    paths = ["/c/both/subjects/gone", "/admin/keys/gone"]
     for page in PAGES:
         names = {part[1:-1] for part in page.segments if part.startswith("{")}
         if page.method == "GET" and not page.public and names <= values.keys():

@@ -186,7 +186,7 @@ def test_an_id_that_another_product_denies_fails_the_run(target, migrate, hidden
 
 def test_encryption_keys_are_not_left_behind_in_silence(tmp_path, target, migrate):
     with Product({"a": 1}, keks=["payments"]) as product:
-        assert "KEKs payments" in migrate(product.url, target.url, code=1).err
+        assert "the KEK 'payments'" in migrate(product.url, target.url, code=1).err
     dump = write_dump(tmp_path / "dump", [schema("people", 1, 1, '"int"', ruleSet=ENCRYPT)])
     assert "encryption keys for the rules of people" in migrate(dump, target.url, code=1).err
 

@@ -14,7 +14,8 @@ from schemary.console.rendering.listing import listing
 from schemary.console.request import PageRequest
 from schemary.console.routing import Pages
 from schemary.console.urls import url
-from schemary.model.secrets import MASK, is_secret_parameter
+from schemary.model.contracts import Metadata
+from schemary.model.secrets import MASK, is_secret_parameter, unmasked
 from schemary.registry.engine.transaction import Transaction
 from schemary.registry.keys import grants, keks
 from schemary.web.errors import BadRequest
@@ -60,16 +61,7 @@ def one_kek(request: PageRequest) -> Response:
 @pages.post("/admin/keys/{kek}")
 def save(request: PageRequest) -> Response:
     client, name, form = KeysClient(request.local_client), request.params["kek"], request.form
-    held = request.decide(lambda tx: grants.shown_props(tx, keks.get(tx, name)))
-    names = request.decide(lambda tx: list(keks.named(tx, name).props))
-    given = _props(form)
-    if renamed := [key for key, value in given.items() if value == MASK and key not in names]:
-        raise BadRequest(f"The value of '{renamed[0]}' is masked, and none is stored under that name. Enter it again.")
-    # The registry keeps a secret that it did not show, unless it is emptied.
-    props = {key: "" for key in names if is_secret_parameter(key) and key not in given}
-    props |= {
-        key: held[key] if value == MASK else value for key, value in given.items() if value != MASK or key in held
-    }
+    props = request.decide(lambda tx: _unmasked(tx, name, _props(form)))
     with unless_changed(form, "The KEK", lambda tx: {"kek": _editable(tx, name)}):
         client.update_kek(name, KekChange(props, form.text("doc") or None, form.flag("shared")))
     return _done(request, name, f"The KEK {name} is saved.")
@@ -115,9 +107,20 @@ def _editable(tx: Transaction, name: str) -> dict[str, object]:
     return {"props": props, "secrets": secrets, "doc": kek.doc, "shared": kek.shared}
 
 
+def _unmasked(tx: Transaction, name: str, typed: dict[str, str]) -> dict[str, str]:
+    """A secret that the user is not shown is left out, which keeps it, or emptied if its row was removed."""
+    kek = keks.get(tx, name)
+    restored = unmasked(Metadata(properties=typed), kek.kms_props).properties or {}
+    withheld = grants.withheld_props(tx, kek)
+    given = {key: value for key, value in restored.items() if not (key in withheld and typed[key] == MASK)}
+    return given | {key: "" for key in withheld if key not in typed}
+
+
 def _props(form: Fields) -> dict[str, str]:
-    rows = (*form.rows("property", "value"), *form.rows("secret_property", "secret_value"))
-    return {name.strip(): value for name, value in rows}
+    secrets = form.rows("secret_property", "secret_value")
+    if shown := [name for name, _ in secrets if not is_secret_parameter(name)]:
+        raise BadRequest(f"'{shown[0]}' is not named like a secret, such as token.id, so it would not be kept as one.")
+    return {name.strip(): value for name, value in (*form.rows("property", "value"), *secrets)}
 
 
 def _dek(form: Fields) -> tuple[str, int, Algorithm]:
