@@ -99,6 +99,9 @@ class _Surroundings:
     def cached(self, id: SchemaId) -> Entry | None:
         return self.entries.get(id.value)
 
+    def enough_for_a_warning(self, topic: str, id: SchemaId, arrival: float) -> float:
+        return arrival
+
     async def confirmed(self, id: SchemaId, since: float, *, wait: bool) -> Entry:
         return self.cached(id) or Entry(None, {}, since)
 

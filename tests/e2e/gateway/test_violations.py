@@ -104,21 +104,28 @@ def test_four_bad_producers_show_as_four_and_only_their_bad_records_are_copied(
 
 def test_no_value_is_stored_or_logged_and_none_that_should_be_encrypted_is_copied(api, gateway, kafka_brokers, name):
     mails = {"type": "object", "additionalProperties": {"type": "integer"}}
-    text = json.dumps({"title": name, "properties": {"ssn": {"type": "string", "maxLength": 5}, "mails": mails}})
+    fields = {"ssn": {"type": "string"}, "age": {"type": "integer"}, "mails": mails}
+    text = json.dumps({"title": name, "type": "object", "properties": fields})
     rule = {"name": "e", "kind": "TRANSFORM", "mode": "WRITEREAD", "type": "ENCRYPT", "tags": ["PII"]}
     rule["params"] = {"encrypt.kek.name": "k", "encrypt.kms.type": "local-kms", "encrypt.kms.key.id": "k"}
-    contract = {"metadata": {"tags": {"$.ssn": ["PII"]}}, "ruleSet": {"domainRules": [rule]}}
+    adult = {"name": "adult", "kind": "CONDITION", "mode": "WRITE", "type": "CEL", "expr": "message.age >= 18"}
+    contract = {"metadata": {"tags": {"$.ssn": ["PII"]}}, "ruleSet": {"domainRules": [rule, adult]}}
     id, dead = api.register(f"{name}-value", text, schemaType="JSON", **contract)["id"], create_topic(kafka_brokers)
-    create_topic(gateway.address, PAYLOAD_VALIDATION | {DEAD_LETTER_TOPIC: dead}, name=name)
+    create_topic(gateway.address, {"schemary.value.rules.validation": "true", DEAD_LETTER_TOPIC: dead}, name=name)
 
-    produce(gateway.address, name, [prefix(id) + b'{"ssn": "078-05-SECRET"}'], "a", key=b"k")
-    produce(gateway.address, name, [prefix(id) + b'{"mails": {"SECRET": "x"}}'], "b", key=b"k")
+    values = [b'{"ssn": "078-05-SECRET", "age": 3}', b'{"mails": {"SECRET": "x"}}', b'{"age": 3}']
+    produce(gateway.address, name, [prefix(id) + value for value in values], key=b"k")
 
-    assert counts(api, name, "example", total=2, of="deadLetters") == [
-        (f"the value does not fit schema {id}: {field}",) for field in ("mails", "ssn")
+    assert counts(api, name, "reason", "rule", "example", total=3, of="deadLetters") == [
+        ("payload", None, f"the value does not fit schema {id}: mails"),
+        ("rule", "adult", f"the value breaks 'adult' of schema {id}"),
+        ("unencrypted", "e", f"the value breaks 'e' of schema {id}: ssn"),
     ]
     copies = read_messages(kafka_brokers, dead)
-    assert [(copy.key(), copy.value(), facts(copy)["withheld"]) for copy in copies] == [(b"k", None, "value")] * 2
+    assert [(copy.key(), copy.value(), facts(copy).get("withheld")) for copy in copies] == [
+        *[(b"k", None, "value")] * 2,
+        (b"k", prefix(id) + values[2], None),
+    ]
     assert "SECRET" not in gateway.output() + repr([copy.headers() for copy in copies])
 
 
@@ -134,6 +141,16 @@ def test_a_dead_letter_topic_that_is_down_holds_up_nothing_takes_bounded_memory_
     fields = "records", "deadLetters", "deadLetterFailures", "deadLetterError"
     stopped = "down: The gateway stopped before Kafka acknowledged the copies."
     assert counts(api, orders.topic, *fields, total=40) == [(40, 0, 40, stopped)]
+
+
+def test_a_schema_that_was_registered_a_moment_ago_is_no_violation(api, orders, proxy, name):
+    api.ok("PATCH", f"/api/v1/topics/{name}", {"settings": WARN})
+    api.ok("PUT", f"/config/{name}-value", {"compatibility": "NONE"})
+    with Wire(proxy.port) as wire:
+        wire.produce(name, batch(orders.good))
+        for letter in "abc":
+            wire.produce(name, batch(prefix(Sample("AVRO", name + letter).register(api, f"{name}-value"))))
+    assert (proxy.count("records_total", topic=name), proxy.count("warnings_total", topic=name)) == (4, 0)
 
 
 def test_retries_count_once(api, orders, broker, proxy):

@@ -12,7 +12,7 @@ from aiokafka.record.util import decode_varint_py
 
 from schemary.gateway.proxy.wire import Malformed, Reader
 
-_HEADER = struct.Struct(">8xi4xbIh20xqhii")
+_HEADER = struct.Struct(">8xi4xb4xh20xqhii")
 _LENGTH_AT, _ATTRIBUTES_END, _COMPRESSION_MASK = 12, 23, 7
 _XERIAL_MAGIC, _XERIAL_HEADER_SIZE = b"\x82SNAPPY\0", 16
 _FREE_SNAPPY_BLOCKS, _BYTES_PER_SNAPPY_BLOCK = 1024, 64
@@ -24,7 +24,6 @@ _MAX_HEADERS = 1_000_000
 class BatchHeader(NamedTuple):
     length: int
     magic: int
-    checksum: int
     attributes: int
     producer_id: int
     producer_epoch: int
@@ -38,6 +37,11 @@ def read_header(data: memoryview) -> BatchHeader | None:
         return None
     header = BatchHeader(*_HEADER.unpack_from(data))
     return header if header.magic == 2 and header.length == len(data) - _LENGTH_AT else None
+
+
+def fingerprint(data: bytes | memoryview) -> bytes:
+    """The header, which has the checksum, and an idempotent producer's ID and sequence."""
+    return bytes(data[: _HEADER.size])
 
 
 def uncompressed(data: memoryview, header: BatchHeader, limit: int) -> bytes | memoryview | None:

@@ -19,6 +19,9 @@ from schemary.records.schemas import Schemas
 from schemary.runtime.cache import SizedCache
 from schemary.runtime.workers import Workers
 
+_WARN_STALENESS = 5.0
+_IDS_WITHIN_STALENESS = 200_000
+"""More than a registry gives out in that time, or skips at a restore."""
 _BUDGET = 32_000_000
 """In characters of schemas and of subjects' names, with something for each entry's overhead."""
 
@@ -43,6 +46,7 @@ class Catalog:
         self.workers = Workers()
         """For payloads that are costly to validate."""
         self._start_empty()
+        self._first_met: SizedCache[tuple[str, SchemaId], float] = SizedCache(20_000)
         self._erased_at: dict[str, float] = {}
         """By bucket, when the gateway last heard of a permanent delete."""
         policy.on_new_epoch, policy.on_erasure = self._start_empty, self._note_erasure
@@ -79,6 +83,16 @@ class Catalog:
             self._limiter.start(id, partial(self._look_up, id), rate_limited=False)
         return entry
 
+    def enough_for_a_warning(self, topic: str, id: SchemaId, arrival: float) -> float:
+        """How recent an answer must be. A warning loses no record, so it need not slow each batch with a look-up.
+
+        But a producer uses a schema the moment that it has registered it, so the answer must follow the ID's first use.
+        """
+        oldest = arrival - _WARN_STALENESS
+        if self._beyond_the_last(id, margin=_IDS_WITHIN_STALENESS):
+            return oldest
+        return max(oldest, self._first_met.get((topic, id)) or self._first_met.put((topic, id), arrival, 1))
+
     async def confirmed(self, id: SchemaId, since: float, *, wait: bool) -> Entry:
         """What the registry said at `since` or later, which is good enough to refuse a record. Raises `Undecided`."""
         if self._beyond_the_last(id):
@@ -92,9 +106,9 @@ class Catalog:
                 return entry
             await self._limiter.run(id, partial(self._look_up, id), wait=wait)
 
-    def _beyond_the_last(self, id: SchemaId) -> bool:
+    def _beyond_the_last(self, id: SchemaId, margin: int = 0) -> bool:
         last = self._policy.max_id if self._policy.context == DEFAULT_CONTEXT else None
-        return last is not None and id.kind in ("id", "contentId") and int(id.value) > last
+        return last is not None and id.kind in ("id", "contentId") and int(id.value) > last + margin
 
     async def _look_up(self, id: SchemaId) -> bool:
         began, known = monotonic(), self._known

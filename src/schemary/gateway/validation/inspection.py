@@ -7,7 +7,7 @@ from typing import NamedTuple
 from schemary.gateway import metrics
 from schemary.gateway.proxy.identity import Producer
 from schemary.gateway.proxy.wire import Error
-from schemary.gateway.validation.batches import BatchHeader, records
+from schemary.gateway.validation.batches import BatchHeader, fingerprint, records
 from schemary.gateway.validation.catalog import Catalog
 from schemary.gateway.validation.policy import Validation
 from schemary.gateway.validation.record_checks import BatchCheck, Fault
@@ -73,7 +73,8 @@ class Inspector:
         if not failed:
             return _GOOD
         bad = BadBatch(topic, partition, producer, bool(refusal), *_bad_records(failed))
-        return Verdict(refusal, await self.recorder.prepare(bad, batch, header if header.producer_id >= 0 else None))
+        same_in_a_retry = fingerprint(batch) if header.producer_id >= 0 else None
+        return Verdict(refusal, await self.recorder.prepare(bad, batch, same_in_a_retry))
 
     async def unreadable(self, validation: Validation, partition: int, producer: Producer) -> Verdict:
         """Such a batch counts as one bad record."""

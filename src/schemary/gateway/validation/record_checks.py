@@ -35,8 +35,6 @@ _MAX_FAULTS = 10_000
 """As many records as librdkafka puts in a batch."""
 _MAX_LATE_LOOKUPS = 20
 """Of IDs in a batch that is refused already, so that it cannot use up the gateway's share of the registry."""
-_WARN_STALENESS = 5.0
-"""Warnings lose no record, so they may rest on an older answer and need not slow live traffic."""
 
 
 class Fault(NamedTuple):
@@ -77,7 +75,7 @@ class _AcceptedId:
 class BatchCheck:
     def __init__(self, catalog: Catalog, validation: Validation, arrival: float) -> None:
         self._catalog, self._validation = catalog, validation
-        self._since = arrival - _WARN_STALENESS if validation.warns_only else arrival
+        self._arrival = arrival
         self._header_names = header_names(validation.part, validation.settings)
         self._accepted: dict[bytes | tuple[Headers, bytes], _AcceptedId] = {}
         """By prefix, with the ID headers if the record has any headers. A tuple for all would cost a tenth more."""
@@ -246,8 +244,11 @@ class BatchCheck:
             self._late_lookups.add(frame.id)
         if self._is_undecided:
             return UNCONFIRMED
+        since, warns_only = self._arrival, self._validation.warns_only
+        if warns_only:
+            since = self._catalog.enough_for_a_warning(self._validation.topic, frame.id, since)
         try:
-            confirmed = await self._catalog.confirmed(frame.id, self._since, wait=not self._validation.warns_only)
+            confirmed = await self._catalog.confirmed(frame.id, since, wait=not warns_only)
         except Undecided as error:
             return self._give_up_asking(error)
         return await self._check_schema(confirmed, frame, len(data))

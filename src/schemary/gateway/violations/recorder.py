@@ -2,7 +2,6 @@
 
 import logging
 from collections import Counter
-from collections.abc import Hashable
 from typing import NamedTuple
 
 from schemary.api.violations import Cause
@@ -29,7 +28,7 @@ class Unconfirmed(NamedTuple):
     refused: bool
     causes: list[tuple[Cause, int, str]]
     parcel: Parcel | None
-    fingerprint: Hashable
+    fingerprint: bytes | None
     """The same for a retry of an idempotent producer's batch. None for other batches."""
 
 
@@ -37,7 +36,7 @@ class Recorder:
     def __init__(self, policy: Policy, tally: Tally, dead_letters: DeadLetters) -> None:
         self._policy, self._tally, self._dead_letters = policy, tally, dead_letters
         self._log_quota = LogQuota()
-        self._recorded: SizedCache[Hashable, bool] = SizedCache(_REMEMBERED_BATCHES)
+        self._recorded: SizedCache[tuple[str, int, bytes], bool] = SizedCache(_REMEMBERED_BATCHES)
 
     def note_verdict(self, validation: Validation, bad: BadPart, producer: Producer) -> None:
         """For what decided on a batch, which may also be an outage."""
@@ -47,7 +46,7 @@ class Recorder:
             verb = "Would refuse" if validation.warns_only else "Refused"
             log.warning("%s a batch for %s from %s: %r", verb, validation.topic, producer, bad.example())
 
-    async def prepare(self, bad: BadBatch, batch: bytes | memoryview, fingerprint: Hashable) -> Unconfirmed:
+    async def prepare(self, bad: BadBatch, batch: bytes | memoryview, fingerprint: bytes | None) -> Unconfirmed:
         view = self._policy.view
         target = view and view.topics.get(bad.topic, {}).get(DEAD_LETTER_TOPIC)
         parcel = await self._dead_letters.pack(bad, batch, target) if target else None
