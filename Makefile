@@ -33,6 +33,7 @@ else
 	done
 	$(BIN)/python -m benchmarks.commands
 	$(BIN)/python -m benchmarks.console
+	$(BIN)/python -m benchmarks.search
 	$(BIN)/python -m benchmarks.gateway
 	$(BIN)/python -m benchmarks.usage
 	$(BIN)/python -m benchmarks.scale

@@ -23,14 +23,14 @@ PAINTED = "new Promise(done => requestAnimationFrame(() => setTimeout(() => done
 LINES_A_FIELD = 6
 
 
-async def fill(url, count):
+async def fill(url, count, metadata=lambda id: None):
     """A subject a schema, of each format in turn, written straight to the store."""
     chance, store, rows = random.Random(1), store_at(url), [Counters(".", count, count)]
     templates = [(format, write("NAME", 12, ("EXTRA",))) for format, write in WRITERS.items()]
     for id in range(1, count + 1):
         format, template = templates[id % len(templates)]
         text = template.replace("NAME", f"R{id}").replace("EXTRA", f"extra_{id}")
-        rows.append(Content(".", id, guid_of(text, (), None, None), format, text))
+        rows.append(Content(".", id, guid_of(text, (), metadata(id), None), format, text, (), metadata(id)))
         rows.append(Version(f"team{id % 40}.{chance.choice(WORDS)}-{id}-value", 1, id, id, "1", 0, 0, "bench"))
     await store.open()
     await store.append(START, [to_record((row.table, row.key, row)) for row in rows])

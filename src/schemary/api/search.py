@@ -1,10 +1,11 @@
-"""The query and the reply of a search for subjects."""
+"""The queries and the replies of searches for subjects and for fields."""
 
 from msgspec import Struct
 
 from schemary.model import names
 
 DEFAULT_LIMIT, MAX_LIMIT = 50, 1000
+MAX_SKIPPED = 20
 
 
 class SearchQuery(Struct, frozen=True):
@@ -20,6 +21,12 @@ class SearchQuery(Struct, frozen=True):
     """Whether to include soft-deleted subjects."""
     offset: int = 0
     limit: int = DEFAULT_LIMIT
+    tag: str = ""
+    field: str = ""
+    """Part of a field's name."""
+    owner: str = ""
+    metadata: str = ""
+    """A property's key, or `key=value`."""
 
     @property
     def schema_id(self) -> int | None:
@@ -28,6 +35,19 @@ class SearchQuery(Struct, frozen=True):
     @property
     def page(self) -> slice:
         return slice(self.offset, self.offset + self.limit)
+
+
+class FieldQuery(SearchQuery, frozen=True):
+    """Here `q` is only part of a subject's name."""
+
+    encrypted: bool | None = None
+
+
+class Skipped(Struct):
+    """A subject whose fields could not be searched."""
+
+    subject: str
+    reason: str
 
 
 class SubjectSummary(Struct, gc=False):
@@ -55,6 +75,32 @@ class SearchResults(Struct):
     deleted_count: int | None
     contexts: list[str]
     groups: list[str] = []
+    skipped: list[Skipped] = []
+    """The first few."""
+    skipped_count: int = 0
+
+
+class FieldSummary(Struct, gc=False):
+    subject: str
+    version: int
+    field: str
+    """Its path."""
+    type: str
+    tags: list[str]
+    encrypted: bool
+    encrypted_by: str | None
+    """The rule's name."""
+    owner: str | None
+
+
+class FieldResults(Struct):
+    fields: list[FieldSummary]
+    total: int
+    encrypted_count: int
+    """This and `total` count the matches on all pages."""
+    skipped: list[Skipped]
+    """The first few."""
+    skipped_count: int
 
 
 def is_internal(subject: str) -> bool:

@@ -14,7 +14,7 @@ JSON_ROOT = "$"
 ENCRYPTABLE: frozenset[FieldType] = frozenset({"STRING", "BYTES"})
 
 # Types that share types can have exponentially many paths. Past this, each is listed only once.
-_MAX_REPEATS = 10_000
+_MAX_REPEATED_FIELDS = 10_000
 
 
 class TaggedField(NamedTuple):
@@ -44,6 +44,7 @@ def tagged_fields(schema: Schema, metadata: Metadata | None) -> list[TaggedField
 
 def field_of(member: Member, path: str, scope: str, paths: TagPaths, *, reached: bool = True) -> TaggedField:
     """`path` and `scope` are the path and the full name of what holds the member."""
+    effort.check()
     path = member.path or (f"{path}.{member.name}" if path else member.name)
     full_name = member.full_name or f"{scope}.{member.name}"
     tags = frozenset((*member.tags, *(paths.tags_of(full_name) if paths else ())))
@@ -118,7 +119,7 @@ class _Listing:
             return
         if shape in self._listed:
             self._repeats += len(shape.members) or 1
-            if self._repeats > _MAX_REPEATS or (shape.members and shape.members[0].path):
+            if self._repeats > _MAX_REPEATED_FIELDS or (shape.members and shape.members[0].path):
                 return
         self._listed.add(shape)
         self._open.add(shape)

@@ -7,65 +7,81 @@ so that no path can make matching backtrack.
 
 import re
 from bisect import bisect_left
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from functools import lru_cache
 
 from schemary.formats import effort
 
 _TOKENS = re.compile(r"\*\*+|\[[^\]\[*?]{1,200}\]|.", re.DOTALL)
 _RANGES = re.compile(r"(.)(?:-(.))?", re.DOTALL)
 _WILD = re.compile(r"[*?\[]").search
+_QUICK_CHARACTERS = 5000
+_MOST_CHARACTERS = 256
 
 
 class TagPaths:
     def __init__(self, tags: Mapping[str, Collection[str]] | None) -> None:
-        tags = {path: names for path, names in (tags or {}).items() if names}
-        self._exact = tags
-        self._sorted = sorted(tags)
-        self._tokens: list[str] = []
-        """Those of all paths with wildcards. An empty one ends each path."""
-        self._tags_at: dict[int, Collection[str]] = {}
-        for path in filter(_WILD, tags):
-            self._tokens += [*_TOKENS.findall(path.replace("**.*", "**")), ""]
-            self._tags_at[len(self._tokens) - 1] = tags[path]
-        self._stars = _bits([token.startswith("*") for token in self._tokens])
-        self._ends = _bits([not token for token in self._tokens])
-        self._starts = (self._ends << 1 | 1) & ~(1 << len(self._tokens))
-        self._taking: dict[str, int] = {}
+        self._tags = {path: names for path, names in (tags or {}).items() if names}
+        self._sorted = sorted(self._tags)
+        wild = tuple(filter(_WILD, self._sorted))
+        if sum(map(len, wild)) > _QUICK_CHARACTERS:
+            effort.unbounded()
+            self._wildcards = _Wildcards(wild)
+        else:
+            self._wildcards = _shared(wild)
 
     def __bool__(self) -> bool:
-        return bool(self._exact)
+        return bool(self._tags)
 
     def tags_of(self, full_name: str) -> set[str]:
-        found = set(self._exact.get(full_name, ()))
-        ended = self._after(full_name) & self._ends
-        while ended:
-            place = ended.bit_length() - 1
-            found.update(self._tags_at[place])
-            ended ^= 1 << place
-        return found
+        return {tag for path in (full_name, *self._wildcards.matching(full_name)) for tag in self._tags.get(path, ())}
 
     def may_match(self, prefix: str) -> bool:
         """Whether a full name that begins so can have tags."""
         index = bisect_left(self._sorted, prefix)
-        return any(path.startswith(prefix) for path in self._sorted[index : index + 1]) or bool(self._after(prefix))
+        following = self._sorted[index : index + 1]
+        return any(path.startswith(prefix) for path in following) or bool(self._wildcards.places_after(prefix))
 
-    def _after(self, text: str) -> int:
-        stars = self._stars
+
+class _Wildcards:
+    def __init__(self, paths: tuple[str, ...]) -> None:
+        self._tokens: list[str] = []
+        """An empty one ends each path."""
+        self._ending_at: dict[int, str] = {}
+        for path in paths:
+            self._tokens += [*_TOKENS.findall(path.replace("**.*", "**")), ""]
+            self._ending_at[len(self._tokens) - 1] = path
+        self._stars = _bits([token.startswith("*") for token in self._tokens])
+        self._ends = _bits([not token for token in self._tokens])
+        self._starts = (self._ends << 1 | 1) & ~(1 << len(self._tokens))
+        self._takers = lru_cache(_MOST_CHARACTERS)(self._places_taking)
+
+    def matching(self, name: str) -> Iterator[str]:
+        ended = self.places_after(name) & self._ends
+        while ended:
+            place = ended.bit_length() - 1
+            yield self._ending_at[place]
+            ended ^= 1 << place
+
+    def places_after(self, text: str) -> int:
+        stars, takers = self._stars, self._takers
         places = self._starts | (self._starts & stars) << 1
         for character in text:
             if not places:
                 break
-            taken = places & self._takers(character)
+            taken = places & takers(character)
             places = taken & stars | taken << 1
             places |= (places & stars) << 1
         return places
 
-    def _takers(self, character: str) -> int:
+    def _places_taking(self, character: str) -> int:
         effort.check()
-        if character not in self._taking:
-            verdicts = {token: _takes(token, character) for token in set(self._tokens)}
-            self._taking[character] = _bits([verdicts[token] for token in self._tokens])
-        return self._taking[character]
+        verdicts = {token: _takes(token, character) for token in set(self._tokens)}
+        return _bits([verdicts[token] for token in self._tokens])
+
+
+_shared = lru_cache(32)(_Wildcards)
+"""Subjects mostly get their paths from one default."""
 
 
 def _bits(flags: list[bool]) -> int:

@@ -20,6 +20,7 @@ MAX_NUMBER = 2**31 - 1
 """Schema IDs and version numbers are 32-bit in records and in clients."""
 
 VERSION_PROPERTY = "confluent:version"
+OWNER_PROPERTY = "owner"
 RESERVED_PROPERTY = "confluent:reserved"
 MAX_ENTRIES = 20_000
 """Of a schema's references, of its metadata and of its rules, which are all handled on the event loop."""
@@ -77,7 +78,7 @@ def parameter_of(rule: Rule, metadata: Metadata | None, key: str) -> str | None:
 
 
 def has_owner(metadata: Metadata | None) -> bool:
-    return bool(property_of(metadata, "owner"))
+    return bool(property_of(metadata, OWNER_PROPERTY))
 
 
 def merged_metadata(*layers: Metadata | None) -> Metadata | None:

@@ -9,7 +9,9 @@ from typing import TypeVar
 T = TypeVar("T")
 U = TypeVar("U")
 
-_SECONDS_BETWEEN_YIELDS = 0.002
+_SECONDS_BETWEEN_YIELDS = 0.004
+_PAUSE_SECONDS = 0.001
+"""With no pause, the loop takes the interpreter's lock back before the threads that bring it requests get a turn."""
 
 
 async def yielding(items: Iterable[T], step: Callable[[Sequence[T]], Iterable[U]], *, at_once: int = 200) -> list[U]:
@@ -18,7 +20,7 @@ async def yielding(items: Iterable[T], step: Callable[[Sequence[T]], Iterable[U]
     rest, began = iter(items), perf_counter()
     while some := list(islice(rest, at_once)):
         if perf_counter() - began > _SECONDS_BETWEEN_YIELDS:
-            await asyncio.sleep(0)
+            await asyncio.sleep(_PAUSE_SECONDS)
             began = perf_counter()
         results += step(some)
     return results

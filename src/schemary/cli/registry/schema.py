@@ -4,11 +4,12 @@ import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import click
 import msgspec
 from msgspec import Struct
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
 from schemary.api.confluent import SchemaReply, SchemaRequest, Verdict
 from schemary.cli.connection import Connection, connection, given, registry_options, shared_option
@@ -24,14 +25,15 @@ from schemary.cli.output import (
     print_text,
     printable,
 )
-from schemary.cli.registry.inputs import VersionType, parse_metadata, read_request
+from schemary.cli.registry import contracts
+from schemary.cli.registry.inputs import VersionType, read_request
 from schemary.cli.subjects import note_mistyped, subject_argument
 from schemary.cli.terminal import fan_out, progress
 from schemary.client.errors import Conflict, Refused
 from schemary.client.registry import RegistryClient, Version
 from schemary.errors import SchemaryError
 from schemary.formats.findings import Finding
-from schemary.model.contracts import MAX_NUMBER
+from schemary.model.contracts import MAX_NUMBER, Metadata, RuleSet
 from schemary.model.names import ANY_CONTEXT, context_of, context_scope, in_context, split
 
 deleted_option = click.option("--deleted", is_flag=True, help="Include soft-deleted versions.")
@@ -58,6 +60,11 @@ class Row(Struct, omit_defaults=True):
     guid: str | None = None
 
 
+class Found(Row, omit_defaults=True):
+    metadata: Metadata | None = None
+    rule_set: RuleSet | None = msgspec.field(default=None, name="ruleSet")
+
+
 class Listed(Row, omit_defaults=True):
     error: str | None = None
 
@@ -76,13 +83,14 @@ def schema() -> None:
 
 @schema.command(
     example="schemary registry schema create orders-value --schema order.avsc\n"
-    "schemary registry schema create orders-value --schema order.proto --references money.proto:money:latest"
+    "schemary registry schema create orders-value --schema order.proto --references money.proto:money:latest\n"
+    "schemary registry schema create orders-value --schema order.avsc --contract order.yaml --tag '**.email=PII'"
 )
 @subject_argument()
 @file_options(required=True)
 @click.option("--id", type=click.IntRange(0, MAX_NUMBER), help="The ID to give it, in IMPORT mode.")
 @version_option("The version to give it, with --id.")
-@click.option("-p", "--metadata-properties", multiple=True, metavar="KEY=VALUE", help="Or a JSON object; repeatable.")
+@contracts.contract_options
 @click.option("--normalize", is_flag=True, help="Store it in normal form.")
 @fail_on_warning_option
 @format_option(Row)
@@ -94,9 +102,9 @@ def create(
     references: str | None,
     id: int | None,
     version: Version | None,
-    metadata_properties: tuple[str, ...],
     normalize: bool,
     fail_on_warning: bool,
+    **contract: Any,
 ) -> None:
     """Register a schema as a subject's next version. A refusal says what would break, and a warning what might."""
     from schemary.cli.registry import verdicts
@@ -109,7 +117,7 @@ def create(
     client, subject = settings.registry(), settings.subject(subject)
     request = request_of(settings, subject, file, type, references)
     request.id, request.version = id, version if isinstance(version, int) else None
-    request.metadata = parse_metadata(metadata_properties)
+    request.metadata, request.rule_set = astuple(contracts.contract_from(client, subject, **contract))
     verdict = Verdict(is_compatible=True, warnings=[])
     if id is None:
         verdict = verdicts.before_registering(client, subject, request, normalize=normalize, required=fail_on_warning)
@@ -146,7 +154,8 @@ def create(
 @deleted_option
 @click.option("--print-schema", is_flag=True, help="Print the schema's text.")
 @click.option("--print-metadata", is_flag=True, help="Print its metadata properties.")
-@format_option(Row)
+@click.option("--print-contract", is_flag=True, help="Print its metadata, tags and rules, as --contract takes them.")
+@format_option(Found)
 @registry_options()
 def get(
     subject: str | None,
@@ -158,6 +167,7 @@ def get(
     deleted: bool,
     print_schema: bool,
     print_metadata: bool,
+    print_contract: bool,
 ) -> None:
     """Find a schema by version, by ID or by its text."""
     if [version, id, file].count(None) != 2:
@@ -171,7 +181,7 @@ def get(
     name = in_context(settings.context) if subject is None else settings.subject(subject)
     if id is not None:
         reply = client.by_id(id, subject=name)
-        needs_uses = subject is not None or not (print_schema or print_metadata)
+        needs_uses = subject is not None or not (print_schema or print_metadata or print_contract)
         found = _uses(client, reply, name, deleted=deleted) if needs_uses else [reply]
         if subject is not None:
             found = [use for use in found if split(use.subject or "") == split(name)]
@@ -188,8 +198,13 @@ def get(
         properties = (found[0].metadata and found[0].metadata.properties) or {}
         if not print_data(properties):
             print_table(["KEY", "VALUE"], sorted(properties.items()))
-    if not (print_schema or print_metadata):
-        print_rows(Row, [_row(settings, reply) for reply in found], wide=["guid"])
+    if print_contract:
+        contracts.print_whole(found[0])
+    if not (print_schema or print_metadata or print_contract):
+        rows, shown = [_row(settings, reply) for reply in found], contracts.masked(found[0])
+        if not print_data([Found(*astuple(row), *astuple(shown)) for row in rows]):
+            print_rows(Row, rows, wide=["guid"])
+            contracts.note_summary(found[0])
 
 
 @schema.command("list", example="schemary registry schema list orders-value --deleted")
@@ -254,11 +269,18 @@ class Checked(Struct, omit_defaults=True):
 @subject_argument()
 @file_options(required=True)
 @version_option("Compare with this version alone, not as registration would.")
+@contracts.contract_options
 @fail_on_warning_option
 @format_option(Checked)
 @registry_options()
 def check_compatibility(
-    subject: str, file: str, type: str | None, references: str | None, version: Version | None, fail_on_warning: bool
+    subject: str,
+    file: str,
+    type: str | None,
+    references: str | None,
+    version: Version | None,
+    fail_on_warning: bool,
+    **contract: Any,
 ) -> None:
     """Check a schema against a subject without registering it. Exits 1 if it is not compatible."""
     from schemary.cli.registry import verdicts
@@ -267,6 +289,7 @@ def check_compatibility(
     settings = connection()
     subject = settings.subject(subject)
     request = request_of(settings, subject, file, type, references)
+    request.metadata, request.rule_set = astuple(contracts.contract_from(settings.registry(), subject, **contract))
     verdict = settings.registry().check(subject, request, version, explain=True)
     verdicts.place(settings.registry(), subject, request, file, type, verdict)
     if fail_on_warning:

@@ -6,10 +6,8 @@ from typing import Any
 
 import msgspec
 
-from schemary.console.rendering.paging import Paging
 from schemary.errors import SchemaryError
 from schemary.formats.diff import Change, diff
-from schemary.formats.schema import Field
 from schemary.formats.source import Source
 from schemary.formats.text import record_json
 from schemary.model.topics import Part
@@ -31,12 +29,6 @@ def name_of(source: Source) -> str | None:
 
 def changed_fields(old: Source, new: Source) -> list[Change]:
     return diff(old.parse(), new.parse())
-
-
-def page_of_fields(source: Source, page: int | None, size: int) -> tuple[list[Field], Paging]:
-    fields = source.parse().fields()
-    paging = Paging.of(len(fields), page, size)
-    return fields[paging.rows], paging
 
 
 def message_names(schema: RecordSchema) -> list[str]:

@@ -11,8 +11,9 @@ from schemary.api.confluent import SchemaReply
 from schemary.client.errors import Denied, Refused
 from schemary.client.security import SecurityClient
 from schemary.console.backends.interface import VersionSummary
-from schemary.console.backends.parsing import changed_fields, page_of_fields
+from schemary.console.backends.parsing import changed_fields
 from schemary.console.backends.selection import backend_of
+from schemary.console.backends.structure import page_of_fields
 from schemary.console.forms import settings as setting_forms
 from schemary.console.rendering.contract_changes import contract_changes
 from schemary.console.rendering.highlighting import MOST_COLOURED, language_of
@@ -185,11 +186,9 @@ def structure(request: PageRequest) -> Response:
         source = request.registry.source(subject.schema)
         if subject.commented:
             source = Source(source.format, subject.commented, source.references)
-        job, costly = (
-            (page_of_fields, source, request.query.integer("page"), _FIELDS_A_PAGE),
-            is_costly(source),
-        )
-        fields, paging = request.decide(lambda tx: tx.compute("fields", *job, costly=costly))
+        contract = source, subject.schema.metadata, subject.schema.rule_set
+        job = page_of_fields, contract, request.query.integer("page"), _FIELDS_A_PAGE
+        fields, marks, paging = request.decide(lambda tx: tx.compute("fields", *job, costly=is_costly(source)))
     except (FormatError, Refused, TooCostly) as error:
         return subject.render("structure", fields=[], problem=str(error))
     readers: dict[str, list[str]] = {}
@@ -198,7 +197,7 @@ def structure(request: PageRequest) -> Response:
         for consumer, paths in read.items():
             for path in set(paths):
                 readers.setdefault(path, []).append(consumer)
-    return subject.render("structure", readers=readers, fields=fields, paging=paging, problem="")
+    return subject.render("structure", readers=readers, fields=fields, marks=marks, paging=paging, problem="")
 
 
 @pages.get(f"{SUBJECT}/references")

@@ -1,9 +1,10 @@
-"""The list of a registry's subjects."""
+"""The list of a registry's subjects, and the search for their fields."""
 
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 from starlette.responses import Response
 
-from schemary.api.search import SearchQuery
+from schemary.api.search import FieldQuery, SearchQuery
+from schemary.client.search import SearchClient
 from schemary.console.backends.interface import Backend
 from schemary.console.backends.selection import backend_of
 from schemary.console.rendering.paging import PAGE, Paging
@@ -33,9 +34,8 @@ def _why_not_add(request: PageRequest, backend: Backend) -> str:
     return backend.why_not("write", None)
 
 
-@pages.get("/c/{connection}/subjects")
-def subjects(request: PageRequest) -> Response:
-    query, backend = request.query, backend_of(request)
+def _asked(request: PageRequest) -> tuple[SearchQuery, int]:
+    query = request.query
     page = min(max(query.integer("page") or 1, 1), _LAST_PAGE)
     search = SearchQuery(
         q=query.text("q"),
@@ -45,7 +45,17 @@ def subjects(request: PageRequest) -> Response:
         deleted=query.flag("deleted"),
         offset=(page - 1) * PAGE,
         limit=PAGE,
+        tag=query.text("tag"),
+        field=query.text("field"),
+        owner=query.text("owner"),
+        metadata=query.text("metadata"),
     )
+    return search, page
+
+
+@pages.get("/c/{connection}/subjects")
+def subjects(request: PageRequest) -> Response:
+    backend, (search, page) = backend_of(request), _asked(request)
     results = backend.search(search)
     paging = Paging.of(results.total, page)
     if paging.page != page:
@@ -61,3 +71,16 @@ def subjects(request: PageRequest) -> Response:
         scope=scope,
         cannot_add="" if request.grants.add_a_subject() else _why_not_add(request, backend),
     )
+
+
+@pages.get("/c/{connection}/fields")
+def fields(request: PageRequest) -> Response:
+    if not request.connection.own_registry:
+        return request.redirect(request.link("subjects"))
+    client, (asked, page) = SearchClient(request.local_client), _asked(request)
+    search = FieldQuery(**asdict(asked), encrypted={"true": True, "false": False}.get(request.query.text("encrypted")))
+    results = client.fields(search)
+    paging = Paging.of(results.total, page)
+    if paging.page != page:
+        results = client.fields(replace(search, offset=paging.rows.start))
+    return request.render("subjects/fields.html", search=search, results=results, paging=paging)

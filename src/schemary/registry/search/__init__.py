@@ -1,1 +1,1 @@
-"""Searching subjects by name, schema ID and field."""
+"""Searching subjects and their fields."""

@@ -7,15 +7,17 @@ never change.
 import asyncio
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import NamedTuple
 
-from schemary.api.search import SearchQuery, SearchResults, SubjectSummary, is_internal
+from schemary.api.search import MAX_SKIPPED, SearchQuery, SearchResults, SubjectSummary
+from schemary.contracts.inventory import Inventory
 from schemary.model import names
 from schemary.registry.apicurio import directory
 from schemary.registry.apicurio.directory import Entry
 from schemary.registry.engine.caller import Action
 from schemary.registry.engine.transaction import Transaction
-from schemary.registry.search import field_names
+from schemary.registry.search import field_names, filters, inventories
 from schemary.registry.subjects import queries
 from schemary.runtime.yielding import yielding
 
@@ -32,22 +34,32 @@ class _Matches(NamedTuple):
     """By subject, the field that matched."""
 
 
-async def search(tx: Transaction, query: SearchQuery) -> SearchResults:
+async def search(tx: Transaction, decide: inventories.Decide, query: SearchQuery) -> SearchResults:
     """Matches by schema ID come first, then those by name, then those by field, which need `read`."""
     loop = asyncio.get_running_loop()
     known = await directory.under(tx.state, names.ANY_CONTEXT)
     visible = await _allowed(tx, "describe", known)
-    results, matches = await loop.run_in_executor(_threads, _scan, visible, query)
+    results, entries = await loop.run_in_executor(_threads, _scan, visible, query)
+    if query.tag or query.field or query.owner or query.metadata:
+        entries = await filters.by_metadata(tx, entries, query)
+    fields: dict[str, str] = {}
+    if query.tag or query.field:
+        known_fields, skipped = await inventories.of(tx, decide, entries, query)
+        results.skipped, results.skipped_count = skipped[:MAX_SKIPPED], len(skipped)
+        fields = dict(await yielding(known_fields, partial(_first_fields, query), at_once=1))
+        entries = [entry for entry in entries if entry.subject in fields]
+    matches = await loop.run_in_executor(_threads, _matches, entries, query)
+    fields |= matches.fields
     found = [*matches.by_id, *matches.by_name, *await _allowed(tx, "read", matches.by_field)]
     results.total = len(found)
-    results.subjects = [_summary(e, query.schema_id, matches.fields.get(e.subject)) for e in found[query.page]]
+    results.subjects = [_summary(e, query.schema_id, fields.get(e.subject)) for e in found[query.page]]
     contents = (entry.content for entry in known if entry.content)
     loop.call_later(_READ_AHEAD_DELAY_SECONDS, field_names.read_ahead, contents)
     return results
 
 
-def _scan(visible: Sequence[Entry], query: SearchQuery) -> tuple[SearchResults, _Matches]:
-    """The results with their counts but no page yet, and the matches to fill it from."""
+def _scan(visible: Sequence[Entry], query: SearchQuery) -> tuple[SearchResults, list[Entry]]:
+    """The results with their counts but no page yet, and the entries to look for matches among."""
     live, every, contexts, groups = [], [], set(), set()
     for entry in visible:
         # An artifact without a version is not a subject yet.
@@ -58,7 +70,7 @@ def _scan(visible: Sequence[Entry], query: SearchQuery) -> tuple[SearchResults, 
             if entry.latest.state != "DISABLED":
                 live.append(entry)
     results = SearchResults([], 0, len(live), len(every) - len(live), sorted(contexts), sorted(groups))
-    return results, _matches(_filtered(every if query.deleted else live, query), query)
+    return results, filters.placed(every, query)
 
 
 async def _allowed(tx: Transaction, action: Action, entries: Sequence[Entry]) -> Sequence[Entry]:
@@ -67,14 +79,8 @@ async def _allowed(tx: Transaction, action: Action, entries: Sequence[Entry]) ->
     return await yielding(entries, lambda some: [entry for entry in some if tx.may(action, entry.subject)])
 
 
-def _filtered(entries: list[Entry], query: SearchQuery) -> list[Entry]:
-    if not query.internal:
-        entries = [entry for entry in entries if "_" not in entry.subject or not is_internal(entry.subject)]
-    if query.context:
-        entries = [entry for entry in entries if entry.context == query.context]
-    if query.group:
-        entries = [entry for entry in entries if entry.group == query.group]
-    return entries
+def _first_fields(query: SearchQuery, some: Sequence[tuple[Entry, Inventory]]) -> list[tuple[str, str]]:
+    return [(entry.subject, item.path) for entry, inventory in some for item in filters.items_in(inventory, query)[:1]]
 
 
 def _matches(entries: list[Entry], query: SearchQuery) -> _Matches:
