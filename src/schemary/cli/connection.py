@@ -71,11 +71,11 @@ class Connection:
         """The password to connect with, if it is that user's."""
         return self._text("pass") if self._text("user") == user else None
 
-    def registry(self, retry: "RetryPolicy | None" = None) -> "RegistryClient":
+    def registry(self, retry: "RetryPolicy | None" = None, **patience: float) -> "RegistryClient":
         """Its changes carry `--reason`, and its registrations count as uploads."""
         from schemary.outgoing.retries import RetryPolicy
 
-        client = self._client(retry=retry or RetryPolicy(RETRY_SECONDS, _announce_retry))
+        client = self._client(retry=retry or RetryPolicy(RETRY_SECONDS, _announce_retry), **patience)
         client.on_warning = _show_warning
         return client.uploading().because(self._reason)
 

@@ -10,6 +10,9 @@ from schemary.cli.groups import Command
 from schemary.cli.output import format_option, note, print_rows, printable
 from schemary.client.search import SearchClient
 
+_TIMEOUT_SECONDS = 300
+"""A node's first search by tag parses every schema that has tags."""
+
 
 @click.command(
     cls=Command,
@@ -34,7 +37,8 @@ def search(text: str, encrypted: bool | None, subjects: bool, **filters: Any) ->
     if subjects and encrypted is not None:
         raise click.UsageError("--encrypted and --unencrypted are about fields, so they do not go with --subjects.")
     settings = connection()
-    client, query = SearchClient(settings.registry()), SearchQuery(text, settings.context or "", **filters)
+    client = SearchClient(settings.registry(timeout=_TIMEOUT_SECONDS))
+    query = SearchQuery(text, settings.context or "", **filters)
     if encrypted is not None or ((query.tag or query.field) and not subjects):
         fields = client.fields(FieldQuery(text, query.context, encrypted=encrypted, **filters))
         print_rows(FieldSummary, fields.fields, wide=("type", "encrypted_by"))
