@@ -34,6 +34,7 @@ else
 	$(BIN)/python -m benchmarks.commands
 	$(BIN)/python -m benchmarks.console
 	$(BIN)/python -m benchmarks.search
+	$(BIN)/python -m benchmarks.consumers
 	$(BIN)/python -m benchmarks.gateway
 	$(BIN)/python -m benchmarks.usage
 	$(BIN)/python -m benchmarks.scale

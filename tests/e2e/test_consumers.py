@@ -190,6 +190,10 @@ def test_the_commands(admin_api, cli, subject, name, tmp_path):
     verdict = json.loads(cli("consumer", "check", name, "--schema", misspelt, "--format", "json"))
     assert (verdict["canRead"], verdict["versions"], verdict["unwritten"]) == (True, [1, 2], ["totl"])
     cli("consumer", "check", name, "--schema", misspelt, "--fail-on-warning", code=1)
+    create = "registry", "schema", "create", subject, "--schema", misspelt
+    assert "was not registered" in cli(*create, user="admin", code=1)
+    assert f"Consumer '{name}'" in cli(*create, "--force", user="admin")
+    assert admin_api.get(f"/subjects/{subject}/versions") == [1, 2, 3]
     cli("consumer", "delete", name)
     assert "No consumer" in cli("consumer", "check", name, "--schema", reader, code=2)
 

@@ -112,6 +112,20 @@ CHANGES = {
         proto("message A { int32 x = 2; int32 y = 1; }"),
         [("FIELD_NUMBER_CHANGED", "#/A/2")],
     ),
+    "a new field that has the reader's name for another": (
+        "PROTOBUF",
+        proto("message A { int32 old_x = 1; }"),
+        proto("message A { int32 x = 1; }"),
+        proto("message A { int32 old_x = 1; int32 x = 2; }"),
+        [],
+    ),
+    "numbers that are swapped, where the reader has its own names": (
+        "PROTOBUF",
+        proto("message A { int32 x = 1; int32 y = 2; }"),
+        proto("message A { int32 mine = 1; }"),
+        proto("message A { int32 x = 2; int32 y = 1; }"),
+        [("FIELD_NUMBER_CHANGED", "#/A/2")],
+    ),
     "a property that is only required": (
         "JSON",
         shape(["id"], id="integer"),

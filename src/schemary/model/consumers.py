@@ -104,7 +104,7 @@ def compared(
 def attributed(comparison: Comparison, consumer: str, owner: str | None, *, binds: bool) -> Comparison:
     """In the words of a refusal. Only a declaration that binds has findings: those of another are warnings."""
     who = f"Consumer '{consumer}'" + (f" (owner: {owner})" if owner else "")
-    hint = f"Undo this change, or first have {owner or 'its owner'} deploy and declare a schema that can do with it."
+    hint = f"Put off this change until {owner or 'its owner'} has deployed and declared a schema that allows it."
 
     def named(finding: Finding, effect: str) -> Finding:
         # A format's own fix would copy the reader's partial types into the version.

@@ -111,6 +111,12 @@ def apply_manifest(box, text):
     assert latest["metadata"]["properties"]["owner"] == "payments"
 
 
+def is_as_declared(box, text):
+    box.write("billing/schemary.yaml", text)
+    box.write("billing/billing-reader.avsc", (box.folder / "examples/billing-reader.avsc").read_text())
+    box.run("schemary plan billing --prune", "No changes.")
+
+
 def is_what_init_wrote(box, text):
     assert yaml.safe_load(text) == yaml.safe_load((box.folder / "shop/schemary.yaml").read_text())
     box.run("schemary plan shop --schema-context .shop", "No changes.")
@@ -155,6 +161,7 @@ USES = {
     "schemary.yaml ": write_layout,
     "store = ": lambda box, text: box.write("schemary.toml", box.local(text)),
     "config:": apply_manifest,
+    "consumers:": is_as_declared,
     "roots:": is_what_init_wrote,
     "enable_schema_id_validation:": use_topics_file,
     '{"mcpServers"': start_as_an_agents_host,

@@ -92,6 +92,7 @@ def schema() -> None:
 @version_option("The version to give it, with --id.")
 @contracts.contract_options
 @click.option("--normalize", is_flag=True, help="Store it in normal form.")
+@click.option("--force", is_flag=True, help="Register it whatever it breaks. Needs alter_configs, and is audited.")
 @fail_on_warning_option
 @format_option(Row)
 @registry_options(changes=True)
@@ -103,6 +104,7 @@ def create(
     id: int | None,
     version: Version | None,
     normalize: bool,
+    force: bool,
     fail_on_warning: bool,
     **contract: Any,
 ) -> None:
@@ -128,13 +130,13 @@ def create(
             verdicts.show(verdict, file, err=True)
             raise SchemaryError(f"The schema was not registered under {subject}, because of --fail-on-warning.")
     try:
-        reply = client.register(subject, request, normalize=normalize)
+        reply = client.register(subject, request, normalize=normalize, force=force)
     except Conflict:
-        if not verdict.findings:
+        if force or not verdict.findings:
             raise
         verdicts.show(verdict, file, err=True)
         raise SchemaryError(f"The schema was not registered under {subject}.") from None
-    if verdict.warnings and verdict.is_compatible:
+    if (verdict.warnings and verdict.is_compatible) or (force and verdict.findings):
         verdicts.show(verdict, file, err=True)
     if reply.version is None:
         reply = client.lookup(subject, replace(request, id=None, version=None), normalize=normalize)

@@ -51,9 +51,7 @@ def users_of(tx: Transaction, versions: Sequence[Version]) -> Users:
     consumers = [row for row in consumers_of(state, subject) if is_current or not known or _may_meet(row, held)]
     fetchers = {principal for version in versions for principal in holdings.fetchers(state, version.content_key)}
     if not tx.may("describe", subject):
-        hidden, consumers = hidden or bool(consumers), []
-    if not tx.may("describe_configs", subject):
-        hidden, fetchers = hidden or bool(fetchers), set()
+        hidden, consumers, fetchers = hidden or bool(consumers or fetchers), [], set()
     named = [row.name + (f" (owner: {owner})" if (owner := row.readers[0].owner) else "") for row in consumers]
     return Users(named, sorted(topics), sorted(producers - {""}), sorted(groups), sorted(fetchers), hidden)
 

@@ -22,9 +22,11 @@ MAX_ROUTE = 20
 
 
 class Diff:
-    def __init__(self, writer: Catalog, reader: Catalog, *, forward: bool = False) -> None:
-        """`forward` says that the writer is the candidate."""
-        self._forward = forward
+    def __init__(
+        self, writer: Catalog, reader: Catalog, *, forward: bool = False, names: Mapping[Field, str] = {}
+    ) -> None:
+        """`forward` says that the writer is the candidate. `names` has other names for the reader's fields."""
+        self._forward, self._names = forward, names
         self.changes: list[Change] = []
         self.routes: dict[tuple[Message, Message], Route] = {}
         """The pairs of messages that were compared."""
@@ -152,7 +154,7 @@ class Diff:
     ) -> list[Change]:
         """Renumbering is one change, which takes in whatever else follows from it."""
         old_names = {self._writer.name(field): field for field in written.values()}
-        new_names = {self._reader.name(field): field for field in read.values()}
+        new_names = {self._names.get(field) or self._reader.name(field): field for field in read.values()}
         moved = moves(writer if self._forward else reader, old_names, new_names, forward=self._forward)
         if not moved:
             return changes

@@ -10,13 +10,15 @@ from schemary.formats.protobuf.compat.changes import Change, Route, Step
 from schemary.formats.protobuf.compat.diff import MAX_ROUTE, Diff
 from schemary.formats.protobuf.compat.positions import Positions
 from schemary.formats.protobuf.compat.wording import Wording
-from schemary.formats.protobuf.syntax.tree import Message
+from schemary.formats.protobuf.syntax.tree import Field, Message
 
 _LEFT_OUT = ("MESSAGE_REMOVED", "MESSAGE_MOVED", "REQUIRED_FIELD_REMOVED", "ONEOF_FIELD_REMOVED", "PACKAGE_CHANGED")
 """These say only that the reader leaves something out, or puts it elsewhere in its file. Its bytes do not care."""
 
 Pairs = dict[Message, tuple[Message, Route]]
 """For each of the reader's messages, the writer's that it reads, and the fields that lead to an imported one."""
+Needed = dict[Message, dict[Field, str]]
+"""The reader's messages and fields that the latest version has, each field with its name there."""
 
 
 def compare(
@@ -24,11 +26,14 @@ def compare(
 ) -> Comparison:
     writer, reader = (other, candidate) if direction == "backward" else (candidate, other)
     pairs = _pairs(writer, reader)
-    removals = list(_removals(writer, reader, pairs, latest)) if latest else []
+    needed = _needed(latest, reader) if latest else {}
+    removals = list(_removals(writer, pairs, needed))
+    # Whatever the reader calls a field, it means the one that the latest version has at that number.
+    names = {field: name for fields in needed.values() for field, name in fields.items()}
     lost = {change.read for change in removals if change.read}
     changes = [
         change
-        for change in Diff(writer, reader, forward=direction == "forward").changes
+        for change in Diff(writer, reader, forward=direction == "forward", names=names).changes
         if change.kind not in _LEFT_OUT and (change.moves or change.read not in lost)
     ]
     renumbered = {read for change in changes for _, read in change.moves}
@@ -73,16 +78,22 @@ def _pairs(writer: Catalog, reader: Catalog) -> Pairs:
     return pairs
 
 
-def _removals(writer: Catalog, reader: Catalog, pairs: Pairs, latest: Catalog) -> Iterator[Change]:
-    before = _pairs(latest, reader)
-    held = {field.target for message in before for field in message.fields if field.target is not message}
-    for message, (old, _) in before.items():
+def _needed(latest: Catalog, reader: Catalog) -> Needed:
+    needed: Needed = {}
+    for message, (old, _) in _pairs(latest, reader).items():
+        had = latest.fields(old)
+        needed[message] = {field: latest.name(had[n]) for n, field in reader.fields(message).items() if n in had}
+    return needed
+
+
+def _removals(writer: Catalog, pairs: Pairs, needed: Needed) -> Iterator[Change]:
+    held = {field.target for message, fields in needed.items() for field in fields if field.target is not message}
+    for message, fields in needed.items():
         if message in pairs:
             new, route = pairs[message]
-            had, has = latest.fields(old), writer.fields(new)
-            for number, field in reader.fields(message).items():
-                if number in had and number not in has:
-                    yield Change(needs.NEEDED_FIELD_REMOVED, new, message, None, field, route)
+            has = writer.fields(new)
+            lost = (field for field in fields if field.number not in has)
+            yield from (Change(needs.NEEDED_FIELD_REMOVED, new, message, None, field, route) for field in lost)
         elif message not in held:
             # One that a field holds is lost with that field, which is reported.
             yield Change(needs.NEEDED_FIELD_REMOVED, None, message)
