@@ -1,6 +1,7 @@
 """The gateway between a client and a broker that exist only as bytes, with a registry that answers from memory."""
 
 import asyncio
+from collections.abc import Collection
 from contextlib import suppress
 from random import Random
 from time import monotonic
@@ -12,6 +13,8 @@ from kafka.protocol import admin, metadata, producer, sasl
 from fuzz.target import FOLDERS, Target, seed_files
 from schemary.api.confluent import SchemaReply
 from schemary.api.topics import GatewayView
+from schemary.contracts.enforcement.checker import RecordChecker
+from schemary.contracts.enforcement.contract import Contract, Version
 from schemary.formats.source import Source
 from schemary.gateway.handlers.retries import AwaitedBatches
 from schemary.gateway.proxy.identity import Identity
@@ -21,6 +24,7 @@ from schemary.gateway.proxy.wire import INT32, Malformed
 from schemary.gateway.service import Gateway
 from schemary.gateway.settings import Address
 from schemary.gateway.validation.catalog import Entry
+from schemary.gateway.validation.checkers import Checking
 from schemary.gateway.validation.inspection import Inspector
 from schemary.gateway.validation.policy import validations_by_topic
 from schemary.gateway.validation.sightings import Sightings
@@ -31,6 +35,7 @@ from schemary.kafka.settings import KafkaSettings
 from schemary.records.framing import SchemaId, write_id
 from schemary.records.record_schema import RecordSchema
 from tests.support.kafka_wire import CODECS, batch, framed, produce_request
+from tests.support.registry import InlineWorkers
 
 _LIMIT = 1 << 20
 _BETWEEN = b"====="
@@ -67,15 +72,20 @@ class _Peer:
     async def write(self, *pieces: bytes) -> None:
         b"".join(pieces)
 
+    def hang_up(self) -> None:
+        pass
+
 
 class _Surroundings:
-    """Stands in for the catalog, the policy and the brokers' ports."""
+    """Stands in for the catalog, the policy, the brokers' ports and their ACLs."""
 
     view, validations = _VIEW, validations_by_topic(_VIEW)
 
     def __init__(self) -> None:
         self.loop = asyncio.new_event_loop()
         self.entries: dict[Any, Entry] = {}
+        self.checkers, self.workers = self, InlineWorkers()
+        self.built: dict[tuple[RecordSchema, str | None], Checking] = {}
         self.records: list[bytes] = []
         for id, (format, folder) in enumerate(FOLDERS.items(), 1):
             text = seed_files(folder)[0].decode()
@@ -105,8 +115,14 @@ class _Surroundings:
     async def confirmed(self, id: SchemaId, since: float, *, wait: bool) -> Entry:
         return self.cached(id) or Entry(None, {}, since)
 
-    async def can_validate(self, schema: RecordSchema) -> bool:
-        return True
+    async def of(self, schema: RecordSchema, message: str | None, subjects: tuple[str, ...]) -> Checking:
+        if (schema, message) not in self.built:
+            contract = Contract(Version(schema.source, None, None), enforced=False)
+            self.built[schema, message] = Checking(contract, message, RecordChecker(contract, message))
+        return self.built[schema, message]
+
+    async def topics(self, request: object, names: Collection[str]) -> set[str]:
+        return set(names)
 
     async def catch_up(self, since: float) -> None:
         pass
@@ -119,6 +135,7 @@ class _Surroundings:
         client, broker = _Peer(framed(request), 4), _Peer(framed(request[4:8] + reply), 2)
         identity = Identity(None)
         handlers = Gateway._handlers(self.gateway, client, identity, Address("client", 1))
+        handlers["Produce"].__self__._access = self
         relay = Relay(client, broker, identity, handlers, MemoryBudget(_LIMIT), _LIMIT)
         with suppress(ConnectionError, Malformed):
             self.loop.run_until_complete(relay.run())

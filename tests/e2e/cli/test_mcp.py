@@ -82,6 +82,17 @@ def test_search_and_get_have_the_profiles_grants(agent):
     assert "Did you mean 'mcp-orders-value'?" in agent.error("get", subject="mcp-orders")
 
 
+def test_search_lists_tagged_fields_page_by_page(agent, registry):
+    metadata = {"tags": {"Person.mail": ["MCP"], "Person.phone": ["MCP"]}, "properties": {"owner": "mcp-team"}}
+    registry.admin.register("mcp-people", record("Person", "id", "mail", "phone"), metadata=metadata)
+
+    first = agent.call("search", tag="MCP", encrypted=False, limit=1)
+    rest = agent.call("search", tag="MCP", encrypted=False, offset=first["next_offset"])
+    assert [each["field"] for each in first["fields"] + rest["fields"]] == ["mail", "phone"]
+    assert "next_offset" not in rest
+    assert [each["subject"] for each in agent.call("search", owner="mcp-team")["subjects"]] == ["mcp-people"]
+
+
 def test_secrets_are_masked(agent, registry):
     metadata = {"properties": {"owner": "shop", "pager": "hush1", "vault.token": "hush2"}, "sensitive": ["pager"]}
     rule = {"name": "r", "kind": "CONDITION", "mode": "WRITE", "type": "OWN", "params": {"client.secret": "hush3"}}

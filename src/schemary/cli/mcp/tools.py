@@ -1,16 +1,15 @@
 """The tools. Each does what the command of its name does, and its docstring is what an agent is told."""
 
 from collections.abc import Sequence
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import msgspec
 from msgspec import Meta, Struct
-from msgspec.structs import replace
 
-from schemary.api.search import SearchQuery, SubjectSummary
 from schemary.cli.connection import connection
 from schemary.cli.differences import as_data
-from schemary.cli.mcp.bounds import LIST_BYTES, fitting, fitting_findings
+from schemary.cli.mcp.bounds import fitting, fitting_findings
+from schemary.cli.mcp.finding import get, search
 from schemary.cli.mcp.inputs import (
     AnySchema,
     Arguments,
@@ -31,89 +30,11 @@ from schemary.cli.offline.lint import LintRun
 from schemary.cli.registry import verdicts
 from schemary.cli.subjects import suggesting
 from schemary.client.errors import Conflict, NotFound
-from schemary.client.search import SearchClient
 from schemary.errors import SchemaryError
 from schemary.formats.findings import Finding
 from schemary.formats.levels import LEVELS
-from schemary.model import secrets
-from schemary.model.contracts import MAX_NUMBER, Metadata, Reference, RuleSet
 from schemary.model.inheritance import DEFAULT_LEVEL
-from schemary.model.names import in_context
 from schemary.offline import checking, linting
-
-_Number = Annotated[int, Meta(ge=1, le=MAX_NUMBER)]
-_Offset = Annotated[int, Meta(ge=0, le=MAX_NUMBER, description="The next_offset of the previous result.")]
-
-
-class Search(Arguments):
-    text: Annotated[str, Meta(description="Part of a subject's or a field's name, or a schema ID. Empty for all.")] = ""
-    offset: _Offset = 0
-    limit: Annotated[int, Meta(ge=1, le=100)] = 20
-
-
-class Found(Struct, omit_defaults=True):
-    subjects: list[SubjectSummary]
-    total: int
-    next_offset: int | None = None
-
-
-def search(given: Search) -> Found:
-    """Find subjects in the registry by name, by a field of their latest version, or by a schema ID."""
-    settings = connection()
-    query = SearchQuery(given.text, settings.context or "", offset=given.offset, limit=given.limit)
-    results = SearchClient(settings.registry()).search(query)
-    shown = fitting(results.subjects)
-    end = given.offset + len(shown)
-    return Found(shown, results.total, end if end < results.total else None)
-
-
-class Get(Arguments):
-    subject: Subject | None = None
-    version: _Number | Literal["latest"] = "latest"
-    id: Annotated[int, Meta(ge=0, le=MAX_NUMBER, description="A schema ID, as a record carries it.")] | None = None
-    offset: _Offset = 0
-
-
-class Registered(Struct, omit_defaults=True):
-    type: str
-    schema: str
-    id: int | None
-    subject: str | None
-    version: int | None
-    references: tuple[Reference, ...] = ()
-    metadata: Metadata | None = None
-    rule_set: RuleSet | None = None
-    next_offset: int | None = None
-
-
-def get(given: Get) -> Registered:
-    """Get a registered schema with its references, metadata and rules. Give a subject and maybe a version, or an id.
-
-    A long text comes in parts: call again with next_offset. Secrets in metadata and rules are masked.
-    """
-    settings = connection()
-    client = settings.registry()
-    if given.id is not None and given.subject is None:
-        reply = client.by_id(given.id, subject=in_context(settings.context))
-    elif given.subject is not None and given.id is None:
-        with suggesting(given.subject):
-            reply = client.version(settings.subject(given.subject), given.version)
-    else:
-        raise SchemaryError("Give either a subject or an id.")
-    rest = (reply.schema or "")[given.offset :]
-    part = rest[:LIST_BYTES].encode()[:LIST_BYTES].decode(errors="ignore")
-    metadata = reply.metadata and replace(reply.metadata, sensitive=sorted(secrets.secret_properties(reply.metadata)))
-    return Registered(
-        reply.schema_type or "AVRO",
-        part,
-        reply.id,
-        reply.subject and settings.shown(reply.subject),
-        reply.version,
-        reply.references,
-        metadata and secrets.masked(metadata),
-        reply.rule_set and secrets.masked_rules(reply.rule_set),
-        given.offset + len(part) if len(part) < len(rest) else None,
-    )
 
 
 class Diff(Arguments):
