@@ -143,3 +143,16 @@ def test_a_subject_that_a_glob_brings_cannot_have_its_level_lowered():
     write("a.avsc", NEW)
     write("schemary.yaml", {"include": ["*.avsc"], "subjects": {"a": {"config": {"compatibility": "NONE"}}}})
     assert kinds() == {"SETTINGS_WEAKENED", "READER_FIELD_MISSING_DEFAULT_VALUE"}
+
+
+def test_a_manifests_rules_are_checked_against_the_schema():
+    def with_rule(expr):
+        rule = {"name": "r", "kind": "CONDITION", "mode": "WRITE", "type": "CEL", "expr": expr}
+        return manifest({"file": "a.avsc", "ruleSet": {"domainRules": [rule]}})
+
+    aged = {"type": "record", "name": "A", "fields": [{"name": "age", "type": "int"}]}
+    commit({"a.avsc": aged, "schemary.yaml": with_rule("message.age >= 18")})
+    write("a.avsc", aged | {"fields": []})
+    assert kinds() == {"RULE_FIELD_REMOVED"}
+    write("a.avsc", aged), write("schemary.yaml", with_rule("message.agee >= 18"))
+    assert kinds() == {"RULE_INVALID"}

@@ -14,6 +14,10 @@ FIXED = {
     "ALWAYS_INCOMPATIBLE": "Pulsar's strategy of that name allows no second schema",
     "RESERVED_FIELD_REMOVED": "With `validateFields`, a name left `confluent:reserved`",
     "FIELD_CONFLICTS_WITH_RESERVED_FIELD": "With `validateFields`, a field has a name in `confluent:reserved`",
+    "RULE_INVALID": "A data contract's rule does not parse, or is sure to fail on the schema's records",
+    "RULE_FIELD_REMOVED": "A field that a rule uses is dropped, or has a type that the rule cannot take",
+    "ENCRYPTION_TAG_REMOVED": "A field that a rule encrypts would no longer be encrypted",
+    "MIGRATION_RULE_FAILS": "A migration rule fails on a sample, or its result does not fit the other version",
 }
 """Always errors: each means that nothing was compared, or that another setting refuses."""
 

@@ -1,16 +1,39 @@
 """Findings that come from a setting and not from comparing schemas. The server gives them, and `plan` predicts them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Final
 
 from schemary.formats.findings import Finding
 from schemary.model.contracts import RESERVED_PROPERTY, Metadata, property_of
+from schemary.model.errors import InvalidRuleSet
 
 NOT_ADMITTED: Final = "NOT_ADMITTED"
 """The kind of finding that stands for a refusal which registering raises as an error of its own."""
 
 ALWAYS_INCOMPATIBLE: Final = "ALWAYS_INCOMPATIBLE"
 """Pulsar's strictest strategy. It binds every dialect."""
+
+RULE_INVALID: Final = "RULE_INVALID"
+RULE_FIELD_REMOVED: Final = "RULE_FIELD_REMOVED"
+ENCRYPTION_TAG_REMOVED: Final = "ENCRYPTION_TAG_REMOVED"
+MIGRATION_RULE_FAILS: Final = "MIGRATION_RULE_FAILS"
+RULE_KINDS = (RULE_INVALID, RULE_FIELD_REMOVED, ENCRYPTION_TAG_REMOVED, MIGRATION_RULE_FAILS)
+
+
+def of_rule(kind: str, path: str, message: str, hint: str) -> Finding:
+    no_example = "A data contract's rule refuses this, not a reader."
+    return Finding(kind=kind, path=path, direction="backward", message=message, hint=hint, no_example=no_example)
+
+
+def rules_too_costly(error: Exception) -> Finding:
+    message = f"Trying the rules ran out of time or memory: {str(error).rstrip('.')}."
+    return of_rule(RULE_INVALID, "", message, "Look for a migration rule that loops, or builds a huge value.")
+
+
+def require_valid_rules(findings: Iterable[Finding]) -> None:
+    """A rule that is wrong in itself makes the request invalid. The other findings are conflicts with a version."""
+    if invalid := [finding for finding in findings if finding.kind in (RULE_INVALID, MIGRATION_RULE_FAILS)]:
+        raise InvalidRuleSet(" ".join(f"{finding.message} {finding.hint}" for finding in invalid))
 
 
 def not_admitted(reason: str) -> Finding:

@@ -8,6 +8,8 @@ from typing import Any, NamedTuple, TypeVar, TypeVarTuple
 
 import msgspec
 
+from schemary.contracts.admission.checking import rule_findings
+from schemary.contracts.admission.versions import Contracted
 from schemary.errors import SchemaryError
 from schemary.formats.effort import NotQuick, TimeBudget
 from schemary.formats.findings import Comparison, Finding
@@ -18,6 +20,7 @@ from schemary.formats.severities import Severities, checked
 from schemary.formats.source import ConvertedSource, Source
 from schemary.formats.table import schema_class
 from schemary.model.inheritance import DEFAULT_LEVEL
+from schemary.model.refusals import rules_too_costly
 from schemary.offline.files import errors_in
 from schemary.offline.loader import Loader
 from schemary.runtime import isolation
@@ -88,6 +91,16 @@ def within_limits(sources: Sequence[Source], job: Callable[[*Args], R], *args: *
         if all(s.size <= INLINE_CHARACTERS and _quick_to_parse(s) and s.parse().plain for s in sources):
             return job(*args)
     return isolation.run_isolated(job, *args)
+
+
+def rule_verdict(new: Contracted, latest: Contracted | None, configured: Sequence[str | None]) -> list[Finding]:
+    """What a registry says to a version's data-contract rules."""
+    if new.rule_set is None:
+        return []
+    try:
+        return within_limits([each.source for each in (new, latest) if each], rule_findings, new, latest, configured)
+    except isolation.TooCostly as error:
+        return [rules_too_costly(error)]
 
 
 def verdict(

@@ -7,6 +7,7 @@ from schemary.registry.pulsar import declarations, encodings, policies
 from schemary.registry.security import access
 from schemary.registry.subjects import admission, associations, compatibility, deleting, lint
 from schemary.registry.subjects.hooks import Check, Guard, Hooks
+from schemary.registry.subjects.rules import check_rules
 from schemary.registry.tables import TABLES, TELEMETRY
 from schemary.registry.topics import sightings
 from schemary.registry.usage.admission import check_stored_records
@@ -23,6 +24,7 @@ ADMISSION_CHECKS = (
     Check(compatibility.check_level, compares=True),
     Check(verdicts.check_admission, forceable=True),
     Check(check_stored_records, forceable=True),
+    Check(check_rules, forceable=True),
     Check(lint.check_lint, forceable=True),
 )
 """What a schema has to pass to become a live version, and what every dialect's compatibility check reports."""

@@ -207,13 +207,13 @@ def test_a_new_subject_takes_rules_with_parameters_and_survives_back(admin, cons
     page.locator("#rules summary").click()
     admin.click("Add a rule")
     admin.click("Add a parameter")
-    admin.fill({"Topic": name, "Schema": record("R"), "Rule name": "positive", "Expression": "message.a > 0"})
+    admin.fill({"Topic": name, "Schema": record("R", "a"), "Rule name": "positive", "Expression": "int(message.a) > 0"})
     admin.fill({"Parameter name": "limit", "Parameter value": "1"})
     admin.submit("Cancel")
     page.go_back()
     admin.submit("Create subject")
     (rule,) = contract_of(console.admin, f"{name}-value")["ruleSet"]["domainRules"]
-    assert (rule["name"], rule["expr"], rule["params"]) == ("positive", "message.a > 0", {"limit": "1"})
+    assert (rule["name"], rule["expr"], rule["params"]) == ("positive", "int(message.a) > 0", {"limit": "1"})
     page.go_back()
     assert page.locator("textarea[name=schema]").input_value() == ""
 

@@ -19,6 +19,10 @@ def rules(**changes):
     return {"ruleSet": {"domainRules": [ENCRYPT | changes]}}
 
 
+def condition(expr):
+    return {"ruleSet": {"domainRules": [{"name": "r", "kind": "CONDITION", "type": "CEL", "expr": expr}]}}
+
+
 @pytest.fixture
 def git(api, name, tmp_path):
     """Runs a command on a folder with one subject, in a context of its own."""
@@ -49,6 +53,9 @@ def git(api, name, tmp_path):
         ({"entry": rules()}, {"entry": rules(tags=["PCI"])}, "narrows rule encrypt"),
         ({"entry": rules()}, {"entry": rules(mode="READ")}, "narrows rule encrypt"),
         ({"entry": rules()}, {"entry": rules(onFailure="NONE,ERROR")}, "narrows rule encrypt"),
+        ({"entry": rules()}, {"entry": rules(params={"encrypt.kek.name": "other"})}, "by changing its params"),
+        ({"entry": condition("size(message.email) > 3")}, {"entry": condition("true")}, "by changing its expr"),
+        ({"schema": avro(email=["PII"]), "entry": rules()}, {"entry": rules()}, "stops encrypting email"),
         ({"top": {"defaultRuleSet": rules()["ruleSet"]}}, {"config": {"normalize": True}}, "drops rule encrypt"),
         ({"entry": {"metadata": {"tags": {"**.email": ["PII"]}}}}, {}, "drops tag PII on **.email"),
         ({"schema": avro(email=["PII"])}, {}, "drops tag PII on User.email"),
@@ -130,3 +137,10 @@ def test_many_subjects_are_read_in_bulk_with_the_same_result(api, name, tmp_path
     write(tmp_path / "schemas/s7.avsc", record(id="double"))
     [step] = json.loads(run("plan", tmp_path, "--format", "json", *options).stdout)["steps"]
     assert (step["version"], step["changes"][0]["before"]["type"]) == (3, "long")
+
+
+def test_a_plan_fails_on_a_rule_that_the_registry_would_refuse(git):
+    planned = git("plan", entry=condition("message.emial != ''"))
+    assert (planned.exit_code, "no field 'emial'" in planned.stdout) == (1, True)
+    planned = git("plan", top={"defaultRuleSet": condition("((")["ruleSet"]}, entry=condition("true"))
+    assert (planned.exit_code, "does not parse" in planned.stdout) == (1, True)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from schemary.cli.edits import Report
+from schemary.cli.offline import rules
 from schemary.cli.offline.checkout import DISK, Checkout
 from schemary.cli.output import printable
 from schemary.cli.report import echo
@@ -17,6 +18,7 @@ from schemary.formats.severities import Severities
 from schemary.formats.table import schema_class
 from schemary.model.inheritance import DEFAULT_LEVEL
 from schemary.model.names import describe
+from schemary.model.refusals import ENCRYPTION_TAG_REMOVED
 from schemary.offline.checking import Version, read
 from schemary.offline.committed import Commit, Repository
 from schemary.offline.declarations import declared_names
@@ -139,6 +141,23 @@ class Changes:
             if findings:
                 errors, warnings = ([], findings) if self._allow_weakening else (findings, [])
                 yield Report(str(path), errors, warnings, file=str(path))
+
+    def broken_rules(self) -> Iterator[Report]:
+        """One for each subject whose file or manifest changed, and whose data-contract rules would be refused."""
+        excused = ENCRYPTION_TAG_REMOVED if self._allow_weakening else None
+        changed: dict[tuple[ManifestIndex, str], tuple[Checkout, Listing]] = {}
+        for path, checkout in (self._by_file | self._manifests).items():
+            if manifest := checkout.manifests.of(path):
+                listings = manifest.last_listings() if path in self._manifests else manifest.listings(path)
+                changed |= {(manifest, each.subject): (checkout, each) for each in listings if each.is_last}
+        for (manifest, subject), (checkout, listing) in changed.items():
+            # A file that cannot be read is reported where it is compared.
+            with suppress(BadFile):
+                if findings := rules.findings_on(checkout, manifest, listing, self._loader):
+                    allowed = [each for each in findings if each.kind == excused]
+                    file = str(manifest.path(listing.entry))
+                    errors = [each for each in findings if each not in allowed]
+                    yield Report(f"{file} (rules of {subject})", errors, allowed, file=file)
 
     def _not_weakened(
         self, path: Path, manifest: ManifestIndex | None, listing: Listing | None, settings: InForce

@@ -132,7 +132,7 @@ def check(
                     failed.append(error if isinstance(error, BadFile) else BadFile(str(path), str(error)))
                     report.complain(failed[-1], format)
             reports += map(changes.deletion, changes.deleted())
-            reports += changes.weakened()
+            reports += [*changes.weakened(), *changes.broken_rules()]
             if not reports and not failed:
                 report.echo(f"No schema differs from {printable(against)}.", err=True)
     report.show(reports, format, unusable=failed)

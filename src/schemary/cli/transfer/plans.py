@@ -13,13 +13,13 @@ from schemary.cli.edits import Report, edits_in, summary
 from schemary.cli.output import printable
 from schemary.cli.report import echo
 from schemary.formats.findings import for_consumers_alone
-from schemary.model.refusals import ALWAYS_INCOMPATIBLE, NOT_ADMITTED
+from schemary.model.refusals import ALWAYS_INCOMPATIBLE, NOT_ADMITTED, RULE_KINDS
 from schemary.transfer.git.contracts import config_without_secrets
 from schemary.transfer.git.steps import Configure, Declare, Delete, Plan, Register, Step, Undeclare
 from schemary.transfer.unportable import some_of
 
 _REGISTRY = "(all subjects)"
-_BY_A_SETTING = (NOT_ADMITTED, ALWAYS_INCOMPATIBLE)
+_BY_A_SETTING = (NOT_ADMITTED, ALWAYS_INCOMPATIBLE, *RULE_KINDS)
 _MOST_CHANGES_SHOWN = 40
 
 

@@ -234,9 +234,13 @@ def _named(node: Node, cel_type: CelType) -> str:
     return f"{name} ({noun(cel_type)})" if (name := node.dotted()) else noun(cel_type)
 
 
+def may_equal(left: CelType, right: CelType) -> bool:
+    one, other = ({float if kind in NUMBERS else kind for kind in each.kinds} for each in (left, right))
+    return not one.isdisjoint(other)
+
+
 def _equality(node: Node, left: CelType, right: CelType) -> Known:
-    one, other = ({float if kind in NUMBERS else kind for kind in cel_type.kinds} for cel_type in (left, right))
-    if one & other or one == {NoneType} or other == {NoneType} or Message in one | other:
+    if may_equal(left, right) or {NoneType} in (left.kinds, right.kinds) or Message in left.kinds | right.kinds:
         return Known(_BOOL)
     if node.name == "!=":
         return Known(_BOOL, truth=True)

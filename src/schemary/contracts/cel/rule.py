@@ -52,12 +52,9 @@ class Analysis:
         self.whole_matches = _parameter(rule, "cel.regex.engine") == "pcre"
         record = _record_type(schema, field, message)
         scope = {"message": Known(record, ("message",)), "now": Known(CelType([Timestamp]), ("now",))}
-        self.target = (record.field(field.name) or ANYTHING) if field else record
+        self.target = _values_in(record.field(field.name) or ANYTHING) if field else record
         """What a transform replaces."""
         if field:
-            # A rule is applied to each item of a list or map.
-            while self.target is not ANYTHING and not self.target.kinds.isdisjoint((list, dict)):
-                self.target = self.target.item()
             scope["value"] = Known(self.target, ("value",))
         checker = Checker(partial(_constant, schema, field), whole_matches=self.whole_matches)
         self.passes_guard = checker.value(self.guard, scope).truth if self.guard else True
@@ -172,6 +169,15 @@ def _record_type(schema: Schema, field: FieldContext | None, message: str) -> Ce
         if list in cel_type.kinds:
             cel_type = cel_type.item()
     return cel_type
+
+
+def _values_in(declared: CelType, depth: int = 0) -> CelType:
+    """A field's rule is applied to each item of a list or a map."""
+    if declared.kinds.isdisjoint((list, dict)):
+        return declared
+    if depth > 3:
+        return ANYTHING
+    return CelType(declared.kinds - {list, dict} | _values_in(declared.item(), depth + 1).kinds)
 
 
 def _avro_record(schema: AvroSchema, field: FieldContext) -> avro.Type | None:

@@ -27,16 +27,16 @@ def get_config(tx: Transaction, request: Request) -> ConfigBody:
     return config_body(configuring.get_config(tx, scope_in(request), inherited=request.flag("defaultToGlobal")))
 
 
-@routes.add("PUT", CONFIG, on_subject("alter_configs"), body=ConfigBody, reply=ConfigBody)
+@routes.add("PUT", CONFIG, on_subject("alter_configs"), query={"force": bool}, body=ConfigBody, reply=ConfigBody)
 def update_config(tx: Transaction, request: Request) -> ConfigBody:
-    """Change the fields given. Null clears one."""
+    """Change the fields given. Null clears one. `force` stores rules that do not parse, as a migration does."""
     given = asdict(request.json(ConfigBody, coerce=True))
     changes = {name: value for name, value in given.items() if value is not UNSET}
     if "compatibility" in changes:
         changes["compatibility_level"] = changes.pop("compatibility")
     if str(changes.get("compatibility_level")).upper() == ALWAYS_INCOMPATIBLE:
         raise InvalidLevel(f"{ALWAYS_INCOMPATIBLE} is a strategy of Pulsar's API, and can be set only there")
-    body = config_body(configuring.update_config(tx, scope_in(request), changes))
+    body = config_body(configuring.update_config(tx, scope_in(request), changes, copied=request.flag("force")))
     body.compatibility, body.compatibility_level = body.compatibility_level, UNSET
     return body
 

@@ -78,7 +78,7 @@ def apply(tx: Transaction, scope: str, wanted: Settings) -> None:
     if wanted.config and (config := opened(state, wanted.config)) != _config(state, scope):
         fields = asdict(replace(config, compatibility_level=None))
         changes = {name: value for name, value in fields.items() if value is not None and name != "scope"}
-        configuring.update_config(tx, scope, changes)
+        configuring.update_config(tx, scope, changes, copied=True)
     for name, value in (("auto_update", wanted.auto_update), ("validation_enforced", wanted.validation_enforced)):
         if value not in (None, nearest(state, Policy, scope, name)[0]):
             configuring.update_policy(tx, scope, {name: value})

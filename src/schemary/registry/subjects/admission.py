@@ -12,7 +12,7 @@ from schemary.formats.findings import Comparison, Finding
 from schemary.formats.pulsar.info import Declared
 from schemary.model import names
 from schemary.model.contracts import property_of
-from schemary.model.refusals import NOT_ADMITTED, not_admitted
+from schemary.model.refusals import NOT_ADMITTED, RULE_KINDS, not_admitted, require_valid_rules
 from schemary.registry.engine.schema_rows import LATEST, Config, Version
 from schemary.registry.engine.transaction import Transaction
 from schemary.registry.errors import Conflict, Incompatible, NotPermitted, VersionNotFound
@@ -59,6 +59,7 @@ def require(tx: Transaction, new: Admission, *, skip_compatibility: bool = False
     if skip_compatibility:
         checks = [each for each in checks if not (each.compares or each.forceable)]
     if findings := _run(tx, new, checks, raising=True).findings:
+        require_valid_rules(findings)
         raise Incompatible(new.subject, new.level, findings)
 
 
@@ -162,7 +163,7 @@ def _assess_unless_registered(tx: Transaction, new: Admission) -> Comparison:
             return compare(tx, new)
         raise
     last = result.findings[-1] if result.findings else None
-    refused = last and (last.kind == NOT_ADMITTED or last.lint or last.consumer or last.stored)
+    refused = last and (last.kind in (NOT_ADMITTED, *RULE_KINDS) or last.lint or last.consumer or last.stored)
     return compare(tx, new) if refused and _is_registered(tx, new) else result
 
 

@@ -88,9 +88,14 @@ def check_level(tx: Transaction, new: Admission) -> Comparison | None:
                 retired=for_hints,
             )
             result = shown if bool(shown.findings) == bool(result.findings) else result
+    return for_caller(tx, new, result, [*former, *needed])
+
+
+def for_caller(tx: Transaction, new: Admission, result: Comparison, compared: Sequence[Version]) -> Comparison:
+    """As much of it as the caller may see, given what the candidate and the `compared` versions refer to."""
     if (result.findings or result.warnings) and not tx.caller.unrestricted:
-        theirs = [each for version in (*former, *needed) for each in state.content(version).references]
-        involved = reached(state, names.context_of(new.subject), [*new.candidate.references, *theirs])
+        theirs = [each for version in compared for each in tx.state.content(version).references]
+        involved = reached(tx.state, names.context_of(new.subject), [*new.candidate.references, *theirs])
         return without_secrets(tx, result, involved)
     return result
 

@@ -22,6 +22,7 @@ from schemary.registry.subjects.inheritance import (
     mode_for,
     require_writable,
 )
+from schemary.registry.subjects.rules import require_parsable
 
 _ALWAYS_SET = ("", names.GLOBAL_SCOPE)
 """These scopes answer with the defaults when they have no record."""
@@ -41,15 +42,19 @@ def get_config(tx: Transaction, scope: str, *, inherited: bool) -> Config:
     return _with_level(tx, scope, config or Config(scope))
 
 
-def update_config(tx: Transaction, scope: str, changes: Mapping[str, Any]) -> Config:
-    """Set the named fields of `Config`. None clears one."""
+def update_config(tx: Transaction, scope: str, changes: Mapping[str, Any], *, copied: bool = False) -> Config:
+    """Set the named fields of `Config`. None clears one. Rules that are `copied` from a registry need not parse."""
     require(tx, "alter_configs", scope)
     changes = {
         name: _CHECKS[name](value) if name in _CHECKS and value is not None else value
         for name, value in changes.items()
     }
     require_writable(tx.state, scope)
-    config = replace(tx.state.get(Config, scope) or Config(scope), **changes)
+    old = tx.state.get(Config, scope) or Config(scope)
+    for name in ("default_rule_set", "override_rule_set"):
+        if changes.get(name) not in (None, getattr(old, name)) and not copied:
+            require_parsable(tx, changes[name])
+    config = replace(old, **changes)
     _set(tx, Config, scope, None if config == Config(scope) else config)
     return config
 

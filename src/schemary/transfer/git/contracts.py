@@ -57,6 +57,11 @@ class Contract(NamedTuple):
         return Contract(without_version(merged_metadata(self.metadata)), merged_rules(RuleSet(), self.rule_set))
 
 
+def configured_rules(config: Config) -> list[str | None]:
+    """The names of the rules that a config adds to each version."""
+    return [rule.name for rule in rules_in(Contract().once_registered(config).rule_set)]
+
+
 def config_without_secrets(config: Config) -> Config:
     return {key: _setting(key, _contract(key, value).without_secrets(), value) for key, value in config.items()}
 

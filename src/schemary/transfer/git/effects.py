@@ -19,7 +19,7 @@ from schemary.transfer.git.steps import Configure, Register, SetSeverities, Step
 
 def describe_change(step: Register, old: Source, before: Contract, new: Source, after: Contract) -> None:
     """Add how the version differs from the one before it."""
-    step.weakens = list(weakening.of_rules(before.rule_set, after.rule_set))
+    step.weakens += weakening.of_rules(before.rule_set, after.rule_set)
     try:
         step.changes, step.lines, tags = within_limits([old, new], _changes, old, before.metadata, new, after.metadata)
     except (InvalidSchema, TooCostly):

@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterable
 from msgspec.structs import replace
 
 from schemary.client.errors import Denied, NotFound, Refused, Unavailable
+from schemary.contracts.admission.checking import unparsable
+from schemary.contracts.admission.versions import Contracted
 from schemary.formats.findings import Comparison, Finding, flattened
 from schemary.formats.levels import baselines
 from schemary.formats.lint.linter import rules_in_force
@@ -13,14 +15,15 @@ from schemary.formats.source import Source
 from schemary.model import refusals
 from schemary.model.contracts import Metadata, has_owner, property_of
 from schemary.model.names import describe
-from schemary.offline.checking import verdict, within_limits
+from schemary.offline.checking import rule_verdict, verdict, within_limits
 from schemary.offline.linting import lint_source
+from schemary.transfer.git.contracts import Contract, configured_rules
 from schemary.transfer.git.history import History
 from schemary.transfer.git.manifest import is_lenient
 from schemary.transfer.git.remote import Remote
 from schemary.transfer.git.settings import Settings
 from schemary.transfer.git.severities import SeverityChanges
-from schemary.transfer.git.steps import Register, Step
+from schemary.transfer.git.steps import Configure, Register, Step
 
 
 class Judge:
@@ -59,6 +62,15 @@ class Judge:
         if rules and not step.replayed:
             _lint(step, source, read(numbers[-1]) if numbers else None, rules, owned=has_owner(metadata))
 
+    def check_rules(self, step: Register, new: Contracted, latest: Contracted | None) -> None:
+        """To stop encrypting a field is a weakening, which `--allow-weakening` makes deliberate."""
+        for finding in rule_verdict(new, latest, configured_rules(self._settings.in_force(step.subject))):
+            if finding.kind == refusals.ENCRYPTION_TAG_REMOVED:
+                step.weakens.append(f"stops encrypting {finding.path}")
+                step.unchecked = self._remote.is_schemary(step.subject)
+            else:
+                step.findings.append(finding)
+
     def ask(self, step: Register, history: History) -> list[Finding]:
         """Refusals by what no folder holds: validity rules, associations, and the numbers of soft-deleted versions.
 
@@ -87,6 +99,14 @@ def mark_refused_by_modes(remote: Remote, steps: Iterable[Step]) -> None:
             step.refusal = "the registry is frozen"
         elif mode.startswith("READONLY") or (isinstance(step, Register) and mode != "READWRITE"):
             step.refusal = f"{describe(step.subject)} is in {mode} mode"
+
+
+def mark_unparsable_rules(steps: Iterable[Step]) -> None:
+    for step in steps:
+        if type(step) is Configure:
+            changed = {key: value for key, value in step.after.items() if value}
+            if findings := unparsable(Contract().once_registered(changed).rule_set):
+                step.refusal = f"{findings[0].message} {findings[0].hint}".removesuffix(".")
 
 
 def _lint(step: Register, source: Source, earlier: Source | None, rules: Severities, *, owned: bool) -> None:

@@ -74,6 +74,9 @@ class ManifestIndex:
                 return [Listing(subject, [Entry(name)], 0) for subject in subjects_of(self.project, name, self._idl)]
         return []
 
+    def last_listings(self) -> list[Listing]:
+        return [Listing(subject, entries, len(entries) - 1) for subject, entries in self.subjects.items()]
+
     def scopes(self) -> list[str]:
         return list(self._configs)
 

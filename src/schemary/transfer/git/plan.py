@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from schemary.api.confluent import SchemaReply, SchemaRequest
 from schemary.client.errors import NotFound
 from schemary.client.registry import Fetched
+from schemary.contracts.admission.versions import Contracted
 from schemary.errors import SchemaryError
 from schemary.formats.reporting import name_files
 from schemary.formats.source import Source
@@ -33,7 +34,7 @@ from schemary.transfer.git.contracts import Contract
 from schemary.transfer.git.effects import describe_change, mark_weakened_settings, refuse_weakening
 from schemary.transfer.git.folder import DesiredReference, DesiredVersion, Folder
 from schemary.transfer.git.history import History, References
-from schemary.transfer.git.judging import Judge, mark_refused_by_modes
+from schemary.transfer.git.judging import Judge, mark_refused_by_modes, mark_unparsable_rules
 from schemary.transfer.git.layout import file_text
 from schemary.transfer.git.loadable import LoadableForms
 from schemary.transfer.git.manifest import LEVEL, MANIFEST
@@ -80,6 +81,7 @@ def plan(remote: Remote, path: Path, *, prune: bool = False, allow_weakening: bo
 
     early, late = settings.steps(replayed={step.subject for step in planner.steps if step.replayed})
     steps: list[Step] = [*early, *severities.steps(), *planner.steps, *late, *deletes]
+    mark_unparsable_rules(steps)
     mark_refused_by_modes(remote, steps)
     mark_weakened_settings(remote, steps, settings, severities, registered)
     if not allow_weakening:
@@ -294,6 +296,11 @@ class _VersionPlanner:
             latest = partial(self._source, history, history.latest_number) if history.versions else None
             self._consumers.judge(step, source, latest)
             name_files([*step.findings, *step.warnings], source, step.file, self._written.paths)
+            if reply.rule_set and not step.replayed:
+                latest = None
+                if history.versions:
+                    latest = Contracted(self._source(history, history.latest_number), *Contract.of(history.latest))
+                self._judge.check_rules(step, Contracted(source, *Contract.of(reply)), latest)
             if step.replayed and step.findings:
                 self.notes.append(
                     f"This registry cannot skip its check for the pulled history of {step.subject}. "

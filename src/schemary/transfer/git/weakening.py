@@ -9,6 +9,7 @@ from schemary.formats.severities import Severities, Severity
 from schemary.model.contracts import Metadata, Rule, RuleSet, rules_in
 from schemary.model.inheritance import DEFAULT_LEVEL
 from schemary.model.refusals import ALWAYS_INCOMPATIBLE
+from schemary.model.secrets import rules_without_secrets
 from schemary.transfer.git.contracts import Contract
 from schemary.transfer.git.listings import InForce
 from schemary.transfer.git.manifest import LEVEL, Config, is_lenient
@@ -52,6 +53,10 @@ def of_severities(before: Severities, after: Severities, *, lint: Severity) -> I
 
 
 def of_rules(before: RuleSet | None, after: RuleSet | None) -> Iterator[str]:
+    # A manifest leaves out secret parameters.
+    before, after = rules_without_secrets(before), rules_without_secrets(after)
+    if before and after and before.enable_at != "NONE" and after.enable_at not in (before.enable_at, None, "ALL"):
+        yield f"runs rules only at {after.enable_at}"
     kept = {rule.name: rule for rule in rules_in(after)}
     for old in rules_in(before):
         if old.disabled:
@@ -62,6 +67,8 @@ def of_rules(before: RuleSet | None, after: RuleSet | None) -> Iterator[str]:
             yield f"disables rule {old.name}"
         elif _is_narrower(new, old):
             yield f"narrows rule {old.name}"
+        elif edited := _edits(new, old):
+            yield f"may weaken rule {old.name} by changing its {' and '.join(edited)}"
 
 
 def of_tags(old: Schema, old_metadata: Metadata | None, new: Schema, new_metadata: Metadata | None) -> Iterator[str]:
@@ -107,6 +114,16 @@ def _is_narrower(new: Rule, old: Rule) -> bool:
     fewer_modes = new.mode != old.mode and old.mode not in _HALVES.get(new.mode or "", ())
     ignores_failures = _ignored_failures(new) > _ignored_failures(old)
     return fewer_fields or fewer_modes or ignores_failures or new.type != old.type
+
+
+def _edits(new: Rule, old: Rule) -> list[str]:
+    """Whether another expression or key lets more through cannot be told, so any such edit counts."""
+    pairs = {
+        "kind": (new.kind or "TRANSFORM", old.kind or "TRANSFORM"),
+        "expr": ((new.expr or "").strip(), (old.expr or "").strip()),
+        "params": (new.params or {}, old.params or {}),
+    }
+    return [name for name, (now, before) in pairs.items() if now != before]
 
 
 def _ignored_failures(rule: Rule) -> int:

@@ -149,7 +149,8 @@ class Writer:
         scope, config = change
         with _about(f"the config of {names.describe(scope)}"):
             if config:
-                self._client.send("PUT", path("config", scope) if scope else "/config", body=config)
+                query: Query = {"force": True} if self._target.native else {}
+                self._client.send("PUT", path("config", scope) if scope else "/config", query=query, body=config)
             elif scope:
                 with suppress(NotFound):
                     self._client.delete_config(scope)

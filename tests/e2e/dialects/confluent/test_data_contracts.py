@@ -2,17 +2,17 @@ import pytest
 
 from tests.support.server import record
 
-RULE = {"name": "positive", "kind": "CONDITION", "mode": "WRITE", "type": "CEL", "expr": "message.n > 0"}
+RULE = {"name": "positive", "kind": "CONDITION", "mode": "WRITE", "type": "CEL", "expr": "int(message.n) > 0"}
 
 
 def test_metadata_and_rules_are_served_and_carry_over_to_the_next_version(api, name):
-    api.register(name, record(name), metadata={"properties": {"owner": "sales"}}, ruleSet={"domainRules": [RULE]})
-    second = api.register(name, record(name, optional=["a"]))
+    api.register(name, record(name, "n"), metadata={"properties": {"owner": "sales"}}, ruleSet={"domainRules": [RULE]})
+    second = api.register(name, record(name, "n", optional=["a"]))
     served = api.get(f"/schemas/ids/{second['id']}")
     assert served["metadata"] == {"properties": {"owner": "sales"}}
     assert served["ruleSet"] == {"domainRules": [RULE | {"disabled": False}]}
-    assert api.register(name, record(name, optional=["a"]))["version"] == 2
-    assert api.ok("POST", f"/subjects/{name}", {"schema": record(name, optional=["a"])})["version"] == 2
+    assert api.register(name, record(name, "n", optional=["a"]))["version"] == 2
+    assert api.ok("POST", f"/subjects/{name}", {"schema": record(name, "n", optional=["a"])})["version"] == 2
     assert len(api.get(f"/schemas?subjectPrefix={name}&ruleType=CEL")) == 2
 
 

@@ -1,0 +1,42 @@
+"""The checks on data-contract rules: those of a new version, and those that a config is given."""
+
+import msgspec
+
+from schemary.contracts.admission.checking import rule_findings, unparsable
+from schemary.contracts.admission.versions import Contracted
+from schemary.formats.findings import Comparison, Finding
+from schemary.formats.source import is_costly
+from schemary.model import refusals
+from schemary.model.contracts import RuleSet, rules_in
+from schemary.registry.engine.transaction import Transaction
+from schemary.registry.subjects.compatibility import for_caller
+from schemary.registry.subjects.hooks import Admission
+from schemary.registry.subjects.references import source_of
+from schemary.runtime.workers import TooCostly
+
+
+def check_rules(tx: Transaction, new: Admission) -> Comparison | None:
+    """A version that is being restored is not new, so it keeps the rules that it had."""
+    own = new.candidate
+    if own.rule_set is None or new.stored is not None:
+        return None
+    state, config = tx.state, new.config
+    version, latest = Contracted(own.source, own.metadata, own.rule_set), None
+    if new.earlier:
+        content = state.content(new.earlier[-1])
+        latest = Contracted(source_of(state, content), content.metadata, content.rule_set)
+    configured = [rule.name for each in (config.default_rule_set, config.override_rule_set) for rule in rules_in(each)]
+    versions = [version, latest] if latest else [version]
+    key = "rules", *configured, *((each.source.key, msgspec.json.encode(each[1:])) for each in versions)
+    costly = is_costly(*(each.source for each in versions))
+    try:
+        findings = tx.compute(key, rule_findings, version, latest, configured, costly=costly)
+    except TooCostly as error:
+        findings = [refusals.rules_too_costly(error)]
+    return for_caller(tx, new, Comparison(findings), new.earlier[-1:])
+
+
+def require_parsable(tx: Transaction, rule_set: RuleSet) -> None:
+    key = "config rules", msgspec.json.encode(rule_set)
+    findings: list[Finding] = tx.compute(key, unparsable, rule_set, costly=False)
+    refusals.require_valid_rules(findings)
