@@ -67,10 +67,10 @@ def test_generated_expressions_have_the_value_that_googles_library_gives():
         message = {"b": chance.random() < 0.5, "i": chance.randint(-2, 4), "d": chance.randint(-9, 9) / 2}
         message |= {"s": chance.choice(["", "a", " aéb ", "abab"]), "l": chance.sample(range(-1, 5), 3), "m": {"a": 1}}
         message |= chance.choice([{}, {"o": None}, {"o": 2}, {"o": "a"}])
-        value = oracle.compile(expr).eval(data={"message": message})
+        value = oracle.compile(expr, disable_check=True).eval(data={"message": message})
         expected = FAILS if value.type() == cel.Type.ERROR else value.plain_value()
         failures += expected == FAILS
-        assert json.dumps(outcome(expr, message)) == json.dumps(expected).replace("-0.0", "0.0"), (expr, message)
+        assert (type(found := outcome(expr, message)), found) == (type(expected), expected), (expr, message)
     assert 50 < failures < 600
 
 

@@ -176,6 +176,9 @@ class Checker:
         if name == "[]" and node.parts[1].form == "literal" and type(key := node.parts[1].value) is str:
             node.form, node.name, node.parts = "select", key, node.parts[:1]
             return self._unfolded(node, scope)
+        if name == "!":
+            truth = self._condition(node.parts[0], scope).truth
+            return Known(_BOOL, truth=None if truth is None else not truth)
         if name == "reduce":
             # It binds variables of its own.
             return Known()

@@ -61,7 +61,7 @@ def test_tags_are_added_found_and_propagated(api, name):
 
 
 def test_rules_are_merged_and_removed_by_name(api, name):
-    api.register(name, record(name), ruleSet={"domainRules": [RULE]})
+    api.register(name, record(name, "n"), ruleSet={"domainRules": [RULE]})
     change = {"rulesToMerge": {"domainRules": [RULE | {"name": "other"}]}, "rulesToRemove": ["positive"]}
     reply = api.ok("POST", f"/subjects/{name}/versions/latest/tags", change)
     assert [rule["name"] for rule in reply["ruleSet"]["domainRules"]] == ["other"]
