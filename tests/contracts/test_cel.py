@@ -33,7 +33,7 @@ FORMS = {
     "S": r"message.s|''|'a'|'ab'|r'\n'|'\u00e9\n'|'''a'b'''|'\141'|(S + S)|string(I)|S.upperAscii()|S.trim()"
     "|S.replace('a', S)|(S + 'x').split('b').join('-')|S.substring(1)",
     "L": "message.l|[I, I]|[0]|(L + L)|L.map(x, x * I)|L.filter(x, x != I)|L.map(x, x > I, x)",
-    "M": "message.m|{'a': I}|{S: I, 'ab': I}",
+    "M": "message.m|{'a': I}|{S: I, 'zz': I}",
     "T": "timestamp('2024-02-29T23:59:59.5Z')|timestamp('1970-01-01T00:00:00+02:00')|(T + duration('1h30m'))",
 }
 

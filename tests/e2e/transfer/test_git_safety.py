@@ -113,7 +113,8 @@ def test_secrets_stay_out_of_files_and_plans_and_outlive_edits(source):
     assert "hunter2" not in MANIFEST.read_text()
     assert source.steps("--prune") == []
     write(MANIFEST, MANIFEST.read_text().replace("web", "ops").replace("one", "two"))
-    assert "hunter2" not in source("plan", "--format", "json").output + source("apply", "--prune").output
+    options = "--prune", "--allow-weakening"
+    assert "hunter2" not in source("plan", "--format", "json").output + source("apply", *options).output
     config, version = source.client.config(source.prefix), latest(source)
     for metadata, rules in (config.default_metadata, config.default_rule_set), (version.metadata, version.rule_set):
         assert (metadata.properties, metadata.sensitive) == (SECRETS.properties | {"owner": "ops"}, ["pin"])

@@ -3,12 +3,15 @@
 from collections.abc import Mapping
 from typing import Any, cast, get_args
 
+import msgspec
 from msgspec.structs import asdict, replace
 
+from schemary.contracts.admission.checking import unparsable
 from schemary.formats.levels import LEVELS
 from schemary.model import names
 from schemary.model.contracts import checked_metadata, checked_rules
 from schemary.model.inheritance import DEFAULT_MODE
+from schemary.model.refusals import require_valid_rules
 from schemary.model.secrets import for_audit
 from schemary.registry.engine.caller import Action
 from schemary.registry.engine.schema_rows import Config, Mode, ModeName, Policy, Scoped
@@ -22,7 +25,6 @@ from schemary.registry.subjects.inheritance import (
     mode_for,
     require_writable,
 )
-from schemary.registry.subjects.rules import require_parsable
 
 _ALWAYS_SET = ("", names.GLOBAL_SCOPE)
 """These scopes answer with the defaults when they have no record."""
@@ -53,7 +55,8 @@ def update_config(tx: Transaction, scope: str, changes: Mapping[str, Any], *, co
     old = tx.state.get(Config, scope) or Config(scope)
     for name in ("default_rule_set", "override_rule_set"):
         if changes.get(name) not in (None, getattr(old, name)) and not copied:
-            require_parsable(tx, changes[name])
+            key = "config rules", msgspec.json.encode(changes[name])
+            require_valid_rules(tx.compute(key, unparsable, changes[name], costly=False))
     config = replace(old, **changes)
     _set(tx, Config, scope, None if config == Config(scope) else config)
     return config

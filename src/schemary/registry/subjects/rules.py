@@ -1,13 +1,13 @@
-"""The checks on data-contract rules: those of a new version, and those that a config is given."""
+"""The admission check on a version's data-contract rules."""
 
 import msgspec
 
-from schemary.contracts.admission.checking import rule_findings, unparsable
+from schemary.contracts.admission.checking import rule_findings
 from schemary.contracts.admission.versions import Contracted
-from schemary.formats.findings import Comparison, Finding
+from schemary.formats.findings import Comparison
 from schemary.formats.source import is_costly
 from schemary.model import refusals
-from schemary.model.contracts import RuleSet, rules_in
+from schemary.model.contracts import rules_in
 from schemary.registry.engine.transaction import Transaction
 from schemary.registry.subjects.compatibility import for_caller
 from schemary.registry.subjects.hooks import Admission
@@ -34,9 +34,3 @@ def check_rules(tx: Transaction, new: Admission) -> Comparison | None:
     except TooCostly as error:
         findings = [refusals.rules_too_costly(error)]
     return for_caller(tx, new, Comparison(findings), new.earlier[-1:])
-
-
-def require_parsable(tx: Transaction, rule_set: RuleSet) -> None:
-    key = "config rules", msgspec.json.encode(rule_set)
-    findings: list[Finding] = tx.compute(key, unparsable, rule_set, costly=False)
-    refusals.require_valid_rules(findings)

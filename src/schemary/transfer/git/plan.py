@@ -297,10 +297,10 @@ class _VersionPlanner:
             self._consumers.judge(step, source, latest)
             name_files([*step.findings, *step.warnings], source, step.file, self._written.paths)
             if reply.rule_set and not step.replayed:
-                latest = None
+                before = None
                 if history.versions:
-                    latest = Contracted(self._source(history, history.latest_number), *Contract.of(history.latest))
-                self._judge.check_rules(step, Contracted(source, *Contract.of(reply)), latest)
+                    before = Contracted(self._source(history, history.latest_number), *Contract.of(history.latest))
+                self._judge.check_rules(step, Contracted(source, *Contract.of(reply)), before)
             if step.replayed and step.findings:
                 self.notes.append(
                     f"This registry cannot skip its check for the pulled history of {step.subject}. "
