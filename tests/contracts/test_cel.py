@@ -21,10 +21,10 @@ ANY = Source("JSON", "{}").parse()
 FAILS = "fails"
 
 FORMS = {
-    "B": "message.b|true|false|has(message.o)|!(B)|(B && B)|(B || B)|(I < I)|(I == I)|(D >= D)|(I <= D)|(S > S)|(S != S)"
-    "|(U < U)|(I in L)|(S in M)|(L == L)|S.contains(S)|S.startsWith(S)|S.endsWith(S)|S.matches('^a.?b')|(T < T)"
+    "B": "message.b|true|false|has(message.o)|!(B)|(B && B)|(B || B)|(I < I)|(I == I)|(D >= D)|(I <= D)|(S > S)"
+    "|(S != S)|(U < U)|(I in L)|(S in M)|(L == L)|S.contains(S)|S.startsWith(S)|S.endsWith(S)|S.matches('^a.?b')"
     "|L.all(x, x > I)|L.exists(x, 6 / x == I)|L.exists_one(x, x < I)|M.all(k, size(k) < I)|(message.o == null)"
-    "|(message.o > I)|(type(message.o) == int)|(B ? B : B)|L.exists(x, L.all(x, x > 0) && x > 1)",
+    "|(T < T)|(message.o > I)|(type(message.o) == int)|(B ? B : B)|L.exists(x, L.all(x, x > 0) && x > 1)",
     "I": "message.i|0|1|-3|0x10|9223372036854775807|-9223372036854775808|(I + I)|(I - I)|(I * I)|(I / I)|(I % I)|-(I)"
     "|size(S)|L.size()|L[I]|M[S]|int(D)|int(U)|size(bytes(S))|math.greatest(I, I)|math.abs(I)|math.bitXor(I, I)"
     "|T.getDayOfYear()|T.getHours('+05:30')|T.getDayOfWeek()|int(T)|(B ? I : B ? I : I)",

@@ -11,7 +11,7 @@ from schemary.formats.table import RECORD_FORMATS
 from schemary.model import refusals
 from schemary.model.contracts import RuleSet
 
-_MAX_FINDINGS = 20
+_MOST_FINDINGS = 20
 
 
 def unparsable(rule_set: RuleSet | None) -> list[Finding]:
@@ -31,7 +31,7 @@ def unparsable(rule_set: RuleSet | None) -> list[Finding]:
         except InvalidRule as fault:
             message = f"Rule '{rule.name}' does not parse: {fault}."
             findings.append(refusals.of_rule(refusals.RULE_INVALID, "", message, fault.fix or "Correct it."))
-    return findings[:_MAX_FINDINGS]
+    return findings[:_MOST_FINDINGS]
 
 
 def rule_findings(new: Contracted, latest: Contracted | None, configured: Collection[str | None]) -> list[Finding]:
@@ -39,7 +39,7 @@ def rule_findings(new: Contracted, latest: Contracted | None, configured: Collec
     if (findings := unparsable(new.rule_set)) or not _describes_records(new):
         return findings
     earlier = latest if latest and _describes_records(latest) else None
-    return list(_tried(new, earlier, configured))[:_MAX_FINDINGS]
+    return list(_tried(new, earlier, configured))[:_MOST_FINDINGS]
 
 
 def _tried(new: Contracted, latest: Contracted | None, configured: Collection[str | None]) -> Iterator[Finding]:
