@@ -135,6 +135,11 @@ def topic(server, kafka_url, kafka_brokers):
     topic = Topic(kafka_url)
     topic.create({"cleanup.policy": "delete"})
     server.visitor.connect("both", "", registry_kind="own", cluster=1, cluster_address=kafka_brokers)
+    server.admin.ok("PATCH", f"/api/v1/topics/{topic.name}", {"settings": {"schemary.validation.action": "warn"}})
+    count = {"clientId": "shop", "principal": None, "reason": "framing", "rule": None, "example": ""}
+    count |= {"records": 1, "refused": 0, "batches": 1, "firstSeen": 2**41, "lastSeen": 2**41}
+    report = {"stamp": {"reporter": "one", "sequence": 1}, "violations": [[topic.name, count]]}
+    server.admin.ok("POST", "/api/v1/violations", report)
     return topic.name
 
 
