@@ -227,9 +227,26 @@ def test_a_repository_that_owns_no_subject(admin_api, cli, subject, name, tmp_pa
 
     write(folder / "schemary.yaml", {"consumers": {name: {"owner": "finance", "subjects": {other: "order.proto"}}}})
     assert "stays without --prune" in cli("apply", folder)
-    cli("apply", folder, "--prune", user="admin")
+    assert "stays, since reads declared it" in cli("apply", folder, "--prune", user="admin")
+    cli("apply", folder, "--prune")
     assert [each["subject"] for each in admin_api.get(f"/api/v1/consumers?name={name}")] == [other]
     assert admin_api.get(f"/subjects/{subject}/versions") == [1]
+
+
+def test_a_manifest_refers_to_registered_versions_and_to_no_file_outside(admin_api, cli, name, tmp_path):
+    money, subject, folder = f"used-{name}-money", f"used-{name}", tmp_path / "app"
+    admin_api.register(money, '{"type": "integer"}', schemaType="JSON")
+    admin_api.register(subject, '{"type": "integer"}', schemaType="JSON")
+    write(tmp_path / "money.json", {"type": "integer"})
+    write(folder / "order.json", {"$schema": "http://json-schema.org/draft-07/schema#", "$ref": "../money.json"})
+    write(folder / "schemary.yaml", {"consumers": {name: {"subjects": {subject: "order.json"}}}})
+    assert "is not inside" in cli("plan", folder, code=1)
+    read = {"file": "order.json", "references": [{"name": "../money.json", "subject": money, "version": -1}]}
+    write(folder / "schemary.yaml", {"consumers": {name: {"subjects": {subject: read}}}})
+    cli("apply", folder)
+    assert "0 files written" in cli("pull", folder)
+    cli("pull", tmp_path / "copy", "--consumer", name)
+    assert "No changes" in cli("plan", tmp_path / "copy")
 
 
 def test_a_plan_is_judged_by_the_consumers_as_they_will_be(admin_api, cli, subject, tmp_path):

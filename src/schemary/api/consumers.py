@@ -33,6 +33,8 @@ class Consumer(Body):
     confirmed_by: str | None = None
     pending: Reader | None = None
     """It only warns, until it is confirmed."""
+    own: bool = False
+    """In a listing: whether the caller declared it."""
 
     @property
     def newest(self) -> Reader:

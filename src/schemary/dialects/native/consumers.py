@@ -1,5 +1,7 @@
 """Declared consumers, and the users of a version."""
 
+from msgspec.structs import replace
+
 from schemary.api.consumers import Confirmation, Consumer, Declared, ReaderRequest, ReaderVerdict, Users
 from schemary.dialects.confluent.requests import subject_in, version_in
 from schemary.model import names
@@ -20,7 +22,9 @@ def list_consumers(tx: Transaction, request: Request) -> list[Consumer]:
     given = request.text("subject")
     subject = follow_alias(tx, names.canonical(given)) if given else None
     rows = declaring.visible(tx, subject=subject, name=request.text("name") or None)
-    return [declaring.shown(tx, row, schemas=False) for row in rows]
+    return [
+        replace(declaring.shown(tx, row, schemas=False), own=row.declared_by == tx.caller.principal) for row in rows
+    ]
 
 
 @routes.add("GET", CONSUMER, on_subject("read"), reply=Consumer)

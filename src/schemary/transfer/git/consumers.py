@@ -52,13 +52,14 @@ class ConsumerChanges:
         wanted = list(_wanted(remote, folder, manifest))
         stated = {(each.subject, each.name) for each in wanted}
         for consumer in listed or ():
-            is_dropped = consumer.name in manifest.consumers and (consumer.subject, consumer.name) not in stated
-            if is_dropped and prune and remote.covers(consumer.subject):
-                self.early.append(Undeclare(consumer.subject, consumer.name))
-                continue
-            if is_dropped and remote.covers(consumer.subject):
-                self.notes.append(f"Consumer {consumer.name} of {consumer.subject} stays without --prune.")
-            self._declared.setdefault(consumer.subject, {})[consumer.name] = consumer
+            name, subject = consumer.name, consumer.subject
+            if name in manifest.consumers and remote.covers(subject) and (subject, name) not in stated:
+                if prune and consumer.own:
+                    self.early.append(Undeclare(subject, name))
+                    continue
+                why = " without --prune" if consumer.own else f", since {consumer.declared_by} declared it"
+                self.notes.append(f"Consumer {name} of {subject} stays{why}.")
+            self._declared.setdefault(subject, {})[name] = consumer
         for each in wanted:
             self._plan(each, may_change=each.subject in own)
 

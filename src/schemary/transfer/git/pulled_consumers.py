@@ -10,6 +10,7 @@ from schemary.client.consumers import UNSUPPORTED, get_consumer
 from schemary.errors import SchemaryError
 from schemary.formats.source import Source
 from schemary.model.consumers import Reader, fingerprint
+from schemary.model.contracts import Reference
 from schemary.offline.detection import format_of, is_idl
 from schemary.offline.files import BadFile, inside
 from schemary.transfer.git.consumers import reader_file
@@ -64,13 +65,12 @@ class PulledConsumers:
 
     def _is_same(self, read: Read, subject: str, reader: Reader) -> bool:
         file = reader_file(self._folder, self._manifest, subject, read)
-        if file.references:
-            pinned = [(each.name, each.subject) for each in reader.references]
-            if [(each.name, each.subject) for each in file.references] != pinned or not reader.imports:
-                return file.source.text.rstrip() == reader.schema.rstrip() and file.references == reader.references
-        theirs = reader.source()
-        own = Source(file.source.format, file.source.text, theirs.references) if file.references else file.source
-        return fingerprint(own) == fingerprint(theirs)
+        own, theirs = file.source, reader.source()
+        if not file.references:
+            return fingerprint(own) == fingerprint(theirs)
+        if len(file.references) != len(reader.references) or not all(map(_means, file.references, reader.references)):
+            return False
+        return fingerprint(Source(own.format, own.text, theirs.references)) == fingerprint(theirs)
 
     def _written(self, name: str, subject: str, reader: Reader, old: Read | None) -> Read:
         own = file_name(subject, reader.schema_type)
@@ -90,3 +90,8 @@ class PulledConsumers:
                 raise BadFile(str(path), _DIFFERS)
         is_evident = format_of(Path(own), texts[own]) == reader.schema_type
         return Read(posixpath.join(top, own), type=None if is_evident else reader.schema_type, references=references)
+
+
+def _means(stated: Reference, pinned: Reference) -> bool:
+    """A negative version stands for whichever was the latest."""
+    return pinned == (stated if stated.version > 0 else replace(stated, version=pinned.version))
