@@ -3,6 +3,7 @@
 from schemary.errors import SchemaryError
 from schemary.formats.findings import Finding, for_consumers_alone
 from schemary.model.errors import Invalid
+from schemary.model.refusals import RULE_KINDS
 
 
 class NotFound(SchemaryError):
@@ -106,6 +107,8 @@ class Incompatible(Conflict):
         fault = "fails lint in" if self.is_lint else f"is not {level} compatible with"
         if for_consumers_alone(findings):
             fault = "breaks a declared consumer of"
+        elif findings and all(finding.kind in RULE_KINDS for finding in findings):
+            fault = "breaks the data contract of"
         super().__init__(f"The schema {fault} subject '{subject}': {reasons}")
         self.subject, self.level, self.findings = subject, level, findings
 

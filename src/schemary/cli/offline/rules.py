@@ -10,7 +10,9 @@ from schemary.offline.checking import rule_verdict
 from schemary.offline.files import BadFile, Tree
 from schemary.offline.loader import Loader
 from schemary.transfer.git.contracts import Contract, configured_rules
+from schemary.transfer.git.layout import read_file_text
 from schemary.transfer.git.listings import Listing, ManifestIndex
+from schemary.transfer.git.manifest import digest
 
 Loaders = Callable[[Tree, str | None], Loader]
 
@@ -21,13 +23,17 @@ def findings_on(checkout: Checkout, manifest: ManifestIndex, listing: Listing, l
     if Contract.of(listing.entry).once_registered(config).rule_set is None:
         return []
     new = _version(manifest, listing, loaders(DISK, listing.entry.type))
-    latest = None
+    latest, entries = None, []
     with suppress(BadFile):
-        earlier = checkout.manifests_then.at(manifest.folder)
-        entries = (earlier.subjects.get(listing.subject) if earlier else None) or [listing.entry]
-        last = Listing(listing.subject, entries, len(entries) - 1)
-        if earlier and checkout.commit.holds(earlier.path(last.entry)):
-            latest = _version(earlier, last, loaders(checkout.commit, last.entry.type))
+        if earlier := checkout.manifests_then.at(manifest.folder):
+            entries = earlier.subjects.get(listing.subject, [])
+            last = Listing(listing.subject, entries or [listing.entry], -1)
+            if checkout.commit.holds(earlier.path(last.entry)):
+                latest = _version(earlier, last, loaders(checkout.commit, last.entry.type))
+    pulled = listing.entry.pulled
+    if pulled == digest(read_file_text(manifest.path(listing.entry))) and pulled not in (e.pulled for e in entries):
+        # What this change pulled is in the registry already.
+        return []
     if latest and (latest.source.key, *latest[1:]) == (new.source.key, *new[1:]):
         return []
     if listing.position and (latest is None or len(listing.entries) > len(entries)):
