@@ -23,22 +23,6 @@ from schemary.formats.protobuf.records.runtime import ANY, LIST, STRUCT, VALUE, 
 
 EVERY_KIND = frozenset({*TYPE_NAMES, Message})
 
-_AVRO_KINDS: dict[str, type] = {
-    "null": NoneType,
-    "boolean": bool,
-    "int": int,
-    "long": int,
-    "float": float,
-    "double": float,
-    "string": str,
-    "enum": str,
-    "bytes": bytes,
-    "fixed": bytes,
-    "array": list,
-    "map": dict,
-    "record": dict,
-    "error": dict,
-}
 _JSON_KINDS: dict[str, tuple[type, ...]] = {
     "null": (NoneType,),
     "boolean": (bool,),
@@ -82,7 +66,7 @@ class AvroType(CelType):
     def __init__(self, *types: avro.Type) -> None:
         self._types = list(dict.fromkeys(branch for each in types for branch in avro.branches(each)))
         self._records = [each for each in self._types if isinstance(each, avro.Record)]
-        kinds = {_AVRO_KINDS[each.kind] for each in self._types}
+        kinds = {avro.PYTHON_TYPES[each.kind] for each in self._types}
         for name in (meaning.name for meaning in map(logical, self._types) if meaning):
             kinds |= {Timestamp, Duration} if name in CLOCKS else {Decimal} if name == "decimal" else {str}
         super().__init__(kinds)
@@ -193,7 +177,7 @@ def with_meanings(run: Run, node: avro.Type, value: Any) -> Any:
     """An Avro value, with each timestamp, date and decimal in it made a `Logical`."""
     run.spend(5)
     kind = type(value)
-    fitting = [branch for branch in avro.branches(node) if _AVRO_KINDS[branch.kind] is kind]
+    fitting = [branch for branch in avro.branches(node) if avro.PYTHON_TYPES[branch.kind] is kind]
     for branch in fitting:
         if isinstance(branch, avro.Record):
             if fields := branch.fields if value.keys() <= branch.fields.keys() else None:

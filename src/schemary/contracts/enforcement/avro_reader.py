@@ -9,25 +9,9 @@ from schemary.contracts.enforcement.reading import Visit
 from schemary.formats.avro.records.decoder import Decoder, Picking
 from schemary.formats.avro.records.encoder import Encoder
 from schemary.formats.avro.schema import AvroSchema
-from schemary.formats.avro.syntax.model import Container, Enum, Record, Type, branches, reachable
+from schemary.formats.avro.syntax.model import PYTHON_TYPES, Container, Enum, Record, Type, branches, reachable
 from schemary.formats.shapes import FieldType
 from schemary.model.enforcement import RuleStatus
-
-_PYTHON_TYPES: dict[str, type] = {
-    "null": type(None),
-    "boolean": bool,
-    "int": int,
-    "long": int,
-    "float": float,
-    "double": float,
-    "string": str,
-    "enum": str,
-    "bytes": bytes,
-    "fixed": bytes,
-    "array": list,
-    "map": dict,
-    "record": dict,
-}
 
 _Visitor = Callable[[Any, Any, list[Visit]], None]
 
@@ -85,7 +69,7 @@ def _visitor(node: Type, checks: dict[Type, FieldChecks], *, element: bool) -> _
     by_type: dict[type, list[Type]] = {}
     for branch in branches(node):
         kind = "record" if isinstance(branch, Record) else branch.kind
-        by_type.setdefault(_PYTHON_TYPES[kind], []).append(branch)
+        by_type.setdefault(PYTHON_TYPES[kind], []).append(branch)
     inner = {one: _visitor(one.element, checks, element=True) for one in branches(node) if isinstance(one, Container)}
 
     def visit(value: Any, holder: Any, visits: list[Visit]) -> None:

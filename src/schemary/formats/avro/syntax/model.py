@@ -92,6 +92,23 @@ PRIMITIVES = {
 }
 NULL = PRIMITIVES["null"]
 INTEGER_BITS = {"int": 32, "long": 64}
+PYTHON_TYPES: dict[str, type] = {
+    "null": type(None),
+    "boolean": bool,
+    "int": int,
+    "long": int,
+    "float": float,
+    "double": float,
+    "string": str,
+    "enum": str,
+    "bytes": bytes,
+    "fixed": bytes,
+    "array": list,
+    "map": dict,
+    "record": dict,
+    "error": dict,
+}
+"""Of each kind's values, as they are stored."""
 
 
 def branches(node: Type) -> Sequence[Type]:
