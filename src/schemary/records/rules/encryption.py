@@ -40,6 +40,7 @@ class Cryptor:
         self._subjects, self._keys = list(subjects), keys
         self._for_writing = KeyRequest(self.encryption, subjects[0])
         self._ciphers: dict[bytes, Cipher] = {}
+        self._last_good: dict[int, Cipher] = {}
 
     def key_for_writing(self) -> Key:
         return self._keys.key(self._for_writing)
@@ -51,12 +52,21 @@ class Cryptor:
     def decrypt(self, value: str | bytes) -> bytes:
         """Raises `NoKey` or `CannotDecrypt`. The ciphers tell a wrong key, so each subject's can be tried."""
         version, ciphertext = self.encryption.split(value)
+        if cipher := self._last_good.get(version):
+            try:
+                return cipher.decrypt(ciphertext)
+            except CannotDecrypt:
+                del self._last_good[version]
         failures: list[NoKey | CannotDecrypt] = []
         for subject in self._subjects:
             try:
-                return self._cipher(self._keys.key(KeyRequest(self.encryption, subject, version))).decrypt(ciphertext)
+                cipher = self._cipher(self._keys.key(KeyRequest(self.encryption, subject, version)))
+                plaintext = cipher.decrypt(ciphertext)
             except (NoKey, CannotDecrypt) as error:
                 failures.append(error)
+            else:
+                self._last_good[version] = cipher
+                return plaintext
         raise min(failures, key=lambda error: isinstance(error, NoSuchKey))
 
     def encrypt_field(self, leaf: Leaf, value: Any, holder: Any) -> Any:
