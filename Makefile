@@ -32,6 +32,7 @@ else
 		$(BIN)/python -m benchmarks.load $$variant --only by-id latest lookup check-avro register-avro || exit; \
 	done
 	$(BIN)/python -m benchmarks.commands
+	$(BIN)/python -m benchmarks.rules
 	$(BIN)/python -m benchmarks.console
 	$(BIN)/python -m benchmarks.search
 	$(BIN)/python -m benchmarks.consumers

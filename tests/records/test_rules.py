@@ -170,7 +170,7 @@ def test_nothing_that_is_to_be_secret_is_written_in_the_clear(topics, monkeypatc
     both = refusal(
         lambda hide: [hide, hide | {"name": "b", "tags": ["PCI"]}], {"a": "1", "b": "2"}, "JSON", schema=either
     )
-    assert "cannot find its fields" in both
+    assert "fits no branch" in both
     monkeypatch.delenv("LOCAL_SECRET")
     assert "LOCAL_SECRET" in refusal(alone)
 
@@ -199,8 +199,9 @@ def test_what_a_schema_asks_of_a_string_is_asked_of_the_plaintext(topic, format,
     value = {"id": "3f2b8c1e-7d4a-4e9b-a6c5-1b0d9e8f7a62"}
     assert b"3f2b8c1e" not in (data := topic.write(value))
     assert topic.read(data).value == value
-    with pytest.raises(InvalidValue, match="id: "):
-        topic.write({"id": "12"})
+    with pytest.raises(InvalidValue, match="id: ") as refused:
+        topic.write({"id": "hunter2"})
+    assert "hunter2" not in str(refused.value)
 
 
 def test_an_older_version_is_refused_only_if_it_would_show_what_the_latest_hides(topic):
@@ -218,6 +219,8 @@ def test_plaintext_and_damage_under_an_encryption_rule_are_told_apart(topic):
     changed = json.loads(data[5:]) | {"ssn": "078-05-1120", "photo": (forged := b64encode(bytes(40)).decode())}
     decoded = topic.read(data[:5] + json.dumps(changed).encode())
     assert decoded.value == person("JSON", ssn="078-05-1120", photo={"$encrypted": forged})
+    unfit = topic.read(data[:5] + json.dumps(json.loads(data[5:]) | {"age": "old"}).encode())
+    assert "does not fit the schema with" in unfit.reason
     assert [problem.text[:21] for problem in decoded.problems] == ["ssn is not encrypted,", "photo was not decrypt"]
 
 

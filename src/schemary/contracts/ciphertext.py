@@ -10,7 +10,6 @@ whole in base64. A DEK's key material is Tink's `AesGcmKey` or `AesSivKey` messa
 """
 
 import os
-from base64 import b64encode
 from binascii import a2b_base64
 from typing import Any, NamedTuple
 
@@ -84,12 +83,8 @@ class Encryption(NamedTuple):
         return version, data
 
     def join(self, version: int, ciphertext: bytes) -> bytes:
-        """For a bytes field or a payload."""
+        """A string field holds this in base64."""
         return b"\0" + version.to_bytes(4) + ciphertext if self.rotated else ciphertext
-
-    def join_as_text(self, version: int, ciphertext: bytes) -> str:
-        """For a string field."""
-        return b64encode(self.join(version, ciphertext)).decode()
 
 
 def encryption_of(rule: Rule, metadata: Metadata | None) -> Encryption:

@@ -146,3 +146,8 @@ def test_a_refused_line_is_copied_to_the_dead_letter_topic_without_its_secrets(c
 
     (stored,) = consumed(cli, [name], "--use-schema-registry", "--skip-rules", env=env)[1][name]
     assert len(b64decode(stored["ssn"])) == len(SECRETS[0]) + 28
+
+    older = rule("JSONATA", "$merge([$, {'age': age + 1}])", mode="UPGRADE")
+    api.register(f"{name}-value", **SCHEMAS["PROTOBUF"], ruleSet=rules | {"migrationRules": [older]})
+    latest = consumed(cli, [name], "--use-schema-registry", "--reader-version", "latest", env=env)[1]
+    assert latest == {name: [person("PROTOBUF", age=37)]}

@@ -355,7 +355,9 @@ def test_a_record_in_another_format_than_the_topics_needs_a_confirmation(admin, 
 def test_only_a_user_who_may_read_a_shared_kek_sees_what_it_hides(admin, console, connect, topic, name):
     subject, kek = f"{topic.name}-value", {"kmsType": "local-kms", "kmsKeyId": "unused", "kmsProps": {"secret": "s"}}
     console.admin.ok("POST", "/dek-registry/v1/keks", {"name": name, "shared": True} | kek)
-    adult = rule("CEL", "message.age > 17", "CONDITION", "WRITE")
+    dead = Topic(f"{topic.url}-dead")
+    dead.create({"cleanup.policy": "delete"})
+    adult = rule("CEL", "message.age > 17", "CONDITION", "WRITE", onFailure="DLQ", params={"dlq.topic": dead.name})
     console.admin.register(
         subject, **SCHEMAS["AVRO"], ruleSet={"domainRules": [adult, *encrypting(name)["domainRules"]]}
     )
@@ -363,7 +365,8 @@ def test_only_a_user_who_may_read_a_shared_kek_sees_what_it_hides(admin, console
     admin.open(f"{page}/produce")
     admin.fill({"Value content": json.dumps(person("AVRO", age=3)), "Partition": 0})
     admin.click(f"Produce to {topic.name}")
-    admin.sees("message.age > 17 does not hold")
+    admin.sees(f"message.age > 17 does not hold. The record was copied to {dead.name}.")
+    assert json.loads(dead.messages()[0][1])["ssn"] == "<REDACTED>"
     admin.fill({"Value content": json.dumps(person("AVRO"))})
     admin.submit(f"Produce to {topic.name}")
     assert "4111 1111" in admin.text

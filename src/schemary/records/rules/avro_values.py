@@ -26,6 +26,10 @@ class AvroValues(Values):
     def field(self, leaf: Leaf, value: Any) -> Any:
         return self._convert.stored(self._type_of(leaf), value)
 
+    def json(self, record: Any) -> Any:
+        """With dates and times as numbers, however they are to be shown."""
+        return self.canonical(record)
+
     def canonical(self, record: Any) -> Any:
         return self._codec.decode(self._codec.encode(record))
 

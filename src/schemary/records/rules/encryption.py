@@ -76,7 +76,7 @@ class Cryptor:
             kind = leaf.logical or leaf.type.lower()
             raise RuleFailed(f"{leaf.field.path} is of type {kind}, and only strings and bytes can be encrypted")
         if leaf.type == "STRING":
-            return b64encode(self.encrypt(value.encode(errors="surrogatepass"))).decode()
+            return b64encode(self.encrypt(value.encode())).decode()
         return self._shown(self.encrypt(self._bytes(value)))
 
     def stored(self, leaf: Leaf, value: str) -> str | bytes:

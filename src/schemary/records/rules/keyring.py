@@ -3,7 +3,6 @@
 from base64 import b64decode
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
 from math import inf
 from time import time
 from typing import cast
@@ -15,9 +14,10 @@ from schemary.client.keys import KeysClient
 from schemary.client.registry import Version
 from schemary.contracts.ciphertext import Cipher, Encryption, new_key_material
 from schemary.errors import SchemaryError
-from schemary.records.rules.keys import RETRY_SECONDS, Key, KeyRequest, NoKey, NoSuchKey, Remembered
+from schemary.records.rules.keys import Key, KeyRequest, NoKey, NoSuchKey, Remembered
 
 _DAY = 24 * 3600
+_ROTATION_RETRY_SECONDS = 60
 
 
 class Keyring:
@@ -72,7 +72,7 @@ class Keyring:
                 self._warn(
                     f"Version {key.version} of the DEK of {request.subject} has expired, and stays in use: {error}"
                 )
-        return replace(key, expires=max(key.expires, time() + 6 * RETRY_SECONDS))
+        return key._replace(expires=max(key.expires, time() + _ROTATION_RETRY_SECONDS))
 
     def _kek(self, encryption: Encryption) -> Kek:
         name, _, _, kms_type, key_id = encryption

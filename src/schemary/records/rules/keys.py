@@ -1,7 +1,6 @@
 """The DEKs that encryption rules ask for. `keyring.py` gets them from a registry."""
 
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field
 from math import inf
 from time import monotonic
 from typing import Generic, NamedTuple, Protocol, TypeVar
@@ -30,12 +29,14 @@ class KeyRequest(NamedTuple):
     """None asks for the DEK to write with, which is made if need be."""
 
 
-@dataclass(frozen=True)
-class Key:
+class Key(NamedTuple):
     version: int
-    material: bytes = field(repr=False)
+    material: bytes
     expires: float = inf
     """When it is no longer to be written with, in seconds since 1970."""
+
+    def __repr__(self) -> str:
+        return f"Key(version={self.version})"
 
 
 class Keys(Protocol):

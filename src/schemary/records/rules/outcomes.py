@@ -1,6 +1,9 @@
 """What rules can have against a record."""
 
-from typing import NamedTuple
+import json
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 from schemary.errors import SchemaryError
 from schemary.formats.errors import InvalidValue
@@ -35,3 +38,22 @@ class Problem(NamedTuple):
     """Whether a deserializer would deliver the record, since the rule's onFailure is NONE."""
     is_marked: bool = False
     """Whether it is about ciphertext, which the value itself shows."""
+
+
+def without_values(error: InvalidValue, value: Any = None) -> InvalidValue:
+    """For a record with secrets, since errors end up in logs. Given the record, what quotes none of it is kept."""
+    if value is not None:
+        contents = "\n".join(_scalars(value))
+        for reason in (error.reason, error.reason.partition(", got ")[0]):
+            if reason.isascii() and not any(word in contents for word in re.findall(r"\w{3,}|\d+", reason)):
+                return InvalidValue(reason, error.path)
+    return InvalidValue("the value does not fit, and is not quoted since the record has secrets", error.path)
+
+
+def _scalars(value: Any) -> Iterator[str]:
+    pending = [value]
+    while pending:
+        if isinstance(item := pending.pop(), dict | list):
+            pending += item.values() if isinstance(item, dict) else item
+        else:
+            yield json.dumps(item) if isinstance(item, str) else str(item)

@@ -17,7 +17,7 @@ from schemary.records.record_schema import RecordSchema
 from schemary.records.rules.contract import Contract
 from schemary.records.rules.encryption import Cryptor, with_room_for_ciphertext
 from schemary.records.rules.keys import Keys
-from schemary.records.rules.outcomes import CannotRead, Problem
+from schemary.records.rules.outcomes import CannotRead, Problem, without_values
 from schemary.records.rules.selection import Mode, is_condition, named, on_failure, on_success, rules_for
 from schemary.records.rules.values import Values, values_of
 
@@ -60,6 +60,7 @@ class ReadRules:
         self._cryptors: dict[str | None, Cryptor] = {}
         own = rules_for(schema.rule_set, "domain_rules", "READ")
         self._decrypts = any(rule.type == FIELD_RULE for rule in own)
+        self._transforms = not all(rule.type == FIELD_RULE or is_condition(rule) for rule in own)
         reader = self._reader = with_room_for_ciphertext(contract.reader) if contract.reader else schema
         self._reader_message = message if message in reader.messages else next(iter(reader.messages), None)
         if reader is schema:
@@ -72,7 +73,14 @@ class ReadRules:
 
     def read(self, payload: bytes, *, zero_values: bool) -> tuple[Any, list[Problem], bool]:
         """The value, its problems, and whether it holds ciphertext. Raises `InvalidValue` or `CannotRead`."""
-        reading = _Reading(len(payload), zero_values=zero_values)
+        try:
+            return self._read(payload, _Reading(len(payload), zero_values=zero_values))
+        except RecursionError:
+            raise InvalidValue("the value is nested too deeply") from None
+        except InvalidValue as error:
+            raise self._discreet(error) from None
+
+    def _read(self, payload: bytes, reading: _Reading) -> tuple[Any, list[Problem], bool]:
         for rule in self._encoding:
             if rule.type != PAYLOAD_RULE:
                 raise CannotRead(f"{named(rule)} cannot be carried out: Schemary has no executor for its type")
@@ -82,11 +90,13 @@ class ReadRules:
                 reading.report(rule, f"the payload was not decrypted: {_clause(error)}", is_marked=True)
                 return {ENCRYPTED: b64encode(payload).decode()}, list(reading.problems), True
         if self._decrypts and self._schema.format == "JSON":
-            # Ciphertext need not fit the patterns and lengths of its field.
-            record = record_json.loads(payload)
+            # Ciphertext need not fit the patterns and lengths of its field, so it is the plaintext that is validated.
+            record = self._run(self._before, record_json.loads(payload), reading)
+            if not reading.ciphertexts and not self._transforms:
+                self._schema.codec().encode(record)
         else:
-            record = self._schema.decode(self._message, payload, zero_values=zero_values)
-        record = self._run(self._before, record, reading)
+            record = self._schema.decode(self._message, payload, zero_values=reading.zero_values)
+            record = self._run(self._before, record, reading)
         if self._reader is not self._schema:
             record = self._run(self._after, self._converted(record, reading), reading)
         if reading.ciphertexts:
@@ -98,17 +108,22 @@ class ReadRules:
             try:
                 record = run(record, reading)
             except SchemaryError as error:
+                failure = f"{named(rule)} failed: {self._discreet(error)}"
                 if is_condition(rule) and reading.ciphertexts:
                     text = f"{named(rule)} cannot be judged on ciphertext"
                     reading.problems[Problem(text, tolerated=True, is_marked=True)] = None
                 elif is_condition(rule) or on_failure(rule, mode) == "NONE":
-                    reading.report(rule, f"{named(rule)} failed: {error}", mode)
+                    reading.report(rule, failure, mode)
                 else:
-                    raise CannotRead(f"{named(rule)} failed: {error}") from None
+                    raise CannotRead(failure) from None
             else:
                 if rule.on_success and (action := on_success(rule, mode)) != "NONE":
                     reading.problems[Problem(f"{named(rule)} succeeded, and its onSuccess is {action}")] = None
         return record
+
+    def _discreet(self, error: SchemaryError) -> SchemaryError:
+        has_secrets = self._decrypts or self._encoding
+        return without_values(error) if has_secrets and isinstance(error, InvalidValue) else error
 
     @cached_property
     def _values(self) -> tuple[Values, Values]:
@@ -128,7 +143,7 @@ class ReadRules:
                 return reader.decode(message, payload, zero_values=reading.zero_values)
             return reading.shown(record, reader, message)
         except InvalidValue as error:
-            raise CannotRead(f"it cannot be read as version {reader.version}: {error}") from None
+            raise CannotRead(f"it cannot be read as version {reader.version}: {self._discreet(error)}") from None
 
     def _steps(self, rules: Sequence[Rule], schema: RecordSchema, message: str | None) -> list[_Step]:
         return [_Step(rule, self._step(rule, schema, message)) for rule in rules]

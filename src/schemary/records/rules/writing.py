@@ -15,7 +15,7 @@ from schemary.records.record_schema import RecordSchema
 from schemary.records.rules.contract import Contract, encrypts
 from schemary.records.rules.encryption import Cryptor, with_room_for_ciphertext
 from schemary.records.rules.keys import Keys
-from schemary.records.rules.outcomes import RuleRefusal
+from schemary.records.rules.outcomes import RuleRefusal, without_values
 from schemary.records.rules.secrecy import leaks
 from schemary.records.rules.selection import is_condition, named, on_failure, on_success, rules_for
 
@@ -53,8 +53,18 @@ class WriteRules:
 
     def encode(self, value: Any) -> bytes:
         """Raises `InvalidValue`, of which `RuleRefusal` is a kind."""
-        # A transform may be what makes a JSON value fit its schema.
-        payload = record_json.dumps(value) if self._mends_json else self._plaintext.encode(value)
+        try:
+            return self._encode(value)
+        except RuleRefusal:
+            raise
+        except RecursionError:
+            raise InvalidValue("the value is nested too deeply") from None
+        except InvalidValue as error:
+            raise self._discreet(error, value) from None
+
+    def _encode(self, value: Any) -> bytes:
+        # A transform may be what makes a JSON value fit its schema, so until then only its size is needed.
+        payload = ascii(value).encode() if self._mends_json else self._plaintext.encode(value)
         if self._in_the_clear or self._encrypting:
             # Decoded, it has its defaults, and each field under one name.
             given, size = value if self._is_json else self._codec.decode(payload), len(payload)
@@ -68,7 +78,10 @@ class WriteRules:
 
     def redacted(self, value: Any) -> bytes:
         """As JSON for a dead-letter topic, without what is to be encrypted. Raises `InvalidValue` unless it fits."""
-        record = self._codec.decode(self._codec.encode(value))
+        try:
+            record = self._codec.decode(self._codec.encode(value))
+        except InvalidValue as error:
+            raise self._discreet(error, value) from None
         if self._encoding:
             return record_json.dumps(_REDACTED)
         if rules := [rule for rule, _ in self._cryptors]:
@@ -81,15 +94,11 @@ class WriteRules:
         if not self._is_json:
             return self._codec.encode(self._run(self._encrypting, record, size))
         # The schema's patterns and lengths are for the plaintext, so the result is not validated. They also tell a
-        # union's branches apart, so one rule's ciphertext can hide a branch's fields from the next.
-        secrets = [_count(walk, record) for walk in self._walkers[1:]]
-        for rule, step in self._encrypting:
-            if rule.type == FIELD_RULE and rule is not self._encrypting[0][0]:
-                at = len(self._walkers) - len(secrets)
-                if _count(self._walkers[at], record) < secrets.pop(0):
-                    raise RuleRefusal(f"{named(rule)} cannot find its fields once others are encrypted", rule.name)
-            record = self._run([(rule, step)], record, size)
-        return record_json.dumps(record)
+        # union's branches apart, so ciphertext can hide a branch's fields from the next rule and from every reader.
+        encrypted = self._run(self._encrypting, record, size)
+        if any(_count(walk, encrypted) < _count(walk, record) for walk in self._walkers):
+            raise InvalidValue("once it is encrypted, the value fits no branch that has its encrypted fields")
+        return record_json.dumps(encrypted)
 
     def _run(self, steps: _Steps, record: Any, size: int) -> Any:
         for rule, step in steps:
@@ -98,7 +107,8 @@ class WriteRules:
             except (RuleFailed, InvalidValue) as error:
                 action = on_failure(rule, "WRITE")
                 if action != "NONE" or rule.type in (FIELD_RULE, PAYLOAD_RULE):
-                    raise self._refusal(rule, f"failed: {error}", action) from None
+                    cause = self._discreet(error, None) if isinstance(error, InvalidValue) else error
+                    raise self._refusal(rule, f"failed: {cause}", action) from None
             except RuleTooCostly as error:
                 raise self._refusal(rule, f"was stopped: {error}", "ERROR") from None
             except SchemaryError as error:
@@ -107,6 +117,9 @@ class WriteRules:
                 if rule.on_success and (action := on_success(rule, "WRITE")) != "NONE":
                     raise self._refusal(rule, f"succeeded, and its onSuccess is {action}", action)
         return record
+
+    def _discreet(self, error: InvalidValue, value: Any) -> InvalidValue:
+        return without_values(error, value) if self._cryptors else error
 
     def _refusal(self, rule: Rule, outcome: str, action: str) -> RuleRefusal:
         topic = parameter_of(rule, self._schema.metadata, "dlq.topic") if action == "DLQ" else None
