@@ -16,7 +16,7 @@ _HEADER = struct.Struct(">8xi4xb4xh20xqhii")
 _LENGTH_AT, _ATTRIBUTES_END, _COMPRESSION_MASK = 12, 23, 7
 _XERIAL_MAGIC, _XERIAL_HEADER_SIZE = b"\x82SNAPPY\0", 16
 _FREE_SNAPPY_BLOCKS, _BYTES_PER_SNAPPY_BLOCK = 1024, 64
-_RECORDS_PER_RUN = 64
+_RECORDS_PER_RUN = 256
 _MAX_HEADERS = 1_000_000
 """In one record. A header can be two bytes, and takes about 70 once it is read."""
 
@@ -65,11 +65,11 @@ def uncompressed(data: memoryview, header: BatchHeader, limit: int) -> bytes | m
 
 def records(batch: bytes | memoryview, topic: str) -> Iterator[Any]:
     """Raises `Malformed` on nearing a corrupt record, and if bytes are left after the last one."""
-    # Resuming a generator for each record would cost a tenth of checking its ID.
-    return chain.from_iterable(_runs_of_records(batch, topic))
+    return chain.from_iterable(runs_of_records(batch, topic))
 
 
-def _runs_of_records(batch: bytes | memoryview, topic: str) -> Iterator[list[Any]]:
+def runs_of_records(batch: bytes | memoryview, topic: str) -> Iterator[list[Any]]:
+    """As `records`. Resuming a generator for each record would cost a tenth of checking its ID."""
     try:
         # Each `islice` would ask the parser for an iterator again, which it refuses once it has begun.
         parsed: Iterator[Any] = chain(DefaultRecordBatch(batch))

@@ -9,6 +9,7 @@ from time import monotonic
 from schemary.api.topics import erasure_bucket
 from schemary.client.errors import NotFound
 from schemary.client.registry import RegistryClient
+from schemary.gateway.validation.accepted_ids import RecentIds
 from schemary.gateway.validation.checkers import RECHECK_SECONDS, Checkers
 from schemary.gateway.validation.lookup_limiter import LookupLimiter
 from schemary.gateway.validation.policy import Policy
@@ -43,6 +44,7 @@ class Catalog:
         self._client, self._policy = client, policy
         self._limiter = LookupLimiter()
         self.checkers = Checkers(client, policy, self._limiter)
+        self.recent_ids = RecentIds(policy)
         self.workers = Workers()
         """For payloads that are costly to validate."""
         self._start_empty()

@@ -2,15 +2,17 @@
 
 import asyncio
 from collections import Counter
+from functools import cache
 from typing import NamedTuple
 
 from schemary.gateway import metrics
 from schemary.gateway.proxy.identity import Producer
 from schemary.gateway.proxy.wire import Error
-from schemary.gateway.validation.batches import BatchHeader, fingerprint, records
+from schemary.gateway.validation.batches import BatchHeader, fingerprint, runs_of_records
 from schemary.gateway.validation.catalog import Catalog
+from schemary.gateway.validation.faults import Fault
 from schemary.gateway.validation.policy import Validation
-from schemary.gateway.validation.record_checks import BatchCheck, Fault
+from schemary.gateway.validation.record_checks import BatchCheck
 from schemary.gateway.validation.sightings import Sightings
 from schemary.gateway.violations.bad_batch import LONGEST_MESSAGE, BadBatch, BadPart, cut
 from schemary.gateway.violations.recorder import Recorder, Unconfirmed
@@ -42,6 +44,7 @@ def try_again(message: str) -> Refusal:
 class Inspector:
     def __init__(self, catalog: Catalog, sightings: Sightings, recorder: Recorder) -> None:
         self._catalog, self._sightings, self.recorder = catalog, sightings, recorder
+        self._records_of = cache(metrics.RECORDS.labels)
         self.large_batches = asyncio.Semaphore(_LARGE_BATCHES_AT_ONCE)
         """Held while a batch that decompresses to more than a small frame is in memory."""
 
@@ -58,7 +61,7 @@ class Inspector:
         failed: dict[Part, BatchCheck] = {}
         for validation in validations:
             check = BatchCheck(self._catalog, validation, arrival)
-            fault = await check.first_fault(records(batch, topic))
+            fault = await check.first_fault(runs_of_records(batch, topic))
             if fault and not refusal:
                 refusal = self._refusal(validation, fault, producer)
                 if refusal and refusal.error != Error.INVALID_RECORD:
@@ -69,7 +72,7 @@ class Inspector:
         if not refusal:
             for id in seen:
                 self._sightings.note(topic, id)
-            metrics.RECORDS.labels(metrics.topic_label(topic)).inc(max(header.records, 0))
+            self._records_of(metrics.topic_label(topic)).inc(max(header.records, 0))
         if not failed:
             return _GOOD
         bad = BadBatch(topic, partition, producer, bool(refusal), *_bad_records(failed))
@@ -87,7 +90,7 @@ class Inspector:
         if validation.warns_only:
             return None
         message = cut(fault.message, LONGEST_MESSAGE)
-        if fault.reason in ("registry_unavailable", "busy"):
+        if fault.is_undecided:
             return try_again(message)
         return Refusal(Error.INVALID_RECORD, message, fault.record)
 
@@ -98,4 +101,4 @@ def _bad_records(failed: dict[Part, BatchCheck]) -> tuple[list[list[BadPart]], C
         for fault in check.faults:
             by_record.setdefault(fault.record, []).append(BadPart(part, fault))
     # Unlisted keys and values may be of the same records, so adding them up could count those twice.
-    return list(by_record.values()), max((check.unlisted for check in failed.values()), key=Counter.total)
+    return list(by_record.values()), max((Counter(check.unlisted) for check in failed.values()), key=Counter.total)

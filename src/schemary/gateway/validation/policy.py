@@ -9,6 +9,7 @@ from schemary.api.topics import GatewayUpdate, GatewayView
 from schemary.gateway.validation.lookup_limiter import LookupLimiter
 from schemary.model.names import DEFAULT_CONTEXT
 from schemary.model.topics import PARTS, Part, PartSettings, part_settings, warns_only
+from schemary.records.framing import header_names
 
 _POLL_SECONDS = 1.0
 
@@ -23,6 +24,8 @@ class Validation(NamedTuple):
     enforced_subjects: Sequence[str]
     """Those of Pulsar's policy, whose schemas pass besides those of the strategy's subject."""
     warns_only: bool
+    header_names: frozenset[str]
+    """Of the headers from which the topic's consumers take an ID."""
 
 
 def validations_by_topic(view: GatewayView, context: str = DEFAULT_CONTEXT) -> dict[str, tuple[Validation, ...]]:
@@ -39,7 +42,7 @@ def _validations(view: GatewayView, topic: str, context: str) -> Iterator[Valida
         settings = part_settings(stored, part, view.mode)
         enforced = view.enforced.get(topic, ()) if part == "value" else ()
         if settings.validate_id or enforced:
-            yield Validation(topic, part, context, settings, enforced, warns_only(stored))
+            yield Validation(topic, part, context, settings, enforced, warns_only(stored), header_names(part, settings))
 
 
 class Policy:

@@ -10,7 +10,7 @@ from schemary.api.violations import LONGEST_NAME, LONGEST_TEXT, Cause
 from schemary.contracts.ciphertext import FIELD_RULE, PAYLOAD_RULE
 from schemary.formats.source import Source
 from schemary.gateway.proxy.identity import Producer
-from schemary.gateway.validation.record_checks import Fault
+from schemary.gateway.validation.faults import Fault
 from schemary.model.topics import Part
 
 LONGEST_MESSAGE = 1000
