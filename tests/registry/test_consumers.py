@@ -169,6 +169,13 @@ CHANGES = {
         {"allOf": [{"$ref": "#/definitions/base"}], "definitions": {"base": shape(id="integer")}},
         [],
     ),
+    "a prohibition that becomes narrower": (
+        "JSON",
+        {"not": shape(["a"])},
+        {"not": shape(["a"])},
+        {"not": shape(["a"], b="string")},
+        [("NOT_TYPE_EXTENDED", "#/not")],
+    ),
     "a property of a tree": (
         "JSON",
         TREE,

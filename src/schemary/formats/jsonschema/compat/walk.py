@@ -198,9 +198,9 @@ class Walk:
         if plainly_disjoint(case, other) or not (both := case.plus(node)).types:
             return True
         # A branch that the writer ruled out may have changed in the ways that the policy allows.
-        ruled_out = case.ruled_out()
+        ruled_out, walk = case.ruled_out(), self.exact if self.partial else self
         if any(self.equal(each, node) for each in ruled_out) or any(
-            not self.compare(other, each) for each in ruled_out
+            not walk.compare(other, each) for each in ruled_out
         ):
             return True
         return bool(engine.covers(NOTHING, both.as_node()))

@@ -53,7 +53,7 @@ def compare(
 
 def paths_read(writer: Catalog, reader: Catalog) -> Iterator[str]:
     for read, (written, _) in _pairs(writer, reader).items():
-        if written.file is writer.subject:
+        if written.file is writer.subject and not written.map_entry:
             yield written.local_name
             yield from (f"{written.local_name}.{each.name}" for each in written.fields if each.number in read.by_number)
 
