@@ -64,7 +64,7 @@ def test_aws(monkeypatch):
 
 
 class KeyVault(Stub):
-    """One RSA key with two versions, of which a caller may use both and read neither."""
+    """One RSA key with two versions."""
 
     keys = {digit * 32: rsa.generate_private_key(65537, 2048) for digit in "ab"}
     latest = "a" * 32
@@ -78,7 +78,9 @@ class KeyVault(Stub):
         version = rest[0] if rest and rest[0] in self.keys else self.latest
         key, kid = self.keys[version], f"{self.url}/keys/k/{version}"
         if request.command == "GET":
-            return {"key": {"kid": kid, "kty": "RSA", "key_ops": []}, "attributes": {"enabled": True}}
+            modulus = urlsafe_b64encode(key.public_key().public_numbers().n.to_bytes(256)).decode()
+            public = {"kid": kid, "kty": "RSA", "key_ops": ["encrypt", "decrypt"], "n": modulus, "e": "AQAB"}
+            return {"key": public, "attributes": {"enabled": True}}
         body = json.loads(request.body)
         assert body["alg"] == "RSA-OAEP-256"
         oaep = padding.OAEP(padding.MGF1(hashes.SHA256()), hashes.SHA256(), None)
@@ -91,7 +93,7 @@ class KeyVault(Stub):
 
 def test_azure(tls, monkeypatch):
     from azure.core.credentials import AccessToken
-    from confluent_kafka.schema_registry.rules.encryption.azurekms.azure_client import AzureKmsClient
+    from confluent_kafka.schema_registry.rules.encryption.azurekms.azure_driver import AzureKmsClient
 
     class Credential:
         def get_token(self, *scopes, **options):

@@ -91,7 +91,7 @@ class KeyListing(Struct):
     keks: list[Kek]
     deks: list[Dek]
     hidden_keks: int = 0
-    """How many of those asked for the caller may not read in full."""
+    """How many of those asked for the caller may not read in full. A stranger to the KEK is not told."""
     hidden_deks: int = 0
 
 

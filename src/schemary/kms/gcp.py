@@ -35,7 +35,7 @@ def _kms(props: Mapping[str, str]) -> Iterator[KeyManagementServiceClient]:
 
 @lru_cache(32)
 def _client(account: tuple[str, ...], token_uri: str) -> KeyManagementServiceClient:
-    """Its credentials keep a token. Over REST, since gRPC's threads do not survive the fork of a worker process."""
+    """Its credentials keep a token. Over REST, which needs no threads or channel of its own."""
     if not all(account):
         return KeyManagementServiceClient(transport="rest")
     info = {name.replace(".", "_"): value for name, value in zip(_ACCOUNT, account, strict=True)}

@@ -6,6 +6,7 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 
 from tests.support.consoles import Visitor
+from tests.support.keys import new_dek, new_kek
 from tests.support.security import Secured, acl
 
 _READ_PAGE = """async (url) => {
@@ -52,6 +53,8 @@ def demo():
     with Secured("--demo") as server:
         for user, grants in FEW_GRANTS.items():
             server.user(user, *[acl(user, *grant) for grant in grants])
+        new_kek(server.admin, "payments", kmsKeyId="a-key-with-a-long-name" * 4, shared=True, kmsProps={"secret": "s"})
+        new_dek(server.admin, "payments", "orders-value", None)
         Visitor(server.url, "admin").ok("/environments", name="staging-of-the-payments-team")
         yield server
 

@@ -99,7 +99,8 @@ def test_a_producer_makes_its_own_keys_and_can_do_no_more(secured, name):
     ):
         assert producer.send(method, path, body).status == 403, path
     assert (producer.get(KEKS), producer.get(f"{kek}/deks")) == ([name], [name])
-    assert [each["subject"] for each in producer.get("/api/v1/keys")["deks"]] == [name]
+    listing = producer.get("/api/v1/keys")
+    assert ([each["subject"] for each in listing["deks"]], listing["hidden_deks"]) == ([name], 0)
     secured.allow(acl(name, "ALL", name, "KEK", permission="DENY"))
     assert {producer.send("GET", path).status for path in (kek, dek)} == {403}
     assert producer.send("POST", dek, {"encryptedKeyMaterial": "AAAA", "version": 2}).status == 403

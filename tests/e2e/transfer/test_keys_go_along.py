@@ -62,6 +62,8 @@ def test_keys_are_read_and_written_through_confluents_routes_alone(source, targe
     fill(source, "pay", "orders")
     assert "4 encryption keys" in migrate(source.url + PLAIN, target.url + PLAIN).out
     assert held(target, "pay") == held(source, "pay")
+    source.ok("PUT", f"{KEKS}/pay", {"kmsProps": {}})
+    assert "has another secret" in migrate(source.url, target.url, code=1).err
 
 
 def test_an_exporter_sends_keys_ahead_of_their_schemas(origin, api, name):

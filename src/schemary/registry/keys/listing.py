@@ -39,12 +39,14 @@ def everything(tx: Transaction, names: Collection[str], of: Collection[str], *, 
         for name, kek in sorted(chosen.items())
         if _is_visible(tx, name) or (is_client and not grants.is_denied(tx, "describe", name))
     ]
-    whole = sum(not grants.withheld_props(tx, kek, secrets=secrets) for kek in shown)
+    whole = {kek.name for kek in shown if not grants.withheld_props(tx, kek, secrets=secrets)}
+    # To anyone else, a count would tell which subjects and KEKs exist.
+    counted = {name for name in chosen if tx.may("read") or grants.may(tx, "describe", name)}
     return KeyListing(
         [kek.body(grants.shown_props(tx, kek, secrets=secrets)) for kek in shown],
         [dek.body() for dek in sorted(readable, key=attrgetter("kek", "subject", "algorithm", "version"))],
-        hidden_keks=len(chosen) - whole,
-        hidden_deks=len(deks) - len(readable),
+        hidden_keks=len(counted - whole),
+        hidden_deks=sum(dek.kek in counted for dek in deks) - sum(dek.kek in counted for dek in readable),
     )
 
 

@@ -101,7 +101,10 @@ def key_conflicts(source: Keys, target: Keys, mirroring: Mirroring) -> Iterator[
             continue
         if (held.kms_type, held.kms_key_id) != (kek.kms_type, kek.kms_key_id):
             yield f"{named(kek)} is {_kms_key(kek)} at the source, but {_kms_key(held)} at the target"
-        elif _props(held).get(LOCAL_SECRET) != _props(kek).get(LOCAL_SECRET) and not _is_copy(held, kek):
+        # Not even a copy's is replaced: the source may have lost its own.
+        elif (secret := _props(held).get(LOCAL_SECRET)) != _props(kek).get(LOCAL_SECRET) and (
+            secret or not _is_copy(held, kek)
+        ):
             yield f"{named(kek)} has another secret at the target"
     for id, dek in source.deks.items():
         other = target.deks.get(id)
