@@ -34,7 +34,7 @@ from tests.support.sample_records import ID_VALIDATION
 from tests.support.server import Http
 from tests.support.usage import V1, V2, counts_in, delete_topic
 
-PARTITIONS, ROUNDS = 6, 15
+PARTITIONS, ROUNDS = 6, 100
 
 
 def scan(kafka, api, label, records, *, size=100, in_header=False, traced=False, codec="none"):
@@ -81,10 +81,10 @@ def gateway_share(api):
     with ExitStack() as stack:
         kafka = stack.enter_context(mock_cluster(1))
         file = Path(stack.enter_context(tempfile.TemporaryDirectory()), "topics.yaml")
-        tracking = Bench(kafka, api, stack.enter_context(GatewayProcess(kafka, api.url)), 0.3)
+        tracking = Bench(kafka, api, stack.enter_context(GatewayProcess(kafka, api.url)), 0.03)
         topics = {"validated": tracking.topic("AVRO", ID_VALIDATION), "not validated": tracking.topic("AVRO", {})}
         file.write_text(f"topics: { ({topics['validated'][0]: ID_VALIDATION}) }")
-        plain = Bench(kafka, api, stack.enter_context(GatewayProcess(kafka, api.url, "--topics-file", file)), 0.3)
+        plain = Bench(kafka, api, stack.enter_context(GatewayProcess(kafka, api.url, "--topics-file", file)), 0.03)
         for label, (topic, id, leader) in topics.items():
             for records in (1, 160):
                 request = produce_request({(topic, 0): batch(*[order("AVRO", id, 100)] * records)})
@@ -92,7 +92,9 @@ def gateway_share(api):
                 for wire in wires.values():
                     wire.ask(ApiVersionsRequest(version=0))
                 rates = [[each.rate(wire, request, accepted) for each, wire in wires.items()] for _ in range(ROUNDS)]
-                share = statistics.median(without / tracked - 1 for without, tracked in rates)
+                del rates[: ROUNDS // 4]  # A process first builds its codecs, and may count in a burst.
+                without, tracked = map(statistics.harmonic_mean, zip(*rates, strict=True))
+                share = without / tracked - 1
                 print(f"gateway, {label}, {records} a batch: {share:+.1%} CPU")
             assert counts_in(api, topic)
 

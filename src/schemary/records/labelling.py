@@ -18,6 +18,8 @@ from schemary.records.framing import BadFrame, Headers, header_names, read_frame
 _WIDTHS = (5, 17) + (0,) * 254
 """Of a prefix, by its first byte."""
 _UPPER_HALF, _LONG_WIDTH = bytes(5), 9
+_NAME, _VALUE = itemgetter(0), itemgetter(1)
+_FEW = 8
 
 _Mark = bytes | tuple[tuple[str, bytes | None], ...] | None
 
@@ -44,27 +46,29 @@ class Labeller:
 
     def find(self, data: Sequence[bytes | None], headers: Sequence[Headers]) -> Iterator[Found]:
         """Nulls are left out, and so are keys without an ID."""
-        marks = self._marks(data, headers)
+        header, marks = self._marks(data, headers)
         for mark, first, last, records in _distinct(marks) if marks else ():
-            if mark is not None and ((label := self._label(mark)).kind != "none" or self._part == "value"):
-                yield Found(label, first, last, records)
+            if mark is not None:
+                label = self._label(((header, mark),) if header and isinstance(mark, bytes) else mark)
+                if label.kind != "none" or self._part == "value":
+                    yield Found(label, first, last, records)
 
-    def _marks(self, data: Sequence[bytes | None], headers: Sequence[Headers]) -> Sequence[_Mark]:
-        marks = [each and each[: _WIDTHS[each[0]]] for each in data]
-        if _UPPER_HALF in marks:
-            marks = [
-                each[:_LONG_WIDTH] if each and mark == _UPPER_HALF and len(each) >= _LONG_WIDTH else mark
-                for each, mark in zip(data, marks, strict=True)
-            ]
+    def _marks(self, data: Sequence[bytes | None], headers: Sequence[Headers]) -> tuple[str, Sequence[_Mark]]:
+        """With the name of the header whose values they are, if they all are."""
         names = self._id_headers
-        if names.isdisjoint(map(itemgetter(0), chain.from_iterable(headers))):
-            return marks
-        if headers.count(headers[0]) == len(headers):
-            same = tuple(pair for pair in headers[0] if pair[0] in names and pair[1])
-            return [None if mark is None else same or mark for mark in marks]
-        return [
-            None if mark is None else tuple([pair for pair in own if pair[0] in names and pair[1]]) or mark
-            for mark, own in zip(marks, headers, strict=True)
+        if names.isdisjoint(map(_NAME, chain.from_iterable(headers))):
+            return "", _prefixes(data)
+        # One producer's records all have the same headers, in the same order.
+        layout, pairs = list(map(_NAME, headers[0])), list(chain.from_iterable(headers))
+        places = [place for place, name in enumerate(layout) if name in names]
+        is_uniform = len(set(map(len, headers))) == 1 and list(map(_NAME, pairs)) == layout * len(headers)
+        if len(places) == 1 and is_uniform and all(data):
+            values = list(map(_VALUE, pairs[places[0] :: len(layout)]))
+            if all(values):
+                return layout[places[0]], values
+        return "", [
+            None if prefix is None else tuple([pair for pair in own if pair[0] in names and pair[1]]) or prefix
+            for prefix, own in zip(_prefixes(data), headers, strict=True)
         ]
 
     def _label(self, mark: bytes | Headers) -> Label:
@@ -86,10 +90,23 @@ def _labellers(settings: tuple[tuple[str, str], ...]) -> tuple[Labeller, Labelle
     return Labeller(dict(settings), "key"), Labeller(dict(settings), "value")
 
 
+def _prefixes(data: Sequence[bytes | None]) -> list[bytes | None]:
+    marks = [each and each[: _WIDTHS[each[0]]] for each in data]
+    if _UPPER_HALF not in set(marks):
+        return marks
+    return [
+        each[:_LONG_WIDTH] if each and mark == _UPPER_HALF and len(each) >= _LONG_WIDTH else mark
+        for each, mark in zip(data, marks, strict=True)
+    ]
+
+
 def _distinct(marks: Sequence[_Mark]) -> list[tuple[_Mark, int, int, int]]:
     size = len(marks)
     if marks.count(marks[0]) == size:
         return [(marks[0], 0, size - 1, size)]
-    first = dict(zip(reversed(marks), reversed(range(size)), strict=True))
+    counts, backwards = Counter(marks), marks[::-1]
+    if len(counts) <= _FEW:
+        return [(mark, marks.index(mark), size - 1 - backwards.index(mark), n) for mark, n in counts.items()]
+    first = dict(zip(backwards, reversed(range(size)), strict=True))
     last = dict(zip(marks, range(size), strict=True))
-    return [(mark, first[mark], last[mark], records) for mark, records in Counter(marks).items()]
+    return [(mark, first[mark], last[mark], records) for mark, records in counts.items()]

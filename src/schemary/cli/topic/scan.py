@@ -17,6 +17,7 @@ from schemary.kafka.clients import KafkaFailure
 from schemary.kafka.describing import Positions
 from schemary.model.names import DEFAULT_CONTEXT
 from schemary.records.scanning import Scanner, TopicScan
+from schemary.runtime.garbage_collection import collect_less_often
 from schemary.runtime.wording import counted
 
 _REPORT_SECONDS = 20
@@ -28,6 +29,7 @@ def scan_topics(settings: Connection, topics: Sequence[str], *, again: bool) -> 
     """Returns the cluster's ID."""
     for topic in topics:
         check_topic_name(topic)
+    collect_less_often()
     with closing(Scanner(settings.kafka_config())) as scanner:
         session = _Session(settings, scanner)
         for topic in topics:

@@ -27,6 +27,8 @@ from schemary.records.labelling import Found, Labeller, labellers
 
 _METADATA = 3
 _TRANSACTIONAL = 0x10
+_UNTIMED_SECONDS = 20e-6
+"""What a counted request costs besides, as its reply is held and not streamed."""
 _QUIET_SECONDS = 5
 """A connection that has not been counted for this long goes first, so that a busy one cannot hide it."""
 _MOST_BYTES, _MOST_RECORDS, _MOST_BATCHES, _MOST_TOPICS = 4 << 20, 10_000, 2000, 100
@@ -62,7 +64,7 @@ class ConnectionUsage:
         weight = 1 if tracker.has_news else 1 + self._uncounted
         self._uncounted, tracker.has_news = self._uncounted + 1 - weight, False
         counted = dict(self._read(batches, weight, until=began + BURST_SECONDS))
-        tracker.credit -= thread_time() - began
+        tracker.credit -= thread_time() - began + _UNTIMED_SECONDS
         if not (counted and await self._learn(request, (topic for topic, _ in counted))):
             return forward
 

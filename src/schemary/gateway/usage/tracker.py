@@ -17,7 +17,7 @@ from schemary.gateway.usage.probing import UNKNOWN_TOPIC, Described, Probe, own_
 from schemary.records.tally import Tally
 from schemary.runtime.cache import SizedCache
 
-_SHARE_OF_WORK, _SHARE_OF_TIME = 0.02, 0.001
+_SHARE_OF_WORK, _SHARE_OF_TIME = 0.01, 0.001
 """Counting may take this much of the process's CPU time, and this much of a core besides."""
 BURST_SECONDS = 0.03
 _REFILL_SECONDS = 0.25
