@@ -5,7 +5,7 @@ from random import Random
 
 import pytest
 
-from schemary.records.labelling import labellers
+from schemary.records.labelling import find_ids
 
 GUID = uuid.UUID(int=7)
 TRACE = ("trace", b"1")
@@ -34,7 +34,7 @@ def test_each_id_is_found_with_its_first_and_last_record(kinds):
         random = Random(seed)
         values, headers, meant = zip(*random.choices(random.sample(WAYS, kinds), k=30), strict=True)
         found = {}
-        for label, first, last, records in labellers({})[1].find(values, headers):
+        for label, first, last, records in find_ids({}, [None] * 30, values, headers):
             assert meant[first] == meant[last] == label[1:]
             so_far = found.get(label[1:], (0, 0))
             found[label[1:]] = so_far[0] + records, max(so_far[1], last)

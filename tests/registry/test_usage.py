@@ -6,15 +6,18 @@ from random import Random
 
 import pytest
 
-from schemary.api.telemetry import Stamp
+from schemary.api.telemetry import Receipt, Stamp
 from schemary.api.usage import HOUR, Label, PartitionReport, Run, TopicReport, UsageReport
+from schemary.client.errors import Unreachable
+from schemary.client.outbox import Outbox
+from schemary.registry.admin import migrated_rows
 from schemary.registry.engine.transaction import Transaction
 from schemary.registry.errors import Incompatible
-from schemary.registry.subjects import admission, deleting
+from schemary.registry.subjects import admission, configuring, deleting
 from schemary.registry.subjects.proposals import Proposal
-from schemary.registry.usage import fetches, reports, views
+from schemary.registry.usage import fetches, reports, views, watches
 from schemary.registry.usage.rows import Fetcher, TopicUsage
-from tests.support.registry import record, replayed, rows_of
+from tests.support.registry import Registry, record, replayed, rows_of
 from tests.support.usage import V1, V2, V3
 
 SEQUENCES = count()
@@ -194,3 +197,37 @@ def test_a_principal_that_fetches_everything_has_one_bounded_row(registry, clock
     clock[0] += 61 * 24 * HOUR
     registry.run(fetches.expire)
     assert not registry.state.rows(Fetcher)
+
+
+def test_one_process_at_a_time_scans_and_another_takes_over_from_a_dead_one(registry, clock):
+    before = len(registry.store.commits)
+    for _ in range(600):
+        clock[0] += 1000
+        assert [registry.run(watches.hold_lease, holder) for holder in "ab"] == [True, False]
+    assert len(registry.store.commits) - before <= 10
+    clock[0] += 2 * MINUTE
+    assert [registry.run(watches.hold_lease, holder) for holder in "ba"] == [True, False]
+
+
+def test_an_outbox_repeats_an_unanswered_report_unchanged_and_keeps_what_is_put_off(registry):
+    sent, answers = [], [Unreachable(), Receipt([0]), Receipt()]
+
+    def send(stamp, entries):
+        sent.append((stamp.sequence, [(key, [*value]) for key, value in entries]))
+        if isinstance(answer := answers.pop(0), Exception):
+            raise answer
+        return answer
+
+    outbox = Outbox("tests", send, list, list.extend)
+    for value in (1, 2):
+        outbox.entry("topic").append(value)
+        registry.wait(outbox.report())
+    assert sent == [(1, [("topic", [1])]), (1, [("topic", [1])]), (2, [("topic", [1, 2])])]
+
+
+def test_a_migration_copies_what_topics_hold(orders):
+    tell(orders, run(1, 0, 4), groups={"billing": {0: 2}})
+    with Registry() as target:
+        target.run(configuring.set_mode, "", "IMPORT", force=False)
+        target.run(migrated_rows.put, [row for row in migrated_rows.every_row(orders.state) if row.table == "usage"])
+        assert target.state.rows(TopicUsage) == orders.state.rows(TopicUsage)

@@ -74,7 +74,7 @@ class UsageReport(Struct, rename="camel", omit_defaults=True):
     stamp: Stamp
     topics: Annotated[list[TopicReport], Meta(max_length=20)]
     at_once: bool = False
-    """Someone is waiting for it, so it is not put off."""
+    """Someone is waiting for it, or the reporter is stopping, so it is not put off."""
 
 
 class Progress(Struct, rename="camel", omit_defaults=True):

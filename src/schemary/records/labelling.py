@@ -19,6 +19,7 @@ _WIDTHS = (5, 17) + (0,) * 254
 """Of a prefix, by its first byte."""
 _UPPER_HALF, _LONG_WIDTH = bytes(5), 9
 _NAME, _VALUE = itemgetter(0), itemgetter(1)
+_PLAIN = b"\2"
 _FEW = 8
 
 _Mark = bytes | tuple[tuple[str, bytes | None], ...] | None
@@ -32,7 +33,38 @@ class Found(NamedTuple):
     records: int
 
 
-class Labeller:
+class _HeaderTable:
+    """The headers of several records. One producer's all have the same ones, in the same order."""
+
+    def __init__(self, rows: Sequence[Headers]) -> None:
+        self.rows, self._pairs = rows, list(chain.from_iterable(rows))
+        names, first = list(map(_NAME, self._pairs)), list(map(_NAME, rows[0]))
+        is_uniform = not names or (names == first * len(rows) and len(set(map(len, rows))) == 1)
+        self._columns = first if is_uniform else []
+        self.names = set(first if is_uniform else names)
+
+    def column(self, name: str) -> list[bytes | None]:
+        """Each record's value. Empty unless all have the header once, at the same place."""
+        if self._columns.count(name) != 1:
+            return []
+        return list(map(_VALUE, self._pairs[self._columns.index(name) :: len(self._columns)]))
+
+
+def find_ids(
+    settings: Mapping[str, str],
+    keys: Sequence[bytes | None],
+    values: Sequence[bytes | None],
+    headers: Sequence[Headers],
+) -> list[Found]:
+    """In one or more records of a topic with these settings. Nulls are left out, and so are keys without an ID."""
+    (of_keys, of_values), table = _labellers(tuple(settings.items())), _HeaderTable(headers)
+    return [
+        *(found for found in of_keys.find(keys, table) if found.label.kind != "none"),
+        *of_values.find(values, table),
+    ]
+
+
+class _Labeller:
     """For the keys, or the values, of a topic with these settings."""
 
     def __init__(self, settings: Mapping[str, str], part: Part) -> None:
@@ -44,31 +76,22 @@ class Labeller:
             names |= header_names(part, own._replace(id_prefix=own.id_prefix._replace(apicurio="globalId")))
         self._id_headers = frozenset(name for name in names if "type" not in name.lower())
 
-    def find(self, data: Sequence[bytes | None], headers: Sequence[Headers]) -> Iterator[Found]:
-        """Nulls are left out, and so are keys without an ID."""
+    def find(self, data: Sequence[bytes | None], headers: _HeaderTable) -> Iterator[Found]:
         header, marks = self._marks(data, headers)
-        for mark, first, last, records in _distinct(marks) if marks else ():
+        for mark, first, last, records in _distinct(marks):
             if mark is not None:
                 label = self._label(((header, mark),) if header and isinstance(mark, bytes) else mark)
-                if label.kind != "none" or self._part == "value":
-                    yield Found(label, first, last, records)
+                yield Found(label, first, last, records)
 
-    def _marks(self, data: Sequence[bytes | None], headers: Sequence[Headers]) -> tuple[str, Sequence[_Mark]]:
+    def _marks(self, data: Sequence[bytes | None], headers: _HeaderTable) -> tuple[str, Sequence[_Mark]]:
         """With the name of the header whose values they are, if they all are."""
-        names = self._id_headers
-        if names.isdisjoint(map(_NAME, chain.from_iterable(headers))):
+        if not (names := self._id_headers & headers.names):
             return "", _prefixes(data)
-        # One producer's records all have the same headers, in the same order.
-        layout, pairs = list(map(_NAME, headers[0])), list(chain.from_iterable(headers))
-        places = [place for place, name in enumerate(layout) if name in names]
-        is_uniform = len(set(map(len, headers))) == 1 and list(map(_NAME, pairs)) == layout * len(headers)
-        if len(places) == 1 and is_uniform and all(data):
-            values = list(map(_VALUE, pairs[places[0] :: len(layout)]))
-            if all(values):
-                return layout[places[0]], values
+        if len(names) == 1 and all(data) and (values := headers.column(name := min(names))) and all(values):
+            return name, values
         return "", [
             None if prefix is None else tuple([pair for pair in own if pair[0] in names and pair[1]]) or prefix
-            for prefix, own in zip(_prefixes(data), headers, strict=True)
+            for prefix, own in zip(_prefixes(data), headers.rows, strict=True)
         ]
 
     def _label(self, mark: bytes | Headers) -> Label:
@@ -80,17 +103,15 @@ class Labeller:
         return Label(self._part, id.kind, id.value)
 
 
-def labellers(settings: Mapping[str, str]) -> tuple[Labeller, Labeller]:
-    """For keys and for values."""
-    return _labellers(tuple(settings.items()))
-
-
 @lru_cache(256)
-def _labellers(settings: tuple[tuple[str, str], ...]) -> tuple[Labeller, Labeller]:
-    return Labeller(dict(settings), "key"), Labeller(dict(settings), "value")
+def _labellers(settings: tuple[tuple[str, str], ...]) -> tuple[_Labeller, _Labeller]:
+    return _Labeller(dict(settings), "key"), _Labeller(dict(settings), "value")
 
 
-def _prefixes(data: Sequence[bytes | None]) -> list[bytes | None]:
+def _prefixes(data: Sequence[bytes | None]) -> Sequence[bytes | None]:
+    """Empty for what starts as no prefix does."""
+    if (data[0] or b"") >= _PLAIN and all(data) and min(filter(None, data)) >= _PLAIN:
+        return [b""] * len(data)
     marks = [each and each[: _WIDTHS[each[0]]] for each in data]
     if _UPPER_HALF not in set(marks):
         return marks

@@ -16,7 +16,7 @@ from schemary.kafka.clients import TIMEOUT, KafkaOutage, failure
 from schemary.kafka.consuming import Reader
 from schemary.kafka.describing import Describer, Positions
 from schemary.records.framing import headers_of
-from schemary.records.labelling import labellers
+from schemary.records.labelling import find_ids
 from schemary.records.tally import Tally
 
 _READING = {
@@ -131,13 +131,11 @@ class TopicScan:
         self.bytes += _OVERHEAD * len(messages)
         oldest = time() * 1000 - _HISTORY
         for hour, some in _by_hour(messages):
-            headers = list(map(headers_of, some))
-            for getter, labeller in zip((Message.key, Message.value), labellers(self.settings), strict=True):
-                data = list(map(getter, some))
-                self.bytes += sum(map(len, filter(None, data)))
-                for label, first, last, records in labeller.find(data, headers):
-                    run = Run(label, some[first].offset(), some[last].offset(), records)
-                    self.tally.add(number, run, hour if hour > oldest else None)
+            keys, values = list(map(Message.key, some)), list(map(Message.value, some))
+            self.bytes += sum(map(len, filter(None, keys + values)))
+            for label, first, last, records in find_ids(self.settings, keys, values, list(map(headers_of, some))):
+                run = Run(label, some[first].offset(), some[last].offset(), records)
+                self.tally.add(number, run, hour if hour > oldest else None)
 
 
 def _by_hour(messages: list[Any]) -> list[tuple[int, list[Any]]]:

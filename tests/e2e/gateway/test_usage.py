@@ -1,6 +1,5 @@
 """What a topic holds, as a gateway, a scan and a watch report it."""
 
-import json
 import uuid
 
 from confluent_kafka import Consumer, TopicPartition
@@ -80,4 +79,4 @@ def test_a_watch_reads_every_way_of_naming_a_schema_within_its_budget(api, kafka
     for each in (topic, "missing"):
         api.ok("DELETE", f"/api/v1/usage/watches/{name}/{each}")
     api.ok("DELETE", f"/api/v1/connections/{name}")
-    assert json.loads(cli("usage", "subject", subject, "--format", "json").out)["fetches"] == []
+    assert f"{subject} v4" in cli("usage", "subject", subject).out

@@ -23,7 +23,7 @@ from schemary.gateway.usage.tracker import BURST_SECONDS, UsageTracker
 from schemary.gateway.validation.batches import read_header, records, uncompressed
 from schemary.gateway.validation.policy import Policy
 from schemary.kafka.settings import TOPIC_NAME
-from schemary.records.labelling import Found, Labeller, labellers
+from schemary.records.labelling import Found, find_ids
 
 _METADATA = 3
 _TRANSACTIONAL = 0x10
@@ -114,7 +114,7 @@ class ConnectionUsage:
         for topic, number, batch in batches:
             # Whether a batch is sound is for validation and the broker to say.
             with suppress(Malformed):
-                if counted := _count(topic, batch, labellers(settings.get(topic, {})), weight):
+                if counted := _count(topic, batch, settings.get(topic, {}), weight):
                     yield (topic, number), counted
             if thread_time() > until:
                 return
@@ -137,7 +137,7 @@ class ConnectionUsage:
                     self._tracker.note_start(name, number, partition.log_start_offset)
 
 
-def _count(topic: str, data: memoryview, readers: tuple[Labeller, Labeller], weight: int) -> _Counted | None:
+def _count(topic: str, data: memoryview, settings: Mapping[str, str], weight: int) -> _Counted | None:
     header = read_header(data)
     if not (header and (batch := uncompressed(data, header, _MOST_BYTES))):
         return None
@@ -145,7 +145,7 @@ def _count(topic: str, data: memoryview, readers: tuple[Labeller, Labeller], wei
         return None
     headers = [record.headers for record in some]
     keys, values = [record.key for record in some], [record.value for record in some]
-    found = [*readers[0].find(keys, headers), *readers[1].find(values, headers)]
+    found = find_ids(settings, keys, values, headers)
     return _Counted(found, weight * header.records / len(some), bool(header.attributes & _TRANSACTIONAL))
 
 

@@ -23,8 +23,11 @@ BURST_SECONDS = 0.03
 _REFILL_SECONDS = 0.25
 _DESCRIBE_SECONDS, _CONFIGS_SECONDS, _CONFIRM_SECONDS, _DENIED_SECONDS = 60, 600, 300, 600
 _IDLE_SECONDS, _IDLE_AT_ONCE, _PROBE_SECONDS, _LISTING_SECONDS = 5, 100, 20, 300
-_WAIT_SECONDS = 3
+_WAIT_SECONDS, _UNREADY_SECONDS = 3, 1
+_TOPIC_DENIED = 29
 _TOPICS = 20_000
+_PER_REPORT = 4
+"""The registry answers nothing else while it takes in a report."""
 
 
 @dataclass(slots=True)
@@ -43,12 +46,15 @@ class _Topic:
 class UsageTracker:
     def __init__(self, client: UsageClient, context: str) -> None:
         self._client, self._context = client, context
-        self._outbox: Outbox[str, Tally] = Outbox("usage", self._send, Tally, Tally.absorb, keys=_TOPICS)
+        self._outbox: Outbox[str, Tally] = Outbox(
+            "usage", self._send, Tally, Tally.absorb, keys=_TOPICS, per_report=_PER_REPORT
+        )
         self._topics: SizedCache[str, _Topic] = SizedCache(_TOPICS)
         self._in_turn: dict[str, None] = {}
         """The topics to look at, the next one first."""
         self._cluster: str | None = None
         self._reporting: set[asyncio.Task[bool]] = set()
+        self._is_finishing = False
         self.credit = BURST_SECONDS
         """The CPU time that counting may still take."""
         self.has_news = False
@@ -63,6 +69,7 @@ class UsageTracker:
         await asyncio.gather(self._outbox.keep_reporting(), self._keep_refilling(), *looking)
 
     async def finish(self) -> None:
+        self._is_finishing = True
         await self._outbox.report(everything=True)
 
     async def report_now(self) -> None:
@@ -149,11 +156,15 @@ class UsageTracker:
                         self.note_start(*start)
 
     async def _describe(self, probe: Probe, names: Collection[str], *, own: bool = False) -> dict[str, Described]:
-        """A client's connection is not asked again for a while, whatever it answers."""
+        """`own` says that the probe is on a connection of the gateway's, and not on a client's."""
         for name in () if own else names:
             self._topic(name).describe_at = monotonic() + _DESCRIBE_SECONDS
         cluster, described = await probe.describe(names)
         self._cluster = self._cluster if cluster is None else cluster
+        for name, found in described.items():
+            if found.error not in (0, _TOPIC_DENIED):
+                # It may be in the making.
+                self._topic(name).describe_at = monotonic() + _UNREADY_SECONDS
         existing = {name: self._topic(name) for name, found in described.items() if not found.error}
         for name, topic in existing.items():
             if topic.id != described[name].id:
@@ -172,7 +183,7 @@ class UsageTracker:
 
     def _send(self, stamp: Stamp, tallies: list[tuple[str, Tally]]) -> Receipt:
         topics = [tally.report(self._cluster or "", name, self._context) for name, tally in tallies]
-        return self._client.report(UsageReport(stamp, topics))
+        return self._client.report(UsageReport(stamp, topics, at_once=self._is_finishing))
 
     async def _keep_refilling(self) -> None:
         while True:

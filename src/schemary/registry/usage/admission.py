@@ -17,7 +17,7 @@ from schemary.registry.subjects.proposals import find
 from schemary.registry.subjects.references import reached, source_of
 from schemary.registry.usage import holdings
 from schemary.registry.usage.holdings import Holding
-from schemary.registry.usage.rows import BY_TOPIC, TopicUsage
+from schemary.registry.usage.rows import BY_CONTENT, BY_TOPIC, TopicUsage
 from schemary.runtime.wording import counted
 
 
@@ -43,6 +43,9 @@ def check_stored_records(tx: Transaction, new: Admission) -> Comparison | None:
 def _to_compare(tx: Transaction, new: Admission, level: str) -> list[tuple[Version, Holding]]:
     """Those that the level leaves out, each with its surest holding. Certain ones come first, then newer ones."""
     compared = {version.id for version in baselines(new.peers, level)}
+    left_out = (version for version in tx.state.subjects.get(new.subject, ()) if version.id not in compared)
+    if not any(tx.state.find(BY_CONTENT, version.content_key) for version in left_out):
+        return []
     held = [
         (version, holding)
         for version, holding in holdings.of_subject(tx, new.subject)
