@@ -26,7 +26,8 @@ def every_row(state: State) -> Iterator[StoredRow]:
     """The caller checks the permissions."""
     for kind in MIGRATED:
         for row in filter(_is_migrated, state.rows(kind).values()):
-            value = msgspec.json.encode(row, order="deterministic").decode()
+            # Telemetry is never compared, and msgspec cannot sort its numbered keys.
+            value = msgspec.json.encode(row, order=None if kind in TELEMETRY else "deterministic").decode()
             version = row.version if isinstance(row, Attachment) else 0
             yield StoredRow(kind.table, row.key, value, _subject_of(row), version, kind in TELEMETRY)
 
