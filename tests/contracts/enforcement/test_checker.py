@@ -115,6 +115,12 @@ def test_a_field_that_a_rule_encrypts_must_look_encrypted_and_no_condition_on_it
         assert SECRET not in judge.message
 
 
+@formats
+def test_a_tag_that_no_serializer_heeds_is_listed(format):
+    judge = Judge(version(format, ENCRYPT, tags={"**.address": ["PII"]}))
+    assert [field.split(".")[-1] for _, field in judge.skipped] == ["address"]
+
+
 def test_avro_tells_apart_the_records_of_a_union_and_follows_recursion():
     def record(name, **tags):
         return {"type": "record", "name": name, "fields": [{"name": "x", "type": "bytes", **tags}]}

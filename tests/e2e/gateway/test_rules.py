@@ -72,6 +72,16 @@ def test_a_record_that_breaks_a_rule_is_refused_while_the_topic_asks_for_that(fo
     assert topic.refusal(record(age=3)) is None
 
 
+def test_keys_have_their_own_setting_and_subject(api, proxy, name):
+    api.ok("PATCH", f"/api/v1/topics/{name}", {"settings": {"schemary.key.rules.validation": "true"}})
+    rules = {"domainRules": [ADULT | {"expr": "message.startsWith('c-')"}]}
+    id = api.register(f"{name}-key", '"string"', ruleSet=rules)["id"]
+
+    with Wire(proxy.port) as wire:
+        assert wire.produce(name, batch(b"any value", key=prefix(id) + b"\x06c-1")).error_code == 0
+        assert "the key breaks" in wire.produce(name, batch(b"any value", key=prefix(id) + b"\x06x-1")).error_message
+
+
 def test_an_older_id_gets_round_neither_an_inherited_rule_nor_later_encryption(topic, api, name):
     older = topic.register("AVRO")
     assert topic.refusal(older(age=3)) is None

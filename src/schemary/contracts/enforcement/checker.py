@@ -23,8 +23,9 @@ from schemary.model.enforcement import RuleStatus
 
 _QUICK_BYTES = 16_384
 """An evaluation's budget grows with the record."""
-_QUICK_RULE_CHARACTERS = 200_000
-"""Each rule may be compiled for each field."""
+_QUICK_RULE_CHARACTERS = 500_000
+_PASSES_PER_RULE = 4
+"""A rule may be compiled for each field."""
 _FALSE = "the condition is false"
 _STEPS = re.compile(r"[^.\[\]{}<>]+").finditer
 
@@ -36,27 +37,33 @@ class RecordChecker:
     """
 
     def __init__(self, contract: Contract, message: str | None = None, *, seconds: float = inf) -> None:
-        plan = Plan(contract, message)
-        self._seconds, self._conditions, self._payload_secret = seconds, plan.conditions, plan.payload_secret
-        fields = [place.field for place in plan.layout.places]
-        self._tagged = {field.name for field in fields if field.tags or field.type_tags or plan.secret_of(field)}
-        has_tags = bool(self._tagged or plan.schema.tags())
-        reader = _reader(plan, message, has_tags=has_tags)
-        self._read = reader.read
-        self.has_secrets = bool(plan.payload_secret or any(map(plan.secret_of, fields)))
-        self.statuses: list[RuleStatus] = [*plan.statuses, *reader.statuses]
-        self.quick_bytes = plan.schema.quick_record_bytes() if reader.is_quick else 0
+        schema, self._seconds = contract.version.source.parse(), seconds
+        self.statuses: list[RuleStatus] = []
+        self.has_secrets = False
+        self.quick_bytes = schema.quick_record_bytes()
         """The size up to which checking any record is sure to be quick, or to end with `NotQuick`."""
         self.check: Callable[[bytes], None] = self._check_record
         """Takes a payload. Raises `InvalidValue` or `Violation`."""
+        if contract.may_have_rules or contract.may_have_tags:
+            self._follow(Plan(contract, message), message)
+        else:
+            self.check = schema.codec(message).validate
+
+    def _follow(self, plan: Plan, message: str | None) -> None:
+        self._conditions, self._payload_secret = plan.conditions, plan.payload_secret
+        fields = [place.field for place in plan.layout.places]
+        secret = {field.name for field in fields if plan.secret_of(field)}
+        self._tagged = secret | {field.name for field in fields if field.tags or field.type_tags}
+        reader = _reader(plan, message, has_tags=bool(self._tagged or plan.schema.tags()))
+        self._read, self.has_secrets = reader.read, bool(plan.payload_secret or secret)
         if reason := plan.unreadable_because:
             self.check = self._check_ciphertext if plan.payload_secret else _pass
             unread = (RuleStatus(one.name, one.type, False, reason=reason) for one in reader.statuses if not one.field)
             self.statuses = [*plan.statuses, *unread]
-        elif not (has_tags or plan.conditions or plan.field_rules or reader.statuses):
-            self.check = plan.schema.codec(message).validate
-        elif plan.enforced:
-            self.quick_bytes = min(self.quick_bytes, _QUICK_BYTES)
+        else:
+            self.statuses = [*plan.statuses, *reader.statuses]
+        if plan.enforced:
+            self.quick_bytes = min(self.quick_bytes, _QUICK_BYTES if reader.is_quick else 0)
 
     def _check_record(self, payload: bytes) -> None:
         visits: list[Visit] = []
@@ -106,11 +113,17 @@ class RecordChecker:
         return InvalidValue("its value, which is tagged and so not shown, is not valid", error.path[: step.end()])
 
 
+def weight(contract: Contract) -> int:
+    """The characters that building its checker goes through: the schemas, and again for each rule."""
+    versions = contract.version, *(one.latest for one in contract.subjects if one.latest)
+    passes = 1 + contract.may_have_tags + _PASSES_PER_RULE * sum(len(contract.steps(version)) for version in versions)
+    return passes * sum(version.source.size for version in versions)
+
+
 def is_quick_to_build(contract: Contract) -> bool:
     """Whether building its checker costs about as much as reading its schemas."""
-    source, latest = contract.version.source, [one.latest for one in contract.subjects if one.latest]
-    rules = sum(len(contract.steps(version)) for version in (contract.version, *latest))
-    if rules * (source.size + sum(version.source.size for version in latest)) > _QUICK_RULE_CHARACTERS:
+    source = contract.version.source
+    if weight(contract) > source.size + _QUICK_RULE_CHARACTERS:
         return False
     if source.format == "PROTOBUF" and contract.may_have_constraints:
         return False

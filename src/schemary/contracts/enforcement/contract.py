@@ -80,15 +80,18 @@ class Contract:
     def may_have_constraints(self) -> bool:
         """Those of `buf.validate`, or formats."""
         mark = _CONSTRAINT_MARKS.get(self.version.source.format)
-        sources, seen = [self.version.source], set[bytes]()
-        for source in sources:
-            sources += [each for each in source.references.values() if each.key not in seen]
-            seen.update(each.key for each in source.references.values())
-        return bool(self.enforced and mark and any(mark in source.text for source in sources))
+        return bool(self.enforced and mark and self._mentions(mark))
+
+    @property
+    def may_have_tags(self) -> bool:
+        layers = [layer for one in self.subjects for layer in (one.default_metadata, one.override_metadata)]
+        mark = "_meta" if self.version.source.format == "PROTOBUF" else "confluent:tags"
+        return any(layer and layer.tags for layer in (self.version.metadata, *layers)) or self._mentions(mark)
 
     @property
     def may_have_rules(self) -> bool:
-        return bool(self.steps(self.version) or any(one.latest for one in self.subjects) or self.may_have_constraints)
+        inherits = any(one.default_rule_set or one.override_rule_set or one.latest for one in self.subjects)
+        return bool(self.version.rule_set or inherits or self.may_have_constraints)
 
     def steps(self, version: Version) -> list[Step]:
         """The domain and encoding rules of this version or the latest, its own first."""
@@ -109,6 +112,14 @@ class Contract:
             for path, names in (layer.tags or {}).items():
                 tags[path] = [*tags.get(path, ()), *names]
         return merged_metadata(*inherited, version.metadata, Metadata(tags)) or Metadata()
+
+    def _mentions(self, word: str) -> bool:
+        """Registries print the texts anew, so a keyword is not hidden by escapes."""
+        sources, seen = [self.version.source], set[bytes]()
+        for source in sources:
+            sources += [each for each in source.references.values() if each.key not in seen]
+            seen.update(each.key for each in source.references.values())
+        return any(word in source.text for source in sources)
 
 
 def _steps(rule_set: RuleSet | None, *, own: bool) -> Iterator[Step]:

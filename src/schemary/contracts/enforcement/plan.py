@@ -21,9 +21,13 @@ from schemary.formats.errors import Unsupported
 from schemary.formats.shapes import FieldType, Shape
 from schemary.model.contracts import Rule
 from schemary.model.enforcement import RuleStatus
+from schemary.runtime.cache import SizedCache
 
 _PRIMITIVES = frozenset({"STRING", "BYTES", "INT", "LONG", "FLOAT", "DOUBLE", "BOOLEAN", "NULL"})
 _REFUSING_ACTIONS = ("ERROR", "DLQ")
+_LEFT_IN_THE_CLEAR = "serializers heed only a tag that is on a string or bytes field itself"
+_MOST_COMPILED = 20_000
+"""In a recursive JSON Schema, records can bring ever new fields."""
 _LEAST_DEMANDING = Encryption("", "AES256_SIV")
 
 
@@ -55,11 +59,12 @@ class Plan:
         both = {path: [*tags.get(path, ()), *more] for path, more in carried_tags.items()}
         self.metadata = replace(metadata, tags=tags | both)
         self.layout, self._root = Layout(self.schema, self.metadata), Holder(self.schema.shape(message))
-        self.statuses: list[RuleStatus] = []
+        self.statuses: dict[RuleStatus, None] = {}
         self.conditions: list[Condition] = []
         """Those on the whole record."""
         self._field_conditions: list[tuple[Rule, list[Rule]]] = []
         """Each with the transforms that come after it."""
+        self._compiled: SizedCache[tuple[int, TaggedField, str], CelRule] = SizedCache(_MOST_COMPILED)
         steps = [step for step in (*contract.steps(contract.version), *carried) if step.encrypts or self.enforced]
         running = [step for step in steps if not step.idle_because]
         self._transforms = [step for step in running if step.rule.kind == "TRANSFORM"]
@@ -123,8 +128,7 @@ class Plan:
                 self._list(RuleStatus(rule.name or "", rule.type or "", False, path, reason))
 
     def _list(self, status: RuleStatus) -> None:
-        if status not in self.statuses:
-            self.statuses.append(status)
+        self.statuses[status] = None
 
     def _take(self, step: Step) -> dict[str, str]:
         """The fields in which the rule is not enforced, each with the reason."""
@@ -138,7 +142,9 @@ class Plan:
         if self.unreadable_because:
             raise _Unjudged(self.unreadable_because)
         if step.encrypts:
-            return {}
+            fields = (place.field for place in self.layout.places)
+            meant = (one for one in fields if not (one.tags | one.type_tags).isdisjoint(rule.tags or ()))
+            return {one.path: _LEFT_IN_THE_CLEAR for one in meant if not self.secret_of(one)}
         if rule.type not in ("CEL", "CEL_FIELD") or step.encoding:
             raise _Unjudged(f"the gateway evaluates only domain rules of type CEL and CEL_FIELD, not {rule.type}")
         later = [each.rule for each in self._transforms]
@@ -195,8 +201,12 @@ class Plan:
         return [cel for type in types if (cel := self._field_cel(rule, field, type)).applies]
 
     def _field_cel(self, rule: Rule, field: TaggedField, type: str) -> CelRule:
-        tags = sorted(tag for tag in field.tags if not tag.startswith(CARRIED_TAG))
-        return CelRule(rule, self.schema, FieldContext(field.full_name, field.name, type, tags))
+        key = id(rule), field, type
+        if (cel := self._compiled.get(key)) is None:
+            tags = sorted(tag for tag in field.tags if not tag.startswith(CARRIED_TAG))
+            context = FieldContext(field.full_name, field.name, type, tags)
+            cel = self._compiled.put(key, CelRule(rule, self.schema, context), 1)
+        return cel
 
 
 def _lets_failures_pass(rule: Rule) -> str | None:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from schemary.client.errors import NotFound
 from schemary.client.registry import RegistryClient
-from schemary.contracts.enforcement.checker import RecordChecker, is_quick_to_build
+from schemary.contracts.enforcement.checker import RecordChecker, is_quick_to_build, weight
 from schemary.contracts.enforcement.contract import Contract, Subject, Version
 from schemary.formats.errors import FormatError, Unsupported
 from schemary.gateway.validation.codec_probe import CodecProbe
@@ -54,7 +54,7 @@ class Checkers:
         contract = await self._contract(schema, subjects)
         if (building := self._built.get((contract.key, message))) is None:
             build = partial(RecordChecker, contract)
-            if not (is_quick_to_build(contract) or await self._probe.passes(contract.key, schema.source.size, build)):
+            if not (is_quick_to_build(contract) or await self._probe.passes(contract.key, weight(contract), build)):
                 raise Unsupported("its validator takes too long to build")
             building = self._built.get((contract.key, message)) or self._built.put(
                 (contract.key, message),

@@ -21,6 +21,7 @@ from schemary.registry.subjects.inheritance import config_for
 from schemary.registry.subjects.queries import names_with, pick
 from schemary.registry.subjects.references import source_of
 from schemary.registry.topics import sightings
+from schemary.runtime.workers import TooCostly
 
 MAX_SCHEMAS = 50
 """For each part of a topic."""
@@ -42,7 +43,10 @@ def listed(tx: Transaction, topic: str, settings: Mapping[str, str], mode: Valid
         contracts = [(_contract(tx.state, one, topic, part), one.subject) for one in versions[:MAX_SCHEMAS]]
         key = "rule statuses", part, *((each.key, subject) for each, subject in contracts)
         has_any = any(each.may_have_rules for each, _ in contracts)
-        statuses = tx.compute(key, _statuses, contracts, costly=True) if has_any else []
+        try:
+            statuses = tx.compute(key, _statuses, contracts, costly=True) if has_any else []
+        except TooCostly as error:
+            statuses = [[RuleStatus("all rules", "any", False, reason=f"they cannot be listed: {error}")]]
         off = None if part_settings(settings, part, mode).validate_rules else f"{RULES_VALIDATION.format(part)} is off"
         off = "enable_schema_id_validation is none" if mode == "none" else off
         for version, rules in zip(versions, statuses, strict=False):
