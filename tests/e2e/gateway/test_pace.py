@@ -11,9 +11,11 @@ from schemary.client.registry import RegistryClient
 from schemary.client.topics import TopicsClient
 from schemary.gateway import metrics
 from schemary.gateway.handlers.topic_configs import TopicConfigs
+from schemary.gateway.handlers.write_access import WriteAccess
 from schemary.gateway.proxy.wire import Request
 from schemary.gateway.validation import lookup_limiter
 from schemary.gateway.validation.lookup_limiter import LookupLimiter, Undecided
+from schemary.gateway.validation.policy import Policy
 from schemary.gateway.validation.sightings import Sightings
 
 
@@ -96,7 +98,7 @@ def test_other_connections_go_on_while_a_large_admin_request_is_read(handler, en
     frame = struct.pack(">i", 50_000) + entry * 50_000 + bytes(5)
 
     async def turns_meanwhile():
-        configs = TopicConfigs(None, Sightings(), None, "peer")
+        configs = TopicConfigs(Policy(None, "."), Sightings(), None, WriteAccess({}), "peer")
         handling, turns = asyncio.create_task(handler(configs, Request(frame, 0, False, "", 0, None))), 0
         while not handling.done():
             await asyncio.sleep(0)
