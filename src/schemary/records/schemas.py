@@ -61,7 +61,7 @@ class Schemas:
     def get(self, id: SchemaId, context: str | None = None) -> RecordSchema:
         """Raises `ClientError`, or `FormatError` for a schema that cannot be parsed."""
         context = context or self._context or DEFAULT_CONTEXT
-        return self._kept((context, id), lambda: self._fetch(id, context), lambda found: len(found.source.text) + 2000)
+        return self._kept((context, id), lambda: self._fetch(id, context), _size)
 
     def candidates(self, id: SchemaId, topic: str, part: Part) -> tuple[RecordSchema, ...]:
         """The schemas that an ID in this topic's records may mean. Each context numbers its own.
@@ -70,8 +70,12 @@ class Schemas:
         """
         if self._context or isinstance(id.value, str) or id.kind == "globalId":
             return (self.get(id),)
-        contexts = self._kept((id, topic, part), lambda: self._homes(int(id.value), topic, part), lambda _: 500)
-        return tuple([self.get(id, context) for context in contexts])
+        known: tuple[RecordSchema, ...] | None = self._known.get((id, topic, part))
+        return known or self._kept(
+            (id, topic, part),
+            lambda: tuple(self.get(id, context) for context in self._homes(int(id.value), topic, part)),
+            lambda found: sum(map(_size, found)),
+        )
 
     def contexts(self) -> list[str]:
         """As they were at most `retry_after` seconds ago."""
@@ -163,3 +167,7 @@ class Schemas:
             return self.client.guid_ids(guid)
         except (Denied, NotFound):
             return []
+
+
+def _size(schema: RecordSchema) -> int:
+    return len(schema.source.text) + 2000
