@@ -29,6 +29,7 @@ class Describer:
 
     def topic(self, name: str) -> TopicDescription | None:
         """None if it does not exist. One that the user may not see is an error."""
+        self._admin.poll(0)  # Or the errors of its connections would pile up.
         try:
             found = self._admin.describe_topics(TopicCollection([name]), request_timeout=TIMEOUT)[name].result()
         except KafkaException as error:

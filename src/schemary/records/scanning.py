@@ -23,9 +23,9 @@ _READING = {
     "isolation.level": "read_committed",
     "fetch.wait.max.ms": 20,
     # What librdkafka reads ahead.
-    "queued.max.messages.kbytes": 4096,
+    "queued.max.messages.kbytes": 1024,
     "queued.min.messages": 50_000,
-    "fetch.max.bytes": 2 << 20,
+    "fetch.max.bytes": 1 << 20,
     "fetch.queue.backoff.ms": 1,
 }
 _OVERHEAD = 10

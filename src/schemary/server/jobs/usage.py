@@ -17,7 +17,7 @@ from schemary.server.jobs.watching import Watcher
 log = logging.getLogger(__name__)
 
 _POLL_SECONDS = 1.0
-_THREADS = 4
+_THREADS = 32
 
 
 async def store_fetches(node: Node, fetched: set[fetches.Fetched], *, every: float) -> None:
