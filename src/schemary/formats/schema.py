@@ -57,6 +57,8 @@ class Schema(ABC):
     """Whether records name fields by number, so that a number can never be given a second meaning."""
     foreign_references: ClassVar[tuple[str, ...]] = ()
     """The other formats that its references may have."""
+    quick_characters: ClassVar[int] = 64_000
+    """The longest text that takes only a few milliseconds to parse. A server gives longer ones to a worker process."""
 
     text: str
     """As Confluent stores and returns it. Formats that Confluent lacks keep the text as given."""
@@ -75,6 +77,14 @@ class Schema(ABC):
         `references` holds the direct references by name. Stored and imported schemas are parsed without
         `validate`, which skips the checks that are not needed to make sense of them.
         """
+
+    def revised(self, text: str, references: Mapping[str, Self]) -> Self:
+        """As `parse` with `validate`, errors included, for a text that is likely to be this schema with a few changes.
+
+        This schema may never have been validated, and its text is the stored one, which is seldom laid out as the
+        author's is. So it may remember what it learns from the texts it is given, up to a few times its own size.
+        """
+        return self.parse(text, references)
 
     @classmethod
     def imports(cls, text: str) -> list[str]:

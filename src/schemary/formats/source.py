@@ -10,9 +10,8 @@ from schemary.formats.schema import Schema
 from schemary.formats.table import schema_class
 from schemary.runtime.cache import IDLE_SECONDS, SizedCache
 
-_INLINE_CHARACTERS = 64_000
-"""For one schema: a few milliseconds of parsing."""
-_INLINE_CHARACTERS_IN_ALL = 3 * _INLINE_CHARACTERS
+_INLINE_SCHEMAS = 3
+"""How many schemas of their format's `quick_characters` one job may read on an event loop."""
 
 # Counted in characters of text; a parsed schema takes ten to twenty times that in memory.
 _parsed: SizedCache[bytes, Schema] = SizedCache(6_000_000, seconds=IDLE_SECONDS)
@@ -61,10 +60,14 @@ class Source:
         except InvalidSchema:
             return False
 
-    def validate(self) -> Schema:
-        """The schema, after every check. Kept out of the shared cache, since most candidates are seen once."""
+    def validate(self, earlier: "Source | None" = None) -> Schema:
+        """The schema, after every check. Kept out of the shared cache, since most candidates are seen once.
+
+        `earlier` is the version that it would follow. If that is already parsed, it saves work and changes no result.
+        """
         if self._validated is None:
-            self._validated = self._parse(validate=True)
+            known = _parsed.get(earlier.key) if earlier and earlier.format == self.format else None
+            self._validated = known.revised(self.text, self._referenced()) if known else self._parse(validate=True)
         return self._validated
 
     def _digest(self) -> bytes:
@@ -74,8 +77,10 @@ class Source:
         return digest.digest()
 
     def _parse(self, *, validate: bool) -> Schema:
-        references = {name: reference.parse() for name, reference in self.references.items()}
-        return schema_class(self.format).parse(self.text, references, validate=validate)
+        return schema_class(self.format).parse(self.text, self._referenced(), validate=validate)
+
+    def _referenced(self) -> dict[str, Schema]:
+        return {name: reference.parse() for name, reference in self.references.items()} if self.references else {}
 
 
 class ConvertedSource(Source):
@@ -92,13 +97,14 @@ class ConvertedSource(Source):
 
 def is_costly(*inputs: Source | str) -> bool:
     """Whether even reading a job's inputs could hold up an event loop, so that the job belongs in a worker process."""
-    total = 0
+    total = 0.0
     for each in inputs:
         if isinstance(each, str):
-            size, plain = len(each), True
+            share, plain = len(each) / Schema.quick_characters, True
         else:
-            size, plain = each.size, schema_class(each.format).plain
-        total += size
-        if not plain or size > _INLINE_CHARACTERS or total > _INLINE_CHARACTERS_IN_ALL:
+            kind = schema_class(each.format)
+            share, plain = each.size / kind.quick_characters, kind.plain
+        total += share
+        if not plain or share > 1 or total > _INLINE_SCHEMAS:
             return True
     return False

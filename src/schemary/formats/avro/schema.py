@@ -26,6 +26,7 @@ _COMPLEX = ("record", "error", "enum", "array", "map", "fixed")
 
 class AvroSchema(Schema):
     format = "AVRO"
+    quick_characters = 128_000
 
     def __init__(self, text: str, references: Mapping[str, Self], *, validate: bool) -> None:
         self._document, self._references = Document(text), references

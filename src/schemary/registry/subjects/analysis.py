@@ -68,11 +68,11 @@ def batches(items: Iterable[T], weigh: Callable[[T], int]) -> list[list[T]]:
     return result
 
 
-def printed(tx: Transaction, source: Source, *, normalize: bool) -> Printed:
+def printed(tx: Transaction, source: Source, *, normalize: bool, earlier: Source | None = None) -> Printed:
     key = source.key, normalize
     if known := _printed.get(key):
         return known
-    result = tx.compute(("print", key), _print, source, normalize, costly=is_costly(source))
+    result = tx.compute(("print", key), _print, source, normalize, earlier, costly=is_costly(source))
     return _printed.put(key, result, result.size)
 
 
@@ -166,10 +166,10 @@ def compared(
         return undecided(error, level, history[-1][0])
 
 
-def _print(source: Source, normalize: bool) -> Printed:
+def _print(source: Source, normalize: bool, earlier: Source | None) -> Printed:
     problem = None
     try:
-        schema = source.validate()
+        schema = source.validate(earlier)
     except InvalidSchema as error:
         problem = InvalidSchema(*error.args)
         try:
@@ -191,6 +191,13 @@ def _identify(sources: Sequence[Source], form: Callable[[Source], str]) -> list[
     return [digest_of(source, form) for source in sources]
 
 
+def candidate_schema(candidate: Source, latest: Source | None, *, validate: bool) -> Schema:
+    """For a job that goes on to read `latest`. Parsing that first lets the candidate share what did not change."""
+    if not validate:
+        return candidate.parse()
+    return candidate.validate(latest if latest and latest.is_readable(candidate.format) else None)
+
+
 def stored(number: int, source: Source) -> Schema:
     try:
         return source.parse()
@@ -208,7 +215,7 @@ def _compare(
     explain: bool,
     severities: Severities | None,
 ) -> Comparison:
-    schema = candidate.validate() if validate else candidate.parse()
+    schema = candidate_schema(candidate, history[-1][1] if history else None, validate=validate)
     earlier = [(number, stored(number, source)) for number, source in history]
     former = [(number, source.parse()) for number, source in retired if source.is_readable(candidate.format)]
     if earlier and not (schema.plain and all(version.plain for _, version in earlier + former)):

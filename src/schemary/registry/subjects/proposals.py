@@ -98,7 +98,7 @@ def prepared(tx: Transaction, subject: str, proposal: Proposal, *, normalize: bo
     if source.format in FORMATS and source.format not in RECORD_FORMATS:
         # Documents are kept as given, and the VALIDITY rule says how far they are checked.
         return Candidate(source, proposal.text, references, proposal.metadata, proposal.rule_set)
-    printed = analysis.printed(tx, source, normalize=normalize)
+    printed = analysis.printed(tx, source, normalize=normalize, earlier=_last_source(tx.state, subject))
     if normalize:
         source = _shared(tx, Source(source.format, printed.text, source.references))
         references = tuple(sorted(set(references)))
@@ -186,6 +186,15 @@ def _candidate(
 ) -> Candidate:
     text, problem, stripped = printed
     return Candidate(source, text, references, proposal.metadata, proposal.rule_set, problem, proposal.text, stripped)
+
+
+def _last_source(state: State, subject: str) -> Source | None:
+    versions = state.subjects.get(subject)
+    try:
+        return source_of(state, state.content(versions[-1])) if versions else None
+    except InvalidSchema:
+        # An import can leave a reference dangling.
+        return None
 
 
 def _shortlist(tx: Transaction, candidate: Candidate, versions: Sequence[Version], *, deleted: bool) -> list[Version]:

@@ -167,7 +167,7 @@ def _steps(tx: Transaction, pairs: list[tuple[Source, Source]]) -> list[list[Num
 
 
 def _added(candidate: Source, latest: Source, validate: bool) -> list[Number]:
-    schema = candidate.validate() if validate else candidate.parse()
+    schema = analysis.candidate_schema(candidate, latest, validate=validate)
     return _hashed(schema.numbers_added(latest.parse())) if latest.is_readable(candidate.format) else []
 
 

@@ -70,7 +70,7 @@ def _reports(tx: Transaction, candidate: Source, batch: list[Numbered], terms: T
 
 def _screen(candidate: Source, batch: list[Numbered], terms: Terms) -> list[_Report]:
     """Newest first."""
-    schema = candidate.validate() if terms.validate else candidate.parse()
+    schema = analysis.candidate_schema(candidate, batch[-1][1], validate=terms.validate)
     reports = []
     for number, source in reversed(batch):
         result = judge(
