@@ -57,6 +57,13 @@ def encoded(method, path, body, headers):
 
 
 def run(url, requests, connections, seconds, headers):
+    with started(url, requests, connections, seconds, headers) as process:
+        return result_of(process)
+
+
+@contextmanager
+def started(url, requests, connections, seconds, headers):
+    """wrk's process. An interrupt ends it early, with a result."""
     with tempfile.TemporaryDirectory() as folder:
         script, data = Path(folder, "load.lua"), Path(folder, "requests")
         script.write_text(SCRIPT)
@@ -66,7 +73,17 @@ def run(url, requests, connections, seconds, headers):
         options = ["--threads=1", f"--connections={connections}", f"--duration={seconds}", "--timeout=30"]
         start = str(random.randrange(10**4) * 10**7)
         command = [*on_core(CORES[-1]), "wrk", *options, f"--script={script}", url, "--", data, start]
-        output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+            try:
+                yield process
+            finally:
+                process.kill()
+
+
+def result_of(process):
+    output = process.communicate()[0]
+    if process.returncode:
+        raise subprocess.CalledProcessError(process.returncode, process.args, output)
     return Result(*map(float, output.splitlines()[-1].split()))
 
 
