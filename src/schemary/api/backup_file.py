@@ -3,7 +3,6 @@
 The first line is a `Header`, each of the next an `Item`, and the last a `Trailer` with the SHA-256 of all before it.
 """
 
-import asyncio
 import gzip
 import time
 import zlib
@@ -17,10 +16,11 @@ from msgspec import Struct
 
 from schemary.api.transfer import Item
 from schemary.errors import SchemaryError
+from schemary.runtime.yielding import job_turn
 
 FORMAT = 1
 
-_CHUNK_BYTES = 1 << 16
+_CHUNK_BYTES = 1 << 15
 _LONGEST_HEADER = 4096
 
 
@@ -53,7 +53,7 @@ async def packed(items: AsyncIterator[tuple[str, bytes]]) -> AsyncGenerator[byte
             if chunk := deflater.compress(lines):
                 yield chunk
             lines.clear()
-            await asyncio.sleep(0)
+            await job_turn()
     digest.update(lines)
     lines += msgspec.json.encode(Trailer(count, digest.hexdigest())) + b"\n"
     yield deflater.compress(lines) + deflater.flush()

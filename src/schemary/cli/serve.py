@@ -30,6 +30,8 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 STOP_SECONDS = 10
+_SWITCH_SECONDS = 0.001
+"""How long a thread waits for the GIL before it asks. A read needs it in two threads, and a commit many times."""
 
 
 def _setting_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -160,6 +162,7 @@ def _worker(settings: Settings, siblings: "Siblings | None") -> Any:
     from schemary.web.traces import traced
 
     collect_less_often()
+    sys.setswitchinterval(_SWITCH_SECONDS)
     _use_batch_scheduling()
     threading.Thread(target=_end_with_parent, daemon=True).start()
     try:

@@ -1,6 +1,7 @@
 """A cache bounded by the size of what it holds."""
 
 from collections.abc import Hashable
+from contextlib import suppress
 from math import inf
 from time import monotonic
 from typing import Generic, TypeVar
@@ -15,7 +16,8 @@ IDLE_SECONDS = 60
 class SizedCache(Generic[K, V]):
     """Two generations: when the young one fills half the budget, or is `seconds` old, the next entry drops the old one.
 
-    That approximates least-recently-used while a hit stays one dictionary look-up.
+    That approximates least-recently-used while a hit stays one dictionary look-up. What is dropped is freed a little
+    with each later entry, since freeing hundreds of parsed schemas at once would hold up a server.
     """
 
     def __init__(self, budget: int, *, seconds: float = inf) -> None:
@@ -23,6 +25,7 @@ class SizedCache(Generic[K, V]):
         self._used, self._due = 0, monotonic() + seconds
         self._young: dict[K, tuple[V, int]] = {}
         self._old: dict[K, tuple[V, int]] = {}
+        self._dropped: dict[K, tuple[V, int]] = {}
 
     def get(self, key: K) -> V | None:
         if entry := self._young.get(key):
@@ -32,9 +35,15 @@ class SizedCache(Generic[K, V]):
         return None
 
     def put(self, key: K, value: V, size: int) -> V:
-        if self._used > self._half or monotonic() > self._due:
-            self._old, self._young = self._young, {}
+        if (is_full := self._used > self._half) or monotonic() > self._due:
+            # After a quiet time there may be too few later entries to free it.
+            self._dropped, self._old, self._young = self._old if is_full else {}, self._young, {}
             self._used, self._due = 0, monotonic() + self._seconds
         self._young[key] = value, size
         self._used += size
+        owed = 2 * size
+        while owed > 0 and self._dropped:
+            # Another thread may have taken the last.
+            with suppress(KeyError):
+                owed -= self._dropped.popitem()[1][1]
         return value

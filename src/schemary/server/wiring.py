@@ -36,6 +36,7 @@ from schemary.server.jobs.alerts import Monitor
 from schemary.server.jobs.encryption import encrypt_stored_secrets
 from schemary.server.jobs.erasures import finish_erasures
 from schemary.server.jobs.exporters import run_exporters
+from schemary.server.jobs.garbage import collect_garbage
 from schemary.server.jobs.summaries import Summarizer
 from schemary.server.jobs.usage import scan_watched_topics, store_fetches
 from schemary.server.jobs.webhooks import WebhookSender
@@ -101,6 +102,7 @@ def build(settings: Settings, siblings: Siblings | None = None) -> App:
     jobs: list[Job] = [
         node.replica.follow,
         partial(node.maintain, every=settings.maintenance_seconds, audit_seconds=retention),
+        partial(collect_garbage, node.replica),
         bodies.sweep,
         partial(drop_stalled_clients, settings.port, settings.body_seconds),
         partial(keep_files_spare, settings.port),

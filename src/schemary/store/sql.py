@@ -5,11 +5,11 @@ key at once, so the table is always compact. Commits are listed for as long as t
 which makes one look-up tell whether a position can be continued.
 """
 
-import asyncio
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from schemary.runtime.yielding import job_turn
 from schemary.store.errors import PositionLost
 from schemary.store.log import START, Position, Record, Store
 from schemary.store.storage import new_nonce
@@ -68,4 +68,4 @@ class SqlStore(Store):
                 return page.head
             # Pages are separate snapshots. Between them, no restore may happen and no tombstone that we need expire.
             offset, oldest, latest = page.resume, page.head if oldest == START else oldest, page.head
-            await asyncio.sleep(0)
+            await job_turn()

@@ -6,6 +6,7 @@ import msgspec
 
 from schemary.registry.audit import audit_log
 from schemary.registry.engine.audit_entry import AuditEntry
+from schemary.runtime import yielding
 from schemary.store.log import START
 from schemary.store.sqlite import SqliteStore
 from schemary.testing import RegistryProcess
@@ -56,7 +57,7 @@ def test_filters_find_old_entries_and_whole_days_in_the_list_and_the_export(tmp_
 
 def test_other_work_gets_turns_while_the_log_is_read(tmp_path, monkeypatch):
     # So that the outcome does not depend on how fast the machine is.
-    monkeypatch.setattr(audit_log, "_BUSY_SECONDS", -1)
+    monkeypatch.setattr(yielding, "_TURN_SECONDS", -1)
 
     async def longest_run(store):
         seen, runs = [], []

@@ -15,7 +15,7 @@ from schemary.registry.apicurio.errors import InvalidGroupId
 from schemary.registry.apicurio.rows import Link
 from schemary.registry.apicurio.search import Criteria
 from schemary.registry.engine.transaction import Transaction
-from schemary.runtime.yielding import yielding
+from schemary.runtime.yielding import first_sorted
 from schemary.web.errors import BadRequest
 from schemary.web.request import Request, as_integer
 
@@ -77,17 +77,19 @@ def choice(request: Request, name: str, choices: Mapping[str, T]) -> T:
 
 
 def page(request: Request, items: Sequence[T]) -> Sequence[T]:
+    return items[_shown(request)]
+
+
+def _shown(request: Request) -> slice:
     offset, limit = request.integer("offset", 0), request.integer("limit", 20)
     if offset < 0 or limit < 0:
         raise BadRequest("The offset and the limit cannot be negative.")
-    return items[offset : offset + limit]
+    return slice(offset, offset + limit)
 
 
-async def ordered_page(request: Request, items: Sequence[T], orders: Mapping[str, Callable[[T], Any]]) -> list[T]:
+async def ordered_page(request: Request, items: Sequence[T], orders: Mapping[str, Callable[[T], Any]]) -> Sequence[T]:
     key, descending = choice(request, "orderby", orders), choice(request, "order", {"asc": False, "desc": True})
-    keys = await yielding(items, lambda some: map(key, some))
-    places = sorted(range(len(items)), key=keys.__getitem__)
-    return [items[place] for place in page(request, places[::-1] if descending else places)]
+    return page(request, await first_sorted(items, key, _shown(request).stop, descending=descending))
 
 
 def criteria_in(request: Request, *, by_content: bool = False, loosely: bool = False) -> Criteria:

@@ -5,6 +5,7 @@ A restore takes many commits. From its first to its last the registry holds a `R
 
 from collections import Counter
 from collections.abc import AsyncIterator, Iterable, Sequence
+from itertools import chain
 from operator import attrgetter
 
 import msgspec
@@ -35,7 +36,7 @@ from schemary.store.log import Store
 AUDIT = ""
 """Stands for a table's name where the item is an audit entry."""
 
-_JOURNAL_PAGE = 5000
+_JOURNAL_PAGE = 500
 _decode_entry = msgspec.json.Decoder(AuditEntry).decode
 
 
@@ -55,10 +56,11 @@ def items(replica: Replica) -> AsyncIterator[tuple[str, bytes]]:
     end, store, tables = replica.position.offset, replica.store, replica.state.wiring.tables
     # Rows never change, so a list of them is a snapshot.
     kinds = sorted((kind for kind, how in TABLES.backup.items() if how is not Backup.NEVER), key=attrgetter("table"))
-    rows = [row for kind in kinds for row in replica.state.rows(kind).values()]
+    rows = [list(replica.state.rows(kind).values()) for kind in kinds]
+    deliveries = list(replica.state.rows(Delivery).values())
 
     async def generate() -> AsyncIterator[tuple[str, bytes]]:
-        after, deliveries = -1, [row for row in rows if isinstance(row, Delivery)]
+        after = -1
         undelivered: Counter[str] = Counter()
         while page := await store.journal(after=after, before=end, limit=_JOURNAL_PAGE, newest=False):
             for entry in page:
@@ -66,7 +68,7 @@ def items(replica: Replica) -> AsyncIterator[tuple[str, bytes]]:
             after = page[-1].offset
             for delivery in deliveries:
                 undelivered[delivery.name] += sum(entry.offset > delivery.offset for entry in page)
-        for row in rows:
+        for row in chain.from_iterable(rows):
             # Offsets belong to one store, so a webhook's place is counted from the log's end: -1 is the last entry.
             saved = Delivery(row.name, -1 - undelivered[row.name]) if isinstance(row, Delivery) else row
             yield row.table, tables.to_record((row.table, "", saved))[1] or b""

@@ -108,7 +108,7 @@ def references_for(tx: Transaction, context: str, links: Iterable[Link]) -> tupl
 
 
 def by_global_id(tx: Transaction, context: str, global_id: int) -> Version:
-    for found in tx.state.find(catalog.BY_GLOBAL_ID, (context, global_id)):
+    for found in tx.find(catalog.BY_GLOBAL_ID, (context, global_id)):
         if tx.may("read", found.subject) and queries.shown(tx, found):
             # While the rules are waived, this logs the refusal that was due.
             tx.require("read", found.subject)
@@ -125,8 +125,10 @@ def by_content_id(tx: Transaction, context: str, id: int) -> Version:
 
 def by_hash(tx: Transaction, context: str, digest: str) -> Version:
     state, key = tx.state, (context, digest.lower())
-    found = [content for content in state.find(_BY_TEXT, key) if not content.references]
-    for content in sorted(found or state.derived(_referring, Content).get(key, []), key=lambda content: content.id):
+    found = [content for content in tx.find(_BY_TEXT, key) if not content.references]
+    if not found and tx.find(_REFERRING, True):
+        found = state.derived(_referring, Content).get(key, [])
+    for content in sorted(found, key=lambda content: content.id):
         if any(tx.may("read", holder.subject) for holder in state.holders(content.key)):
             return by_content_id(tx, context, content.id)
     raise _unknown(tx, "Content", f"with hash '{digest}'")
@@ -141,8 +143,9 @@ def look_up(tx: Transaction, where: Address, text: str, links: Sequence[Link] | 
     raise Missing("Artifact", f"{where} with this content")
 
 
-def holding(state: State, context: str, text: str) -> list[Version]:
+async def holding(state: State, context: str, text: str) -> list[Version]:
     """The versions that have exactly this text. Checks no permission."""
+    await state.build_gradually(_BY_TEXT)
     return [v for content in state.find(_BY_TEXT, (context, hash_of(text))) for v in state.holders(content.key)]
 
 

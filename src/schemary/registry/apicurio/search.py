@@ -3,7 +3,6 @@
 A search takes turns with other requests, so it may or may not see a change that is made while it runs.
 """
 
-import asyncio
 from collections.abc import Iterable, Sequence
 from functools import partial
 
@@ -19,7 +18,7 @@ from schemary.registry.engine.node import Node
 from schemary.registry.engine.schema_rows import Group, Version, content_key
 from schemary.registry.engine.state import State
 from schemary.registry.engine.transaction import Transaction
-from schemary.runtime.yielding import yielding
+from schemary.runtime.yielding import job_turn, yielding
 
 _ARTIFACTS_AT_ONCE = 50
 _COMPARED_AT_ONCE = 500
@@ -80,7 +79,7 @@ async def artifacts(node: Node, tx: Transaction, criteria: Criteria) -> list[Ent
     if criteria.by_version:
         held = await yielding(found, partial(_by_version, tx, criteria), at_once=_ARTIFACTS_AT_ONCE)
         holders = {version.subject for version in await _alike(node, tx, criteria, held)}
-        found = [entry for entry in found if entry.subject in holders]
+        found = await yielding(found, lambda some: [entry for entry in some if entry.subject in holders])
     return await yielding(found, matching)
 
 
@@ -118,7 +117,7 @@ async def _candidates(tx: Transaction, criteria: Criteria, action: Action) -> li
     """The artifacts at the addresses asked for, less most of those that lack the ID or the text."""
     state, context = tx.state, criteria.context
     found: Sequence[Entry]
-    if (subjects := _subjects(state, criteria)) is not None:
+    if (subjects := await _subjects(state, criteria)) is not None:
         found = await directory.of(state, sorted(set(subjects)))
     else:
         prefix = prefix_of(criteria.group) if _is_exact(criteria.group) else ""
@@ -132,18 +131,19 @@ async def _candidates(tx: Transaction, criteria: Criteria, action: Action) -> li
     return await yielding(found, admitted)
 
 
-def _subjects(state: State, criteria: Criteria) -> list[str] | None:
+async def _subjects(state: State, criteria: Criteria) -> list[str] | None:
     """The few that can match, if the criteria name them or an index has them."""
     context, group, artifact = criteria.context, criteria.group, criteria.artifact
     if _is_exact(artifact):
         every = [group] if _is_exact(group) else [names.DEFAULT_GROUP, *(g.name for g in groups.rows(state, context))]
         return [names.qualify(context, prefix_of(name) + artifact) for name in every]
     if criteria.global_id is not None:
+        await state.build_gradually(catalog.BY_GLOBAL_ID)
         return [found.subject for found in catalog.with_global_id(state, context, criteria.global_id)]
     if criteria.content_id is not None:
         return [found.subject for found in state.holders(content_key(context, criteria.content_id))]
     if criteria.text is not None and not criteria.canonical:
-        return [found.subject for found in contents.holding(state, context, criteria.text)]
+        return [found.subject for found in await contents.holding(state, context, criteria.text)]
     return None
 
 
@@ -173,7 +173,7 @@ async def _alike(node: Node, tx: Transaction, criteria: Criteria, found: Sequenc
 
     same: list[Revision] = []
     for start in range(0, len(found), _COMPARED_AT_ONCE):
-        await asyncio.sleep(0)
+        await job_turn()
         same += await node.settle(tx, partial(compare, found[start : start + _COMPARED_AT_ONCE]))
     return same
 

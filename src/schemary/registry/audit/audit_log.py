@@ -1,7 +1,5 @@
 """Reading the audit log, which stays in the store's journal and never in memory."""
 
-import asyncio
-import time
 from collections.abc import AsyncIterator
 
 import msgspec
@@ -11,11 +9,10 @@ from msgspec.structs import replace
 from schemary.model import names
 from schemary.registry.engine.audit_entry import AuditEntry
 from schemary.registry.engine.transaction import Transaction
+from schemary.runtime.yielding import job_turn
 from schemary.store.log import Store
 
 _BATCH = 100
-_BUSY_SECONDS = 0.002
-_PAUSE_SECONDS = 0.001
 _decode = msgspec.json.Decoder(AuditEntry).decode
 
 
@@ -48,18 +45,14 @@ async def entries(
     store: Store, *, after: int = -1, before: int | None = None, newest: bool
 ) -> AsyncIterator[tuple[int, AuditEntry]]:
     """Each entry between two offsets, with its own."""
-    paused_at = time.monotonic()
     while batch := await store.journal(after=after, before=before, limit=_BATCH, newest=newest):
         for offset, value in batch:
             yield offset, _decode(value)
         if len(batch) < _BATCH:
             return
         after, before = (after, batch[-1].offset) if newest else (batch[-1].offset, before)
-        # SQLite answers without ever waiting, so other requests would get no turn until the log's end. It takes a
-        # real pause: with sleep(0), some reads still wait for tenths of a second.
-        if time.monotonic() - paused_at > _BUSY_SECONDS:
-            await asyncio.sleep(_PAUSE_SECONDS)
-            paused_at = time.monotonic()
+        # SQLite answers without ever waiting, so other requests would get no turn until the log's end.
+        await job_turn()
 
 
 async def last_offset(store: Store) -> int:

@@ -1,6 +1,6 @@
 """Finding rows by something other than their key."""
 
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import Any, Generic
 
 from schemary.registry.engine.rows import R
@@ -19,13 +19,24 @@ class Entries(Generic[R]):
     Most keys have one row, which is held bare. A million lists would double the memory and slow the cycle collector.
     """
 
-    def __init__(self, index: Index[R], rows: Iterable[R]) -> None:
+    def __init__(self, index: Index[R], rows: Mapping[str, R], *, gradually: bool = False) -> None:
         self._keys = index.keys
         self._entries: dict[Hashable, Any] = {}
-        for row in rows:
+        self.pending = dict(rows) if gradually else {}
+        """The rows that `fill` has yet to add."""
+        for row in () if gradually else rows.values():
             self.add(row)
 
+    def fill(self, most: int) -> None:
+        for _ in range(min(most, len(self.pending))):
+            self.add(self.pending.popitem()[1])
+        if not self.pending:
+            # An emptied dictionary keeps its size.
+            self.pending = {}
+
     def find(self, key: Hashable) -> Sequence[R]:
+        if self.pending:
+            self.fill(len(self.pending))
         found = self._entries.get(key)
         return () if found is None else found if type(found) is list else (found,)
 
@@ -38,6 +49,8 @@ class Entries(Generic[R]):
                 self._entries[key] = row if found is None else [found, row]
 
     def remove(self, row: R) -> None:
+        if self.pending and self.pending.pop(row.key, None) is not None:
+            return
         for key in self._keys(row):
             found = self._entries[key]
             if type(found) is not list or len(found) == 1:

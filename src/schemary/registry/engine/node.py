@@ -15,7 +15,7 @@ from schemary.registry.engine.preconditions import with_precondition
 from schemary.registry.engine.replica import Replica
 from schemary.registry.engine.standby import unless_standby
 from schemary.registry.engine.state import Wiring
-from schemary.registry.engine.transaction import NeedsQueue, NeedsWorker, Transaction
+from schemary.registry.engine.transaction import NeedsIndex, NeedsQueue, NeedsWorker, Transaction
 from schemary.registry.errors import NotReady
 from schemary.runtime.workers import Busy, Workers
 from schemary.store.errors import StoreError, Unavailable
@@ -71,7 +71,9 @@ class Node:
                 if isinstance(need, NeedsQueue):
                     result: T = await self.queue.submit(transaction, _guarded(transaction.caller, decide))
                     return result
-                if need:
+                if isinstance(need, NeedsIndex):
+                    await self.replica.state.build_gradually(need.index)
+                elif need:
                     transaction.results[need.key] = await self._work(need)
                 transaction.state = self.replica.state
                 return decide(transaction)

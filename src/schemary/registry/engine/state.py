@@ -13,9 +13,13 @@ from schemary.registry.engine.caller import Action, Caller, ResourceType
 from schemary.registry.engine.indexes import Entries, Index
 from schemary.registry.engine.rows import Change, R, Row, Tables
 from schemary.registry.engine.schema_rows import Content, Restoring, Version
+from schemary.runtime.yielding import job_turn
 
 T = TypeVar("T")
 by_number = attrgetter("number")
+
+_INDEXED_AT_ONCE = 100
+_FEW_NAMES = 500
 
 HOLDERS = Index(Version, lambda version: (version.content_key,))
 BY_GUID = Index(Content, lambda content: (content.guid,))
@@ -80,6 +84,19 @@ class State:
         """Build the indexes that producers and consumers need, so that no request of theirs waits for it."""
         self._build(HOLDERS)
         self._build(BY_GUID)
+        self.subject_names()
+
+    def is_slow_to_find(self, index: Index[R]) -> bool:
+        """Whether `find` would first have to go through many rows."""
+        entries = self._indexes[index.kind.table].get(index)
+        return len(entries.pending if entries else self.rows(index.kind)) > _INDEXED_AT_ONCE
+
+    async def build_gradually(self, index: Index[R]) -> None:
+        """Build an index while other requests go on, changes included."""
+        entries = self._indexes[index.kind.table].get(index) or self._build(index, gradually=True)
+        while entries.pending:
+            await job_turn()
+            entries.fill(_INDEXED_AT_ONCE)
 
     def derived(self, build: Callable[["State"], T], *kinds: type[Row]) -> T:
         """The result of `build`, kept until a row of one of these kinds changes."""
@@ -98,10 +115,15 @@ class State:
         if self._names is None:
             self._names = sorted(self.subjects)
         elif self._names_changed:
-            # A copy, since someone may still be going through the old list.
-            self._names = names = self._names.copy()
-            for name in self._names_changed:
-                names[bisect_left(names, name) : bisect_right(names, name)] = [name] if name in self.subjects else []
+            # A new list, since someone may still be going through the old one.
+            old, start = self._names, 0
+            self._names = names = []
+            for name in sorted(self._names_changed):
+                names += old[start : bisect_left(old, name, start)]
+                start = bisect_right(old, name, start)
+                if name in self.subjects:
+                    names.append(name)
+            names += old[start:]
         self._names_changed.clear()
         return self._names
 
@@ -136,8 +158,8 @@ class State:
             self._derived.pop(build, None)
         return old
 
-    def _build(self, index: Index[R]) -> Entries[R]:
-        entries = self._indexes[index.kind.table][index] = Entries(index, self.rows(index.kind).values())
+    def _build(self, index: Index[R], *, gradually: bool = False) -> Entries[R]:
+        entries = self._indexes[index.kind.table][index] = Entries(index, self.rows(index.kind), gradually=gradually)
         return entries
 
     def _note(self, version: Version) -> None:
@@ -157,8 +179,8 @@ class State:
         """Mending the sorted names in a few places is much cheaper than sorting them again."""
         if self._names is not None:
             self._names_changed.add(name)
-            if len(self._names_changed) > 500:
-                self._names = None
+            if len(self._names_changed) > max(_FEW_NAMES, len(self._names) // 100):
+                self.subject_names()
 
     def _forget(self, version: Version) -> None:
         versions = self.subjects[version.subject]

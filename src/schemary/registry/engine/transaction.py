@@ -6,14 +6,15 @@ changes anything. So it must have no effect outside the transaction.
 """
 
 import time
-from collections.abc import Callable, Container, Hashable
+from collections.abc import Callable, Container, Hashable, Sequence
 from typing import Any, TypeVar
 
 from schemary.errors import SchemaryError
 from schemary.formats.effort import NotQuick, TimeBudget
 from schemary.registry.engine.audit_entry import AuditEntry
 from schemary.registry.engine.caller import Action, AdminArea, Caller
-from schemary.registry.engine.rows import Change, Row
+from schemary.registry.engine.indexes import Index
+from schemary.registry.engine.rows import Change, R, Row
 from schemary.registry.engine.state import State
 
 T = TypeVar("T")
@@ -28,6 +29,13 @@ class NeedsWorker(Exception):
 
     def __init__(self, key: Hashable, function: Callable[..., Any], arguments: tuple[Any, ...]) -> None:
         self.key, self.function, self.arguments = key, function, arguments
+
+
+class NeedsIndex(NeedsWorker):
+    """The decision needs an index that would take long to build at once. That job stays in this process."""
+
+    def __init__(self, index: Index[Any]) -> None:
+        self.key = self.index = index
 
 
 class Transaction:
@@ -92,6 +100,12 @@ class Transaction:
         if isinstance(result, SchemaryError):
             raise result
         return result
+
+    def find(self, index: Index[R], key: Hashable) -> Sequence[R]:
+        """Like `State.find`, for an index of a large table that only some registries use."""
+        if self.state.is_slow_to_find(index):
+            raise NeedsIndex(index)
+        return self.state.find(index, key)
 
     def put(self, row: Row) -> None:
         """Later reads in this transaction see the row. Order changes so that each prefix is a valid state."""

@@ -1,21 +1,23 @@
 """Field names for searches, picked out of a schema's text: parsing every schema would take far longer."""
 
+import asyncio
 import re
-import time
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
-from threading import Lock, Thread
 from typing import Any
 
 import msgspec
 
 from schemary.registry.engine.schema_rows import Content
 from schemary.runtime.cache import SizedCache
+from schemary.runtime.yielding import job_turn
 
 _names: SizedCache[str, tuple[str, str]] = SizedCache(128_000_000, seconds=600)
-_reading_ahead = Lock()
+_reading_ahead: dict[asyncio.AbstractEventLoop, asyncio.Task[None]] = {}
 _MOST_AHEAD, _LARGEST_AHEAD = 100_000, 20_000
 """Schemas, and the characters of each."""
+_DELAY_SECONDS = 0.05
+"""Lets the reply leave first."""
 _REST_SECONDS = 30
 """Between two rounds, or each key that is typed in the search box would start one."""
 
@@ -23,19 +25,17 @@ _REST_SECONDS = 30
 def read_ahead(contents: Iterable[Content]) -> None:
     """In the background, so that the names are known by the time that the user has typed a search."""
 
-    def read() -> None:
-        try:
-            small = (content for content in islice(contents, _MOST_AHEAD) if len(content.text) <= _LARGEST_AHEAD)
-            for count, content in enumerate(content for content in small if _names.get(content.guid) is None):
+    async def read() -> None:
+        await asyncio.sleep(_DELAY_SECONDS)
+        for content in islice(contents, _MOST_AHEAD):
+            await job_turn()
+            if len(content.text) <= _LARGEST_AHEAD and _names.get(content.guid) is None:
                 _extracted(content)
-                if count % 100 == 0:
-                    time.sleep(0.001)  # Lets the event loop in.
-            time.sleep(_REST_SECONDS)
-        finally:
-            _reading_ahead.release()
+        await asyncio.sleep(_REST_SECONDS)
 
-    if _reading_ahead.acquire(blocking=False):
-        Thread(target=read, daemon=True).start()
+    if (loop := asyncio.get_running_loop()) not in _reading_ahead:
+        _reading_ahead[loop] = loop.create_task(read())
+        _reading_ahead[loop].add_done_callback(lambda _: _reading_ahead.pop(loop))
 
 
 def finder(text: str) -> Callable[[Content], str | None]:

@@ -1,12 +1,9 @@
 """A search: the subjects that the caller may see, narrowed by the filters, and then matched against the text.
 
-ACLs are checked on the event loop, in slices. The rest runs in a thread, which is safe because a directory's entries
-never change.
+It takes turns with other requests. In a thread, it would make each of them wait for the GIL several times over.
 """
 
-import asyncio
-from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -21,10 +18,6 @@ from schemary.registry.search import field_names, filters, inventories
 from schemary.registry.subjects import queries
 from schemary.runtime.yielding import yielding
 
-_threads = ThreadPoolExecutor(8, "search")
-_READ_AHEAD_DELAY_SECONDS = 0.05
-"""Lets the reply leave first."""
-
 
 class _Matches(NamedTuple):
     by_id: list[Entry]
@@ -36,10 +29,9 @@ class _Matches(NamedTuple):
 
 async def search(tx: Transaction, decide: inventories.Decide, query: SearchQuery) -> SearchResults:
     """Matches by schema ID come first, then those by name, then those by field, which need `read`."""
-    loop = asyncio.get_running_loop()
     known = await directory.under(tx.state, names.ANY_CONTEXT)
     visible = await _allowed(tx, "describe", known)
-    results, entries = await loop.run_in_executor(_threads, _scan, visible, query)
+    results, entries = await _scan(visible, query)
     if query.tag or query.field or query.owner or query.metadata:
         entries = await filters.by_metadata(tx, entries, query)
     fields: dict[str, str] = {}
@@ -47,30 +39,35 @@ async def search(tx: Transaction, decide: inventories.Decide, query: SearchQuery
         known_fields, skipped = await inventories.of(tx, decide, entries, query)
         results.skipped, results.skipped_count = skipped[:MAX_SKIPPED], len(skipped)
         fields = dict(await yielding(known_fields, partial(_first_fields, query), at_once=1))
-        entries = [entry for entry in entries if entry.subject in fields]
-    matches = await loop.run_in_executor(_threads, _matches, entries, query)
+        entries = await yielding(entries, lambda some: [entry for entry in some if entry.subject in fields])
+    matches = await _matches(entries, query)
     fields |= matches.fields
     found = [*matches.by_id, *matches.by_name, *await _allowed(tx, "read", matches.by_field)]
     results.total = len(found)
     results.subjects = [_summary(e, query.schema_id, fields.get(e.subject)) for e in found[query.page]]
-    contents = (entry.content for entry in known if entry.content)
-    loop.call_later(_READ_AHEAD_DELAY_SECONDS, field_names.read_ahead, contents)
+    field_names.read_ahead(entry.content for entry in known if entry.content)
     return results
 
 
-def _scan(visible: Sequence[Entry], query: SearchQuery) -> tuple[SearchResults, list[Entry]]:
+async def _scan(visible: Sequence[Entry], query: SearchQuery) -> tuple[SearchResults, list[Entry]]:
     """The results with their counts but no page yet, and the entries to look for matches among."""
-    live, every, contexts, groups = [], [], set(), set()
-    for entry in visible:
-        # An artifact without a version is not a subject yet.
-        if entry.latest:
-            every.append(entry)
-            contexts.add(entry.context)
-            groups.add(entry.group)
-            if entry.latest.state != "DISABLED":
-                live.append(entry)
-    results = SearchResults([], 0, len(live), len(every) - len(live), sorted(contexts), sorted(groups))
-    return results, filters.placed(every, query)
+    results, contexts, groups = SearchResults([], 0, 0, 0, [], []), set(), set()
+
+    def counted(some: Sequence[Entry]) -> list[Entry]:
+        for entry in some:
+            # An artifact without a version is not a subject yet.
+            if entry.latest:
+                contexts.add(entry.context)
+                groups.add(entry.group)
+                if entry.latest.state == "DISABLED":
+                    results.deleted_count += 1
+                else:
+                    results.live_count += 1
+        return filters.placed(some, query)
+
+    entries = await yielding(visible, counted)
+    results.contexts, results.groups = sorted(contexts), sorted(groups)
+    return results, entries
 
 
 async def _allowed(tx: Transaction, action: Action, entries: Sequence[Entry]) -> Sequence[Entry]:
@@ -83,20 +80,24 @@ def _first_fields(query: SearchQuery, some: Sequence[tuple[Entry, Inventory]]) -
     return [(entry.subject, item.path) for entry, inventory in some for item in filters.items_in(inventory, query)[:1]]
 
 
-def _matches(entries: list[Entry], query: SearchQuery) -> _Matches:
+async def _matches(entries: list[Entry], query: SearchQuery) -> _Matches:
     if not query.q:
         return _Matches([], entries, [], {})
     id, text = query.schema_id, query.q.lower()
     field_in = field_names.finder(text)
     matches = _Matches([], [], [], {})
-    for entry in entries:
-        if id and _version_with(entry, id):
-            matches.by_id.append(entry)
-        elif text in entry.subject.lower():
-            matches.by_name.append(entry)
-        elif entry.content and (field := field_in(entry.content)):
-            matches.by_field.append(entry)
-            matches.fields[entry.subject] = field
+
+    def match(some: Sequence[Entry]) -> Iterator[Entry]:
+        for entry in some:
+            if id and _version_with(entry, id):
+                matches.by_id.append(entry)
+            elif text in entry.subject.lower():
+                matches.by_name.append(entry)
+            elif entry.content and (field := field_in(entry.content)):
+                matches.fields[entry.subject] = field
+                yield entry
+
+    matches.by_field.extend(await yielding(entries, match, at_once=10))
     return matches
 
 

@@ -27,6 +27,7 @@ from schemary.registry.subjects import analysis, retired
 from schemary.registry.subjects.inheritance import config_for
 from schemary.registry.subjects.proposals import LONG_HISTORY
 from schemary.runtime.workers import Busy, TooCostly
+from schemary.runtime.yielding import job_turn, yielding
 from schemary.store.errors import StoreError
 
 log = logging.getLogger(__name__)
@@ -48,7 +49,8 @@ class _Due(NamedTuple):
 class Summarizer:
     def __init__(self, node: Node) -> None:
         self._node = node
-        self._seen: dict[str, list[Version]] = {}
+        self._offset = -1
+        """The subjects that changed up to here are done."""
         self._unreadable: set[str] = set()
 
     async def run(self) -> None:
@@ -67,13 +69,24 @@ class Summarizer:
                     await asyncio.sleep(_RETRY_SECONDS)
 
     async def catch_up(self) -> None:
-        subjects = self._node.replica.state.subjects
-        long = [subject for subject, versions in subjects.items() if len(versions) >= LONG_HISTORY]
-        self._seen = {subject: self._seen[subject] for subject in long if subject in self._seen}
-        for subject in [subject for subject in long if self._seen.get(subject) != subjects[subject]]:
+        replica = self._node.replica
+        state, offset = replica.state, replica.position.offset
+        if state.restoring:
+            self._offset = -1
+            return
+        if offset < self._offset or (keys := replica.recent.keys_after(self._offset)) is None:
+            changed = state.subject_names()
+        else:
+            changed = sorted({key.partition("/")[2] for table, key in keys if table == Version.table})
+
+        def long(some: Sequence[str]) -> list[str]:
+            return [subject for subject in some if len(state.subjects.get(subject, ())) >= LONG_HISTORY]
+
+        for subject in await yielding(changed, long):
+            await job_turn()
             while await self._summarize_some(subject):
                 pass
-            await asyncio.sleep(0)
+        self._offset = offset
 
     async def _summarize_some(self, subject: str) -> bool:
         """False once there is nothing more to do."""
@@ -89,7 +102,6 @@ class Summarizer:
             return len(state.content(each.version).text) + analysis.VERSION_CHARACTERS
 
         if sum(map(weight, due)) < _FEW_CHARACTERS:
-            self._seen[subject] = versions.copy()
             return False
         batch = analysis.batches(due, lambda each: weight(each) + _referenced_size(state, each.version))[0]
         job = [(source_of(state, own), source_of(state, before) if before else None) for own, before in batch]

@@ -8,6 +8,7 @@ from contextlib import suppress
 from typing import Any
 
 from schemary.runtime.workers import Busy
+from schemary.runtime.yielding import request_turn
 from schemary.web.errors import BadRequest, BodyTooLarge, BodyTooSlow, UnknownEncoding
 from schemary.web.limits.memory_budget import MemoryBudget
 
@@ -15,6 +16,8 @@ Receive = Callable[[], Awaitable[MutableMapping[str, Any]]]
 
 _SMALL = 64 << 10
 """A body up to this size is outside the budget, so large ones never crowd out the everyday requests."""
+_QUICK = 4 << 10
+"""A request with a longer body waits for its turn, behind the reads."""
 _INFLATED_AT_ONCE = 1 << 20
 """Other requests run after each such piece."""
 _DISCARDED_BODIES = 4
@@ -58,6 +61,8 @@ class BodyReader:
             body = await self._inflate(body, encoding, in_budget=large)
         if len(body) > _SMALL:
             self._budget.hold(len(body))
+        if len(body) > _QUICK:
+            await request_turn()
         return body
 
     async def sweep(self) -> None:
@@ -101,7 +106,7 @@ class BodyReader:
             if len(plain) > _SMALL and not in_budget:
                 await self._budget.enter(self._limit)
             while piece and not inflater.eof and len(plain) <= self._limit:
-                await asyncio.sleep(0)
+                await request_turn()
                 plain += (piece := inflater.decompress(inflater.unconsumed_tail, _INFLATED_AT_ONCE))
         except zlib.error as error:
             raise BadRequest(f"The body is not valid gzip: {error}") from None
