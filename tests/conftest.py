@@ -1,5 +1,10 @@
 import gc
+import sys
 from pathlib import Path
+
+import pytest
+
+RECURSION_LIMIT = sys.getrecursionlimit()
 
 pytest_plugins = [
     "tests.support.markers",
@@ -29,3 +34,9 @@ def pytest_ignore_collect(collection_path, config):
 def pytest_collection_finish():
     # The imported modules and collected tests live to the end, so the garbage collector need not walk them again.
     gc.freeze()
+
+
+@pytest.fixture(autouse=True)
+def usual_recursion_limit():
+    """The libraries with which Confluent's client runs rules raise it for the whole process."""
+    sys.setrecursionlimit(RECURSION_LIMIT)

@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from graphlib import CycleError, TopologicalSorter
 
 import grimp
@@ -13,3 +15,8 @@ def test_no_modules_import_each_other_in_a_circle():
         TopologicalSorter(imports).prepare()
     except CycleError as error:
         pytest.fail(" is imported by ".join(error.args[1]))
+
+
+def test_loading_jsonata_leaves_the_recursion_limit_alone():
+    script = "import sys; limit = sys.getrecursionlimit(); import schemary.contracts.jsonata; "
+    subprocess.run([sys.executable, "-c", script + "assert sys.getrecursionlimit() == limit"], check=True)

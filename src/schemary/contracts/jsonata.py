@@ -1,11 +1,16 @@
 """A `JSONATA` rule, run by the library that Confluent's Python client uses."""
 
+import sys
 from typing import Any
-
-from jsonata import JException, Jsonata
 
 from schemary.contracts.errors import InvalidRule, RuleFailed, RuleTooCostly
 from schemary.model.contracts import Rule
+
+# Importing the library raises the recursion limit of the whole process, on which the limits of nesting elsewhere rest.
+_recursion_limit = sys.getrecursionlimit()
+from jsonata import JException, Jsonata  # noqa: E402
+
+sys.setrecursionlimit(_recursion_limit)
 
 _TIMED_OUT = "D1012"
 
