@@ -10,8 +10,9 @@ from schemary.contracts.walker import FieldWalker, Leaf
 from schemary.formats.errors import Unsupported
 from schemary.formats.schema import Schema
 from schemary.model.contracts import Metadata, Rule
+from schemary.records.rules.format_values import values_of
 from schemary.records.rules.selection import is_condition
-from schemary.records.rules.values import Values, values_of
+from schemary.records.rules.values import Values
 
 Step = Callable[[Any, int], Any]
 """From a decoded record and its size in bytes to the record after the rule. Raises `RuleFailed` or `RuleTooCostly`."""

@@ -16,10 +16,11 @@ from schemary.model.contracts import Rule
 from schemary.records.record_schema import RecordSchema
 from schemary.records.rules.contract import Contract
 from schemary.records.rules.encryption import Cryptor, with_room_for_ciphertext
+from schemary.records.rules.format_values import values_of
 from schemary.records.rules.keys import Keys
 from schemary.records.rules.outcomes import CannotRead, Problem, without_values
 from schemary.records.rules.selection import Mode, is_condition, named, on_failure, on_success, rules_for
-from schemary.records.rules.values import Values, values_of
+from schemary.records.rules.values import Values
 
 ENCRYPTED = "$encrypted"
 """The one key of the object that stands for what was not decrypted. Its value is the ciphertext, in base64."""

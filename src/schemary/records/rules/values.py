@@ -3,15 +3,10 @@
 from collections.abc import Collection
 from decimal import Decimal
 from math import isfinite
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any
 
 from schemary.contracts.walker import Leaf
 from schemary.formats.errors import InvalidValue
-from schemary.formats.schema import Schema
-
-if TYPE_CHECKING:
-    from schemary.formats.avro.schema import AvroSchema
-    from schemary.formats.protobuf.schema import ProtobufSchema
 
 
 class Values:
@@ -43,18 +38,6 @@ class Values:
 
     def plain_field(self, leaf: Leaf, result: Any) -> Any:
         return _checked_json(result)
-
-
-def values_of(schema: Schema, message: str | None) -> Values:
-    if schema.format == "AVRO":
-        from schemary.records.rules.avro_values import AvroValues
-
-        return AvroValues(cast("AvroSchema", schema))
-    if schema.format == "PROTOBUF":
-        from schemary.records.rules.protobuf_values import ProtobufValues
-
-        return ProtobufValues(cast("ProtobufSchema", schema), message or "")
-    return Values()
 
 
 def _with_floats(value: Any) -> Any:
