@@ -44,7 +44,7 @@ def test_validating_payloads_includes_their_ids():
 
 @given(st.fixed_dictionaries({}, optional={key: st.sampled_from(each.values) for key, each in SETTINGS.items()}))
 def test_a_part_is_governed_by_its_own_keys_alone(settings):
-    assert checked(settings) == settings
+    assert checked(settings) == {key: value or None for key, value in settings.items()}
     for part in PARTS:
         own = {key: value for key, value in settings.items() if f".{part}." in key}
         assert part_settings(settings, part) == part_settings(own, part)

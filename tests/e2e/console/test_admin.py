@@ -84,7 +84,7 @@ def test_a_plain_user_has_only_their_own_tokens_and_password(browse, console, na
     console.user(name)
     browser = browse(console.url).sign_in(name)
     browser.submit("Admin")
-    assert browser.page.locator(".tabs a").all_inner_texts() == ["Tokens", "Topic validation"]
+    assert browser.page.locator(".tabs a").all_inner_texts() == ["Tokens", "Topic validation", "Encryption keys"]
     assert "needs READ" in browser.page.get_by_role("link", name="Audit").get_attribute("data-tip")
     browser.click("New token")
     browser.fill({"Purpose": MARKUP})

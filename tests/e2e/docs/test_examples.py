@@ -132,6 +132,15 @@ def use_topics_file(box, text):
     assert "INVALID_RECORD" in box.run("! echo plain | schemary topic produce orders -X brokers=127.0.0.1:19092")
 
 
+def register_with_rules(box, text):
+    def status(field):
+        schema = json.dumps({"type": "record", "name": "Person", "fields": [{"name": field, "type": "int"}]})
+        body = {"schema": schema, "ruleSet": json.loads(text)}
+        return Http(box.url).send("POST", f"/subjects/by-{field}/versions", body).status
+
+    assert (status("age"), status("height")) == (200, 422)
+
+
 def start_as_an_agents_host(box, text):
     from mcp import Client, StdioServerParameters
 
@@ -164,6 +173,7 @@ USES = {
     "consumers:": is_as_declared,
     "roots:": is_what_init_wrote,
     "enable_schema_id_validation:": use_topics_file,
+    '{"domainRules"': register_with_rules,
     '{"mcpServers"': start_as_an_agents_host,
     '{\n  "id"': compare_with_a_real_incident,
 }

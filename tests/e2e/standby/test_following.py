@@ -101,7 +101,11 @@ def test_several_nodes_copy_each_change_once(sites, sqlite_url, open_node):
     primary.link.heal()
     for number in range(40):
         primary.api.register(f"s{number}", record(f"R{number}"))
-    nodes[1].has("/subjects/s39/versions/1")
+    for node in nodes:
+        node.has("/subjects/s39/versions/1")
+    # Each node's request for a snapshot has an audit entry, which may come after those.
+    primary.api.register("settled", record("Settled"))
+    nodes[1].has("/subjects/settled/versions/1")
 
     # As a crash can leave a commit on Kafka: its audit entry is stored, and its rows and the cursor are not.
     primary.link.refuse()
