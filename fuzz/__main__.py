@@ -19,6 +19,7 @@ TARGETS = {
     "proto": "schemas:proto",
     "descriptor": "schemas:descriptor",
     "json-schema": "schemas:json_schema",
+    "json-revisions": "json_revisions:revisions",
     "records": "records:records",
     "frames": "kafka:frames",
     "batches": "kafka:batches",

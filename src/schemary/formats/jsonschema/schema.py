@@ -1,17 +1,20 @@
 """JSON Schema behind the format interface. What only some callers need is imported when they ask for it."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import Any, Self
 
 from schemary.formats.errors import InvalidSchema
 from schemary.formats.findings import Comparison, Direction
 from schemary.formats.jsonschema.compat import partial
-from schemary.formats.jsonschema.compat.comparison import compare, compare_partial
+from schemary.formats.jsonschema.compat.comparison import compare, compare_partial, passes
 from schemary.formats.jsonschema.records.codec import JsonCodec
 from schemary.formats.jsonschema.syntax import drafts, engine, outline, tags
 from schemary.formats.jsonschema.syntax.document import Document
 from schemary.formats.jsonschema.syntax.nodes import TYPES, Node
+from schemary.formats.jsonschema.syntax.reuse import NotReusable
+from schemary.formats.jsonschema.syntax.revision import Basis
 from schemary.formats.schema import Codec, Field, Schema, Tagging
 from schemary.formats.shapes import Shape
 from schemary.formats.text import jsontext
@@ -23,16 +26,41 @@ _TELLING_KEYWORDS = {"$schema", "$id", "$defs", "definitions", *drafts.KEYWORDS[
 class JsonSchema(Schema):
     format = "JSON"
 
-    def __init__(self, document: Document) -> None:
-        self._document = document
-        self.text = jsontext.dumps(document.data)
-        title = document.root.raw.get("title") if type(document.data) is dict else None
+    def __init__(self, written: str, document: Document, basis: Basis | None = None) -> None:
+        """With a `basis`, the document is a revision of that, and one of the text's own is read when it is needed."""
+        self._written, self._data, self._references = written, document.data, document.references
+        self._revision = (document, basis) if basis else None
+        if not basis:
+            self._document = document
+        title = document.data.get("title") if type(document.data) is dict else None
         self.name = title if type(title) is str else None
 
     @classmethod
     def parse(cls, text: str, references: Mapping[str, Self], *, validate: bool = True) -> Self:
         documents = {name: reference._document for name, reference in references.items()}
-        return cls(Document(jsontext.loads(text), documents, validate=validate))
+        return cls(text, Document(jsontext.loads(text), documents, validate=validate))
+
+    def revised(self, text: str, references: Mapping[str, Self]) -> Self:
+        documents = [(name, reference._document) for name, reference in references.items()]
+        if documents == list(self._references.items()) and self._basis:
+            with suppress(NotReusable, InvalidSchema):
+                return type(self)(text, self._basis.revised(text), self._basis)
+        return self.parse(text, references)
+
+    @cached_property
+    def text(self) -> str:  # type: ignore[override]
+        return jsontext.dumps(self._data)
+
+    @cached_property
+    def _document(self) -> Document:
+        return Document(jsontext.loads(self._written), self._references, validate=True)
+
+    @cached_property
+    def _basis(self) -> Basis | None:
+        try:
+            return Basis(self._written, self._data, self._references)
+        except (NotReusable, InvalidSchema):
+            return None
 
     @classmethod
     def imports(cls, text: str) -> list[str]:
@@ -51,11 +79,15 @@ class JsonSchema(Schema):
         return _looks_like_one(data)
 
     def normalized(self) -> str:
-        return jsontext.dumps(self._document.data, sort_keys=True)
+        return jsontext.dumps(self._data, sort_keys=True)
 
     def compare(
         self, earlier: Self, direction: Direction, *, lenient: bool = False, explain: bool = False
     ) -> Comparison:
+        if self._revision and not explain and "_document" not in vars(self):
+            document, basis = self._revision
+            if basis is vars(earlier).get("_basis") and passes(document, basis.document, direction, lenient=lenient):
+                return Comparison()
         return compare(self._document, earlier._document, direction, lenient=lenient, explain=explain)
 
     def compare_partial(
@@ -76,7 +108,7 @@ class JsonSchema(Schema):
     def own_subschemas(self) -> list[Node]:
         """Those written in this text that the root or a definition leads to."""
         document = self._document
-        nodes = [document.root, *document.read_definitions("$defs").values()]
+        nodes = [self.root, *document.read_definitions("$defs").values()]
         nodes = list(dict.fromkeys([*nodes, *document.read_definitions("definitions").values()]))
         seen = set(nodes)
         for node in nodes:
@@ -88,7 +120,7 @@ class JsonSchema(Schema):
 
     @property
     def root(self) -> Node:
-        return self._document.root
+        return self._document.lent()
 
     def fields(self) -> list[Field]:
         return outline.fields(self._document.root)
@@ -99,10 +131,10 @@ class JsonSchema(Schema):
     def shape(self, message: str | None = None) -> Shape:
         from schemary.formats.jsonschema.records.shapes import shape
 
-        return shape(self._document.root)
+        return shape(self.root)
 
     def tags(self) -> list[Tagging]:
-        return tags.tags(self._document.data) if tags.TAGS in self.text else []
+        return tags.tags(self._data) if tags.TAGS in self.text else []
 
     def retagged(self, add: Sequence[Tagging], remove: Sequence[Tagging]) -> str:
         data = jsontext.loads(self.text)
@@ -133,7 +165,7 @@ class JsonSchema(Schema):
 
     @cached_property
     def _codec(self) -> JsonCodec:
-        return JsonCodec(self._document.root)
+        return JsonCodec(self.root)
 
 
 def _looks_like_one(data: Any) -> bool:

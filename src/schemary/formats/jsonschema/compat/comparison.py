@@ -1,5 +1,6 @@
 """One comparison from end to end. A pair that passes loads neither the wording nor the validation library."""
 
+from schemary.formats import effort
 from schemary.formats.errors import Unsupported
 from schemary.formats.findings import Comparison, Direction, Finding, Position
 from schemary.formats.jsonschema.compat import partial
@@ -30,6 +31,16 @@ def compare(
     refused = {each.key for each in breaks}
     warnings = reporter.warnings([each for each in exempted if each.key not in refused and each.exemptible])
     return Comparison(findings, warnings + reporter.format_warnings())
+
+
+def passes(candidate: Document, earlier: Document, direction: Direction, *, lenient: bool) -> bool:
+    """True only if `compare` would find nothing. It gives up early, since a refusal is then compared again."""
+    writer, reader = (earlier.root, candidate.root) if direction == "backward" else (candidate.root, earlier.root)
+    try:
+        with effort.TimeBudget(0.01):
+            return not Walk(lenient=lenient).compare(Case([writer]), reader)
+    except (RecursionError, Unsupported, effort.NotQuick):
+        return False
 
 
 def compare_partial(

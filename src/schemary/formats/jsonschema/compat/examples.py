@@ -111,7 +111,7 @@ class Prover:
             yield lead._replace(among=lead.among.plus(without=[self._reader]))
         with suppress(InvalidSchema, Unsupported, RecursionError):
             if schema := engine.difference(lead.case.as_node(), lead.reader):
-                yield Lead(Case([Document(schema, {}, validate=False).root]), lead.reader, lead.steps)
+                yield Lead(Case([Document(schema, {}, validate=False).lent()]), lead.reader, lead.steps)
 
     def _complaint(self, value: Any, keys: list[Any], broken: Break) -> str:
         """Of the reader's errors, the one that is about this break."""

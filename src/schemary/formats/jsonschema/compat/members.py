@@ -1,13 +1,14 @@
 """Compares what objects and arrays hold."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import chain, filterfalse
 
 from schemary.formats import effort
 from schemary.formats.jsonschema.compat.breaks import Break, Lead, Step, found, summed
 from schemary.formats.jsonschema.compat.comparer import Comparer
 from schemary.formats.jsonschema.syntax import engine, patterns
 from schemary.formats.jsonschema.syntax.cases import Case, closure, item_rule, property_rules
-from schemary.formats.jsonschema.syntax.nodes import ANYTHING, NOTHING, OF_TYPE, TYPES, Node, enum_of
+from schemary.formats.jsonschema.syntax.nodes import ANYTHING, NOTHING, OF_TYPE, TYPES, Node, enum_of, unshared
 
 _OBJECT, _ARRAY = TYPES["object"], TYPES["array"]
 
@@ -29,9 +30,7 @@ def _required(walk: Comparer, case: Case, reader: Node) -> Iterator[Break]:
     if "required" not in reader.rules:
         return
     always, declared, writers = case.required, case.declared, case.objects
-    for name in reader.rules["required"]:
-        if name in always:
-            continue
+    for name in filterfalse(always.__contains__, reader.rules["required"]):
         child = reader.rules.get("properties", {}).get(name)
         if child and child.annotated("default") and walk.exempts_leniently():
             continue
@@ -56,12 +55,13 @@ def _properties(walk: Comparer, case: Case, reader: Node, rule: Node) -> Iterato
     theirs, mine, writers = rule.rules.get("properties", {}), case.declared, case.objects
     named = case.named if "unevaluatedProperties" in case.keywords else mine
     constrains_others = "additionalProperties" in rule.rules or "patternProperties" in rule.rules
-    for name in theirs | named if constrains_others else theirs:
-        # Most properties of most pairs are unchanged.
+    # Most properties of most pairs are unchanged.
+    names: Iterable[str] = theirs if "patternProperties" in rule.rules else unshared(theirs, mine)
+    for name in chain(names, filterfalse(theirs.__contains__, named)) if constrains_others else names:
         shared = name in mine and name in theirs
         if shared and "patternProperties" not in rule.rules and walk.equal(mine[name], theirs[name]):
             continue
-        if not all(engine.accepts(names, name) for names in case.all("propertyNames")):
+        if not all(engine.accepts(allowed, name) for allowed in case.all("propertyNames")):
             continue
         child, step = Case(property_rules(writers, name)), Step(case, name)
         for wanted in property_rules([rule], name):

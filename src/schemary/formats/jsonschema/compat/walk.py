@@ -57,10 +57,14 @@ class Walk:
         self._inhabited: set[Hashable] = set()
         self._cases: dict[Node, Case] = {}
 
-    @cached_property
+    @property
     def exact(self) -> "Walk":
         """A walk that makes no exemptions."""
-        return Walk(lenient=False) if self._lenient or self.partial else self
+        return self._strict if self._lenient or self.partial else self
+
+    @cached_property
+    def _strict(self) -> "Walk":
+        return Walk(lenient=False)
 
     def exempts_leniently(self) -> bool:
         self.exempted |= self._lenient

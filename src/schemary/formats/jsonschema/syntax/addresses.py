@@ -8,7 +8,7 @@ from urllib.parse import unquote, urljoin, uses_relative
 
 from schemary.formats import effort
 from schemary.formats.jsonschema.syntax import drafts
-from schemary.formats.text import jsonpointer
+from schemary.formats.text import jsonpointer, jsontext
 
 _LONG_URI = 2048
 
@@ -111,7 +111,7 @@ class Addresses:
     @cached_property
     def _named(self) -> dict[tuple[str, str], Place]:
         named: dict[tuple[str, str], Place] = {}
-        for place, base in self.subschemas():
+        for place, base in self.subschemas() if self._may_name_a_part() else [(self.top, self.uri)]:
             if base != place.base:
                 named.setdefault((base, ""), place)
             own = place.raw.get(self.id_keyword)
@@ -119,6 +119,15 @@ class Addresses:
                 if anchor and type(anchor) is str:
                     named.setdefault((base, anchor), place)
         return named
+
+    def _may_name_a_part(self) -> bool:
+        """Most documents name at most themselves, which their text shows far sooner than a walk would."""
+        top = self.top.raw
+        if type(top) is not dict:
+            return True
+        own = sum(type(top.get(keyword)) is str for keyword in ("$id", "id", *_ANCHORS))
+        text = jsontext.dumps(top)
+        return text.count('"$id":"') + text.count('"id":"') + text.count('nchor":"') > own
 
     def subschemas(self) -> Iterator[tuple[Place, str]]:
         """Each object that a reference could use as a schema, with the URI in force inside it."""

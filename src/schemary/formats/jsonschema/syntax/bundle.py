@@ -22,7 +22,7 @@ def bundled(root: Document) -> Any:
     They may not where their drafts differ, or where one overrides another's dynamic anchor.
     """
     bundle = _gathered(root)
-    if Equality()(Document(bundle, {}, validate=False).root, root.root):
+    if Equality()(Document(bundle, {}, validate=False).lent(), root.root):
         return bundle
     own = {"$id": root.addresses.uri} if root.addresses.uri else {}
     return {"$schema": drafts.META_SCHEMAS[2020], **own, **exported(root.root, Style.ANNOTATED)}

@@ -6,8 +6,9 @@ What a case reports about itself errs on the wide side, so whatever accepts that
 from collections.abc import Hashable, Iterable
 from fractions import Fraction
 from functools import cached_property
-from itertools import chain, islice
+from itertools import chain, islice, repeat
 from math import ceil, floor
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from schemary.formats import effort
@@ -199,7 +200,7 @@ class Case:
 
     @cached_property
     def required(self) -> dict[str, None]:
-        names = dict.fromkeys(name for listed in self.all("required") for name in listed)
+        names = dict.fromkeys(chain.from_iterable(self.all("required")))
         dependencies = self.all("dependentRequired")
         pending = list(names) if dependencies else []
         for name in pending:
@@ -211,7 +212,10 @@ class Case:
 
     @cached_property
     def declared(self) -> dict[str, Node]:
-        return {name: child for children in self.all("properties") for name, child in children.items()}
+        declared: dict[str, Node] = {}
+        for children in self.all("properties"):
+            declared |= children
+        return declared
 
     @cached_property
     def named(self) -> dict[str, Node]:
@@ -259,7 +263,7 @@ def _only_required(node: Node) -> str | None:
 def _forbids(node: Node, names: Iterable[str]) -> bool:
     declared = node.rules.get("properties", {})
     others = ANYTHING if "patternProperties" in node.rules else node.rules.get("additionalProperties", ANYTHING)
-    return not all(declared.get(name, others).types for name in names)
+    return not all(map(attrgetter("types"), map(declared.get, names, repeat(others))))
 
 
 def property_rules(nodes: Iterable[Node], name: str) -> list[Node]:

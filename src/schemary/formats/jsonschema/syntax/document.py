@@ -6,7 +6,10 @@ it apply, and before draft 2019-09 a definition is checked only if something ref
 
 from collections.abc import Callable, Mapping
 from functools import cache, cached_property
+from itertools import compress, islice
+from operator import attrgetter, not_
 from typing import Any, NamedTuple
+from weakref import ref
 
 from schemary.formats.errors import InvalidSchema
 from schemary.formats.jsonschema.syntax import drafts, patterns, scopes
@@ -32,18 +35,25 @@ class _Malformed(Exception):
 
 
 class Document:
+    """Its nodes last only as long as it does, unless they are `lent`."""
+
     def __init__(self, data: Any, references: Mapping[str, "Document"], *, validate: bool) -> None:
         self.data, self.references = data, references
+        self.referrers: list[tuple[Node, str]] = []
+        """Each node that has a `$ref`, with the URI in force there."""
         self.draft = drafts.draft_of(data)
         self.addresses = Addresses(data, self.draft)
         self.missing: list[str] = []
         """The documents that it refers to and was not given."""
         self._validate = validate
         self._shapes = _shapes(self.draft, iglu=drafts.is_iglu(data))
-        self._dynamic = False
+        self.dynamic = False
         """Whether a dynamic reference has been read, here or in a document that it refers to."""
         self._anchors: dict[str, dict[str, Node]] = {}
-        self._nodes: dict[int, Node] = {}
+        self.nodes = self._read_before()
+        """By the identity of the object that each is written as."""
+        self._borrowed = len(self.nodes)
+        self._lent = False
         self._unlinked: list[tuple[Node, str, str]] = []
         self._unliteral = 0
         """Counts what has been read that keeps the subschemas around it from being `literal`."""
@@ -51,32 +61,51 @@ class Document:
             raise InvalidSchema(f"a JSON Schema is an object, true or false, not {excerpt(data)}")
         self.root = self.node_at(self.addresses.top)
         if validate and self.draft >= 2019:
-            self.read_definitions("$defs")
+            self._check_definitions("$defs")
         # Whatever is read from here on is for a referrer, which cannot answer for this document's faults.
         self._validate = False
-        if self._dynamic:
-            self.root = scopes.settled(self.root, self._anchors_around)
+        if self.dynamic:
+            self.root = self._settled()
+
+    def __del__(self) -> None:
+        # The nodes of a recursive schema hold each other, and would wait for the cycle collector.
+        if self.referrers and not self._lent:
+            for node in islice(self.nodes.values(), self._borrowed, None):
+                node.dispose()
+
+    def lent(self) -> Node:
+        """The root, for a caller that may keep nodes for longer than it keeps the document."""
+        for document in (self, *(reference for _, reference in self._referenced.values())):
+            document._lent = True
+        return self.root
+
+    def _read_before(self) -> dict[int, Node]:
+        """Nodes of another document that can stand for those of this one."""
+        return {}
+
+    def _settled(self) -> Node:
+        return scopes.settled(self.root, self._anchors_around)
 
     @property
     def size(self) -> int:
-        return len(self._nodes)
+        return len(self.nodes)
 
     def name_of(self, node: Node) -> str:
         """The name of the reference that a node is written in; empty if it is in none."""
-        return self._documents.get(id(node.root), ("", self))[0]
+        return self._referenced[id(node.root)][0] if id(node.root) in self._referenced else ""
 
     def holds(self, node: Node) -> bool:
         """Whether a node is written here or in a reference."""
-        return node.raw is not None and id(node.root) in self._documents
+        return node.raw is not None and (node.root is self.data or id(node.root) in self._referenced)
 
     @cached_property
-    def _documents(self) -> dict[int, tuple[str, "Document"]]:
-        """By the identity of their data: itself and all that it refers to, each under its nearest name."""
-        found = {id(self.data): ("", self)}
+    def _referenced(self) -> dict[int, tuple[str, "Document"]]:
+        """By the identity of their data: all that it refers to, each under its nearest name."""
+        found: dict[int, tuple[str, Document]] = {}
         pending = [self]
         for document in pending:
             for name, reference in document.references.items():
-                if id(reference.data) not in found:
+                if reference.data is not self.data and id(reference.data) not in found:
                     found[id(reference.data)] = name, reference
                     pending.append(reference)
         return found
@@ -84,7 +113,7 @@ class Document:
     def _anchors_around(self, node: Node) -> dict[str, Node]:
         if node.raw is None:
             return {}
-        document = self._documents[id(node.root)][1]
+        document = self if node.root is self.data else self._referenced[id(node.root)][1]
         if node.base not in document._anchors:
             places = document.addresses.dynamic_anchors(node.base)
             document._anchors[node.base] = {name: document.node_at(place) for name, place in places.items()}
@@ -96,15 +125,21 @@ class Document:
             return {}
         return {name: self.node_at(Place(raw, (keyword, name), self.addresses.uri)) for name, raw in group.items()}
 
+    def _check_definitions(self, keyword: str) -> None:
+        group = self.data.get(keyword) if type(self.data) is dict else None
+        if type(group) is dict:
+            for name in compress(group, map(not_, map(self.nodes.get, map(id, group.values())))):
+                self.node_at(Place(group[name], (keyword, name), self.addresses.uri))
+
     def node_at(self, place: Place) -> Node:
-        known = len(self._nodes)
+        known = len(self.nodes)
         try:
             return self._linked(place)
         except BaseException:
             # Referrers share a document, so a reading that is cut short must leave no half-made nodes in it.
             self._unlinked.clear()
-            while len(self._nodes) > known:
-                self._nodes.popitem()
+            while len(self.nodes) > known:
+                self.nodes.popitem()
             raise
 
     def _linked(self, place: Place) -> Node:
@@ -116,8 +151,9 @@ class Document:
             target = targets.get(address) or targets.setdefault(address, self._resolve(referrer, keyword, base))
             if keyword == "$ref":
                 referrer.rules["$ref"] = target
+                self.referrers.append((referrer, base))
             else:
-                self._dynamic = True
+                self.dynamic = True
                 scopes.link(referrer, keyword, target)
         return node
 
@@ -126,13 +162,13 @@ class Document:
         draft = self.draft
         if draft >= 2019:
             draft = drafts.draft_within(raw, parent.draft if parent else self.addresses.draft_around(keys))
-        node = Node(rules, EVERY_TYPE, raw, self.data, parent, keys, draft, base)
+        node = Node(rules, EVERY_TYPE, raw, self.data, parent and ref(parent), keys, draft, base)
         if type(raw) is not dict:
             if type(raw) is not bool:
                 self._refuse(node, f"a schema is an object, true or false, not {excerpt(raw)}")
             node.types, node.literal = NO_TYPE if raw is False else EVERY_TYPE, True
             return node
-        if (known := self._nodes.setdefault(id(raw), node)) is not node:
+        if (known := self.nodes.setdefault(id(raw), node)) is not node:
             self._unliteral += not known.literal
             return known
         if depth > MAX_NESTING:
@@ -173,6 +209,10 @@ class Document:
             raise InvalidSchema(reason, path=f"#{node.pointer}{pointer(*keys)}")
 
     def _types(self, node: Node, written: Any) -> Types:
+        if type(written) is list and len(written) == 2:
+            first, second = written
+            if type(first) is str and type(second) is str and (pair := _TYPE_PAIRS.get((first, second))):
+                return pair
         types = NO_TYPE
         for name in written if type(written) is list else (written,):
             if type(name) is not str or name not in TYPES:
@@ -195,7 +235,15 @@ class Document:
         if name == "patternProperties":
             for pattern in value:
                 self._pattern(node, name, pattern)
-        return {key: self._read(item, node, (name, key), base, depth) for key, item in value.items()}
+        if not self._borrowed:
+            return {key: self._read(item, node, (name, key), base, depth) for key, item in value.items()}
+        known = list(map(self.nodes.get, map(id, value.values())))
+        self._unliteral += not all(map(attrgetter("literal"), filter(None, known)))
+        children: dict[str, Any] = value.copy()
+        children.update(zip(value, known, strict=True))
+        for key in compress(value, map(not_, known)):
+            children[key] = self._read(value[key], node, (name, key), base, depth)
+        return children
 
     def _dependencies(self, node: Node, name: str, value: Any, base: str, depth: int) -> None:
         for key, item in value.items():
@@ -262,7 +310,7 @@ class Document:
         for address in (uri, name, name.removeprefix("./"), join(self.addresses.uri, name)):
             if other := self.visible.get(address):
                 return other, other.addresses.find(other.addresses.uri, fragment)
-        for _, other in self._documents.values():
+        for other in (self, *(document for _, document in self._referenced.values())):
             if other.addresses.holds(uri):
                 return other, other.addresses.find(uri, fragment)
         return None, None
@@ -274,7 +322,7 @@ class Document:
             return self._read(place.raw, None, place.keys, place.base, 0)
         if document and place:
             target = document.node_at(place)
-            self._dynamic |= document._dynamic
+            self.dynamic |= document.dynamic
             return target
         name, _, fragment = written.partition("#")
         uri = join(base, name) if name else base
@@ -294,6 +342,8 @@ class _Shape(NamedTuple):
     """Gives the keyword's rule, if it has one."""
 
 
+_TYPE_PAIRS = {(first, second): TYPES[first] | TYPES[second] for first in TYPES for second in TYPES}
+"""A type or null is so common that its nodes share one set."""
 _NUMBERS = (int, float, Digits)
 _SHAPES = {
     "schema": _Shape((dict, bool), "a schema", Document._schema),

@@ -1,7 +1,10 @@
 """A schema as a graph of nodes, each holding its rules in the keywords of draft 2020-12 with `$ref`s resolved."""
 
 from collections.abc import Hashable, Iterator
+from itertools import compress
+from operator import is_not
 from typing import Any
+from weakref import ref
 
 from msgspec import Struct
 
@@ -32,7 +35,7 @@ BARE_INTEGER = "$bareInteger"
 _PYTHON_TYPES = {dict: "object", list: "array", str: "string", int: "integer", bool: "boolean", type(None): "null"}
 
 
-class Node(Struct, eq=False):
+class Node(Struct, eq=False, weakref=True):
     """One subschema. `type` is held in `types`, `const` as an `enum` of one, and annotations only in `raw`."""
 
     rules: dict[str, Any]
@@ -41,7 +44,8 @@ class Node(Struct, eq=False):
     """The subschema as written; None for a node that a comparison made up."""
     root: Any = None
     """The whole document as written."""
-    parent: "Node | None" = None
+    holder: "ref[Node] | None" = None
+    """Its `parent`. The reference is weak, so that a document is freed without the cycle collector."""
     keys: tuple[str | int, ...] = ()
     """The way from `parent`, or from `root` if there is none."""
     draft: int = 2020
@@ -59,8 +63,22 @@ class Node(Struct, eq=False):
         return f"<Node #{self.pointer}>"
 
     @property
+    def parent(self) -> "Node | None":
+        return self.holder() if self.holder else None
+
+    @property
+    def path(self) -> tuple[str | int, ...]:
+        """The way from `root`."""
+        return parent.path + self.keys if (parent := self.parent) else self.keys
+
+    @property
     def pointer(self) -> str:
-        return (self.parent.pointer if self.parent else "") + pointer(*self.keys)
+        return pointer(*self.path)
+
+    def dispose(self) -> None:
+        """Let go of all other nodes. Any later use of its rules raises."""
+        del self.rules
+        self.compiled = self._target = None
 
     @property
     def target(self) -> "Node":
@@ -110,16 +128,15 @@ OF_TYPE = {name: Node({}, frozenset({name})) for name in TYPE_ORDER}
 def reached(top: Node) -> list[Node]:
     """The node and all that it leads to. Ask only once its references are linked, since the answer is kept."""
     top.compiled = top.compiled or {}
-    nodes: list[Node] = top.compiled.get("reached", [])
-    if nodes:
-        return nodes
+    if "reached" in top.compiled:
+        return [top, *top.compiled["reached"]]
     nodes, seen = [top], {top}
     for node in nodes:
         for _, child in node.children() if node.rules else ():
             if child not in seen:
                 seen.add(child)
                 nodes.append(child)
-    top.compiled["reached"] = nodes
+    top.compiled["reached"] = nodes[1:]
     return nodes
 
 
@@ -152,7 +169,7 @@ class Equality:
     def __call__(self, one: Node, other: Node) -> bool:
         if (known := self._known.get((one, other))) is not None:
             return known
-        if _written_alike(one, other):
+        if one is other or _written_alike(one, other):
             return True
         reached_from: dict[tuple[Node, Node], tuple[Node, Node] | None] = {(one, other): None}
         pending = [(one, other)]
@@ -177,6 +194,11 @@ class Equality:
         return True
 
 
+def unshared(nodes: dict[str, Node], others: dict[str, Node]) -> Iterator[str]:
+    """The names of the nodes that are not the very same among the others."""
+    return compress(nodes, map(is_not, nodes.values(), map(others.get, nodes)))
+
+
 def _written_alike(one: Node, other: Node) -> bool:
     return one.literal and other.literal and one.draft == other.draft and one.raw == other.raw
 
@@ -197,7 +219,7 @@ def _paired_children(one: Node, other: Node) -> list[tuple[Node, Node]] | None:
         elif type(mine) is tuple and len(mine) == len(theirs):
             pairs += zip(mine, theirs, strict=True)
         elif keyword in NODE_MAPS and mine.keys() == theirs.keys():
-            pairs += ((child, theirs[name]) for name, child in mine.items())
+            pairs += ((mine[name], theirs[name]) for name in unshared(mine, theirs))
         elif (mine.keys() != theirs.keys()) if keyword == "enum" else (mine != theirs):
             return None
     return pairs

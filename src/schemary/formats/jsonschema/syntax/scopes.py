@@ -7,6 +7,7 @@ of scopes.
 
 from collections.abc import Callable
 from typing import Any
+from weakref import ref
 
 from msgspec.structs import replace
 
@@ -67,5 +68,5 @@ def settled(root: Node, anchors_around: Callable[[Node], dict[str, Node]]) -> No
         node.rules = {keyword: copied_rule(keyword, rule, anchors) for keyword, rule in rules.items()}
         for _, child in node.children():
             if not child.literal and child.rules and child.parent and child.parent.raw is node.raw:
-                child.parent = node
+                child.holder = ref(node)
     return top
