@@ -6,13 +6,16 @@ from binascii import a2b_base64, b2a_base64
 from collections.abc import Mapping, Sequence
 from copy import copy
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, cast
 
 from schemary.formats.errors import InvalidSchema, InvalidValue
 from schemary.formats.findings import Comparison, Direction
 from schemary.formats.protobuf.compat import partial, verdict
 from schemary.formats.protobuf.compat.catalog import Catalog
 from schemary.formats.protobuf.compat.history import added, dropped
+from schemary.formats.protobuf.reuse.draft import DraftPrinter, drafted
+from schemary.formats.protobuf.reuse.outline import Outline, Recorder
+from schemary.formats.protobuf.reuse.twins import same_setting
 from schemary.formats.protobuf.syntax import builtin, structure, tags
 from schemary.formats.protobuf.syntax.checks import check
 from schemary.formats.protobuf.syntax.imports import link
@@ -32,6 +35,11 @@ _OPENING = re.compile(
     r"""|option\s*+[(\w][^=;{}]*+=|(?:message|service|extend)\s++[\w.]++\s*+\{|enum\s++\w++\s*+\{[^}=]*+=)"""
 ).match
 
+_OUTLINE_EVERY = 16
+"""An outline costs about two parses. It is made for the third text that is parsed afresh, and then this often."""
+_OUTLINE_GROWTH = 10
+"""How many times longer than the stored text an outline's may be, with its comments."""
+
 
 def _read(text: str) -> File:
     if encoded := _BASE64(text):
@@ -41,12 +49,16 @@ def _read(text: str) -> File:
             return decompile(a2b_base64(encoded[1] + "=="))
         except BadBase64:
             pass
+    return parse(_characters(text))
+
+
+def _characters(text: str) -> str:
     if not text.isascii():
         try:
             text.encode()
         except UnicodeEncodeError as error:
             raise File(text).error("half of a surrogate pair is not a character", error.start) from None
-    return parse(text)
+    return text
 
 
 def _subject(file: File) -> File:
@@ -56,23 +68,31 @@ def _subject(file: File) -> File:
     return file
 
 
+def _can_share(catalog: Catalog) -> bool:
+    """An extension changes a message whose text stays the same."""
+    return catalog.subject is catalog.file and not catalog.extensions
+
+
 class ProtobufSchema(Schema):
     format = "PROTOBUF"
     numbered = True
+    _follows: Sequence[Catalog] = ()
+    _descriptor = ""
+    """The text, if it is a descriptor with custom options."""
+    _outline: Outline | None = None
+    _misses = 0
+    """How many revisions were parsed afresh."""
 
     def __init__(self, file: File) -> None:
         self.file = file
         self._subject = _subject(file)
         self._catalog = Catalog(file, self._subject)
-        self._follows: Sequence[Catalog] = ()
-        self._descriptor = ""
-        """The text, if it is a descriptor with custom options."""
 
     @classmethod
     def parse(cls, text: str, references: Mapping[str, Self], *, validate: bool = True) -> Self:
         files = {name: schema.file for name, schema in references.items()}
         file = link(_read(text), files, validate=validate)
-        schema = cls(file)
+        schema = cast(Self, ProtobufSchema(file))
         if file.encoded_options:
             from schemary.formats.protobuf.syntax.custom_options import read_custom_options
 
@@ -86,6 +106,26 @@ class ProtobufSchema(Schema):
             except InvalidSchema as error:
                 raise InvalidSchema(f"the descriptor does not stand for a .proto file: {error.reason}") from None
         return schema
+
+    def revised(self, text: str, references: Mapping[str, Self]) -> Self:
+        if _BASE64(text):
+            return self.parse(text, references)
+        files = {name: schema.file for name, schema in references.items()} if references else {}
+        written = _characters(text).removeprefix("\ufeff")
+        if (outline := self._outline) and (draft := drafted(written, files, outline)):
+            catalog = Catalog(draft, _subject(draft))
+            if _can_share(catalog):
+                return cast(Self, _Revision(catalog, self._catalog, outline, text, files))
+        self._misses += 1
+        is_due = self._misses % _OUTLINE_EVERY == 3 and len(text) < _OUTLINE_GROWTH * (len(self.file.source) + 200)
+        if not (is_due and _can_share(self._catalog)):
+            return self.parse(text, references)
+        recorder = Recorder(written)
+        file = link(recorder.parse(), files, validate=True)
+        check(file)
+        if same_setting(file, self.file):
+            self._outline = Outline(recorder, self.file)
+        return cast(Self, ProtobufSchema(file))
 
     @classmethod
     def imports(cls, text: str) -> list[str]:
@@ -217,3 +257,55 @@ class ProtobufSchema(Schema):
             if name in known:
                 return name
         raise InvalidValue(f"the schema has no message {message!r}; it has {', '.join(list(known)[:20])}")
+
+
+class _Revision(ProtobufSchema):
+    """A valid text that is known by its draft. It is parsed afresh once something is asked that a draft cannot tell."""
+
+    def __init__(self, draft: Catalog, stored: Catalog, outline: Outline, text: str, files: Mapping[str, File]) -> None:
+        self._draft, self._stored, self._drafted_from = draft, stored, outline
+        self._written, self._files = text, files
+        self._fresh: list[Catalog] = []
+        """Empty until it is needed. Copies share it."""
+
+    @property
+    def _catalog(self) -> Catalog:  # type: ignore[override]
+        if not self._fresh:
+            file = link(parse(self._written), self._files, validate=False)
+            self._fresh.append(Catalog(file, file))
+        return self._fresh[0]
+
+    @property
+    def file(self) -> File:  # type: ignore[override]
+        return self._catalog.file
+
+    @property
+    def _subject(self) -> File:  # type: ignore[override]
+        return self._catalog.file
+
+    @cached_property
+    def text(self) -> str:  # type: ignore[override]
+        return DraftPrinter(self._draft.file, self._drafted_from).print()
+
+    def normalized(self) -> str:
+        from schemary.formats.protobuf.syntax.normal import NormalPrinter
+
+        # Merging the file's own custom options follows fields into their messages.
+        return NormalPrinter(self.file if self._draft.file.extension_fields else self._draft.file).print()
+
+    def compare(
+        self, earlier: ProtobufSchema, direction: Direction, *, lenient: bool = False, explain: bool = False
+    ) -> Comparison:
+        if earlier._catalog is self._stored and verdict.is_clear(self._draft, self._stored, direction):
+            return Comparison()
+        return super().compare(cast(Self, earlier), direction, lenient=lenient, explain=explain)
+
+    def compare_history(
+        self, history: Sequence[tuple[int, ProtobufSchema]], *, lenient: bool = False, explain: bool = False
+    ) -> Comparison:
+        if verdict.is_clear_of_history(self._draft, [earlier._catalog for _, earlier in history]):
+            return Comparison()
+        return super().compare_history(cast(Sequence[tuple[int, Self]], history), lenient=lenient, explain=explain)
+
+    def numbers_added(self, earlier: ProtobufSchema) -> list[Number]:
+        return added(self._draft, earlier._catalog)

@@ -5,7 +5,7 @@ re-exported files or a field that changes its oneof.
 """
 
 from collections import deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 from schemary.formats import effort
 from schemary.formats.protobuf.compat import fields
@@ -16,7 +16,16 @@ from schemary.formats.protobuf.compat.fields import Side
 from schemary.formats.protobuf.compat.moves import moves
 from schemary.formats.protobuf.compat.oneofs import oneof_changes
 from schemary.formats.protobuf.syntax import behaviour
-from schemary.formats.protobuf.syntax.tree import Enum, Field, File, Message, Option, features, is_required
+from schemary.formats.protobuf.syntax.tree import (
+    Enum,
+    Field,
+    File,
+    Message,
+    features,
+    is_required,
+    same_syntax,
+    settings,
+)
 
 MAX_ROUTE = 20
 
@@ -75,27 +84,38 @@ class Diff:
         return len(self._reported) > before
 
     def _pair_by_name(self, writers: File | Message, readers: File | Message) -> None:
+        if writers.messages == readers.messages and not self._writer.extensions:
+            return
         by_name = {message.name: message for message in readers.messages if not message.map_entry}
         moved, removed, in_order = None, False, iter(by_name.values())
         for writer in writers.messages:
             if writer.map_entry:
                 continue
             if reader := by_name.get(writer.name):
-                self._pending.append((writer, reader, ()))
+                if reader is not writer or self._writer.extensions:
+                    self._pending.append((writer, reader, ()))
                 if next(in_order, None) is not reader and not moved:
                     moved = Change("MESSAGE_MOVED", writer, reader)
             else:
                 self.changes.append(Change("MESSAGE_REMOVED", writer, lenient=self._lenient, parent=readers))
                 removed = True
-        if moved and not removed and moved.writer and moved.writer.file is self._writer.subject:
+        if (
+            moved
+            and not removed
+            and (writers.file if isinstance(writers, Message) else writers) is self._writer.subject
+        ):
             self.changes.append(moved)
 
     def _messages(self, writer: Message, reader: Message, route: Route) -> list[Change]:
         written, read = writer.by_number, reader.by_number
-        alike = _same_syntax(writer.file, reader.file)
+        alike = same_syntax(writer.file, reader.file)
         if writer in self._writer.extensions or reader in self._reader.extensions:
             written, read, alike = self._writer.fields(writer), self._reader.fields(reader), False
         changes = list(oneof_changes(writer, reader, written, read)) if writer.oneofs or reader.oneofs else []
+        if reader.delta and reader.delta.stored is writer:
+            written, read = _numbered(reader.delta.dropped), _numbered(reader.delta.parsed)
+        elif writer.delta and writer.delta.stored is reader:
+            written, read = _numbered(writer.delta.parsed), _numbered(writer.delta.dropped)
         shared, renamed = 0, False
         for number, old in written.items():
             new = read.get(number)
@@ -109,7 +129,7 @@ class Diff:
                 renamed = True
             # Most fields are declared just as they were, and need no closer look.
             if alike and old.type == new.type and old.label == new.label and old.key == new.key:
-                plain = not (old.options or new.options) or _settings(old.options) == _settings(new.options)
+                plain = not (old.options or new.options) or settings(old.options) == settings(new.options)
                 if plain and old.target is None is new.target:
                     continue
                 if plain and old.group is new.group and self._is_settled(writer, reader, old, new):
@@ -246,21 +266,18 @@ class Diff:
         for name, writer in self._writer.subject.types.items():
             if not isinstance(writer, Enum) or not isinstance(reader := theirs.get(name), Enum):
                 continue
-            if (writer, reader) not in self.holders and _constants(writer) != _constants(reader):
+            if (
+                writer is not reader
+                and (writer, reader) not in self.holders
+                and _constants(writer) != _constants(reader)
+            ):
                 found = enum_changes(writer, reader, drops_unknown=False, replaced=False, forward=self._forward)
                 moved = [(kind, constants) for kind, constants in found if kind == "ENUM_CONST_NUMBER_CHANGED"]
                 self.changes += [Change(kind, enums=(writer, reader), constants=each) for kind, each in moved]
 
 
-def _same_syntax(writer: File, reader: File) -> bool:
-    if writer.syntax != reader.syntax:
-        return False
-    return not writer.edition or _settings(writer.options) == _settings(reader.options)
-
-
-def _settings(options: Sequence[Option]) -> list[object]:
-    """The options that bear on records."""
-    return [(each.name, each.path, each.value) for each in options if each.name.startswith(("default", "features"))]
+def _numbered(members: list[Field]) -> dict[int, Field]:
+    return {field.number: field for field in members}
 
 
 def _same_enum(writer: Enum, reader: Enum) -> bool:

@@ -5,6 +5,7 @@ Records outlive the versions that a level compares, so this holds at every level
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
+from typing import NamedTuple
 
 from schemary.formats import effort
 from schemary.formats.protobuf.compat import enums
@@ -19,7 +20,7 @@ def added(candidate: Catalog, earlier: Catalog) -> list[Number]:
     found: list[Number] = []
     for declared, numbers, _ in _beyond(candidate, earlier):
         if numbers:
-            found += [(declared.full_name, number) for number in (*numbers, None)]
+            found += [(declared.full_name, number) for number in (*sorted(numbers), None)]
     return found
 
 
@@ -37,6 +38,26 @@ def dropped(earlier: Catalog, later: Catalog | None) -> list[Number]:
 def reuses(candidate: Catalog, history: Sequence[Catalog]) -> Iterator[tuple[int, Change]]:
     """Each change with the index of the version that it is against. `history` ends with the latest."""
     diff = cache(lambda index: Diff(history[index], candidate))
+    for index, former, declared, old, new in claims(candidate, history):
+        if old:
+            change = _reuse(diff(index), former, declared, old, new)
+        else:
+            change = _change("RESERVED_NUMBER_USED", diff(index), former, declared, None, new)
+        if change:
+            yield index, change
+
+
+class Claim(NamedTuple):
+    index_in_history: int
+    former: Message | Enum
+    declared: Message | Enum
+    old: Field | Constant | None
+    """None if the number was reserved."""
+    new: Field | Constant
+
+
+def claims(candidate: Catalog, history: Sequence[Catalog]) -> Iterator[Claim]:
+    """The numbers that the candidate adds and that are not new, whether or not they keep their meaning."""
     for declared, numbers, _ in _beyond(candidate, history[-1]):
         if not numbers:
             continue
@@ -46,16 +67,14 @@ def reuses(candidate: Catalog, history: Sequence[Catalog]) -> Iterator[tuple[int
         for index, former in reversed(older):
             effort.check()
             used = _members(history[index], former)
-            for number in sorted(unclaimed & used.keys()):
+            for number in sorted(used.keys() & unclaimed):
                 unclaimed.remove(number)
-                if change := _reuse(diff(index), former, declared, used[number], members[number]):
-                    yield index, change
+                yield Claim(index, former, declared, used[number], members[number])
         for index, former in reversed(older):
             reserved = Reservations(former.reserved)
             for number in sorted(number for number in unclaimed if number in reserved) if former.reserved else ():
                 unclaimed.remove(number)
-                if change := _change("RESERVED_NUMBER_USED", diff(index), former, declared, None, members[number]):
-                    yield index, change
+                yield Claim(index, former, declared, None, members[number])
 
 
 def _members(catalog: Catalog, declared: Message | Enum) -> Mapping[int, Field | Constant]:
@@ -74,7 +93,10 @@ def _beyond(own: Catalog, other: Catalog | None) -> Iterator[tuple[Message | Enu
         if (namesake is declared and not own.extensions) or (isinstance(declared, Message) and declared.map_entry):
             continue
         theirs = _members(other, namesake) if other and namesake else {}
-        yield declared, _members(own, declared).keys() - theirs.keys(), namesake
+        if isinstance(declared, Message) and declared.delta and declared.delta.stored is namesake:
+            yield declared, {field.number for field in declared.delta.parsed if field.number not in theirs}, namesake
+        else:
+            yield declared, _members(own, declared).keys() - theirs.keys(), namesake
 
 
 def _reuse(

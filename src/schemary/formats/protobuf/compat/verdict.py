@@ -7,7 +7,7 @@ from schemary.formats.findings import Comparison, Direction, Example, Finding
 from schemary.formats.protobuf.compat.catalog import Catalog
 from schemary.formats.protobuf.compat.changes import Change
 from schemary.formats.protobuf.compat.diff import Diff
-from schemary.formats.protobuf.compat.history import reuses
+from schemary.formats.protobuf.compat.history import claims, reuses
 from schemary.formats.protobuf.compat.wording import Wording
 
 
@@ -35,9 +35,9 @@ def compare_history(
     candidate: Catalog, history: Sequence[tuple[int, Catalog]], *, lenient: bool, explain: bool
 ) -> Comparison:
     """The harm is to old records, so its direction is backward under any level."""
-    if len(history) == 1 and not history[0][1].has_reservations:
-        return Comparison()
     catalogs, result = [catalog for _, catalog in history], Comparison()
+    if _has_no_past(catalogs):
+        return result
     by_version: dict[int, list[Change]] = {}
     for index, change in reuses(candidate, catalogs):
         by_version.setdefault(index, []).append(change)
@@ -52,6 +52,24 @@ def compare_history(
         if explain:
             prove(reported, earlier, candidate)
     return result
+
+
+def is_clear(draft: Catalog, stored: Catalog, direction: Direction) -> bool:
+    """Whether a draft shows that `compare` would report nothing against the version that it shares nodes with."""
+    diff = Diff(stored, draft) if direction == "backward" else Diff(draft, stored, forward=True)
+    if diff.changes:
+        return False
+    # A field that was followed into the stored file may have led to a message that is out of date.
+    return not any(route and stored.file in (pair[0].file, pair[1].file) for pair, route in diff.routes.items())
+
+
+def is_clear_of_history(draft: Catalog, history: Sequence[Catalog]) -> bool:
+    """Whether a draft shows that `compare_history` would report nothing."""
+    return _has_no_past(history) or not any(claims(draft, history))
+
+
+def _has_no_past(history: Sequence[Catalog]) -> bool:
+    return len(history) == 1 and not history[0].has_reservations
 
 
 def report(

@@ -5,6 +5,7 @@ schema's records ambiguous, or what Confluent refuses too, is refused here.
 """
 
 from collections.abc import Iterable
+from operator import attrgetter
 
 from schemary.formats.protobuf.syntax.tree import (
     MAP_KEYS,
@@ -19,18 +20,25 @@ from schemary.formats.protobuf.syntax.tree import (
     spans,
 )
 
+_name = attrgetter("name")
+
 _MAX_SHARING = 20
 """The descriptor and the normal form repeat an `extensions` statement's options for each of its ranges."""
 
 
 def check(file: File) -> None:
+    """What a draft shares with a stored file is known to be valid."""
+    has_entries = False
     for declared in file.types.values():
+        if declared.home() is not file:
+            continue
         if isinstance(declared, Message):
             _message(file, declared)
+            has_entries = has_entries or declared.map_entry
         else:
             _enum(file, declared)
     _fields(file, file.extension_fields.values())
-    if any(message.map_entry for message in file.all_messages()):
+    if has_entries:
         _map_entries(file)
     for service in file.services:
         for method in service.methods:
@@ -55,14 +63,17 @@ def _map_entries(file: File) -> None:
 
 
 def _message(file: File, message: Message) -> None:
-    fields = message.fields
+    fields, delta = message.fields, message.delta
+    parsed = delta.parsed if delta else fields
     if len(message.by_number) < len(fields):
         _refuse_repeat(file, message, fields, "number")
-    if len({field.name for field in fields}) < len(fields):
+    names = {field.name for field in parsed}
+    if len(names) < len(parsed) or (delta and (names & delta.names).difference(map(_name, delta.dropped))):
         _refuse_repeat(file, message, fields, "name")
-    _fields(file, fields)
-    _ranges(file, message.reserved, 0, MAX_FIELD_NUMBER)
-    _ranges(file, message.extensions, 1, MAX_ENUM_NUMBER)
+    _fields(file, parsed)
+    if message.reserved or message.extensions:
+        _ranges(file, message.reserved, 0, MAX_FIELD_NUMBER)
+        _ranges(file, message.extensions, 1, MAX_ENUM_NUMBER)
 
 
 def _fields(file: File, fields: Iterable[Field]) -> None:

@@ -1,6 +1,6 @@
 """Full names for what a file declares, and targets for the names that it uses."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from difflib import get_close_matches
 from functools import cached_property
 
@@ -82,6 +82,17 @@ def link_names(names: TypeNames, direct: Mapping[str, File], *, validate: bool) 
     return file
 
 
+def _by_number(message: Message) -> dict[int, Field]:
+    if not (delta := message.delta):
+        return {field.number: field for field in message.fields}
+    found = delta.stored.by_number.copy()
+    for field in delta.dropped:
+        del found[field.number]
+    for field in delta.parsed:
+        found[field.number] = field
+    return found
+
+
 def _is_map_entry(message: Message) -> bool:
     if option(message.options, "map_entry") != "true" or message.by_number.keys() != {1, 2}:
         return False
@@ -97,32 +108,45 @@ class _Linker:
         self.scopes.append((parent, scope))
         fields: list[Field] = []
         if isinstance(parent, Message):
-            parent.by_number = {field.number: field for field in parent.fields}
+            parent.by_number = _by_number(parent)
             parent.map_entry = bool(parent.options) and _is_map_entry(parent)
-            fields += parent.fields
+            fields += parent.delta.parsed if parent.delta else parent.fields
         for extend in parent.extends:
             fields += extend.fields
             self.file.extension_fields |= {qualified(scope, field.name): field for field in extend.fields}
         children: list[Message | Enum] = [*parent.messages, *parent.enums, *[f.group for f in fields if f.group]]
+        self._declare_all(children, scope)
+
+    def _declare_all(self, children: Sequence[Message | Enum], scope: str) -> None:
+        """What a draft shares with a stored file is already linked, and is only listed."""
+        file, types = self.file, self.file.types
         for child in children:
-            child.full_name = name = qualified(scope, child.name)
-            if len(name) > MAX_NAME_LENGTH:
-                raise self.file.error(f"the full name is over {MAX_NAME_LENGTH} characters long", child.at)
-            if self.file.types.setdefault(name, child) is not child and self.validate:
-                raise self.file.error(f"{name} is declared twice", child.at)
+            if is_new := not child.full_name:
+                child.full_name = qualified(scope, child.name)
+                if len(child.full_name) > MAX_NAME_LENGTH:
+                    raise file.error(f"the full name is over {MAX_NAME_LENGTH} characters long", child.at)
+            name = child.full_name
+            if name not in types:
+                types[name] = child
+            elif self.validate:
+                raise file.error(f"{name} is declared twice", child.at)
             if isinstance(child, Message):
-                self.declare(child, name)
+                if is_new:
+                    self.declare(child, name)
+                elif child.messages or child.enums:
+                    self._declare_all([*child.messages, *child.enums], name)
 
     def resolve(self) -> None:
         for parent, scope in self.scopes:
             if isinstance(parent, Message):
-                self._fields(parent.fields, scope)
+                self._fields(parent.delta.parsed if parent.delta else parent.fields, scope)
             for extend in parent.extends:
                 extend.target = self._find(extend.type, scope, extend.at)
                 self._fields(extend.fields, scope)
         for service in self.file.services:
             for method in service.methods:
-                method.targets = [self._find(name, self.file.package, method.at) for name in method.types]
+                if not method.targets:
+                    method.targets = [self._find(name, self.file.package, method.at) for name in method.types]
 
     def _fields(self, fields: list[Field], scope: str) -> None:
         for field in fields:

@@ -40,17 +40,17 @@ _PLAIN_CONSTANT = re.compile(f"{BLANK}{_NUMBERED};", re.ASCII).match
 
 
 def parse(text: str) -> File:
-    return _Parser(text.removeprefix("\ufeff")).parse()
+    return Parser(text.removeprefix("\ufeff")).parse()
 
 
-class _Parser(Scanner):
+class Parser(Scanner):
     def parse(self) -> File:
         file = self.file
-        while token := self.take():
-            if self._declaration(token, file):
-                continue
+        for token in self._members(file):
             if token in VERSIONS:
                 self._version(token)
+            elif self._declaration(token, file):
+                continue
             elif token == "package":
                 if file.package:
                     raise file.error("the file names its package twice", self.at)
@@ -66,6 +66,10 @@ class _Parser(Scanner):
             elif token != ";":
                 raise self.expected("message, enum, service, extend, import, package or option")
         return file
+
+    def _members(self, parent: File | Message) -> Iterator[str]:
+        """The first token of each statement that is left to the grammar."""
+        return iter(self.take, "") if isinstance(parent, File) else self._statements(parent.fields)
 
     def _version(self, keyword: str) -> None:
         file = self.file
@@ -111,7 +115,7 @@ class _Parser(Scanner):
             if token != ";":
                 yield token
 
-    def _plain_fields(self, fields: list[Field], oneof: str) -> None:
+    def _plain_fields(self, fields: list[Field], oneof: str, *, once: bool = False) -> None:
         text, end = self.text, self.end
         while found := _PLAIN_FIELD(text, end):
             label, key, type, name, number, bracket = found.groups("")
@@ -126,11 +130,13 @@ class _Parser(Scanner):
                 self.expect(";")
                 end = self.end
             fields.append(field)
+            if once:
+                break
         self.end = end
 
     def _body(self, message: Message) -> Message:
         self.descend()
-        for token in self._statements(message.fields):
+        for token in self._members(message):
             if token == "oneof":
                 oneof = self._oneof()
                 message.oneofs.append(oneof)

@@ -61,7 +61,12 @@ def _value(value: Value) -> str:
     return value if isinstance(value, Word) else f'"{value.translate(_ESCAPES)}"'
 
 
-def _option(option: Option) -> str:
+def in_printed_order(options: Sequence[Option]) -> list[Option]:
+    """A field's options."""
+    return sorted(options, key=lambda option: _PRINTED_LAST.get(option.name, 0))
+
+
+def option_text(option: Option) -> str:
     name = ".".join([f"({option.name})" if option.custom else option.name, *option.path])
     value = option.value
     return f"{name} = {_bracketed([_value(item) for item in value]) if isinstance(value, list) else _value(value)}"
@@ -128,11 +133,11 @@ class Printer:
         return head + "".join(["\n" + "".join(section) for section in sections if section])
 
     def _option_statements(self, owner: File | Message | Enum | Oneof | Service | Method, scope: str) -> list[str]:
-        return [f"option {_option(option)};\n" for option in self.options(owner.options, scope, owner)]
+        return [f"option {option_text(option)};\n" for option in self.options(owner.options, scope, owner)]
 
     def _inline_options(self, options: Sequence[Option], scope: str, owner: object) -> str:
         options = self.options(options, scope, owner)
-        return " " + _bracketed([_option(option) for option in options]) if options else ""
+        return " " + _bracketed([option_text(option) for option in options]) if options else ""
 
     def _types(self, parent: File | Message) -> list[str]:
         messages = [self._message(found, self._head("message", found)) for found in self.messages(parent.messages)]
@@ -143,7 +148,7 @@ class Printer:
 
     def _message(self, message: Message, head: str) -> str:
         scope = message.full_name
-        fields, groups = self._fields([field for field in message.fields if not field.oneof], scope)
+        fields, groups = self._own_fields(message)
         return _block(
             head,
             [self._ranges("reserved", found, MAX_FIELD_NUMBER, scope) for found in self.reserved(message.reserved)],
@@ -159,12 +164,14 @@ class Printer:
             self._types(message),
         )
 
+    def _own_fields(self, message: Message) -> tuple[list[str], list[str]]:
+        return self._fields([field for field in message.fields if not field.oneof], message.full_name)
+
     def _fields(self, fields: list[Field], scope: str) -> tuple[list[str], list[str]]:
         """The ordinary fields, and the groups."""
         plain, groups = [], []
         for field in self.fields(fields):
-            options = field.options and sorted(field.options, key=lambda option: _PRINTED_LAST.get(option.name, 0))
-            suffix = self._inline_options(options, scope, field)
+            suffix = self._inline_options(field.options and in_printed_order(field.options), scope, field)
             if field.group:
                 head = f"{field.label} group {field.group.name} = {field.number}{suffix}"
                 groups.append(self._message(field.group, head.lstrip()))

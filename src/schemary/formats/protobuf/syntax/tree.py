@@ -147,6 +147,18 @@ class Message(Declaration, eq=False):
     by_number: dict[int, Field] = {}
     map_entry: bool = False
     """Descriptors spell a map as a repeated message with this option, and their printed text keeps it so."""
+    delta: "Delta | None" = None
+    """Only in a draft (see `reuse`), for a message that shares fields with a stored one."""
+
+
+class Delta(Struct, eq=False):
+    stored: Message
+    parsed: list[Field]
+    """The fields that are not the stored message's."""
+    dropped: list[Field]
+    """The stored message's fields that are not shared."""
+    names: frozenset[str]
+    """Of all the stored message's fields."""
 
 
 class Method(Struct, eq=False):
@@ -220,6 +232,18 @@ def features(options: Sequence[Option]) -> dict[str, Value]:
         elif each.name == "features" and not each.custom and isinstance(each.value, dict) and not each.path:
             found |= each.value
     return found
+
+
+def settings(options: Sequence[Option]) -> list[object]:
+    """The options that bear on records."""
+    return [(each.name, each.path, each.value) for each in options if each.name.startswith(("default", "features"))]
+
+
+def same_syntax(first: File, second: File) -> bool:
+    """Whether a declaration means the same in both."""
+    if first.syntax != second.syntax:
+        return False
+    return not first.edition or settings(first.options) == settings(second.options)
 
 
 def is_required(field: Field) -> bool:

@@ -1,0 +1,208 @@
+"""A draft is the tree of a valid text that shares its unchanged nodes with a stored version of the file.
+
+The parser takes only the statements that the outline lacks. What it skips is never linked or checked again, and a
+comparison with the stored version sees at once that it is the same. A draft differs from a tree that was parsed afresh:
+
+- The offsets of shared nodes are wrong, and their `file` is the stored one.
+- A shared field's target may be the stored version of a message that changed. No other target is out of date.
+
+So a draft can show that a text is valid, how it prints, and that it has no findings. All else needs a fresh tree.
+"""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
+
+from schemary.formats import effort
+from schemary.formats.errors import InvalidSchema
+from schemary.formats.protobuf.reuse.outline import Body, Outline, Stepwise
+from schemary.formats.protobuf.reuse.twins import same_setting
+from schemary.formats.protobuf.syntax.checks import check
+from schemary.formats.protobuf.syntax.imports import link
+from schemary.formats.protobuf.syntax.printer import Printer
+from schemary.formats.protobuf.syntax.tree import Delta, Enum, Field, File, Message
+
+_LONGEST_RUN = 1024
+"""Statements that are compared at once. It bounds what one edit costs in a long file."""
+_READINGS = 64
+"""How many times the length of the text may be compared in all."""
+_PRINTED_DEPTH = 3
+"""A message's text repeats that of the messages within it, so only the outer ones are remembered."""
+_NAMED = {"message": "messages", "enum": "enums", "service": "services", "option": "options"}
+
+
+class _TooDifferent(Exception):
+    pass
+
+
+def drafted(text: str, references: Mapping[str, File], outline: Outline) -> File | None:
+    """None if the text has to be parsed afresh: it may be invalid, or it shares too little."""
+    stored = outline.stored
+    avoided: set[str] = set()
+    stops: list[int] = []
+    try:
+        for _ in range(3):
+            file = link(_Skipper(text, outline, stops).parse(), references, validate=True)
+            if not same_setting(file, stored):
+                return None
+            names = [name for name in _redefined(file, stored) if name in outline.users and name not in avoided]
+            if not names:
+                check(file)
+                return file
+            # Statements that use these types have to be read again, although their text is the same.
+            effort.check()
+            avoided.update(names)
+            stops = sorted(chain.from_iterable(outline.users[name] for name in avoided))
+    except (InvalidSchema, _TooDifferent):
+        pass
+    return None
+
+
+def _redefined(file: File, stored: File) -> list[str]:
+    """Without their scopes, the names of types that a shared field might no longer find, or find to be the same."""
+    names, before = [], stored.types
+    for name, new in file.types.items():
+        if (old := before.get(name)) is not new and not (_is_plain_message(old) and _is_plain_message(new)):
+            names.append(new.name)
+    if not before.keys() <= file.types.keys():
+        names += [before[name].name for name in before.keys() - file.types.keys()]
+    if file.dependencies or stored.dependencies:
+        now, then = list(file.dependencies.values()), list(stored.dependencies.values())
+        if now != then:
+            # Of two imported types with one name the later counts, so the order of the files matters too.
+            common = set(now) & set(then)
+            if [each for each in now if each in common] != [each for each in then if each in common]:
+                raise _TooDifferent
+            names += [declared.name for each in {*now, *then} - common for declared in each.types.values()]
+    return names
+
+
+def _is_plain_message(declared: Message | Enum | None) -> bool:
+    return isinstance(declared, Message) and not declared.map_entry
+
+
+class _Skipper(Stepwise):
+    """Between two statements the parser has no state but its parent, so equal text there gives equal nodes."""
+
+    def __init__(self, text: str, outline: Outline, stops: Sequence[int]) -> None:
+        """`stops` has the places in the outline's text that must not be skipped."""
+        super().__init__(text)
+        self._known, self._stops = outline.text, stops
+        self._inside: Body | None = outline.body
+        self._statements_left = 16 + outline.size // 4
+        self._characters_left = _READINGS * len(text)
+
+    def _members(self, parent: File | Message) -> Iterator[str]:
+        outer = body = self._inside
+        if outer and isinstance(parent, Message):
+            body = outer.bodies.get(parent.name)
+        self._inside = body
+        yield from self._unknown(parent, body) if body else super()._members(parent)
+        self._inside = outer
+
+    def _field(self, token: str, oneof: str = "") -> Field:
+        # A group is not the message of its name.
+        inside, self._inside = self._inside, None
+        field = super()._field(token, oneof)
+        self._inside = inside
+        return field
+
+    def _unknown(self, parent: File | Message, body: Body) -> Iterator[str]:
+        """The first tokens of the statements that `body` lacks. The nodes of the others go straight to `parent`."""
+        fields = parent.fields if isinstance(parent, Message) else []
+        parsed: list[Field] = []
+        runs: list[tuple[int, int]] = []
+        first, token = 0, ""
+        while True:
+            last = self._skip(body, first)
+            if last == first and token:
+                # Something was changed, moved or deleted, so go on from the statement that was just read.
+                nodes = getattr(parent, _NAMED.get(token, "fields"), None)
+                if nodes and (following := body.after.get(nodes[-1].name, first)) != first:
+                    first, last = following, self._skip(body, following)
+            if last > first:
+                for name, (nodes, counts) in body.lists.items():
+                    getattr(parent, name).extend(nodes[counts[first] : counts[last]])
+                runs.append((first, last))
+                first = last
+            count = len(fields)
+            if not (token := self.step(parent)):
+                break
+            self._statements_left -= 1
+            if self._statements_left < 0 or self._characters_left < 0:
+                raise _TooDifferent
+            if token != ";":
+                yield token
+            parsed += fields[count:]
+        if isinstance(parent, Message):
+            assert isinstance(body.stored, Message)
+            parent.delta = Delta(body.stored, parsed, _dropped(body, runs), body.names)
+
+    def _skip(self, body: Body, first: int) -> int:
+        """Move past as many statements from `first` as the text goes on with. Returns the one after them."""
+        text, known, starts, ends, gaps = self.text, self._known, body.starts, body.ends, body.gaps
+        count = gaps[-1]
+        while first < count:
+            limit = min(gaps[bisect_right(gaps, first)], first + _LONGEST_RUN)
+            if self._stops and (index := bisect_left(self._stops, starts[first])) < len(self._stops):
+                limit = min(limit, bisect_right(ends, self._stops[index]))
+            # The next statement alone, then all that are left, then by halves. None from `beyond` on can be skipped.
+            beyond, tried = limit, first
+            while first < beyond:
+                stretch = known[starts[first] : ends[tried]]
+                self._characters_left -= len(stretch)
+                if text.startswith(stretch, self.end):
+                    self.end += len(stretch)
+                    first = tried + 1
+                else:
+                    beyond = tried
+                tried = limit - 1 if beyond == limit else (first + beyond) // 2
+            if first < limit or (self._stops and first < count and self._is_stopped(body, first)):
+                break
+        return first
+
+    def _is_stopped(self, body: Body, statement: int) -> bool:
+        return bisect_left(self._stops, body.starts[statement]) < bisect_left(self._stops, body.ends[statement])
+
+
+def _dropped(body: Body, runs: list[tuple[int, int]]) -> list[Field]:
+    """The stored message's fields that are in none of the runs of statements."""
+    if "fields" not in body.lists:
+        return body.unwritten
+    (fields, counts), dropped, reached = body.lists["fields"], body.unwritten.copy(), 0
+    for first, last in sorted(runs):
+        if first < reached:
+            raise _TooDifferent
+        dropped += fields[counts[reached] : counts[first]]
+        reached = last
+    return dropped + fields[counts[reached] :]
+
+
+class DraftPrinter(Printer):
+    """Prints each of the stored file's messages and fields once for all drafts."""
+
+    def __init__(self, file: File, outline: Outline) -> None:
+        super().__init__(file)
+        self._printed = outline.printed
+
+    def _message(self, message: Message, head: str) -> str:
+        if message.home() is self.file:
+            return super()._message(message, head)
+        if (text := self._printed.get(message)) is None:
+            text = Printer(self.file)._message(message, head)
+            if message.local_name.count(".") < _PRINTED_DEPTH:
+                self._printed[message] = text
+        return text
+
+    def _own_fields(self, message: Message) -> tuple[list[str], list[str]]:
+        delta, scope = message.delta, message.full_name
+        if not delta or any(field.group for field in delta.parsed):
+            return super()._own_fields(message)
+        lines = list(map(self._printed.get, message.fields))
+        parsed, index = set(delta.parsed), -1
+        for _ in range(lines.count(None)):
+            field = message.fields[index := lines.index(None, index + 1)]
+            lines[index] = line = "" if field.oneof else self._fields([field], scope)[0][0]
+            if field not in parsed:
+                self._printed[field] = line
+        return list(filter(None, lines)), []

@@ -1,0 +1,85 @@
+"""Whether a node of one file can stand for a node of another: declared alike, wherever and however it is laid out."""
+
+from collections.abc import Sequence
+
+from schemary.formats.protobuf.syntax.printer import in_printed_order, option_text
+from schemary.formats.protobuf.syntax.tree import (
+    SCALARS,
+    Enum,
+    Field,
+    File,
+    Message,
+    Oneof,
+    Option,
+    Ranges,
+    Service,
+    same_syntax,
+)
+
+
+def same_setting(written: File, stored: File) -> bool:
+    """Whether the two can share anything."""
+    return written.package == stored.package and written.edition == stored.edition and same_syntax(written, stored)
+
+
+def same_field(written: Field, stored: Field) -> bool:
+    """Groups and spelled-out maps are never shared, since such a field and its message make one declaration."""
+    if written.name != stored.name or written.type != stored.type or written.number != stored.number:
+        return False
+    if written.label != stored.label or written.key != stored.key or written.oneof != stored.oneof:
+        return False
+    if written.group or stored.group or not (stored.type in SCALARS or _is_ordinary(stored.target)):
+        return False
+    if not (written.options or stored.options) or same_options(written.options, stored.options):
+        return True
+    # Printing moves some options to the end. That changes no meaning unless custom ones change places.
+    moved = in_printed_order(written.options)
+    return _custom(moved) == _custom(written.options) and same_options(moved, stored.options)
+
+
+def same_oneof(written: Oneof, stored: Oneof) -> bool:
+    if len(written.fields) != len(stored.fields) or not same_options(written.options, stored.options):
+        return False
+    return all(map(same_field, written.fields, stored.fields))
+
+
+def same_enum(written: Enum, stored: Enum) -> bool:
+    def constants(enum: Enum) -> list[object]:
+        return [(each.name, each.number, _options(each.options)) for each in enum.constants]
+
+    return same_heading(written, stored) and constants(written) == constants(stored)
+
+
+def same_service(written: Service, stored: Service) -> bool:
+    def methods(service: Service) -> list[object]:
+        return [(each.name, each.types, each.streams, _options(each.options)) for each in service.methods]
+
+    if not all(_is_ordinary(target) for method in stored.methods for target in method.targets):
+        return False
+    return same_options(written.options, stored.options) and methods(written) == methods(stored)
+
+
+def same_heading(written: Message | Enum, stored: Message | Enum) -> bool:
+    """All that messages and enums have in common."""
+    alike = written.visibility == stored.visibility and same_options(written.options, stored.options)
+    return alike and same_ranges(written.reserved, stored.reserved)
+
+
+def same_ranges(written: Sequence[Ranges], stored: Sequence[Ranges]) -> bool:
+    return [(r.values, _options(r.options)) for r in written] == [(r.values, _options(r.options)) for r in stored]
+
+
+def same_options(written: Sequence[Option], stored: Sequence[Option]) -> bool:
+    return _options(written) == _options(stored)
+
+
+def _options(options: Sequence[Option]) -> list[object]:
+    return [(each.name, option_text(each)) for each in options] if options else []
+
+
+def _custom(options: Sequence[Option]) -> list[Option]:
+    return [each for each in options if each.custom]
+
+
+def _is_ordinary(target: Message | Enum | None) -> bool:
+    return isinstance(target, Enum) or (target is not None and not target.map_entry)
