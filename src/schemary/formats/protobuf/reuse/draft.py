@@ -22,8 +22,6 @@ from schemary.formats.protobuf.syntax.imports import link
 from schemary.formats.protobuf.syntax.printer import Printer
 from schemary.formats.protobuf.syntax.tree import Delta, Enum, Field, File, Message
 
-_LONGEST_RUN = 1024
-"""Statements that are compared at once. It bounds what one edit costs in a long file."""
 _READINGS = 64
 """How many times the length of the text may be compared in all."""
 _PRINTED_DEPTH = 3
@@ -88,34 +86,32 @@ class _Skipper(Stepwise):
         """`stops` has the places in the outline's text that must not be skipped."""
         super().__init__(text)
         self._known, self._stops = outline.text, stops
-        self._inside: Body | None = outline.body
+        self._path: list[Body | None] = [outline.body]
+        """The file's body, and that of each message around the place that is being read."""
         self._statements_left = 16 + outline.size // 4
         self._characters_left = _READINGS * len(text)
+        if outline.head and text.startswith(outline.head):
+            file, stored = self.file, outline.stored
+            file.syntax, file.edition, file.package = stored.syntax, stored.edition, stored.package
+            self.end = len(outline.head)
 
     def _members(self, parent: File | Message) -> Iterator[str]:
-        outer = body = self._inside
-        if outer and isinstance(parent, Message):
-            body = outer.bodies.get(parent.name)
-        self._inside = body
-        yield from self._unknown(parent, body) if body else super()._members(parent)
-        self._inside = outer
-
-    def _field(self, token: str, oneof: str = "") -> Field:
-        # A group is not the message of its name.
-        inside, self._inside = self._inside, None
-        field = super()._field(token, oneof)
-        self._inside = inside
-        return field
+        body = self._path[0]
+        if isinstance(parent, Message):
+            outer = self._path[self.depth - 1]
+            body = outer and outer.bodies.get(parent.name)
+            self._path[self.depth :] = (body,)
+        return self._unknown(parent, body) if body else super()._members(parent)
 
     def _unknown(self, parent: File | Message, body: Body) -> Iterator[str]:
         """The first tokens of the statements that `body` lacks. The nodes of the others go straight to `parent`."""
         fields = parent.fields if isinstance(parent, Message) else []
         parsed: list[Field] = []
         runs: list[tuple[int, int]] = []
-        first, token = 0, ""
+        first, size, token = 0, len(body.starts), ""
         while True:
-            last = self._skip(body, first)
-            if last == first and token:
+            last = self._skip(body, first) if first < size else first
+            if last == first and token and size:
                 # Something was changed, moved or deleted, so go on from the statement that was just read.
                 nodes = getattr(parent, _NAMED.get(token, "fields"), None)
                 if nodes and (following := body.after.get(nodes[-1].name, first)) != first:
@@ -141,28 +137,29 @@ class _Skipper(Stepwise):
     def _skip(self, body: Body, first: int) -> int:
         """Move past as many statements from `first` as the text goes on with. Returns the one after them."""
         text, known, starts, ends, gaps = self.text, self._known, body.starts, body.ends, body.gaps
-        count = gaps[-1]
-        while first < count:
-            limit = min(gaps[bisect_right(gaps, first)], first + _LONGEST_RUN)
-            if self._stops and (index := bisect_left(self._stops, starts[first])) < len(self._stops):
-                limit = min(limit, bisect_right(ends, self._stops[index]))
+        end, stops, compared = self.end, self._stops, 0
+        while first < gaps[-1]:
+            limit = gaps[bisect_right(gaps, first)]
+            if stops and (index := bisect_left(stops, starts[first])) < len(stops):
+                limit = min(limit, bisect_right(ends, stops[index]))
+                if limit == first:
+                    break
             # The next statement alone, then all that are left, then by halves. None from `beyond` on can be skipped.
             beyond, tried = limit, first
             while first < beyond:
                 stretch = known[starts[first] : ends[tried]]
-                self._characters_left -= len(stretch)
-                if text.startswith(stretch, self.end):
-                    self.end += len(stretch)
+                compared += len(stretch)
+                if text.startswith(stretch, end):
+                    end += len(stretch)
                     first = tried + 1
                 else:
                     beyond = tried
                 tried = limit - 1 if beyond == limit else (first + beyond) // 2
-            if first < limit or (self._stops and first < count and self._is_stopped(body, first)):
+            if first < limit:
                 break
+        self.end = end
+        self._characters_left -= compared
         return first
-
-    def _is_stopped(self, body: Body, statement: int) -> bool:
-        return bisect_left(self._stops, body.starts[statement]) < bisect_left(self._stops, body.ends[statement])
 
 
 def _dropped(body: Body, runs: list[tuple[int, int]]) -> list[Field]:

@@ -25,6 +25,9 @@ _LISTS = {
 }
 """For each kind of statement that can be shared, its parent's list of such nodes."""
 
+_LONGEST_RUN = 1024
+"""Statements that are compared at once. It bounds what one edit costs in a long file."""
+
 
 class Statement(NamedTuple):
     start: int
@@ -86,7 +89,7 @@ class Body:
         self.stored = stored
         self.starts, self.ends = array("l"), array("l")
         self.gaps: list[int] = []
-        """The statements that do not start where the one before ends, and last their count."""
+        """The statements that start a new stretch of the text, and last their count."""
         self.lists: dict[str, tuple[list[Any], array[int]]] = {}
         """By the name of a parent's list: its shared nodes, and for each statement how many of them precede it."""
         self.after: dict[str, int] = {}
@@ -109,6 +112,8 @@ class Outline:
         """By a type's name without its scope, where the statements that use such a type start."""
         self.printed: dict[Field | Message, str] = {}
         """The text of the stored nodes that have been printed."""
+        self.head = _head(recorded)
+        """The start of the text, if that has the syntax and the package and nothing else."""
         self.body, _ = self._body(recorded.statements, recorded.file, stored)
 
     def _body(
@@ -178,7 +183,7 @@ class Outline:
             lists["fields"] = [], array("l", [0])
         last = shared[0].start if shared else 0
         for index, (start, end, kind, node) in enumerate(shared):
-            if start != last:
+            if start != last or index % _LONGEST_RUN == _LONGEST_RUN - 1:
                 body.gaps.append(index)
             body.starts.append(start)
             body.ends.append(last := end)
@@ -194,6 +199,13 @@ class Outline:
 
 
 _SAME: dict[str, Any] = {"oneof": twins.same_oneof, "enum": twins.same_enum, "service": twins.same_service}
+
+
+def _head(recorded: Recorder) -> str:
+    file = recorded.file
+    places = [at for value, at in ((file.syntax, file.syntax_at), (file.package, file.package_at)) if value]
+    leading = recorded.statements[file][: len(places)]
+    return recorded.text[: leading[-1].end] if places and max(places) < leading[-1].end else ""
 
 
 def _targets(kind: str, node: Any) -> Sequence[Message | Enum | None]:
