@@ -17,6 +17,7 @@ TARGETS = {
     "avro": "schemas:avro",
     "idl": "idl:idl",
     "proto": "schemas:proto",
+    "proto-revisions": "proto_revisions:proto",
     "descriptor": "schemas:descriptor",
     "json-schema": "schemas:json_schema",
     "json-revisions": "json_revisions:revisions",
