@@ -60,4 +60,4 @@ def test_a_lost_worker_gives_no_verdict(registry, monkeypatch):
     with pytest.raises(Busy):
         registry.run(admission.check, "s", Proposal(record(id="int")), None, explain=True)
     with pytest.raises(Busy):
-        registry.register("s", record().ljust(100_000))
+        registry.register("s", record().ljust(200_000))

@@ -1,5 +1,6 @@
 """`schemary serve`: checks the settings, then runs Granian with a serving process for each worker."""
 
+import gc
 import logging
 import multiprocessing
 import os
@@ -17,7 +18,7 @@ import click
 import msgspec
 
 from schemary.cli.groups import Command
-from schemary.runtime.garbage_collection import collect_less_often
+from schemary.runtime.garbage_collection import collect_less_often, collect_rarely
 from schemary.runtime.logs import log_config
 from schemary.runtime.loopback import is_loopback
 from schemary.runtime.open_files import raise_open_files_limit
@@ -157,10 +158,13 @@ def _tls(settings: Settings) -> dict[str, Any]:
 
 
 def _worker(settings: Settings, siblings: "Siblings | None") -> Any:
+    # Imports make many objects and no garbage.
+    collect_rarely()
     from schemary.runtime import tracing
     from schemary.server.wiring import build
     from schemary.web.traces import traced
 
+    gc.freeze()
     collect_less_often()
     sys.setswitchinterval(_SWITCH_SECONDS)
     _use_batch_scheduling()

@@ -19,9 +19,12 @@ class Entries(Generic[R]):
     Most keys have one row, which is held bare. A million lists would double the memory and slow the cycle collector.
     """
 
-    def __init__(self, index: Index[R], rows: Mapping[str, R], *, gradually: bool = False) -> None:
+    def __init__(
+        self, index: Index[R], rows: Mapping[str, R], *, gradually: bool = False, shared_keys: Iterable[Hashable] = ()
+    ) -> None:
+        """`shared_keys` are keys that it will have and that are in memory already, which spares it their copies."""
         self._keys = index.keys
-        self._entries: dict[Hashable, Any] = {}
+        self._entries: dict[Hashable, Any] = dict.fromkeys(shared_keys)
         self.pending = dict(rows) if gradually else {}
         """The rows that `fill` has yet to add."""
         for row in () if gradually else rows.values():

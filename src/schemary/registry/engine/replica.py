@@ -16,6 +16,7 @@ from schemary.registry.engine.rows import Change, Row, to_record
 from schemary.registry.engine.standby import standby_of
 from schemary.registry.engine.state import State, Wiring
 from schemary.registry.errors import NotReady
+from schemary.runtime.free_memory import return_free_memory
 from schemary.runtime.logs import Outage
 from schemary.store.errors import Conflict, PositionLost, StoreError, Unusable
 from schemary.store.log import START, Position, Record, Store
@@ -174,6 +175,7 @@ class Replica:
                 break
         if not self.loaded:
             gc.freeze()
+            return_free_memory()
         self.state, self.loaded = state, True
         self.recent = RecentChanges(position)
         self.advance((), position)
@@ -201,8 +203,8 @@ class Replica:
         from_record = state.wiring.tables.from_record
 
         def receive(records: Sequence[Record]) -> None:
-            for record in records:
-                state.apply(from_record(record))
+            for change in list(map(from_record, records)):
+                state.apply(change)
 
         # Rows form no cycles, and going through them again and again would double the time to load.
         gc.disable()

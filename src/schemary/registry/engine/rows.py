@@ -85,7 +85,7 @@ class Tables:
         row = _decoder(kind)(value)[1]
         if kind in self._with_contracts and has_contracts(row):
             self._note_if_secret(row)
-        return name, key, row
+        return kind.table, key, row
 
     def to_record(self, change: Change) -> Record:
         name, key, row = change

@@ -82,7 +82,7 @@ class State:
 
     def prepare(self) -> None:
         """Build the indexes that producers and consumers need, so that no request of theirs waits for it."""
-        self._build(HOLDERS)
+        self._indexes[Version.table][HOLDERS] = Entries(HOLDERS, self.rows(Version), shared_keys=self.contents)
         self._build(BY_GUID)
         self.subject_names()
 
@@ -149,13 +149,15 @@ class State:
             self._forget(old)
         if type(new) is Version:
             self._note(new)
-        for entries in self._indexes[name].values():
-            if old is not None:
-                entries.remove(old)
-            if new is not None:
-                entries.add(new)
-        for build in self._dependents.pop(name, ()):
-            self._derived.pop(build, None)
+        if indexes := self._indexes[name]:
+            for entries in indexes.values():
+                if old is not None:
+                    entries.remove(old)
+                if new is not None:
+                    entries.add(new)
+        if name in self._dependents:
+            for build in self._dependents.pop(name):
+                self._derived.pop(build, None)
         return old
 
     def _build(self, index: Index[R], *, gradually: bool = False) -> Entries[R]:

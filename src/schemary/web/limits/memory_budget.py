@@ -4,6 +4,7 @@ import asyncio
 from time import monotonic
 from typing import Any
 
+from schemary.runtime.free_memory import return_free_memory
 from schemary.runtime.workers import Busy
 
 BUDGET = 256 << 20
@@ -62,12 +63,4 @@ class MemoryBudget:
         if self._was_crowded and not self._held:
             self._was_crowded = False
             # Later, since the last request's buffers are not yet freed.
-            task.get_loop().call_later(1, _return_free_memory)
-
-
-def _return_free_memory() -> None:
-    """glibc would keep it for good."""
-    import ctypes
-
-    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
-        trim(0)
+            task.get_loop().call_later(1, return_free_memory)
