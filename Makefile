@@ -37,6 +37,7 @@ else
 	$(BIN)/python -m benchmarks.search
 	$(BIN)/python -m benchmarks.consumers
 	$(BIN)/python -m benchmarks.gateway
+	$(BIN)/python -m benchmarks.gateway_kafka
 	$(BIN)/python -m benchmarks.usage
 	$(BIN)/python -m benchmarks.scale
 	$(BIN)/python -m benchmarks.pauses
