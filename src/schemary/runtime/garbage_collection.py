@@ -6,7 +6,7 @@ import gc
 def collect_less_often() -> None:
     """At the default thresholds, the collector runs hundreds of times while a schema of megabytes is parsed.
 
-    The older generations keep low thresholds, since a recursive schema that has left the caches is a cycle among them.
+    The older generations keep low thresholds, since a recursive schema that leaves the caches is a cycle among them.
     """
     gc.set_threshold(20_000, 2, 2)
 

@@ -1,5 +1,7 @@
 """`/api/v1/usage`: what topics hold, who writes it and who reads it."""
 
+from functools import partial
+
 from schemary.api.telemetry import Receipt
 from schemary.api.usage import (
     NewWatch,
@@ -15,6 +17,7 @@ from schemary.model import names
 from schemary.registry.engine.transaction import Transaction
 from schemary.registry.usage import reports, views, watches
 from schemary.registry.usage.rows import TopicWatch
+from schemary.runtime.yielding import request_turn
 from schemary.web.request import Request
 from schemary.web.routes import Routes, on_admin, on_results, on_subject
 
@@ -49,9 +52,19 @@ def get_subject_usage(tx: Transaction, request: Request) -> SubjectUsage:
 
 
 @routes.add("POST", "/usage/reports", _REPORTING, body=UsageReport, reply=Receipt)
-def report_usage(tx: Transaction, request: Request) -> Receipt:
+async def report_usage(tx: Transaction, request: Request) -> Receipt:
     """Report records that a gateway or a scan has seen. What the receipt puts off has to be sent again."""
-    return reports.record(tx, request.json(UsageReport))
+
+    def record(part: UsageReport, tx: Transaction) -> Receipt:
+        _REPORTING.require(tx)
+        return reports.record(tx, part)
+
+    receipt, first = Receipt(), 0
+    for part in reports.parts(request.json(UsageReport)):
+        await request_turn()
+        receipt.later += [first + index for index in (await request.decide(tx, partial(record, part))).later]
+        first += len(part.topics)
+    return receipt
 
 
 @routes.add("GET", "/usage/reports", _REPORTING, query={"cluster": str}, reply=list[str])

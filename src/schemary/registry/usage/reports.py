@@ -24,6 +24,7 @@ from schemary.registry.usage.rows import BY_TOPIC, UNKNOWN, Partition, Span, Top
 MAX_TOPICS = 20_000
 _SPANS_PER_TOPIC, _SPANS_PER_SCHEMA, _SCHEMAS_PER_PARTITION = 1000, 8, 100
 _POSITIONS_PER_TOPIC = 10_000
+_PARTITIONS_AT_ONCE = 300
 _CONFIRM_MILLISECONDS = holdings.FRESH_MILLISECONDS // 2
 """A look that found no change is written this seldom."""
 _LATE_MILLISECONDS = 300_000
@@ -37,10 +38,22 @@ class ScanOvertaken(Conflict):
 
 
 def record(tx: Transaction, report: UsageReport) -> Receipt:
-    if len({(topic.cluster, topic.topic) for topic in report.topics}) < len(report.topics):
-        raise Invalid("A report of usage names a topic twice")
+    _refuse_repeats(report)
     taken = [_take(tx, topic, report.stamp, at_once=report.at_once) for topic in report.topics]
     return Receipt([index for index, is_taken in enumerate(taken) if not is_taken])
+
+
+def parts(report: UsageReport) -> list[UsageReport]:
+    """Its topics in order, in reports that are each quick to take in. Most reports are one part."""
+    _refuse_repeats(report)
+    result, room = [replace(report, topics=[])], _PARTITIONS_AT_ONCE
+    for topic in report.topics:
+        if len(topic.partitions) > room and result[-1].topics:
+            result.append(replace(report, topics=[]))
+            room = _PARTITIONS_AT_ONCE
+        result[-1].topics.append(topic)
+        room -= len(topic.partitions)
+    return result
 
 
 def progress(state: State, cluster: str, topic: str) -> Progress:
@@ -64,6 +77,11 @@ def forget(tx: Transaction, topic: str, cluster: str | None) -> None:
         tx.erase(row)
         ids = sorted({written.id for written in row.held()})
         tx.audit("usage.forget", target=f"topic {topic}", before={"cluster": row.cluster, "ids": ids})
+
+
+def _refuse_repeats(report: UsageReport) -> None:
+    if len({(topic.cluster, topic.topic) for topic in report.topics}) < len(report.topics):
+        raise Invalid("A report of usage names a topic twice")
 
 
 def _take(tx: Transaction, report: TopicReport, stamp: Stamp, *, at_once: bool) -> bool:
@@ -156,13 +174,12 @@ def _unscanned(partition: Partition) -> Partition:
 
 
 def _partition(old: Partition, report: PartitionReport, written: Resolve, room: int, now: int) -> Partition:
-    if any(run.last < run.first for run in report.runs):
-        raise Invalid("In a report of usage, a run ends before it begins")
-    found = [
-        Span(schema, run.first, run.last, run.records, run.estimated, run.transactional)
-        for run in report.runs
-        if (schema := written(run.label))
-    ]
+    found = []
+    for run in report.runs:
+        if run.last < run.first:
+            raise Invalid("In a report of usage, a run ends before it begins")
+        if schema := written(run.label):
+            found.append(Span(schema, run.first, run.last, run.records, run.estimated, run.transactional))
     start = max(old.start, report.start or 0)
     scanned, reported, scanned_to = [*old.scanned], [*old.reported], old.scanned_to
     if report.scanned:
@@ -171,13 +188,16 @@ def _partition(old: Partition, report: PartitionReport, written: Resolve, room: 
         scanned, scanned_to = scanned + found, report.scanned[1]
     else:
         reported += found
-    schemas = sorted({span.written for span in (*scanned, *reported) if span.last >= start})
-    # The oldest versions are those that a verdict may need.
-    kept = set(sorted(schemas, key=lambda schema: schema.id)[:_SCHEMAS_PER_PARTITION])
+    kept = {span.written for span in scanned + reported if span.last >= start}
+    if len(kept) > _SCHEMAS_PER_PARTITION:
+        # The oldest versions are those that a verdict may need.
+        kept = set(sorted(kept, key=lambda schema: (schema.id, schema))[:_SCHEMAS_PER_PARTITION])
     most = min(max(room // max(len(kept), 1), 1), _SPANS_PER_SCHEMA)
 
     def tidy(given: list[Span], offset: int) -> tuple[Span, ...]:
-        return spans.joined((span for span in spans.since(given, offset) if span.written in kept), most)
+        return (
+            spans.joined(spans.since([span for span in given if span.written in kept], offset), most) if given else ()
+        )
 
     return Partition(
         start,

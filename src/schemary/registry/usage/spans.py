@@ -1,6 +1,7 @@
 """Cutting and joining spans. Whatever is done to one, its last offset stays that of a real record."""
 
 from collections.abc import Iterable
+from operator import attrgetter
 
 from msgspec.structs import replace
 
@@ -9,19 +10,21 @@ from schemary.registry.usage.rows import Span, Written
 
 def since(spans: Iterable[Span], offset: int) -> tuple[Span, ...]:
     """What is left of them from this offset on."""
-    return tuple(span if span.first >= offset else _cut(span, offset) for span in spans if span.last >= offset)
+    return tuple([span if span.first >= offset else _cut(span, offset) for span in spans if span.last >= offset])
 
 
 def joined(spans: Iterable[Span], most: int) -> tuple[Span, ...]:
     """At most so many for each schema. The narrowest neighbours join first, so that a later cut guesses little."""
     runs: dict[tuple[Written, bool], list[Span]] = {}
-    for span in sorted(spans, key=lambda span: span.first):
+    for span in sorted(spans, key=attrgetter("first")):
         runs.setdefault((span.written, span.transactional), []).append(span)
+    result: list[Span] = []
     for run in runs.values():
         while len(run) > most:
-            at = min((run[at + 1].last - run[at].first, at) for at in range(len(run) - 1))[1]
+            at = min([(run[at + 1].last - run[at].first, at) for at in range(len(run) - 1)])[1]
             run[at : at + 2] = [_join(run[at], run[at + 1])]
-    return tuple(span for run in runs.values() for span in run)
+        result += run
+    return tuple(result)
 
 
 def _cut(span: Span, offset: int) -> Span:

@@ -15,8 +15,8 @@ from schemary.runtime.yielding import job_turn
 
 _STEP_SECONDS = 0.02
 _LONG_SECONDS = 0.001
-_LEAST_GROWTH = 2_000_000
-"""In blocks of Python's allocator. Filling the caches takes fewer."""
+_CACHES_BLOCKS = 2_000_000
+"""What full caches may add, in blocks of Python's allocator, which is how memory is counted here."""
 _MOST_FREEZES = 100_000
 """A long text is one block, so cycles that hold such texts would otherwise go unnoticed."""
 
@@ -30,7 +30,7 @@ async def collect_garbage(replica: Replica) -> None:
         for _ in range(_MOST_FREEZES):
             await _collect_until_long()
             gc.freeze()
-            if sys.getallocatedblocks() > blocks + max(blocks, _LEAST_GROWTH):
+            if sys.getallocatedblocks() > 2 * blocks + _CACHES_BLOCKS:
                 break
         gc.unfreeze()
         gc.collect()
