@@ -2,6 +2,7 @@
 
 import io
 import json
+import uuid
 
 import fastavro
 from confluent_kafka import Producer, TopicPartition
@@ -50,3 +51,14 @@ def schemas_in(api, topic):
 
 def counts_in(api, topic):
     return {key: each["records"] for key, each in schemas_in(api, topic).items()}
+
+
+def report(api, topic, runs, **more):
+    """As a gateway would. Each run is a schema ID, or None, and its number of values, in one partition."""
+    spans, end = [], 0
+    for id, records in runs:
+        spans.append([["value", "id", id] if id else ["value", "none", 0], end, end + records - 1, records])
+        end += records
+    partitions = [{"partition": 0, "start": 0, "end": end, "runs": spans}]
+    topics = [{"cluster": "c", "topic": topic, "compacted": False, "partitions": partitions, **more}]
+    api.ok("POST", "/api/v1/usage/reports", {"stamp": {"reporter": uuid.uuid4().hex, "sequence": 1}, "topics": topics})

@@ -28,6 +28,7 @@ from schemary.console.pages import (
     subject,
     subject_changes,
     subjects,
+    usage,
 )
 from schemary.console.rendering import assets
 from schemary.console.request import PageRequest
@@ -51,6 +52,7 @@ _MODULES = (
     subject,
     subject_changes,
     consumers,
+    usage,
     fixes,
     settings,
     connections,

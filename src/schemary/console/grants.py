@@ -42,5 +42,8 @@ class Grants:
     def alter_users(self) -> bool:
         return self._allow(lambda tx: tx.may_admin("alter", "users"))
 
+    def watch_topics(self) -> bool:
+        return self._allow(lambda tx: tx.may_admin("write", "usage"))
+
     def _allow(self, question: Callable[[Transaction], bool]) -> bool:
         return self._caller.unrestricted or self._decide(question)

@@ -97,7 +97,7 @@ CREATIONS = {
 ONLY_WHAT_IS_ASKED = re.compile(
     # These change nothing, add or remove one thing, or set one value that the form does not begin with.
     r".*/(check|test|handshake|name|delete|undelete|remove|produce|starters|password|severity|members|pause|resume)"
-    r"|.*/(confirm|violations/reset)|admin/(acls|tokens|topics|webhooks)|sign-(in|out)|fix"
+    r"|.*/(confirm|violations/reset|usage/(un)?watch)|admin/(acls|tokens|topics|webhooks)|sign-(in|out)|fix"
 )
 
 
@@ -110,7 +110,7 @@ def server():
     """With one of each thing that has a form."""
     with Secured() as server:
         server.visitor = visitor = Visitor(server.url, "admin")
-        for subject, more in (("orders", ()), ("orders", ["a"]), ("orders-2", ()), ("gone", ())):
+        for subject, more in (("orders", ()), ("orders", ["a"]), ("orders-value", ()), ("orders-2", ()), ("gone", ())):
             server.admin.register(subject, record("R", optional=more))
         server.admin.register(":.walk:other", record("R"))
         server.admin.ok("DELETE", "/subjects/gone")
@@ -140,6 +140,7 @@ def topic(server, kafka_url, kafka_brokers):
     count |= {"records": 1, "refused": 0, "batches": 1, "firstSeen": 2**41, "lastSeen": 2**41}
     report = {"stamp": {"reporter": "one", "sequence": 1}, "violations": [[topic.name, count]]}
     server.admin.ok("POST", "/api/v1/violations", report)
+    server.admin.ok("PUT", "/api/v1/usage/watches/both/orders", {})
     return topic.name
 
 
@@ -157,7 +158,7 @@ def pages_with_forms(server, topic):
     """The paths of the pages that have a form besides Sign out, and one that no page before them has."""
     values = {"connection": "both", "subject": "orders", "topic": topic, "exporter": "paused", "consumer": "billing"}
     values["kek"] = "pay"
-    paths = ["/c/both/subjects/gone", "/admin/keys/gone"]
+    paths = ["/c/both/subjects/gone", "/admin/keys/gone", "/c/both/subjects/orders-value/usage"]
     for page in PAGES:
         names = {part[1:-1] for part in page.segments if part.startswith("{")}
         if page.method == "GET" and not page.public and names <= values.keys():

@@ -70,4 +70,4 @@ def test_a_gateway_enforces_what_the_topic_page_saved_and_its_sightings_fill_usa
         producer.close()
         eventually(lambda: api.get(f"/api/v1/sightings?id={id}"), "a sighting")
         browser.open(f"/c/local/subjects/{name}-value/usage")
-        assert [row[:3] for row in browser.rows] == [[name, "1", str(id)]]
+        assert browser.page.locator("#seen tbody :is(th, td)").all_inner_texts()[:3] == [name, "1", str(id)]

@@ -162,7 +162,7 @@ def test_references_are_drawn_both_ways_and_lead_to_each_other(admin, target, na
 def test_usage_lists_the_topics_where_a_gateway_saw_each_version(admin, console, name):
     id = console.admin.register(name, record(name))["id"]
     admin.open(f"/c/local/subjects/{name}/usage")
-    admin.sees("The gateway has not seen this subject")
+    admin.sees("Nothing is known of this subject's records")
     console.admin.ok("POST", "/api/v1/sightings", {"seen": [["orders", id]]})
     admin.page.reload()
     assert [row[:3] for row in admin.rows] == [["orders", "1", str(id)]]

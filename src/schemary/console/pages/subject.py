@@ -1,4 +1,4 @@
-"""One subject: its schema, versions side by side, structure, references, sightings, history and settings."""
+"""One subject: its schema, versions side by side, structure, references, history and settings."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -32,7 +32,6 @@ from schemary.model.secrets import masked
 from schemary.registry.consumers import overview, users
 from schemary.registry.engine.caller import Action
 from schemary.registry.errors import SubjectNotFound, VersionNotFound
-from schemary.registry.topics import sightings
 from schemary.runtime.workers import TooCostly
 
 pages = Pages()
@@ -212,19 +211,6 @@ def references(request: PageRequest) -> Response:
     referrers = sorted((each.subject, each.version, "soft-deleted" if each.deleted else "") for each in known.found)
     paging = Paging.of(len(referrers), request.query.integer("page"), _REFERRERS_A_PAGE)
     return subject.render("references", targets=targets, referrers=referrers[paging.rows], paging=paging, known=known)
-
-
-@pages.get(f"{SUBJECT}/usage")
-def usage(request: PageRequest) -> Response:
-    subject = OpenedSubject(request)
-    seen = []
-    if request.connection.own_registry:
-        context = names.context_of(subject.name)
-        versions = {summary.id: summary.number for summary in subject.version_summaries if summary.id}
-        seen = request.decide(
-            lambda tx: [(n, one) for id, n in versions.items() for one in sightings.find(tx, id=id, context=context)]
-        )
-    return subject.render("usage", seen=sorted(seen, key=lambda pair: -pair[1].last_seen))
 
 
 @pages.get(f"{SUBJECT}/history")

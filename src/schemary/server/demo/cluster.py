@@ -11,8 +11,8 @@ from schemary.kafka.clients import TIMEOUT, start_mock_cluster
 from schemary.records.encoding import Encoder
 from schemary.records.record_schema import RecordSchema
 
-SUBJECTS = ("orders-key", "orders-value", "payments-value", "page-views-value")
-_ORDERS = 240
+SUBJECTS = ("orders-key", "orders-value", "parcels-value", "payments-value", "page-views-value")
+_ORDERS, _SECONDS_APART = 960, 90
 _CITIES = (("Lisbon", "PT"), ("Lyon", "FR"), ("Leipzig", "DE"), ("Utrecht", "NL"), ("Bologna", "IT"))
 _PRICES = {"kettle": 3900, "lamp": 5450, "notebook": 650, "backpack": 7900, "mug": 1200}
 
@@ -30,7 +30,7 @@ def running(schemas: Mapping[str, Sequence[RecordSchema]]) -> Iterator[str]:
     }
     chance, now = Random(0), time.time()
     for number in range(_ORDERS):
-        at = now - (_ORDERS - number) * 45 + chance.uniform(0, 40)
+        at = now - (_ORDERS - number) * _SECONDS_APART + chance.uniform(0, 80)
         for topic, key, value in _records(encoders, chance, number, datetime.fromtimestamp(at, UTC)):
             producer.produce(topic, value, key, timestamp=int(at * 1000), headers=[("source", b"storefront")])
     producer.flush(TIMEOUT)
@@ -50,12 +50,16 @@ def _records(encoders: Mapping[str, list[Encoder]], chance: Random, number: int,
         "lines": [{"sku": sku, "quantity": quantity} for sku, quantity in quantities.items()],
         "ship_to": {"city": city, "country": country},
         "placed_at": when,
-        "coupon": chance.choice((None, None, "SPRING10")),
     }
-    # Some producers are a version behind.
-    behind = chance.random() < 0.25
-    value = encoders["orders-value"][-1 - behind].encode(order if behind else order | {"channel": "app"})
-    yield "orders", encoders["orders-key"][-1].encode(id), value
+    # Producers move to each new version over some hours, and a few stay behind.
+    progress = number / _ORDERS + chance.uniform(-0.15, 0.15)
+    version = 1 if progress < 0.3 else 2 if progress < 0.65 or chance.random() < 0.2 else 3
+    order |= {"coupon": chance.choice((None, None, "SPRING10"))} if version >= 2 else {}
+    order |= {"channel": "app"} if version >= 3 else {}
+    yield "orders", encoders["orders-key"][-1].encode(id), encoders["orders-value"][version - 1].encode(order)
+    parcel = {"order_id": id, "recipient": f"Customer {number}", "carrier": chance.choice(("DHL", "UPS", "GLS"))}
+    version, parcel = (1, parcel) if progress < 0.25 else (2, parcel | {"depot": city})
+    yield "parcels", id.encode(), encoders["parcels-value"][version - 1].encode(parcel)
     payment = {"order_id": id, "amount": total, "method": chance.choice(("CARD", "WALLET")), "captured_at": when}
     yield "payments", id.encode(), encoders["payments-value"][-1].encode(payment)
     for sku in quantities:

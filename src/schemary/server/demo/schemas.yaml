@@ -1,5 +1,5 @@
 # Registered in this order. A version that is not text is written out as JSON.
-# A reference names a subject, and means its latest version at that point.
+# A reference names a subject, and means its latest version at that point. Consumers are declared after the versions.
 
 - subject: shop.Money
   format: AVRO
@@ -66,6 +66,38 @@
         - *placed_at
         - *coupon
         - {name: channel, type: string, doc: "web, app or store.", default: web}
+  consumers:
+    billing:
+      owner: finance
+      schema: {<<: *order, fields: [*id, *total, *coupon]}
+    warehouse:
+      owner: logistics
+      schema: {<<: *order, fields: [*id, *lines, *ship_to]}
+    recommendations:
+      owner: analytics
+      schema: {<<: *order, fields: [*lines, *placed_at]}
+
+- subject: parcels-value
+  format: AVRO
+  metadata: {properties: {owner: logistics}}
+  versions:
+    - &parcel
+      type: record
+      name: Parcel
+      namespace: shop
+      fields:
+        - &parcel_order {name: order_id, type: string}
+        - &recipient {name: recipient, type: string, "confluent:tags": [PII]}
+        - &carrier {name: carrier, type: string}
+    - <<: *parcel
+      fields: [*parcel_order, *recipient, *carrier, {name: depot, type: string, default: Lyon}]
+  consumers:
+    tracking:
+      owner: storefront
+      schema: {<<: *parcel, fields: [*parcel_order, *carrier]}
+    notifications:
+      owner: support
+      schema: {<<: *parcel, fields: [*parcel_order, *recipient]}
 
 - subject: refunds-value
   format: AVRO

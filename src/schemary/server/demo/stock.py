@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import AsyncIterator
-from contextlib import ExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,9 +11,11 @@ import msgspec
 from msgspec import Struct
 
 from schemary.api.confluent import SchemaReply
+from schemary.api.consumers import ReaderRequest
 from schemary.model.connections import LOCAL
 from schemary.model.contracts import Metadata, Reference
 from schemary.records.record_schema import RecordSchema
+from schemary.registry.consumers import declaring
 from schemary.registry.engine.caller import Caller
 from schemary.registry.engine.node import Node
 from schemary.registry.engine.schema_rows import LATEST
@@ -39,6 +41,11 @@ _VALIDATION = {
 }
 
 
+class _Consumer(Struct, forbid_unknown_fields=True):
+    owner: str
+    schema: dict[str, Any]
+
+
 class _Sample(Struct, forbid_unknown_fields=True):
     subject: str
     format: str
@@ -46,6 +53,7 @@ class _Sample(Struct, forbid_unknown_fields=True):
     references: dict[str, str] = {}
     metadata: Metadata | None = None
     level: str | None = None
+    consumers: dict[str, _Consumer] = {}
     deleted: bool = False
 
 
@@ -55,15 +63,17 @@ async def stocked(node: Node) -> AsyncIterator[None]:
     for sample in msgspec.yaml.decode(Path(__file__).with_name("schemas.yaml").read_bytes(), type=list[_Sample]):
         await node.retry(_DEMO, partial(_add, sample))
     await node.run(_DEMO, _set_up)
-    with ExitStack() as stack:
+    async with AsyncExitStack() as stack:
         try:
             with needs_extra("kafka"):
-                from schemary.server.demo import cluster
+                from schemary.server.demo import cluster, usage
         except MissingExtra as error:
             log.info("The demo has no topics. %s", error)
         else:
             schemas = await node.run(_DEMO, partial(_record_schemas, cluster.SUBJECTS))
-            await node.run(_DEMO, partial(_connect, stack.enter_context(cluster.running(schemas))))
+            brokers = stack.enter_context(cluster.running(schemas))
+            await node.run(_DEMO, partial(_connect, brokers))
+            await stack.enter_async_context(usage.scanned(node, brokers, schemas))
         yield
 
 
@@ -75,10 +85,16 @@ def _add(sample: _Sample, tx: Transaction) -> None:
         for name, subject in sample.references.items()
     )
     for version in sample.versions:
-        text = version if isinstance(version, str) else msgspec.json.format(msgspec.json.encode(version)).decode()
-        register(tx, sample.subject, Proposal(text, sample.format, references, sample.metadata), upload=True)
+        register(tx, sample.subject, Proposal(_text(version), sample.format, references, sample.metadata), upload=True)
+    for name, consumer in sample.consumers.items():
+        reader = ReaderRequest(_text(consumer.schema), sample.format, references, group=name, owner=consumer.owner)
+        declaring.declare(tx, sample.subject, name, reader)
     if sample.deleted:
         deleting.delete_subject(tx, sample.subject, permanent=False)
+
+
+def _text(schema: str | dict[str, Any]) -> str:
+    return schema if isinstance(schema, str) else msgspec.json.format(msgspec.json.encode(schema)).decode()
 
 
 def _set_up(tx: Transaction) -> None:
