@@ -1,6 +1,5 @@
 """Which fields carry which tags, and which rules cover them."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from schemary.contracts.tag_paths import TagPaths
@@ -48,10 +47,8 @@ def field_of(member: Member, path: str, scope: str, paths: TagPaths, *, reached:
     path = member.path or (f"{path}.{member.name}" if path else member.name)
     full_name = member.full_name or f"{scope}.{member.name}"
     tags = frozenset((*member.tags, *(paths.tags_of(full_name) if paths else ())))
-    inside = list(_inside(member.shape))
-    value_types = frozenset(shape.type for shape, met in inside if met and not (shape.parts or shape.is_union))
-    type_tags = frozenset(tag for shape, _ in inside for tag in shape.tags) - tags
-    return TaggedField(path, full_name, member.name, _declared(member), tags, value_types, type_tags, reached)
+    value_types, type_tags = _inside(member.shape)
+    return TaggedField(path, full_name, member.name, _declared(member), tags, value_types, type_tags - tags, reached)
 
 
 def enabled_rules(rule_set: RuleSet | None) -> list[Rule]:
@@ -80,16 +77,23 @@ def encrypted_by(field: TaggedField, rule_set: RuleSet | None) -> Rule | None:
     return next((rule for rule in encryption_rules(rule_set) if covers(rule, field)), None)
 
 
-def _inside(top: Shape) -> Iterator[tuple[Shape, bool]]:
-    """The shape and its parts, short of any record's members, each with whether rules get there."""
+def _inside(top: Shape) -> tuple[frozenset[FieldType], frozenset[str]]:
+    """Of the shape and its parts, short of any record's members: the types of value that rules get to, and all tags."""
     found = [(top, True)]
     seen = set(found)
-    for shape, reached in effort.checked(found):
-        yield shape, reached
-        for _, part in shape.parts:
-            if (entry := (part, reached and part.reached)) not in seen:
-                seen.add(entry)
-                found.append(entry)
+    types: list[FieldType] = []
+    tags: list[str] = []
+    for shape, reached in found:
+        tags += shape.tags
+        if shape.parts:
+            effort.check()
+            for _, part in shape.parts:
+                if (entry := (part, reached and part.reached)) not in seen:
+                    seen.add(entry)
+                    found.append(entry)
+        elif reached and not shape.is_union:
+            types.append(shape.type)
+    return frozenset(types), frozenset(tags)
 
 
 def _declared(member: Member) -> FieldType:
@@ -98,8 +102,9 @@ def _declared(member: Member) -> FieldType:
         # Confluent gives a repeated Protobuf field the type of its elements.
         return shape.parts[0][1].type
     for _ in range(MAX_NESTING):
-        parts = [part for _, part in shape.parts if part.reached]
-        if not shape.is_union or shape.branches or len(parts) > 1:
+        if shape.branches or not shape.is_union:
+            break
+        if len(parts := [part for _, part in shape.parts if part.reached]) > 1:
             break
         shape = parts[0] if parts else Shape("NULL")
     return shape.type
@@ -115,7 +120,7 @@ class _Listing:
 
     def add(self, shape: Shape, path: str, scope: str, nesting: int, *, reached: bool) -> None:
         effort.check()
-        if not (shape.members or shape.parts) or shape in self._open or nesting > 4 * MAX_NESTING:
+        if shape in self._open or nesting > 4 * MAX_NESTING:
             return
         if shape in self._listed:
             self._repeats += len(shape.members) or 1
@@ -128,7 +133,9 @@ class _Listing:
             field = field_of(member, path, scope, self._paths, reached=reached)
             if not member.implied:
                 self.fields[field] = None
-            self.add(member.shape, field.path, field.full_name, nesting + 1, reached=reached)
+            if member.shape.members or member.shape.parts:
+                self.add(member.shape, field.path, field.full_name, nesting + 1, reached=reached)
         for marker, part in shape.parts:
-            self.add(part, path + marker, scope, nesting + 1, reached=reached)
+            if part.members or part.parts:
+                self.add(part, path + marker, scope, nesting + 1, reached=reached)
         self._open.remove(shape)

@@ -45,7 +45,7 @@ def inventories(contracts: Sequence[Contract]) -> list[Inventory]:
 
 def _inventory(source: Source, metadata: Metadata | None, rule_set: RuleSet | None) -> Inventory:
     try:
-        items = _items(source.parse(), metadata, rule_set)
+        items = _items(source.parse_once(), metadata, rule_set)
         tagged, untagged = [item for item in items if item.tags], [item for item in items if not item.tags]
         return Inventory(msgspec.msgpack.encode(tagged), msgspec.msgpack.encode(untagged))
     except (FormatError, UnicodeEncodeError) as error:
@@ -60,7 +60,8 @@ def _items(schema: Schema, metadata: Metadata | None, rule_set: RuleSet | None) 
     payload = next(iter(encryption_rules(rule_set, "ENCRYPT_PAYLOAD")), None)
     items = []
     for field in effort.checked(tagged_fields(schema, metadata)):
-        rule, tags = encrypted_by(field, rule_set) or payload, tuple(sorted(field.tags | field.type_tags))
+        rule = (encrypted_by(field, rule_set) or payload) if rule_set else None
+        tags = tuple(sorted(field.tags | field.type_tags)) if field.tags or field.type_tags else ()
         items.append(Item(field.path, field.name, field.type, tags, rule.name if rule else None))
     # A tag on the outermost record is on no field, and would otherwise never be found.
     known = {tag for item in items for tag in item.tags}

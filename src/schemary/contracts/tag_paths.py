@@ -9,6 +9,7 @@ import re
 from bisect import bisect_left
 from collections.abc import Collection, Iterator, Mapping
 from functools import lru_cache
+from itertools import groupby
 
 from schemary.formats import effort
 
@@ -17,6 +18,7 @@ _RANGES = re.compile(r"(.)(?:-(.))?", re.DOTALL)
 _WILD = re.compile(r"[*?\[]").search
 _QUICK_CHARACTERS = 5000
 _MOST_CHARACTERS = 256
+_FEW_PATHS = 100
 
 
 class TagPaths:
@@ -34,7 +36,10 @@ class TagPaths:
         return bool(self._tags)
 
     def tags_of(self, full_name: str) -> set[str]:
-        return {tag for path in (full_name, *self._wildcards.matching(full_name)) for tag in self._tags.get(path, ())}
+        tags = set(self._tags.get(full_name, ()))
+        if any(map(full_name.__contains__, self._wildcards.literals)):
+            tags.update(*map(self._tags.__getitem__, self._wildcards.matching(full_name)))
+        return tags
 
     def may_match(self, prefix: str) -> bool:
         """Whether a full name that begins so can have tags."""
@@ -48,8 +53,13 @@ class _Wildcards:
         self._tokens: list[str] = []
         """An empty one ends each path."""
         self._ending_at: dict[int, str] = {}
+        self.literals: set[str] = set()
+        """A name that matches holds one of these, which most names do not."""
         for path in paths:
-            self._tokens += [*_TOKENS.findall(path.replace("**.*", "**")), ""]
+            tokens = _TOKENS.findall(path.replace("**.*", "**"))
+            runs = ("".join(run) for wild, run in groupby(tokens, lambda token: bool(_WILD(token))) if not wild)
+            self.literals.add(max(runs, key=len, default="") if len(paths) <= _FEW_PATHS else "")
+            self._tokens += [*tokens, ""]
             self._ending_at[len(self._tokens) - 1] = path
         self._stars = _bits([token.startswith("*") for token in self._tokens])
         self._ends = _bits([not token for token in self._tokens])

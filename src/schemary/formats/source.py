@@ -53,6 +53,10 @@ class Source:
             or _parsed.put(self.key, self._parse(validate=False), len(self.text) + 200)
         )
 
+    def parse_once(self) -> Schema:
+        """As `parse`, for a sweep over many schemas, which would push those in use out of the shared cache."""
+        return _parsed.get(self.key) or self._parse(validate=False)
+
     def is_readable(self, format: str) -> bool:
         """An import can bring text that only another product's parser took."""
         try:

@@ -73,7 +73,10 @@ def _may_match(content: Content, query: SearchQuery) -> bool:
     if query.field and not query.tag:
         # The fields of Protobuf's built-in types are in no stored text.
         return query.field.casefold() in text.casefold() or (content.format == "PROTOBUF" and "import" in text)
-    return bool(content.metadata and content.metadata.tags) or "confluent:tags" in text or "_meta" in text
+    by_path = ((content.metadata and content.metadata.tags) or {}).values()
+    wanted = query.tag.casefold()
+    given = any(not wanted or tag.casefold() == wanted for tags in by_path for tag in tags)
+    return given or "confluent:tags" in text or "_meta" in text
 
 
 async def _read(tx: Transaction, decide: Decide, some: Sequence[tuple[str, Content]]) -> dict[str, Inventory]:

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from decimal import Decimal
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 from schemary.formats.jsonschema.syntax import engine
 from schemary.formats.jsonschema.syntax.cases import Case
-from schemary.formats.jsonschema.syntax.nodes import EVERY_TYPE, TYPES, UNIONS, Node, Types, type_names, type_of
+from schemary.formats.jsonschema.syntax.nodes import BARE_INTEGER, EVERY_TYPE, TYPES, UNIONS, Node, Types, type_names, type_of
 from schemary.formats.jsonschema.syntax.tags import tags_in
 from schemary.formats.shapes import FieldType, Member, Shape, shapes_of, union_type
 
@@ -20,6 +20,11 @@ _SCALARS: dict[str, FieldType] = {
     "boolean": "BOOLEAN",
     "null": "NULL",
 }
+_LEAF_KEYWORDS = frozenset({"enum", "pattern", "minLength", "maxLength", "minimum", "maximum", BARE_INTEGER})
+"""Most subschemas have only these, which hold no others."""
+
+
+_type_names = cache(type_names)
 
 
 def shape(root: Node) -> Shape:
@@ -27,13 +32,16 @@ def shape(root: Node) -> Shape:
 
 
 def _fill(node: Node, shape: Shape, shape_of: ShapeOf) -> None:
+    shape.type, shape.tags = "COMBINED", tags_in(node.raw)
+    if _LEAF_KEYWORDS.issuperset(node.rules):
+        shape.parts = [("", part) for part in _own(node, shape_of)]
+        return
     parts = [*_own(node, shape_of), *map(shape_of, node.parts())]
     for keyword in UNIONS:
         if branches := node.rules.get(keyword):
             kind = union_type(size=len(branches), has_null=any(one.types == TYPES["null"] for one in branches))
             chooser = _Branches(branches, first_only=keyword == "oneOf")
             parts.append(Shape(kind, parts=[("", shape_of(one)) for one in branches], branches=chooser))
-    shape.type, shape.tags = "COMBINED", tags_in(node.raw)
     shape.parts = [("", part) for part in (*parts, *_passed_over(node, shape_of))]
 
 
@@ -42,7 +50,7 @@ def _own(node: Node, shape_of: ShapeOf) -> Iterator[Shape]:
     if "enum" in node.rules:
         yield Shape("ENUM")
         return
-    names = type_names(node.types)
+    names = _type_names(node.types)
     if node.types == EVERY_TYPE:
         names = [name for name, keyword in (("object", "properties"), ("array", "items")) if keyword in node.rules]
     parts = [("", _of_type(node, name, shape_of)) for name in names]
