@@ -129,13 +129,13 @@ def test_a_transitive_check_keeps_its_progress(registry, restart, monkeypatch):
     restart()
     jobs = []
 
-    async def every_third_fails(function, *arguments):
+    async def every_fifth_fails(function, *arguments):
         jobs.append(function)
-        if len(jobs) % 3 == 0:
+        if len(jobs) % 5 == 0:
             raise Busy("Try again.")
         return function(*arguments)
 
-    monkeypatch.setattr(registry.node.workers, "run", every_third_fails)
+    monkeypatch.setattr(registry.node.workers, "run", every_fifth_fails)
     for _ in range(3):
         with pytest.raises(Busy):
             registry.run(registering.register, "s", schema("AVRO", 99))

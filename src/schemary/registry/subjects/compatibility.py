@@ -44,19 +44,21 @@ def check_level(tx: Transaction, new: Admission) -> Comparison | None:
     state, level = tx.state, common_level(new.level)
     needed = baselines(new.peers, level)
     former = former_users(tx, new) if needed else []
-    history = _numbered(state, needed)
-    if not history and not new.validate:
+    if not needed and not new.validate:
         return None
     lenient = new.config.compatibility_policy == "LENIENT"
     own = severities.in_force(state, new.subject) if state.rows(Policy) else NO_SEVERITIES
     source, written = new.candidate.source, new.candidate.written
-    if len(needed) > 1 and transitive.is_long(history):
+    whole = transitive.history_of(state, new.subject, needed) if len(needed) > 1 else None
+    if whole and whole.is_long:
         terms = transitive.Terms(level, new.validate, lenient, new.explain, dict(own))
         try:
-            kept = transitive.worth_comparing(tx, source, history, terms)
+            kept = transitive.worth_comparing(tx, source, whole, terms)
         except TooCostly as error:
             return undecided(error, level, needed[-1].number)
-        history = [(number, earlier) for number, earlier in history if number in kept or number == needed[-1].number]
+        history = [(number, whole.sources[number]) for number in sorted({*kept, needed[-1].number})]
+    else:
+        history = list(whole.sources.items()) if whole else _numbered(state, needed)
     retired = _besides(state, former, history)
     result = analysis.compared(
         tx,

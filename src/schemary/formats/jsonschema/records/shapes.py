@@ -7,7 +7,16 @@ from typing import Any
 
 from schemary.formats.jsonschema.syntax import engine
 from schemary.formats.jsonschema.syntax.cases import Case
-from schemary.formats.jsonschema.syntax.nodes import BARE_INTEGER, EVERY_TYPE, TYPES, UNIONS, Node, Types, type_names, type_of
+from schemary.formats.jsonschema.syntax.nodes import (
+    BARE_INTEGER,
+    EVERY_TYPE,
+    TYPES,
+    UNIONS,
+    Node,
+    Types,
+    type_names,
+    type_of,
+)
 from schemary.formats.jsonschema.syntax.tags import tags_in
 from schemary.formats.shapes import FieldType, Member, Shape, shapes_of, union_type
 
