@@ -101,23 +101,31 @@ asyncio.run(main())
     assert open_node(SqliteStore(path)).catch_up() == {b"n": b"150"}
 
 
-def test_a_node_stays_sure_during_its_own_commit_until_another_reads_it(open_node, path):
+@pytest.mark.parametrize("look", [lambda s: s.read(START, list), lambda s: s.journal(limit=1, newest=True)])
+def test_nodes_stay_sure_during_a_commit_until_one_reads_it(open_node, path, look):
     node, other = open_node(SqliteStore(path)), open_node(SqliteStore(path))
 
     async def look_while_committing():
-        appending = asyncio.ensure_future(node.store.append(START, [(b"a", b"1")]))
+        appending = asyncio.ensure_future(node.store.append(START, [(b"a", b"1")], [b"entry"]))
         await asyncio.sleep(0)
         # Without yielding, the append cannot return.
         with closing(sqlite3.connect(path)) as db:
             while not db.execute("SELECT 1 FROM records").fetchall():
                 assert node.store.surely_ends_at(START)
         assert node.store.surely_ends_at(START)
-        assert not other.store.surely_ends_at(START)
-        await other.store.read(START, list)
+        assert other.store.surely_ends_at(START)
+        await look(other.store)
         assert not node.store.surely_ends_at(START)
+        assert not other.store.surely_ends_at(START)
         assert node.store.surely_ends_at(await appending)
 
     node.run(look_while_committing())
+
+
+def test_no_node_is_sure_of_an_old_position_once_a_commit_is_acknowledged(open_node, path):
+    node, other = open_node(SqliteStore(path)), open_node(SqliteStore(path))
+    node.append({b"a": b"1"})
+    assert not other.store.surely_ends_at(START)
 
 
 def test_a_restore_is_noticed_even_after_the_log_has_grown_back(open_node, path, tmp_path):

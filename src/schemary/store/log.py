@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from contextlib import AbstractAsyncContextManager, nullcontext
 from typing import NamedTuple
 
 Record = tuple[bytes, bytes | None]
@@ -60,6 +61,10 @@ class Store(ABC):
     def surely_ends_at(self, position: Position) -> bool:
         """True only if no later commit has been acknowledged, by any node. Never waits; False if in doubt."""
         return False
+
+    def turn(self) -> AbstractAsyncContextManager[bool]:
+        """Hold back the other nodes that ask for a turn, where that is cheap. Gives False if the store has no turns."""
+        return nullcontext(False)
 
     @abstractmethod
     async def wait(self, after: Position, seconds: float) -> None:

@@ -1,4 +1,4 @@
-"""Sixteen bytes of shared memory that tell the processes on one SQLite file where its log ends."""
+"""A few bytes of shared memory that tell the processes on one SQLite file where its log ends."""
 
 import mmap
 import os
@@ -7,10 +7,13 @@ LATEST = 0
 """The nonce of the last commit. A writer sets it under the write lock, before it commits."""
 
 UNSEEN = 1
-"""The same nonce, until anyone reads that commit. While it stands, only the writer can have acted on the commit."""
+"""The same nonce, until its writer acknowledges that commit or anyone reads it. Till then, nobody has acted on it."""
+
+STEP = 2
+"""That nonce XOR the one before it. Release 0.2.0 neither sets this nor clears `UNSEEN`, so its commits fit no step."""
 
 NOTHING = -1
-_SIZE = 16
+_SIZE = 24
 
 
 def open_beacon(path: str) -> memoryview:

@@ -7,17 +7,19 @@ event loop a page at a time: a thread would have to win the GIL back for every r
 import asyncio
 import os
 import sqlite3
+import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractAsyncContextManager, ExitStack, contextmanager, suppress
 from errno import EDQUOT, ENOSPC
 from itertools import chain
 from pathlib import Path
-from typing import TypeVar
+from typing import BinaryIO, TypeVar
 
 from schemary.store.errors import Conflict, Full, StoreError, TooLarge, Unavailable, Unusable
+from schemary.store.file_turns import FileTurns
 from schemary.store.log import START, Entry, Position, Record
-from schemary.store.shared_head import LATEST, NOTHING, UNSEEN, dark_beacon, open_beacon
+from schemary.store.shared_head import LATEST, NOTHING, STEP, UNSEEN, dark_beacon, open_beacon
 from schemary.store.sql import PAGE_RECORDS, TOMBSTONE_SECONDS, Commit, Page, SqlStore, lay_out, offset_range
 from schemary.store.storage import FORMAT, check_format
 from schemary.store.threaded import ThreadedStore
@@ -27,6 +29,7 @@ T = TypeVar("T")
 _APPLICATION_ID = int.from_bytes(b"Schm")
 _LOCK_SECONDS = 10
 _POLL_SECONDS = 0.05
+_HEAD_START_SECONDS = 0.001
 _ROWS_PER_STATEMENT = 100
 _SMALL_FILE_BYTES = 16 << 20
 _SCRUB_SECONDS = 3600
@@ -62,7 +65,8 @@ class SqliteStore(ThreadedStore, SqlStore):
         self.location = str(self._path)
         self._tombstone_seconds = tombstone_seconds
         self._beacon = dark_beacon()
-        self._syncing: tuple[Position, int] | None = None
+        self._syncing = False
+        self._turns: FileTurns | None = None
         self._connections = ExitStack()
         self._next_scrub = 0.0
 
@@ -71,33 +75,46 @@ class SqliteStore(ThreadedStore, SqlStore):
 
     async def append(self, after: Position, records: Sequence[Record], journal: Sequence[bytes] = ()) -> Position:
         commit = lay_out(after, records, journal)
-        self._syncing = (after, commit.end.nonce)
+        self._syncing, beacon, laid_down = True, self._beacon, threading.Event()
         try:
-            await self._run(lambda: self._append(after, commit, journal))
+            with self._translated():
+                synced = self._start(lambda: self._append(after, commit, journal, laid_down))
+                # Each statement has to win the GIL back from a busy loop, which would put off the sync until the loop
+                # is idle. So the loop stands aside for the statements, and then works during the sync.
+                laid_down.wait(_HEAD_START_SECONDS)
+                await synced
         finally:
-            self._syncing = None
+            self._syncing, beacon[UNSEEN] = False, NOTHING
         return commit.end
 
+    def turn(self) -> AbstractAsyncContextManager[bool]:
+        return self._turns.take() if self._turns else super().turn()
+
     def surely_ends_at(self, position: Position) -> bool:
-        return self._beacon[LATEST] == position[1] or self._syncing == (position, self._beacon[UNSEEN])
+        beacon, nonce = self._beacon, position[1]
+        return beacon[LATEST] == nonce or ((unseen := beacon[UNSEEN]) != NOTHING and unseen ^ beacon[STEP] == nonce)
 
     async def wait(self, after: Position, seconds: float) -> None:
         deadline = time.monotonic() + seconds
         while (left := deadline - time.monotonic()) > 0:
             await asyncio.sleep(min(left, _POLL_SECONDS))
-            if self.surely_ends_at(after):
+            # Another writer may have died before it could acknowledge its commit.
+            if self._beacon[LATEST] == after.nonce or (self._syncing and self.surely_ends_at(after)):
                 continue
             with self._translated():
                 if _head(self._reader) != after:
                     return
-            if self._syncing is None:
+            if not self._syncing:
                 await self._run(self._try_to_relight)
 
     async def journal(self, *, after: int = -1, before: int | None = None, limit: int, newest: bool) -> list[Entry]:
         query = f"SELECT seq, value FROM journal WHERE seq > ? AND seq < ? ORDER BY seq {'DESC' * newest} LIMIT ?"
         with self._translated():
             rows = self._reader.execute(query, (*offset_range(after, before), limit))
-            return [Entry(*row) for row in rows]
+            entries = [Entry(*row) for row in rows]
+        if entries:
+            self._beacon[UNSEEN] = NOTHING
+        return entries
 
     async def maintain(self, *, journal_seconds: float) -> None:
         await self._run(lambda: self._maintain(journal_seconds))
@@ -162,11 +179,16 @@ class SqliteStore(ThreadedStore, SqlStore):
             check_format(db.execute("PRAGMA user_version").fetchone()[0], self.location)
             self._beacon = open_beacon(f"{self._path}-head")
             self._beacon[LATEST] = _head(db).nonce
+        self._turns = FileTurns(self._side_file("head"), self._side_file("turn"))
         self._enter_wal_mode()
         self._reader = self._connect()
 
+    def _side_file(self, suffix: str) -> BinaryIO:
+        descriptor = os.open(f"{self._path}-{suffix}", os.O_RDWR | os.O_CREAT, 0o600)
+        return self._connections.enter_context(os.fdopen(descriptor, "r+b", buffering=0))
+
     def _close(self) -> None:
-        self._beacon = dark_beacon()
+        self._beacon, self._turns = dark_beacon(), None
         self._connections.close()
 
     def _enter_wal_mode(self) -> None:
@@ -200,7 +222,7 @@ class SqliteStore(ThreadedStore, SqlStore):
         with self._impatient(0), suppress(sqlite3.OperationalError), self._locked() as db:
             self._beacon[LATEST] = _head(db).nonce
 
-    def _append(self, after: Position, commit: Commit, journal: Sequence[bytes]) -> None:
+    def _append(self, after: Position, commit: Commit, journal: Sequence[bytes], laid_down: threading.Event) -> None:
         if not self._path.exists() or not os.path.samestat(self._path.stat(), self._identity):
             raise Unavailable(f"{self.location} was removed or replaced while in use. Restart the server.")
         now = time.time()
@@ -212,7 +234,9 @@ class SqliteStore(ThreadedStore, SqlStore):
             db.execute("INSERT INTO commits VALUES (?, ?, ?)", (*commit.end, now))
             if any(value is None for _, value in commit.records):
                 db.execute("INSERT INTO unscrubbed VALUES (?)", (commit.end.offset,))
+            self._beacon[STEP] = after.nonce ^ commit.end.nonce
             self._beacon[UNSEEN] = self._beacon[LATEST] = commit.end.nonce
+            laid_down.set()
 
     def _maintain(self, journal_seconds: float) -> None:
         now = time.time()

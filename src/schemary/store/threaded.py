@@ -41,5 +41,8 @@ class ThreadedStore(Store):
             raise Unavailable(f"The store at {self.location} is not open.")
 
     async def _run(self, work: Callable[[], T]) -> T:
+        return await self._start(work)
+
+    def _start(self, work: Callable[[], T]) -> asyncio.Future[T]:
         self._require_open()
-        return await asyncio.get_running_loop().run_in_executor(self._thread, work)
+        return asyncio.get_running_loop().run_in_executor(self._thread, work)

@@ -75,10 +75,10 @@ class App:
             return await self._live(receive, send)
         began = perf_counter()
         headers = dict(scope["headers"])
-        if scope["client"][0].startswith(_MAPPED):
-            scope["client"] = scope["client"][0].removeprefix(_MAPPED), scope["client"][1]
+        host, port = scope["client"]
+        host = host.removeprefix(_MAPPED)
         if self._proxies:
-            scope["client"] = self._proxies.client_of(scope["client"][0], scope["headers"]), scope["client"][1]
+            host = self._proxies.client_of(host, scope["headers"])
         endpoint = mounted = None
         try:
             try:
@@ -88,9 +88,7 @@ class App:
                     raise
             self._origins.check(headers)
             if endpoint:
-                request = Request(
-                    self.services, params, scope["query_string"], headers, scope["client"][0], int(scope["client"][1])
-                )
+                request = Request(self.services, params, scope["query_string"], headers, host, int(port))
                 reply = await self._answer(endpoint, request, None, receive)
                 if (size := len(reply.body)) > LARGE_REPLY:
                     if scope["method"] == "GET" and not self._replies.is_free(size):
@@ -101,8 +99,9 @@ class App:
                     reply = in_chunks(reply, self._replies)
         except Exception as error:
             api = endpoint.api if endpoint else self.router.api_for(scope["raw_path"])
-            reply, mounted = _refusal(api, error, scope["client"][0]), None
+            reply, mounted = _refusal(api, error, host), None
         if mounted:
+            scope["client"] = host, port
             return await mounted(scope, receive, send)
         await send(reply.plain_start() if headers.get(b"accept") == b"application/json" else reply.start)
         if reply.chunks:
@@ -117,9 +116,7 @@ class App:
         if self._log_requests:
             # Someone may give a whole token where its ID is meant.
             path = _TOKEN.sub("[token]", scope["raw_path"].decode("latin-1"))
-            request_log.info(
-                "%s %s %s %d %.1f ms", scope["client"][0], scope["method"], path, reply.status, seconds * 1e3
-            )
+            request_log.info("%s %s %s %d %.1f ms", host, scope["method"], path, reply.status, seconds * 1e3)
         return None
 
     async def call(self, caller: Caller, method: str, target: str, headers: Mapping[str, str], body: bytes) -> Reply:

@@ -1,6 +1,7 @@
 """Replies, quick enough to make that a read need not cache its own, and costs the same however much is stored."""
 
 from collections.abc import AsyncGenerator, Mapping
+from functools import lru_cache
 from typing import Any, Self
 
 import msgspec
@@ -29,7 +30,7 @@ class Reply:
         """With `chunks`, the reply is streamed until they end or the client leaves."""
         self.body, self.status, self.media_type, self.chunks = body, status, media_type, chunks
         self.start = _start(media_type, status)
-        """The ASGI message that starts the response."""
+        """The ASGI message that starts the response. Replies share it, so it is replaced and never changed."""
         if headers:
             self.with_headers(headers)
 
@@ -63,6 +64,7 @@ def json_text(text: str) -> Any:
     return _escaped.get(text) or _escaped.put(text, msgspec.Raw(msgspec.json.encode(text)), 2 * len(text))
 
 
+@lru_cache(256)
 def _start(media_type: str | None, status: int) -> dict[str, Any]:
     fields = [(b"content-type", media_type.encode())] if media_type else []
     # A browser never takes JSON for a page, but it might guess that of a user's document.

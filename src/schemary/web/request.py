@@ -42,7 +42,7 @@ class Services(NamedTuple):
 
 
 class Request:
-    __slots__ = ("_decoded", "body", "headers", "host", "params", "port", "query", "services")
+    __slots__ = ("_decoded", "body", "every_format", "headers", "host", "params", "port", "query", "services")
 
     def __init__(
         self,
@@ -59,6 +59,7 @@ class Request:
         self.query = (_parse_short if len(query) < 200 else _parse)(query) if query else _NOTHING
         self.headers = headers
         """By lower-case name."""
+        self.every_format = b"x-schemary-formats" in headers
         self.host, self.port = host, port
         """The client's address."""
         self.body = b""
@@ -83,10 +84,6 @@ class Request:
     @property
     def upload(self) -> bool:
         return self.headers.get(b"x-schemary-upload") in (b"true", b"True")
-
-    @property
-    def every_format(self) -> bool:
-        return b"x-schemary-formats" in self.headers
 
     async def authenticate(self) -> Caller:
         """Whose the credentials are now, which may have changed since the request began. Raises `Unauthorized`."""

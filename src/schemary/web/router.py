@@ -1,7 +1,7 @@
 """From a raw path to its route. Segments are split before they are decoded, since subjects contain `%2F`."""
 
 import re
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 from urllib.parse import unquote
@@ -19,8 +19,8 @@ class Endpoint:
 
     def __init__(self, api: Api, route: Route) -> None:
         self.api, self.route = api, route
-        self.statuses: Counter[int] = Counter()
-        self.durations: Counter[int] = Counter()
+        self.statuses: defaultdict[int, int] = defaultdict(int)
+        self.durations: defaultdict[int, int] = defaultdict(int)
         self.seconds = 0.0
 
 

@@ -19,12 +19,6 @@ Shape = Literal["whole", "registered", "by id", "by guid"]
 STYLE = {"format": str}
 VIEWS = {"format": str, "referenceFormat": str, "findTags": list[str]}
 
-_LEFT_OUT: dict[Shape, tuple[str, ...]] = {
-    "whole": (),
-    "registered": ("subject",),
-    "by id": ("id",),
-    "by guid": ("id", "subject", "version"),
-}
 _OPTIONS = frozenset(("format", "referenceFormat", "findTags", "fetchMaxId"))
 
 
@@ -47,8 +41,12 @@ def described(version: Version, content: Content) -> SchemaReply:
 def reply_for(tx: Transaction, request: Request, version: Version, shape: Shape) -> Reply:
     content = tx.state.content(version)
     reply = described(version, content)
-    for name in _LEFT_OUT[shape]:
-        setattr(reply, name, None)
+    if shape == "by id":
+        reply.id = None
+    elif shape == "registered":
+        reply.subject = None
+    elif shape == "by guid":
+        reply.id = reply.subject = reply.version = None
     if request.query and not _OPTIONS.isdisjoint(request.query):
         _follow_options(tx, request, content, reply)
     reply.schema = json_text(reply.schema or "")

@@ -30,7 +30,10 @@ _ENTITIES: dict[str, Literal["sr_record", "sr_field"]] = {"sr_record": "sr_recor
 
 
 def subject_in(tx: Transaction, request: Request) -> str:
-    return follow_alias(tx, names.within(request.context, request.params["subject"]))
+    name = request.params["subject"]
+    if "context" in request.params or names.is_qualified(name):
+        name = names.within(request.context, name)
+    return follow_alias(tx, name)
 
 
 def scope_in(request: Request) -> str:

@@ -10,6 +10,7 @@ import logging
 import time
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -65,11 +66,24 @@ class CommitQueue:
 
     async def _drain(self) -> None:
         while self._waiting:
-            batch = [self._waiting.popleft()]
-            while self._waiting and len(batch) < MAX_BATCH and not (batch[0].offload or self._waiting[0].offload):
+            if self._waiting[0].offload:
+                # Out of turn, since the other nodes would have to wait for it.
+                await self._settle([self._waiting.popleft()])
+            else:
+                await self._settle_in_turn()
+        self._draining = None
+
+    async def _settle_in_turn(self) -> None:
+        replica = self._replica
+        async with replica.store.turn() as has_turn:
+            if has_turn and not replica.is_current():
+                # If this fails, so will the commit, which tells the callers.
+                with suppress(NotReady):
+                    await replica.confirm()
+            batch: list[_Write] = []
+            while self._waiting and len(batch) < MAX_BATCH and not self._waiting[0].offload:
                 batch.append(self._waiting.popleft())
             await self._settle(batch)
-        self._draining = None
 
     async def _settle(self, batch: list[_Write]) -> None:
         try:

@@ -107,6 +107,11 @@ class Transaction:
             raise NeedsIndex(index)
         return self.state.find(index, key)
 
+    def require_queue(self) -> None:
+        """For a decision that is about to change something, to spare it work that it would have to repeat."""
+        if not self.queued:
+            raise NeedsQueue
+
     def put(self, row: Row) -> None:
         """Later reads in this transaction see the row. Order changes so that each prefix is a valid state."""
         self._change((row.table, row.key, row))
@@ -123,8 +128,7 @@ class Transaction:
         before: Any = None,
         after: Any = None,
     ) -> None:
-        if not self.queued:
-            raise NeedsQueue
+        self.require_queue()
         caller = self.caller
         self.entries.append(
             AuditEntry(self.now, caller.principal, caller.host, action, subject, target, before, after, self.reason)
@@ -132,14 +136,12 @@ class Transaction:
 
     def warn(self, sentence: str) -> None:
         """Tell the caller something about a change that is made all the same."""
-        if not self.queued:
-            raise NeedsQueue
+        self.require_queue()
         self.warnings += (sentence,)
 
     def mark(self) -> tuple[int, int]:
         """A point to roll back to, for a dry run or for one part of a batch."""
-        if not self.queued:
-            raise NeedsQueue
+        self.require_queue()
         return len(self.changes), len(self.entries)
 
     def roll_back(self, mark: tuple[int, int] = (0, 0)) -> None:
@@ -152,7 +154,6 @@ class Transaction:
         self.changes, self.undo, self.entries, self.warnings = [], [], [], ()
 
     def _change(self, change: Change) -> None:
-        if not self.queued:
-            raise NeedsQueue
+        self.require_queue()
         self.undo.append((change[0], change[1], self.state.apply(change)))
         self.changes.append(change)

@@ -1,6 +1,5 @@
 """The settings that apply to a scope: `model.inheritance`, applied to the stored records."""
 
-from collections.abc import Iterator
 from typing import Any, TypeVar
 
 from msgspec.structs import asdict
@@ -24,10 +23,11 @@ def group_of(state: State, subject: str) -> str:
     return placement.group if placement else names.DEFAULT_GROUP
 
 
-def chain(state: State, kind: type[S], scope: str) -> Iterator[S]:
+def chain(state: State, kind: type[S], scope: str) -> list[S]:
     """The records that bear on a scope, nearest first: subject, group, context, all contexts."""
-    if rows := state.rows(kind):
-        yield from (rows[key] for key in inheritance.scopes_for(scope, group_of(state, scope)) if key in rows)
+    if not (rows := state.rows(kind)):
+        return []
+    return [rows[key] for key in inheritance.scopes_for(scope, group_of(state, scope)) if key in rows]
 
 
 def nearest(state: State, kind: type[S], scope: str, field: str) -> tuple[Any, str | None]:
@@ -66,7 +66,8 @@ def common_level(level: str) -> str:
 
 
 def mode_for(state: State, scope: str) -> ModeName:
-    return next((row.mode for row in chain(state, Mode, scope)), inheritance.DEFAULT_MODE)
+    rows = chain(state, Mode, scope)
+    return rows[0].mode if rows else inheritance.DEFAULT_MODE
 
 
 def require_writable(state: State, scope: str) -> None:

@@ -62,6 +62,9 @@ def register(
     if candidate.problem and config.validate_new_schemas is not False:
         raise InvalidSchema(*candidate.problem.args)
 
+    if not versions:
+        # With nothing to compare it with, no costly work is left to do ahead of the queue.
+        tx.require_queue()
     # A new subject inherits from its group, so it has to be in one before the settings are read.
     place(tx, subject, details)
     new = admission.request(tx, subject, candidate, queries.live(versions), declared=details.declared, upload=upload)
@@ -72,6 +75,7 @@ def register(
         tx.audit("compatibility.skip", subject)
     if proposal.version not in (None, LATEST, number):
         raise InvalidSchema(f"the next version of subject '{subject}' is {number}, not {proposal.version}")
+    tx.require_queue()
     version = store_version(tx, subject, candidate, details, number=number)
     comments.keep(tx, version, proposal.text)
     for store in hooks_of(tx).after_register:
