@@ -60,7 +60,7 @@ async def _scan(visible: Sequence[Entry], query: SearchQuery) -> tuple[SearchRes
                 contexts.add(entry.context)
                 groups.add(entry.group)
                 if entry.latest.state == "DISABLED":
-                    results.deleted_count += 1
+                    results.deleted_count = (results.deleted_count or 0) + 1
                 else:
                     results.live_count += 1
         return filters.placed(some, query)

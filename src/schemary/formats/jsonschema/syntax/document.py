@@ -162,7 +162,7 @@ class Document:
         draft = self.draft
         if draft >= 2019:
             draft = drafts.draft_within(raw, parent.draft if parent else self.addresses.draft_around(keys))
-        node = Node(rules, EVERY_TYPE, raw, self.data, parent and ref(parent), keys, draft, base)
+        node = Node(rules, EVERY_TYPE, raw, self.data, ref(parent) if parent else None, keys, draft, base)
         if type(raw) is not dict:
             if type(raw) is not bool:
                 self._refuse(node, f"a schema is an object, true or false, not {excerpt(raw)}")

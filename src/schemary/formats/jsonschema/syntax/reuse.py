@@ -89,8 +89,8 @@ class Decoded:
         """The member of that name, if both it and its new text are objects, or arrays that begin with one."""
         if len(text) < _SHORT:
             return None
-        start = memoryview(text)[:2]
-        if start not in (b'{"', b"[{") or start != memoryview(self._members[name])[:2]:
+        start = bytes(memoryview(text)[:2])
+        if start not in (b'{"', b"[{") or start != bytes(memoryview(self._members[name])[:2]):
             return None
         if name not in self._inner:
             self._inner[name] = Decoded(self._values[name], self._members[name])
