@@ -33,6 +33,7 @@ COMMANDS = {
     "generate": ("generate", "Set up shell completion."),
     "kek": ("keys", "Manage key encryption keys, which wrap DEKs."),
     "lint": ("offline.lint", "Find what would make a later change break."),
+    "impact": ("impact", "Show which consumers and stored records a change would break."),
     "init": ("transfer.init", "Write a manifest for the schemas in a repository."),
     "mcp": ("mcp.command", "Serve tools for a coding agent."),
     "migrate": ("transfer.migrate", "Copy a registry into another, with its IDs."),

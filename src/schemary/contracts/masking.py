@@ -25,6 +25,12 @@ def masked(schema: Schema, metadata: Metadata | None, record: Any, message: str 
         return MASK
 
 
+def has_tags(schema: Schema, metadata: Metadata | None) -> bool:
+    """In any of the kinds of record that it describes."""
+    shapes = (shape for root in schema.shapes() for shape in reachable(root))
+    return bool(TagPaths(metadata.tags if metadata else None) or schema.tags() or any(map(_has_tags, shapes)))
+
+
 def _has_tags(shape: Shape) -> bool:
     return bool(shape.tags or any(member.tags for member in shape.members))
 

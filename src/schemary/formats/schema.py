@@ -48,6 +48,28 @@ class Codec(Protocol):
         """Pass only if `data` is one value of the schema, with nothing left over."""
 
 
+class Mishap(NamedTuple):
+    """What goes wrong when a stored record is read with another schema than its own."""
+
+    path: str
+    reason: str
+    """It may quote the value at `path`, unless that `is_missing`."""
+    is_missing: bool = False
+
+
+class Trial(Protocol):
+    """One schema's reading of the unframed records of another. No method raises, whatever the bytes."""
+
+    def reads(self, data: bytes) -> bool:
+        """Whether the library behind Confluent's Python deserializer gives a value."""
+
+    def failure(self, data: bytes) -> Mishap:
+        """Why not, for a record that its own schema reads."""
+
+    def misreading(self, data: bytes) -> Mishap | None:
+        """For a record that it reads: a value that is lost or changed, or that another library fails on."""
+
+
 class Schema(ABC):
     """A parsed schema. Immutable, so that caches and referrers can share it."""
 
@@ -182,6 +204,10 @@ class Schema(ABC):
         raise Unsupported(f"{self.format} schemas do not describe records")
 
     def codec(self, message: str | None = None) -> Codec:
+        raise Unsupported(f"{self.format} schemas do not describe records")
+
+    def trial(self, writer: Self, message: str | None = None) -> Trial:
+        """`message` is the writer's. It is for a worker process, since a record can make it take any time."""
         raise Unsupported(f"{self.format} schemas do not describe records")
 
     def has_quick_codec(self) -> bool:

@@ -77,6 +77,12 @@ class Reader:
                 runs.append((number or 0, messages))
         return runs
 
+    def leave(self, key: PartitionKey) -> None:
+        """Stop reading a partition, if it has not reached its stop."""
+        if self.stops and self.stops.pop(key, None) is not None:
+            # Not paused, since librdkafka can take a second to notice that a partition is resumed.
+            self._consumer.incremental_unassign([TopicPartition(*key)])
+
     def _arrived(self, most: int) -> list[Any]:
         if (first := self._consumer.poll(0.2)) is None:
             return []
@@ -103,7 +109,5 @@ class Reader:
             return False
         # The last offsets before the stop may be transaction markers, or compacted away.
         if error is not None or message.offset() >= stop - 1:
-            del self.stops[key]
-            # Not paused, since librdkafka can take a second to notice that a partition is resumed.
-            self._consumer.incremental_unassign([TopicPartition(*key)])
+            self.leave(key)
         return error is None and message.offset() < stop

@@ -64,17 +64,21 @@ def find_ids(
     ]
 
 
+def heeded_headers(settings: Mapping[str, str], part: Part) -> frozenset[str]:
+    own = part_settings(settings, part)
+    names = header_names(part, own)
+    if ID_PREFIX.format(part) not in settings:
+        # Nobody has said whose serializers write here, and Apicurio's may use headers.
+        names |= header_names(part, own._replace(id_prefix=own.id_prefix._replace(apicurio="globalId")))
+    return names
+
+
 class _Labeller:
     """For the keys, or the values, of a topic with these settings."""
 
     def __init__(self, settings: Mapping[str, str], part: Part) -> None:
-        own = part_settings(settings, part)
-        self._part, self._apicurio = part, own.id_prefix.apicurio
-        names = header_names(part, own)
-        if ID_PREFIX.format(part) not in settings:
-            # Nobody has said whose serializers write here, and Apicurio's may use headers.
-            names |= header_names(part, own._replace(id_prefix=own.id_prefix._replace(apicurio="globalId")))
-        self._id_headers = frozenset(name for name in names if "type" not in name.lower())
+        self._part, self._apicurio = part, part_settings(settings, part).id_prefix.apicurio
+        self._id_headers = frozenset(name for name in heeded_headers(settings, part) if "type" not in name.lower())
 
     def find(self, data: Sequence[bytes | None], headers: _HeaderTable) -> Iterator[Found]:
         header, marks = self._marks(data, headers)

@@ -38,13 +38,13 @@ class Scanner:
     """The clients of one cluster. One thread may use them at a time."""
 
     def __init__(self, config: Mapping[str, Any]) -> None:
-        with _calling_kafka():
+        with calling_kafka():
             self.describer = Describer(config)
             self.reader = Reader({**config, **_READING}, ends=True)
         self.cluster = self.describer.cluster
 
     def positions(self) -> dict[str, Positions]:
-        with _calling_kafka():
+        with calling_kafka():
             return self.describer.positions()
 
     def close(self) -> None:
@@ -65,7 +65,7 @@ class TopicScan:
 
     def look(self) -> bool:
         """Find out where the topic starts and ends now. False if it does not exist."""
-        with _calling_kafka():
+        with calling_kafka():
             if (found := self._scanner.describer.topic(self._topic)) is None:
                 self._start_over()
                 return False
@@ -93,7 +93,7 @@ class TopicScan:
         """On to the ends that `look` found, or until a limit."""
         reader, limit, began = self._scanner.reader, self.bytes + most_bytes, monotonic()
         ends = {(self._topic, number): end for number, end in self._ends.items()}
-        with _calling_kafka():
+        with calling_kafka():
             reader.assign({key: self._at[key[1]] for key in ends}, ends)
             heard_at = began
             try:
@@ -151,7 +151,7 @@ def _hour(message: Any) -> int:
 
 
 @contextmanager
-def _calling_kafka() -> Iterator[None]:
+def calling_kafka() -> Iterator[None]:
     try:
         yield
     except KafkaException as error:

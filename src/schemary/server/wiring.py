@@ -32,6 +32,7 @@ from schemary.runtime.server_settings import Settings
 from schemary.runtime.vault import Vault
 from schemary.runtime.workers import Workers
 from schemary.server.demo.stock import stocked
+from schemary.server.impact.rehearsals import Rehearsals
 from schemary.server.jobs.alerts import Monitor
 from schemary.server.jobs.encryption import encrypt_stored_secrets
 from schemary.server.jobs.erasures import finish_erasures
@@ -84,6 +85,7 @@ def build(settings: Settings, siblings: Siblings | None = None) -> App:
         standby=standby,
         fetched=set(),
         shared_keks=SharedKeks(),
+        impact=Rehearsals(node, vault),
         tls=tls,
     )
     bodies = BodyReader(settings.max_body_megabytes * 2**20, settings.body_seconds)

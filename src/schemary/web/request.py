@@ -8,6 +8,7 @@ from urllib.parse import parse_qs, unquote
 import msgspec
 
 from schemary.model import names
+from schemary.registry.consumers.impact import ImpactService
 from schemary.registry.engine.caller import Caller
 from schemary.registry.engine.node import Node
 from schemary.registry.engine.schema_rows import Version
@@ -37,6 +38,7 @@ class Services(NamedTuple):
     fetched: set[Fetched]
     """Who has fetched which schemas by ID from this process, since that was last stored."""
     shared_keks: SharedKeks
+    impact: ImpactService
     tls: bool = False
     """Whether clients reach the registry by HTTPS."""
 

@@ -21,7 +21,8 @@ from schemary.runtime.extras import needs_extra
 def mcp(allow_register: bool, folder: Path | None) -> None:
     """Serve tools for a coding agent, by the Model Context Protocol on stdin and stdout.
 
-    The tools search, get, compare, sample, lint and check schemas, with the grants of the profile's user.
+    The tools search, get, compare, sample, lint and check schemas, and find a change's impact, with the grants of the
+    profile's user.
     """
     with needs_extra("mcp"):
         from schemary.cli.mcp.server import serve

@@ -10,6 +10,7 @@ from schemary.cli.connection import connection
 from schemary.cli.differences import as_data
 from schemary.cli.mcp.bounds import fitting, fitting_findings
 from schemary.cli.mcp.finding import get, search
+from schemary.cli.mcp.impact import impact
 from schemary.cli.mcp.inputs import (
     AnySchema,
     Arguments,
@@ -200,5 +201,6 @@ READING = (
     Tool(sample, "Make a sample record"),
     Tool(lint, "Lint a schema"),
     Tool(check, "Check compatibility"),
+    Tool(impact, "Find what a change would break"),
 )
 CHANGING = (Tool(register, "Register a schema", read_only=False),)

@@ -2,9 +2,11 @@
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import get_args
 
 import click
 
+from schemary.api.impact import Extent
 from schemary.cli import report
 from schemary.cli.connection import connection, reason_option, registry_options
 from schemary.cli.groups import Command
@@ -19,6 +21,7 @@ from schemary.runtime.garbage_collection import collect_rarely
 from schemary.runtime.wording import counted
 from schemary.transfer.git import plan as planning
 from schemary.transfer.git import pull as pulling
+from schemary.transfer.git.impacts import add_impacts
 from schemary.transfer.git.manifest import MANIFEST
 from schemary.transfer.git.remote import Remote
 from schemary.transfer.git.steps import Plan
@@ -55,6 +58,13 @@ def _plan_options() -> Callable[[F], F]:
         click.argument("folder", metavar="DIR", type=click.Path(exists=True, file_okay=False, path_type=Path)),
         click.option("--prune", is_flag=True, help="Also soft-delete what the manifest does not list."),
         click.option("--format", type=click.Choice(report.FORMATS), default="text", show_default=True),
+        click.option(
+            "--records",
+            type=click.Choice(get_args(Extent)),
+            default="sample",
+            show_default=True,
+            help="How many stored records to try each new version on.",
+        ),
         fail_on_warning_option,
         allow_weakening_option,
         registry_options(),
@@ -80,10 +90,16 @@ class _PlanCommand(Command):
 )
 @_plan_options()
 def plan(
-    folder: Path, prune: bool, format: str, fail_on_warning: bool, allow_weakening: bool, detailed_exitcode: bool
+    folder: Path,
+    prune: bool,
+    format: str,
+    records: Extent,
+    fail_on_warning: bool,
+    allow_weakening: bool,
+    detailed_exitcode: bool,
 ) -> None:
     """Show what apply would change. Exits 1 if the registry would refuse any of it."""
-    planned = _shown_plan(_remote(), folder, format, prune=prune, allow_weakening=allow_weakening)
+    planned = _shown_plan(_remote(), folder, format, records, prune=prune, allow_weakening=allow_weakening)
     if report.fails(list(plans.reports_of(planned).values()), on_warning=fail_on_warning) or planned.refused:
         raise SystemExit(1)
     raise SystemExit(CHANGES_PLANNED if detailed_exitcode and planned.steps else 0)
@@ -92,10 +108,12 @@ def plan(
 @click.command(cls=Command, example='schemary apply schemas/ --reason "$(git log -1 --format=%h)"')
 @reason_option
 @_plan_options()
-def apply(folder: Path, prune: bool, format: str, fail_on_warning: bool, allow_weakening: bool) -> None:
+def apply(
+    folder: Path, prune: bool, format: str, records: Extent, fail_on_warning: bool, allow_weakening: bool
+) -> None:
     """Make the changes that plan shows, references first. Changes nothing if the plan fails."""
     remote = _remote()
-    planned = _shown_plan(remote, folder, format, prune=prune, allow_weakening=allow_weakening)
+    planned = _shown_plan(remote, folder, format, records, prune=prune, allow_weakening=allow_weakening)
     if fail_on_warning and planned.is_compatible and any(each.warnings for each in plans.reports_of(planned).values()):
         raise SchemaryError("Nothing was changed, because of --fail-on-warning.")
     with progress("Applying", len(planned.steps)) as advance:
@@ -105,7 +123,9 @@ def apply(folder: Path, prune: bool, format: str, fail_on_warning: bool, allow_w
         echo(f"Applied {counted(len(planned.steps), 'change')}.", err=True)
 
 
-def _shown_plan(remote: Remote, folder: Path, format: str, *, prune: bool, allow_weakening: bool) -> Plan:
+def _shown_plan(
+    remote: Remote, folder: Path, format: str, records: Extent, *, prune: bool, allow_weakening: bool
+) -> Plan:
     collect_rarely()
     try:
         planned = planning.plan(remote, folder, prune=prune, allow_weakening=allow_weakening)
@@ -115,6 +135,7 @@ def _shown_plan(remote: Remote, folder: Path, format: str, *, prune: bool, allow
         report.complain(error, format)
         report.show([], format, unusable=[error])
         raise SystemExit(1) from None
+    add_impacts(remote, planned, records)
     _note(planned.notes)
     plans.show(planned, format, str(folder / MANIFEST))
     return planned

@@ -10,6 +10,7 @@ from schemary.cli import differences, report
 from schemary.cli.ci import github
 from schemary.cli.ci.cases import Case, Problem
 from schemary.cli.edits import Report, edits_in, summary
+from schemary.cli.impact_report import record_lines, unknown_readers
 from schemary.cli.output import printable
 from schemary.cli.report import echo
 from schemary.formats.findings import for_consumers_alone
@@ -31,7 +32,7 @@ def show(planned: Plan, format: str, manifest: str) -> None:
     edits = edits_in(list(reports.values()))
     shown, cases = report.by_report(edits), []
     for index, step in enumerate(planned.steps):
-        lines, refusals = [_line(step), *_changes(step)], _refusals(step, manifest)
+        lines, refusals = [_line(step), *_changes(step), *_impact(step)], _refusals(step, manifest)
         own = shown.get(id(reports[index]), []) if index in reports else []
         if format != "text":
             problems = [*refusals, *report.problems(own)]
@@ -60,6 +61,18 @@ def _changes(step: Step) -> list[str]:
     if (rest := len(lines) - _MOST_CHANGES_SHOWN) > 0:
         lines[_MOST_CHANGES_SHOWN:] = [f"… and {rest:,} more (--format json has them all)"]
     return [f"    {line}" for line in lines]
+
+
+def _impact(step: Step) -> list[str]:
+    if not (isinstance(step, Register) and (found := step.impact)):
+        return []
+    readers = {
+        "Breaks": [each.title for each in found.breaking],
+        "Safe": [each.title for each in found.safe],
+        "Unknown": unknown_readers(found),
+    }
+    named = [printable(f"{label}: {', '.join(names)}") for label, names in readers.items() if names]
+    return [f"    {printable(found.summary)}", *(f"      {line}" for line in (*named, *record_lines(found)))]
 
 
 def reports_of(planned: Plan) -> dict[int, Report]:

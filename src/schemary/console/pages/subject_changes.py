@@ -9,6 +9,7 @@ from starlette.responses import Response
 
 from schemary.api.confluent import SchemaRequest, Verdict
 from schemary.client.errors import ClientError, Conflict, Denied, NotFound
+from schemary.client.impact import impact_of
 from schemary.console.backends.interface import Backend
 from schemary.console.backends.parsing import name_of
 from schemary.console.backends.selection import backend_of, backend_to_change
@@ -33,6 +34,7 @@ from schemary.web.errors import BadRequest
 pages = Pages()
 
 NEW = "/c/{connection}/new-subject"
+_IMPACT_SECONDS = 40
 
 
 @pages.get(NEW)
@@ -94,6 +96,18 @@ def check(request: PageRequest) -> Response:
     candidate = _successor(subject, candidate_from(request.form, subject.schema))
     _require_readable(request, subject.name, candidate)
     return _judged(request, subject.backend, subject.name, candidate, refusal="")
+
+
+@pages.post(f"{SUBJECT}/impact")
+def impact(request: PageRequest) -> Response:
+    subject = OpenedSubject(request)
+    if not request.connection.own_registry:
+        raise BadRequest("Only this registry can tell the impact of a change.")
+    candidate = _successor(subject, candidate_from(request.form, subject.schema))
+    records = "all" if request.query.flag("all") else "sample"
+    found = impact_of(request.registry, subject.name, candidate, seconds=_IMPACT_SECONDS, records=records)
+    every_record = subject.link("impact", version=subject.shown.number, all=1)
+    return request.render("subjects/impact.html", impact=found, every_record=every_record)
 
 
 @pages.post(f"{SUBJECT}/update")

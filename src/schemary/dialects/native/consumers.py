@@ -1,9 +1,10 @@
-"""Declared consumers, and the users of a version."""
+"""Declared consumers, the impact of a change, and the users of a version."""
 
 from msgspec.structs import replace
 
 from schemary.api.consumers import Confirmation, Consumer, Declared, ReaderRequest, ReaderVerdict, Users
-from schemary.dialects.confluent.requests import subject_in, version_in
+from schemary.api.impact import Impact, ImpactRequest
+from schemary.dialects.confluent.requests import proposal_of, subject_in, version_in
 from schemary.model import names
 from schemary.registry.consumers import declaring, deploying, users
 from schemary.registry.engine.transaction import Transaction
@@ -62,6 +63,17 @@ def delete_consumer(tx: Transaction, request: Request) -> None:
 def check_reader(tx: Transaction, request: Request) -> ReaderVerdict:
     """Ask whether a schema can read every version from its group's position on."""
     return deploying.check(tx, subject_in(tx, request), request.json(ReaderRequest))
+
+
+@routes.add("POST", "/subjects/{subject}/impact", on_subject("read"), body=ImpactRequest, reply=Impact)
+async def get_impact(tx: Transaction, request: Request) -> Impact:
+    """Ask which consumers and which stored records a schema would break. It changes nothing.
+
+    Records are read only for a caller with `read` on the connection and on the subject `<topic>-value`.
+    """
+    body = request.json(ImpactRequest)
+    proposal = proposal_of(body, normalize=False)
+    return await request.services.impact.rehearse(tx.caller, subject_in(tx, request), proposal, body)
 
 
 @routes.add(

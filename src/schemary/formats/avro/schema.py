@@ -17,7 +17,7 @@ from schemary.formats.avro.syntax.parser import Parser
 from schemary.formats.avro.syntax.printer import NormalPrinter, Printer, UnorderedPrinter
 from schemary.formats.errors import InvalidSchema
 from schemary.formats.findings import Comparison, Direction, Finding
-from schemary.formats.schema import Codec, Field, Schema, Tagging
+from schemary.formats.schema import Codec, Field, Schema, Tagging, Trial
 from schemary.formats.shapes import Shape
 from schemary.formats.text import jsontext
 
@@ -185,6 +185,13 @@ class AvroSchema(Schema):
 
     def codec(self, message: str | None = None) -> Codec:
         return self._codec
+
+    def trial(self, writer: Self, message: str | None = None) -> Trial:
+        from schemary.formats.avro.compat.trial import AvroTrial
+
+        tangled = self._is_tangled_with(writer)
+        faults = Resolution(self.root, writer.root, tangled=tangled, lenient=False, warn=False).faults
+        return AvroTrial(self.root, writer.root, faults)
 
     def numeric_codec(self, message: str | None = None) -> Codec:
         from schemary.formats.avro.records.codec import AvroCodec

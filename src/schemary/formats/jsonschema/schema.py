@@ -15,7 +15,7 @@ from schemary.formats.jsonschema.syntax.document import Document
 from schemary.formats.jsonschema.syntax.nodes import TYPES, Node
 from schemary.formats.jsonschema.syntax.reuse import NotReusable
 from schemary.formats.jsonschema.syntax.revision import Basis
-from schemary.formats.schema import Codec, Field, Schema, Tagging
+from schemary.formats.schema import Codec, Field, Schema, Tagging, Trial
 from schemary.formats.shapes import Shape
 from schemary.formats.text import jsontext
 
@@ -145,6 +145,11 @@ class JsonSchema(Schema):
         from schemary.formats.jsonschema.compat.examples import sample
 
         return sample(self._document.root)
+
+    def trial(self, writer: Self, message: str | None = None) -> Trial:
+        from schemary.formats.jsonschema.records.trial import JsonTrial
+
+        return JsonTrial(self._codec)
 
     def codec(self, message: str | None = None) -> Codec:
         return self._codec

@@ -23,7 +23,7 @@ from schemary.formats.protobuf.syntax.parser import parse
 from schemary.formats.protobuf.syntax.printer import Printer, WithoutExtensions
 from schemary.formats.protobuf.syntax.scanner import BLANK
 from schemary.formats.protobuf.syntax.tree import File
-from schemary.formats.schema import Codec, Field, Number, Schema, Tagging
+from schemary.formats.schema import Codec, Field, Number, Schema, Tagging, Trial
 from schemary.formats.shapes import Shape
 
 if TYPE_CHECKING:
@@ -240,6 +240,16 @@ class ProtobufSchema(Schema):
         from schemary.formats.protobuf.records.samples import sample
 
         return sample(self._catalog.runtime, self._full_name(message))
+
+    def trial(self, writer: Self, message: str | None = None) -> Trial:
+        from schemary.formats.protobuf.records.trial import ProtobufTrial, counterpart
+
+        written = writer._full_name(message)
+        wanted = counterpart(written, writer.messages(), self.messages())
+        reader = self._catalog.runtime.record_class(wanted) if wanted else None
+        # Where comparing finds nothing, no record can be misread.
+        suspect = self is not writer and (wanted != written or bool(self.compare(writer, "backward").findings))
+        return ProtobufTrial(reader, writer._catalog.runtime.record_class(written), suspect=suspect)
 
     def codec(self, message: str | None = None) -> Codec:
         from schemary.formats.protobuf.records.codec import ProtobufCodec

@@ -65,11 +65,11 @@ def of_subject(tx: Transaction, subject: str, *, group: str | None = None) -> It
 def versions_meant(state: State, topic: str, written: Written) -> tuple[list[Version], bool]:
     """Subjects share the ID of equal schemas, so names tell which a record belongs to. True if they do tell."""
     holders = state.holders(written.content_key)
-    if own := [version for version in holders if _is_own(state, version.subject, topic, written.part)]:
+    if own := [version for version in holders if is_own(state, version.subject, topic, written.part)]:
         return own, True
     unclaimed = [version for version in holders if not version.subject.endswith(_TOPIC_SUFFIXES)]
-    by_topic_and_record = [version for version in unclaimed if _bare(version.subject).startswith(f"{topic}-")]
-    by_record = [version for version in unclaimed if "-" not in _bare(version.subject)]
+    by_topic_and_record = [version for version in unclaimed if bare(version.subject).startswith(f"{topic}-")]
+    by_record = [version for version in unclaimed if "-" not in bare(version.subject)]
     # A plain binary key, such as a long, can look like the start of a framed one.
     if written.part == "value" and (named := by_topic_and_record or by_record):
         return named, len({version.subject for version in named}) == 1
@@ -93,19 +93,19 @@ def fetchers(state: State, content_key: str) -> dict[str, int]:
 def _has_another(state: State, topic: str, subject: str) -> bool:
     """A key's schema can be that of thousands of topics, each with a subject of its own."""
     part = subject.rpartition("-")[2]
-    if part not in PARTS or _is_own(state, subject, topic, part):
+    if part not in PARTS or is_own(state, subject, topic, part):
         return False
     return names.qualify(names.context_of(subject), f"{topic}-{part}") in state.subjects
 
 
-def _is_own(state: State, subject: str, topic: str, part: str) -> bool:
-    if _bare(subject) == f"{topic}-{part}":
+def is_own(state: State, subject: str, topic: str, part: str) -> bool:
+    if bare(subject) == f"{topic}-{part}":
         return True
     rows = state.find(associations.BY_SUBJECT, subject)
     return any((row.resource_name, row.association_type) == (topic, part) for row in rows)
 
 
-def _bare(subject: str) -> str:
+def bare(subject: str) -> str:
     """Without its context, or Apicurio's group."""
     return subject.rpartition(":")[2]
 

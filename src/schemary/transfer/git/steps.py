@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from schemary.api.confluent import ConfigBody, SchemaRequest
 from schemary.api.consumers import ReaderRequest
+from schemary.api.impact import Impact
 from schemary.client.consumers import declare_consumer, delete_consumer
 from schemary.client.errors import Refused
 from schemary.client.severities import set_severities
@@ -72,6 +73,8 @@ class Register(Step):
     """A unified diff, if no field changed."""
     findings: list[Finding] = []
     warnings: list[Finding] = []
+    impact: Impact | None = None
+    """If anything is known of the subject's consumers or topics."""
 
     def perform(self, remote: Remote) -> None:
         client = remote.client

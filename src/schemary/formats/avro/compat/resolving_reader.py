@@ -40,6 +40,8 @@ class Event(NamedTuple):
     """The reader's field, when it is not filled from the field that it asks for."""
     blocks: bool = False
     """Whether it keeps the reader from what lies further along the path."""
+    asked_for: bool = False
+    """Whether it is a default that the reader declares."""
 
 
 class Reading:
@@ -128,7 +130,7 @@ class Reading:
         elif _is_not_bytes(field):
             self._note("fails", path, "missing from the record, and its default is not bytes", field)
         else:
-            self._note("changes", path, f"read as its default, {quote(field.default)}", field)
+            self._note("changes", path, f"read as its default, {quote(field.default)}", field, asked_for=True)
 
     def _symbol(self, reader: Enum, symbol: str, path: Path) -> None:
         if symbol in reader.symbols:
@@ -136,7 +138,7 @@ class Reading:
         if reader.default is None:
             self._note("fails", path, f"{symbol} is not a symbol of {reader.short_name}")
         else:
-            self._note("changes", path, f"{symbol} is read as {reader.default}")
+            self._note("changes", path, f"{symbol} is read as {reader.default}", asked_for=True)
 
     def _scalar(self, writer: Type) -> Any:
         if writer.kind in INTEGER_BITS:
@@ -168,9 +170,10 @@ class Reading:
         field: Field | None = None,
         *,
         blocks: bool = False,
+        asked_for: bool = False,
     ) -> None:
         where = ".".join((*path, field.name) if field else path)
-        self.events.append(Event(outcome, path, f"{where}: {text}" if where else text, field, blocks))
+        self.events.append(Event(outcome, path, f"{where}: {text}" if where else text, field, blocks, asked_for))
 
     def _slice(self, span: tuple[int, int]) -> bytes:
         return self._data[span[0] : span[1]]

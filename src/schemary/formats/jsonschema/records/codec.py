@@ -11,6 +11,7 @@ from schemary.formats.jsonschema.syntax.export import Style
 from schemary.formats.jsonschema.syntax.nodes import Node
 from schemary.formats.text import jsontext, record_json
 
+MISSING = "this required property is missing"
 _MAX_REASON = 200
 _MAX_ERRORS, _MAX_EXPLAINED_DEPTH = 20_000, 16
 
@@ -37,6 +38,13 @@ class JsonCodec:
     def decode(self, data: bytes) -> Any:
         self.validate(data)
         return record_json.loads(data)
+
+    def accepts(self, data: bytes) -> bool:
+        """As `validate`, without the cost of saying why not."""
+        try:
+            return bool(self._is_valid(data))
+        except ValueError:
+            return False
 
     def validate(self, data: bytes) -> None:
         text = bytes(data)
@@ -89,7 +97,7 @@ def _wrong_type(error: Any, union: Any) -> bool:
 def described(error: Any) -> InvalidValue:
     path = list(error.instance_path)
     if error.kind.name == "required":
-        return InvalidValue("this required property is missing", dotted([*path, error.kind.property]))
+        return InvalidValue(MISSING, dotted([*path, error.kind.property]))
     if error.kind.name in ("additionalProperties", "unevaluatedProperties"):
         return InvalidValue("the schema allows no such property", dotted([*path, error.kind.unexpected[0]]))
     if error.kind.name == "falseSchema":

@@ -1,0 +1,1 @@
+"""Trying a new schema on the records that a topic holds."""

@@ -1,0 +1,132 @@
+"""Which offsets of a topic to read, and reading them in batches of a bounded size. Needs the `kafka` extra."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from itertools import pairwise
+from math import ceil
+from time import monotonic
+
+from confluent_kafka import Message
+from msgspec.structs import replace
+
+from schemary.api.impact import Stretch, TopicImpact
+from schemary.api.usage import MAX_GROUPS, MAX_PARTITIONS
+from schemary.kafka.clients import TIMEOUT, KafkaFailure, KafkaOutage
+from schemary.records.framing import headers_of
+from schemary.records.impact.judging import Batch
+from schemary.records.labelling import find_ids, heeded_headers
+from schemary.records.scanning import Scanner, calling_kafka
+
+_STRATA = 8
+_LEAST_STRATUM = 10
+_SAMPLED_BYTES = 8192
+"""For each record that a sample asks for. Of larger records it takes fewer."""
+_BATCH_RECORDS, _BATCH_BYTES = 4000, 1 << 20
+
+
+def survey(scanner: Scanner, topic: TopicImpact, size: int | None, known: Sequence[tuple[int, int]]) -> bool:
+    """Fill in what is to be read: all, or about `size` records, those at `known` among them. False if it is absent."""
+    with calling_kafka():
+        if (found := scanner.describer.topic(topic.topic)) is None:
+            return False
+        if len(found.partitions) > MAX_PARTITIONS:
+            raise KafkaFailure(f"The topic has more than {MAX_PARTITIONS:,} partitions, which is the limit.")
+        first, end = scanner.reader.bounds([(topic.topic, number) for number in found.partitions])
+    whole = [Stretch(key[1], first[key], end[key]) for key in first if end[key] > first[key]]
+    topic.topic_id, topic.offsets = found.id, sum(each.stop - each.start for each in whole)
+    if size is None or topic.offsets <= size:
+        topic.remaining = whole
+    else:
+        topic.remaining = [part for each in whole for part in _strata(each, size / topic.offsets, known)]
+    return True
+
+
+def note_groups(scanner: Scanner, topics: Sequence[TopicImpact]) -> None:
+    """They stay unknown if Kafka does not tell."""
+    with suppress(KafkaFailure):
+        positions = scanner.positions()
+        for topic in topics:
+            topic.groups = sorted(positions.get(topic.topic, ()))[:MAX_GROUPS]
+
+
+def _strata(whole: Stretch, share: float, known: Iterable[tuple[int, int]]) -> list[Stretch]:
+    """The oldest records, the newest, and some at even steps between. Each takes the first that are there."""
+    length = whole.stop - whole.start
+    wanted = ceil(length * share)
+    count = max(1, min(_STRATA, wanted // _LEAST_STRATUM))
+    most = ceil(wanted / count)
+    steps = {whole.start + (length - most) * step // max(1, count - 1) for step in range(count)}
+    pinned = {at for partition, at in known if partition == whole.partition and whole.start <= at < whole.stop}
+    cuts = sorted({*steps, *pinned, whole.stop})
+    return [Stretch(whole.partition, start, stop, most if start in steps else 1) for start, stop in pairwise(cuts)]
+
+
+class Sampler:
+    """Reads a topic's remaining stretches, one of each partition at a time."""
+
+    def __init__(self, scanner: Scanner, topic: TopicImpact, settings: Mapping[str, str]) -> None:
+        self._scanner, self._reader, self._settings = scanner, scanner.reader, settings
+        self._topic, self._topic_id, self._part = topic.topic, topic.topic_id, topic.part
+        self._waiting, self._open = [replace(each) for each in topic.remaining], dict[int, Stretch]()
+        self._heeded, self._runs = heeded_headers(settings, topic.part), self._arriving()
+        self.sampled = topic.sampled
+
+    @property
+    def remaining(self) -> list[Stretch]:
+        return [replace(each) for each in (*self._open.values(), *self._waiting)]
+
+    def batch(self) -> Batch:
+        """What has arrived after a short wait, which may be nothing."""
+        batch, size = Batch(self._part, self._settings), 0
+        with calling_kafka():
+            while len(batch.data) < _BATCH_RECORDS and size < _BATCH_BYTES and (runs := next(self._runs, None)):
+                for number, messages in runs:
+                    data = list(map(Message.key if self._part == "key" else Message.value, messages))
+                    batch.data += data
+                    batch.partitions += [number] * len(data)
+                    batch.offsets += map(Message.offset, messages)  # type: ignore[arg-type]
+                    batch.headers += [
+                        headers and [pair for pair in headers if pair[0] in self._heeded and pair[1]]
+                        for headers in map(headers_of, messages)
+                    ]
+                    size += sum(map(len, filter(None, data)))
+        if batch.data:
+            nulls = [None] * len(batch.data)
+            keys, values = (batch.data, nulls) if self._part == "key" else (nulls, batch.data)
+            batch.labels = [each.label for each in find_ids(self._settings, keys, values, batch.headers)]
+        return batch
+
+    def _arriving(self) -> Iterator[list[tuple[int, list[Message]]]]:
+        found = self._scanner.describer.topic(self._topic)
+        if found is None or found.id != self._topic_id:
+            raise KafkaFailure("The topic was deleted while it was being read.")
+        while self._waiting:
+            self._open = {each.partition: each for each in reversed(self._waiting)}
+            self._waiting = [each for each in self._waiting if self._open[each.partition] is not each]
+            stretches = {(self._topic, number): each for number, each in self._open.items()}
+            self._reader.assign(
+                {key: each.start for key, each in stretches.items()},
+                {key: each.stop for key, each in stretches.items()},
+            )
+            heard_at = monotonic()
+            while self._open:
+                runs = self._reader.by_partition() if self._reader.stops else []
+                taken = [(number, self._taken(self._open[number], messages)) for number, messages in runs]
+                self._open = {
+                    n: each for n, each in self._open.items() if (self._topic, n) in (self._reader.stops or ())
+                }
+                if not runs and self._open and monotonic() > heard_at + TIMEOUT:
+                    raise KafkaOutage(f"Kafka has sent no record for {TIMEOUT:.0f} seconds.")
+                yield taken
+                heard_at = monotonic() if runs else heard_at
+
+    def _taken(self, stretch: Stretch, messages: list[Message]) -> list[Message]:
+        taken = messages[: stretch.most]
+        if taken:
+            stretch.start = (taken[-1].offset() or 0) + 1
+        if stretch.most is not None:
+            stretch.most = max(0, stretch.most - max(len(taken), sum(map(len, taken)) // _SAMPLED_BYTES))
+            if not stretch.most:
+                self.sampled |= stretch.start < stretch.stop
+                self._reader.leave((self._topic, stretch.partition))
+        return taken
