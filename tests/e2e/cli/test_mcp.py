@@ -8,8 +8,11 @@ from anyio.from_thread import start_blocking_portal
 from mcp import Client, MCPError, StdioServerParameters
 
 from tests.support.cli import PROGRAM, Cli
+from tests.support.impact import avro, connect
+from tests.support.kafka_clients import create_topic
 from tests.support.security import acl, password_of
 from tests.support.server import record
+from tests.support.usage import produce
 
 V1 = record("Order", "id")
 BREAKING = record("Order", "id", "currency")
@@ -66,7 +69,7 @@ def agent(tmp_path_factory, registry):
 
 def test_no_tool_changes_anything_by_default(agent):
     tools = agent.tools()
-    assert tools.keys() >= {"search", "get", "diff", "sample", "lint", "check"}
+    assert tools.keys() >= {"search", "get", "diff", "sample", "lint", "check", "impact"}
     assert all(tool.annotations.read_only_hint and tool.description and tool.output_schema for tool in tools.values())
     with pytest.raises(MCPError, match="no tool 'register'"):
         agent.call("register", subject="mcp-new", schema=V1)
@@ -80,6 +83,24 @@ def test_search_and_get_have_the_profiles_grants(agent):
     assert agent.call("get", id=found["id"])["schema"] == by_subject["schema"]
     assert "Forbidden" in agent.error("get", subject="closed-mcp-orders-value")
     assert "Did you mean 'mcp-orders-value'?" in agent.error("get", subject="mcp-orders")
+
+
+def test_impact_names_a_consumer_and_shows_a_masked_record_to_a_reader(agent, registry, kafka_brokers, name):
+    topic, new = create_topic(kafka_brokers, name=f"mcp-{name}"), avro("NEW", "PAID", **{"confluent:tags": ["PII"]})
+    subject = f"{topic}-value"
+    id = registry.admin.register(subject, avro("NEW", "PAID", "LOST"))["id"]
+    produce(kafka_brokers, topic, [b"\0" + id.to_bytes(4) + b"\6ada" + state for state in (b"\2", b"\4")])
+    registry.admin.ok("PUT", f"/api/v1/subjects/{subject}/consumers/mailer", {"schema": record("Order", "mail")})
+    connect(registry.admin, kafka_brokers, name)
+
+    assert "Forbidden" in agent.error("impact", subject=subject, schema=new, connection=name)
+    registry.allow(acl("agent", "READ", name, "CONNECTION"))
+    found = agent.call("impact", subject=subject, schema=new, records="all", connection=name)["impact"]
+    (example,) = found["topics"][0]["examples"]
+    assert (found["outcome"], example["offset"], example["record"]) == ("breaks", 1, {"mail": "***", "state": "LOST"})
+    found = agent.call("impact", subject=subject, schema=record("Order", "id"), records="none")["impact"]
+    assert [each["name"] for each in found["breaking"]] == ["mailer"]
+    registry.admin.ok("DELETE", f"/api/v1/connections/{name}")
 
 
 def test_search_lists_tagged_fields_page_by_page(agent, registry):

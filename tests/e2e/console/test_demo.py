@@ -1,3 +1,4 @@
+import json
 import re
 from pathlib import Path
 
@@ -19,6 +20,15 @@ def test_the_demo_has_every_format_and_topics_and_leaves_no_trace(browse, tmp_pa
         for topic in ("orders", "payments", "page-views"):
             browser.open(f"/c/local/topics/{topic}")
             assert browser.page.locator(".record > summary", has_text=f"{topic}-value").count() >= 49
+        browser.open("/c/local/subjects/orders-value/update")
+        editor = browser.page.locator("textarea[name=schema]")
+        order = json.loads(editor.input_value())
+        editor.fill(json.dumps(order | {"fields": [*order["fields"], {"name": "till", "type": "int"}]}))
+        browser.click("Show impact")
+        browser.sees("240 records cannot be read with the new schema.")
+        browser.sees("till: missing from the record")
+        browser.check_accessibility()
+        browser.page.screenshot(path="/tmp/scratch/impact/shot.png", full_page=True)
         browser.page.emulate_media(color_scheme="dark")
         for page in ("/c/local/topics/payments?q=without", "/alerts", "/audit?action=incident"):
             browser.open(page)

@@ -83,5 +83,7 @@ def _shorten(found: Impact) -> None:
 
 def _entries(found: Impact) -> int:
     consumers = [*found.breaking, *found.safe]
-    lists = found.topics, found.findings, found.warnings, found.unknown_groups, found.unknown_principals, found.problems
-    return sum(map(len, lists)) + sum(1 + len(each.findings) + len(each.warnings) for each in consumers)
+    names = [*found.unknown_groups, *found.unknown_principals, *found.problems]
+    return len([*found.topics, *found.findings, *found.warnings, *names]) + sum(
+        1 + len(each.findings) + len(each.warnings) for each in consumers
+    )
