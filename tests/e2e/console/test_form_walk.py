@@ -97,7 +97,7 @@ CREATIONS = {
 ONLY_WHAT_IS_ASKED = re.compile(
     # These change nothing, add or remove one thing, or set one value that the form does not begin with.
     r".*/(check|test|handshake|name|delete|undelete|remove|produce|starters|password|severity|members|pause|resume)"
-    r"|.*/(confirm|violations/reset|usage/(un)?watch)|admin/(acls|tokens|topics|webhooks)|sign-(in|out)|fix"
+    r"|.*/(confirm|impact|violations/reset|usage/(un)?watch)|admin/(acls|tokens|topics|webhooks)|sign-(in|out)|fix"
 )
 
 
