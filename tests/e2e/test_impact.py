@@ -101,7 +101,7 @@ def test_a_reading_goes_on_from_its_reply(api, kafka_brokers, topic):
 
     begun = whole | {"read": 4, "unreadable": 4, "remaining": [[0, 4, 10, None]]}
     assert impact(api, f"{topic}-value", V3, records="all", resume=[begun])["topics"] == [whole]
-    (remade,) = impact(api, f"{topic}-value", V3, resume=[begun | {"topicId": "another"}])["topics"]
+    (remade,) = impact(api, f"{topic}-value", V3, resume=[begun | {"remaining": [[0, 4, 99, None]]}])["topics"]
     assert "was deleted" in remade["problem"]
 
 

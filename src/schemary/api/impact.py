@@ -52,7 +52,6 @@ class TopicImpact(Struct, rename="camel"):
     part: Part
     connection: str | None = None
     cluster: str | None = None
-    topic_id: str = ""
     offsets: Count = 0
     """From the topic's start to its end, which is the most records that it can hold."""
     sampled: bool = False

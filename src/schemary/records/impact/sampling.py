@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from schemary.api.impact import Stretch, TopicImpact
 from schemary.api.usage import MAX_GROUPS, MAX_PARTITIONS
 from schemary.kafka.clients import TIMEOUT, KafkaFailure, KafkaOutage
+from schemary.kafka.consuming import Reader
 from schemary.records.framing import headers_of
 from schemary.records.impact.judging import Batch
 from schemary.records.labelling import find_ids, heeded_headers
@@ -26,14 +27,10 @@ _BATCH_RECORDS, _BATCH_BYTES = 4000, 1 << 20
 
 def survey(scanner: Scanner, topic: TopicImpact, size: int | None, known: Sequence[tuple[int, int]]) -> bool:
     """Fill in what is to be read: all, or about `size` records, those at `known` among them. False if it is absent."""
-    with calling_kafka():
-        if (found := scanner.describer.topic(topic.topic)) is None:
-            return False
-        if len(found.partitions) > MAX_PARTITIONS:
-            raise KafkaFailure(f"The topic has more than {MAX_PARTITIONS:,} partitions, which is the limit.")
-        first, end = scanner.reader.bounds([(topic.topic, number) for number in found.partitions])
-    whole = [Stretch(key[1], first[key], end[key]) for key in first if end[key] > first[key]]
-    topic.topic_id, topic.offsets = found.id, sum(each.stop - each.start for each in whole)
+    if topic.topic not in scanner.reader.kafka.topics:
+        return False
+    whole = [each for each in _whole(scanner.reader, topic.topic) if each.stop > each.start]
+    topic.offsets = sum(each.stop - each.start for each in whole)
     if size is None or topic.offsets <= size:
         topic.remaining = whole
     else:
@@ -47,6 +44,15 @@ def note_groups(scanner: Scanner, topics: Sequence[TopicImpact]) -> None:
         positions = scanner.positions()
         for topic in topics:
             topic.groups = sorted(positions.get(topic.topic, ()))[:MAX_GROUPS]
+
+
+def _whole(reader: Reader, topic: str) -> list[Stretch]:
+    keys = reader.partitions([topic]) if topic in reader.kafka.topics else []
+    if len(keys) > MAX_PARTITIONS:
+        raise KafkaFailure(f"The topic has more than {MAX_PARTITIONS:,} partitions, which is the limit.")
+    with calling_kafka():
+        first, end = reader.bounds(keys)
+    return [Stretch(key[1], first[key], end[key]) for key in keys]
 
 
 def _strata(whole: Stretch, share: float, known: Iterable[tuple[int, int]]) -> list[Stretch]:
@@ -65,8 +71,8 @@ class Sampler:
     """Reads a topic's remaining stretches, one of each partition at a time."""
 
     def __init__(self, scanner: Scanner, topic: TopicImpact, settings: Mapping[str, str]) -> None:
-        self._scanner, self._reader, self._settings = scanner, scanner.reader, settings
-        self._topic, self._topic_id, self._part = topic.topic, topic.topic_id, topic.part
+        self._reader, self._settings = scanner.reader, settings
+        self._topic, self._part = topic.topic, topic.part
         self._waiting, self._open = [replace(each) for each in topic.remaining], dict[int, Stretch]()
         self._heeded, self._runs = heeded_headers(settings, topic.part), self._arriving()
         self.sampled = topic.sampled
@@ -97,9 +103,9 @@ class Sampler:
         return batch
 
     def _arriving(self) -> Iterator[list[tuple[int, list[Message]]]]:
-        found = self._scanner.describer.topic(self._topic)
-        if found is None or found.id != self._topic_id:
-            raise KafkaFailure("The topic was deleted while it was being read.")
+        ends = {each.partition: each.stop for each in _whole(self._reader, self._topic)}
+        if any(each.stop > ends.get(each.partition, 0) for each in self._waiting):
+            raise KafkaFailure("The topic was deleted or cut short while it was being read.")
         while self._waiting:
             self._open = {each.partition: each for each in reversed(self._waiting)}
             self._waiting = [each for each in self._waiting if self._open[each.partition] is not each]

@@ -78,7 +78,8 @@ async def survey(
             found += [TopicImpact(*place[:2], cluster=each, problem=problem.format(each)) for each in missed]
         elif not found:
             names = ", ".join(link.connection.name for link in links)
-            found.append(TopicImpact(*place[:2], problem=f"There is no such topic on connection {names}."))
+            problem = f"There is no such topic on connection {names}, or its Kafka user may not see it."
+            found.append(TopicImpact(*place[:2], problem=problem))
         topics += found
     return topics
 
