@@ -28,7 +28,6 @@ def test_the_demo_has_every_format_and_topics_and_leaves_no_trace(browse, tmp_pa
         browser.sees("240 records cannot be read with the new schema.")
         browser.sees("till: missing from the record")
         browser.check_accessibility()
-        browser.page.screenshot(path="/tmp/scratch/impact/shot.png", full_page=True)
         browser.page.emulate_media(color_scheme="dark")
         for page in ("/c/local/topics/payments?q=without", "/alerts", "/audit?action=incident"):
             browser.open(page)
