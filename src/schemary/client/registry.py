@@ -60,13 +60,13 @@ class RegistryClient(ApiClient):
         return self.listing(path("schemas", "ids", id, "versions"), list[SubjectVersion], query)
 
     def schemas(
-        self, *, prefix: str | None = None, deleted: bool = False, omit_text: bool = False
+        self, *, prefix: str | None = None, deleted: bool = False, omit_text: bool = False, latest_only: bool = False
     ) -> Iterator[SchemaReply]:
         """Every version in the default context, or in all of them with the prefix `:*:`. Redpanda lacks this.
 
         Only Schemary heeds `omit_text`.
         """
-        query = {"subjectPrefix": prefix, "deleted": deleted, "omitText": omit_text}
+        query = {"subjectPrefix": prefix, "deleted": deleted, "omitText": omit_text, "latestOnly": latest_only}
         for page in self.pages("/schemas", list[SchemaReply], query):
             yield from page
 

@@ -32,6 +32,7 @@ from schemary.gateway.validation.sightings import Sightings
 from schemary.gateway.validation.topics_file import read_topics_file
 from schemary.gateway.violations.dead_letters import DeadLetters
 from schemary.gateway.violations.recorder import Recorder
+from schemary.gateway.violations.secret_parts import SecretParts
 from schemary.gateway.violations.tally import Tally
 
 log = logging.getLogger(__name__)
@@ -52,7 +53,7 @@ class Gateway:
         self._sightings = Sightings(self._topics, context, self._usage.note_news if self._usage else None)
         self._catalog = Catalog(self._registry, self._policy)
         self._tally = Tally(self._topics)
-        self._dead_letters = DeadLetters(settings.own_kafka(), self._tally)
+        self._dead_letters = DeadLetters(settings.own_kafka(), self._tally, SecretParts(self._registry, self._policy))
         recorder = Recorder(self._policy, self._tally, self._dead_letters)
         self._inspector = Inspector(self._catalog, self._sightings, recorder)
         self._awaited = AwaitedBatches()

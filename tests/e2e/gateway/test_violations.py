@@ -22,6 +22,7 @@ from tests.support.kafka_clients import create_topic, read_messages
 from tests.support.kafka_wire import Wire, batch, produce_request, reply_to
 from tests.support.sample_records import ID_VALIDATION, PAYLOAD_VALIDATION, Sample, prefix
 from tests.support.security import acl
+from tests.support.server import record
 from tests.support.services import eventually
 
 WARN = {"schemary.validation.action": "warn"}
@@ -127,6 +128,27 @@ def test_no_value_is_stored_or_logged_and_none_that_should_be_encrypted_is_copie
         (b"k", prefix(id) + values[2], None),
     ]
     assert "SECRET" not in gateway.output() + repr([copy.headers() for copy in copies])
+
+
+@pytest.mark.parametrize("strategy", ["TopicNameStrategy", "TopicRecordNameStrategy"])
+def test_a_record_that_names_no_encrypting_schema_is_withheld_if_its_topic_encrypts(
+    strategy, api, gateway, kafka_brokers, name
+):
+    subject = f"{name}-value" if strategy == "TopicNameStrategy" else f"{name}-R"
+    older, dead = api.register(subject, record("R", "a"))["id"], create_topic(kafka_brokers)
+    rule = {"name": "e", "type": "ENCRYPT_PAYLOAD", "params": {"encrypt.kek.name": "k"}}
+    api.register(subject, record("R", "a"), ruleSet={"encodingRules": [rule]})
+    settings = {"redpanda.value.subject.name.strategy": strategy, DEAD_LETTER_TOPIC: dead}
+    create_topic(gateway.address, PAYLOAD_VALIDATION | settings, name=name)
+    foreign = api.register(f"other-{name}", record("Other", "a"))["id"]
+
+    starts = b"", prefix(2**30), prefix(foreign), prefix(older)
+    produce(gateway.address, name, [start + b"SECRET" for start in starts], key=b"k")
+
+    reasons = counts(api, name, "reason", total=4, of="deadLetters")
+    assert reasons == [("framing",), ("payload",), ("unknown_id",), ("wrong_subject",)]
+    copies = read_messages(kafka_brokers, dead)
+    assert [(copy.key(), copy.value(), facts(copy)["withheld"]) for copy in copies] == [(b"k", None, "value")] * 4
 
 
 def test_a_dead_letter_topic_that_is_down_holds_up_nothing_takes_bounded_memory_and_is_counted(api, orders, broker):

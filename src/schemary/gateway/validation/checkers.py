@@ -98,16 +98,21 @@ class Checkers:
         return True
 
     def _subject(self, name: str, schema: RecordSchema) -> Subject:
-        subject = Subject()
-        with suppress(NotFound):
-            config = self._client.config(name, inherited=True)
-            metadata = config.default_metadata or None, config.override_metadata or None
-            subject = Subject(*metadata, config.default_rule_set or None, config.override_rule_set or None)
+        subject = subject_settings(self._client, name)
         with suppress(NotFound):
             latest = self._client.version(name)
             if latest.id != schema.id and subject.encrypts(latest.rule_set):
                 return subject._replace(latest=Version(self._client.source(latest), latest.metadata, latest.rule_set))
         return subject
+
+
+def subject_settings(client: RegistryClient, name: str) -> Subject:
+    try:
+        config = client.config(name, inherited=True)
+    except NotFound:
+        return Subject()
+    metadata = config.default_metadata or None, config.override_metadata or None
+    return Subject(*metadata, config.default_rule_set or None, config.override_rule_set or None)
 
 
 def _own(schema: RecordSchema) -> Version:

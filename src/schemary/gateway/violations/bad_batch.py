@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from schemary.api.violations import LONGEST_NAME, LONGEST_TEXT, Cause
-from schemary.contracts.ciphertext import FIELD_RULE, PAYLOAD_RULE
+from schemary.contracts.enforcement.contract import Subject
 from schemary.formats.source import Source
 from schemary.gateway.proxy.identity import Producer
 from schemary.gateway.validation.faults import Fault
@@ -44,17 +44,15 @@ class BadPart(NamedTuple):
         opening = f"the {self.part} {verb} schema {fault.schema_id}"
         return cut(": ".join(filter(None, (opening, field, told))), LONGEST_TEXT)
 
+    def is_free_of_plaintext(self) -> bool:
+        """Whether it got past the check on encryption."""
+        return self.fault.reason in _FOUND_AFTER_ENCRYPTION
+
     def may_be_plaintext(self) -> bool:
         """Whether it may hold in the clear what its schema wants encrypted."""
-        if self.fault.reason == "unencrypted":
-            return True
-        rule_set = self.fault.schema and self.fault.schema.rule_set
-        if self.fault.reason in _FOUND_AFTER_ENCRYPTION:
-            return False
-        if self.fault.has_secrets or not rule_set:
-            return self.fault.has_secrets
-        rules = (*(rule_set.domain_rules or ()), *(rule_set.encoding_rules or ()))
-        return any(rule.type in (FIELD_RULE, PAYLOAD_RULE) and not rule.disabled for rule in rules)
+        fault = self.fault
+        encrypts = fault.has_secrets or bool(fault.schema and Subject().encrypts(fault.schema.rule_set))
+        return encrypts and not self.is_free_of_plaintext()
 
 
 class BadBatch(NamedTuple):

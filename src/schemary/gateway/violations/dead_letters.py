@@ -4,6 +4,7 @@ import asyncio
 import logging
 import weakref
 from collections import Counter, deque
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -14,11 +15,13 @@ from schemary.api.violations import LONGEST_TEXT, Cause
 from schemary.errors import SchemaryError
 from schemary.gateway import metrics
 from schemary.gateway.violations.bad_batch import BadBatch, cut
-from schemary.gateway.violations.letters import HEADER_PREFIX, Letter, letters_of
+from schemary.gateway.violations.letters import Letter, letters_of
 from schemary.gateway.violations.log_quota import LogQuota
+from schemary.gateway.violations.secret_parts import SecretParts
 from schemary.gateway.violations.tally import Tally
 from schemary.kafka.clients import PRODUCING, Cluster, describe
 from schemary.kafka.settings import KafkaSettings
+from schemary.model.topics import Part
 
 log = logging.getLogger(__name__)
 
@@ -53,16 +56,17 @@ class Parcel:
 
 
 class DeadLetters:
-    def __init__(self, kafka: KafkaSettings, tally: Tally) -> None:
-        self._kafka, self._tally = kafka, tally
+    def __init__(self, kafka: KafkaSettings, tally: Tally, secret_parts: SecretParts) -> None:
+        self._kafka, self._tally, self._secret_parts = kafka, tally, secret_parts
         self._client: tuple[Cluster, Producer] | None = None
         self._why_given_up = ""
         self._held: Counter[str] = Counter()
         self._log_quota = LogQuota()
         self._posted = asyncio.Event()
         self._under_way = 0
+        self._unsealed: deque[Parcel] = deque()
         # The thread that talks to Kafka shares only these.
-        self._unsent: deque[Parcel] = deque()
+        self._unsent: deque[tuple[Parcel, Collection[Part]]] = deque()
         self._outcomes: deque[tuple[str, str, Cause, str | None]] = deque()
         self._freed: deque[tuple[str, int]] = deque()
 
@@ -91,11 +95,12 @@ class DeadLetters:
         for cause, number in (records - Counter(letter.cause for letter in parcel.letters)).items():
             self._count(parcel.origin, parcel.target, cause, parcel.left_out, number)
         self._under_way += len(parcel.letters)
-        self._unsent.append(parcel)
+        self._unsealed.append(parcel)
         self._posted.set()
 
     async def keep_sending(self) -> None:
         while await self._posted.wait():
+            await self._find_secrets()
             await asyncio.to_thread(self._send, _POLL_SECONDS)
             self._count_outcomes()
             if not self._under_way:
@@ -103,9 +108,18 @@ class DeadLetters:
 
     async def finish(self) -> None:
         if self._under_way:
+            await self._find_secrets()
             await asyncio.to_thread(self._send, _FINISH_SECONDS)
             self._give_up(_STOPPED)
             self._count_outcomes()
+
+    async def _find_secrets(self) -> None:
+        """Here and not in `pack`, where the producer would wait for the registry."""
+        parcels = list(self._unsealed)
+        topics = list({parcel.origin for parcel in parcels})
+        secrets = dict(zip(topics, await asyncio.gather(*map(self._secret_parts.of, topics)), strict=True))
+        for parcel in parcels:
+            self._unsent.append((self._unsealed.popleft(), secrets[parcel.origin]))
 
     def _reclaim(self) -> None:
         while self._freed:
@@ -133,9 +147,10 @@ class DeadLetters:
     def _send(self, seconds: float) -> None:
         """Blocks."""
         for _ in range(len(self._unsent)):
-            parcel = self._unsent.popleft()
+            parcel, secrets = self._unsent.popleft()
             for letter in parcel.letters:
-                self._produce(parcel, letter)
+                offset = None if parcel.base_offset is None else parcel.base_offset + letter.record
+                self._produce(parcel, letter.sealed(secrets, offset))
         try:
             if self._client:
                 self._client[1].flush(seconds)
@@ -152,8 +167,6 @@ class DeadLetters:
 
     def _produce(self, parcel: Parcel, letter: Letter) -> None:
         headers: list[tuple[str, Any]] = letter.headers
-        if parcel.base_offset is not None:
-            headers = [*headers, (f"{HEADER_PREFIX}offset", str(parcel.base_offset + letter.record))]
         note_outcome = partial(self._note_outcome, parcel, letter.cause)
         try:
             self._producer().produce(
