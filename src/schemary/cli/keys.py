@@ -224,7 +224,8 @@ def rewrap_deks(kek_name: str, subjects: tuple[str, ...]) -> None:
     def rewrap(old: Dek) -> None:
         wrapped = None if found.shared else wrap_checked(found, unwrap(found, old.encrypted_key_material or ""))
         body = DekRequest(old.subject, old.version, old.algorithm, wrapped, old.deleted)
-        client.create_dek(kek_name, old.subject, body, rewrap=True)
+        # The registry cannot check that the DEK is the same, and that has been done here.
+        client.create_dek(kek_name, old.subject, body, rewrap=True, force=wrapped is not None)
 
     done = fan_out("Rewrapping", rewrap, _deks(client, kek_name, subjects, whole=True))
     click.echo(f"Rewrapped {counted(len(done), 'DEK')}.")

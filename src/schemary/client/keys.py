@@ -67,8 +67,8 @@ class KeysClient:
         query = {"algorithm": algorithm, "deleted": deleted}
         return self._api.call("GET", _deks(kek, subject, version), Dek, query=query)
 
-    def create_dek(self, kek: str, subject: str, body: DekRequest, *, rewrap: bool = False) -> Dek:
-        return self._api.call("POST", _deks(kek, subject), Dek, query={"rewrap": rewrap}, body=body)
+    def create_dek(self, kek: str, subject: str, body: DekRequest, *, rewrap: bool = False, force: bool = False) -> Dek:
+        return self._api.call("POST", _deks(kek, subject), Dek, query={"rewrap": rewrap, "force": force}, body=body)
 
     def import_dek(self, dek: Dek) -> None:
         """With the subject in the body, where no alias is followed."""

@@ -82,6 +82,39 @@ def test_a_key_that_records_need_is_erased_only_by_force(api, name):
     assert "first-secret" not in json.dumps(entries)
 
 
+def test_a_key_that_records_need_is_rewrapped_only_if_it_is_checked_or_by_force(api, tmp_path, name):
+    cli, path = Cli(tmp_path, registry=api.url), dek_path(name, name)
+    new_kek(api, name, kmsProps={"secret": "s"})
+    cli("dek", "create", name, name)
+    api.ok("PUT", f"/config/{name}-value", {"aliasForDeks": name})
+    api.ok("POST", "/api/v1/sightings", {"seen": [[name, api.register(f"{name}-value", record(name, "a"))["id"]]]})
+    before, other = api.get(path), {"encryptedKeyMaterial": "AAAA"}
+
+    assert api.send("POST", f"{path}?rewrap=true", other).status == 409
+    assert api.get(path) == before
+    cli("dek", "rewrap", name)
+    assert api.get(path) != before
+    assert api.ok("POST", f"{path}?rewrap=true&force=true", other) == before | other
+    assert api.get("/api/v1/audit?limit=1")["entries"][0]["after"]["forced"]
+
+
+def test_an_alias_does_not_turn_a_rewrap_or_a_delete_on_another_subjects_key(api, tmp_path, name):
+    cli = Cli(tmp_path, registry=api.url)
+    new_kek(api, name, shared=True, kmsProps={"secret": "s"})
+    plain = {each: new_dek(api, name, f"{name}-{each}", None)["keyMaterial"] for each in "ab"}
+    api.ok("PUT", f"{KEKS}/{name}", {"shared": False})
+    api.ok("PUT", f"/config/{name}-a", {"aliasForDeks": f"{name}-b"})
+
+    cli("dek", "rewrap", name, f"{name}-a")
+    cli("dek", "delete", name, f"{name}-a")
+
+    api.ok("DELETE", f"/config/{name}-a")
+    api.ok("PUT", f"{KEKS}/{name}", {"shared": True})
+    now = {each: api.get(f"{dek_path(name, f'{name}-{each}')}?deleted=true") for each in "ab"}
+    assert {each: dek["keyMaterial"] for each, dek in now.items()} == plain
+    assert [dek.get("deleted", False) for dek in now.values()] == [True, False]
+
+
 def test_a_producer_makes_its_own_keys_and_can_do_no_more(secured, name):
     admin, kek, dek = secured.admin, f"{KEKS}/{name}", dek_path(name, name)
     producer = secured.user(name, acl(name, "WRITE", name))

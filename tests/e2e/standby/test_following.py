@@ -7,6 +7,7 @@ from pathlib import Path
 
 from tests.support import moving
 from tests.support.consoles import Visitor
+from tests.support.keys import fill_keys_and_violations, keys_and_violations
 from tests.support.security import ADMIN_PASSWORD, Receiver, acl, basic, bearer, password_of
 from tests.support.server import Http, record
 from tests.support.services import eventually
@@ -45,6 +46,7 @@ def test_a_backup_of_the_standby_equals_the_primarys_for_each_pair_of_stores(sit
         standby.reaches("following")
 
     primary.api.purge("erased")
+    fill_keys_and_violations(primary.api)
     primary.api.ok("POST", "/api/v1/users", {"name": "ann", "password": password_of("ann")})
     primary.api.ok("POST", "/api/v1/webhooks", {"name": "later", "url": primary.url, "subject_prefix": "never"})
     primary.api.register("last", record("Last"), metadata=SENSITIVE)
@@ -53,6 +55,7 @@ def test_a_backup_of_the_standby_equals_the_primarys_for_each_pair_of_stores(sit
     for standby in standbys:
         assert standby.has("/subjects/last/versions/1") == primary.api.get("/subjects/last/versions/1")
         assert contents(standby, "standby.backup") == expected, standby.store
+        assert keys_and_violations(standby.api) == keys_and_violations(primary.api)
 
     # The restarted primary remembers no change. An SQL store still has them, and with Kafka it takes a snapshot.
     primary.link.refuse()

@@ -13,6 +13,7 @@ from schemary.testing import RegistryProcess
 from tests.support.cli import Cli
 from tests.support.consoles import Visitor
 from tests.support.kafka import new_topic_name
+from tests.support.keys import fill_keys_and_violations, keys_and_violations
 from tests.support.moving import TO_ADDRESS, answers, fill, listed
 from tests.support.security import ADMIN_PASSWORD, Receiver, Secured, acl, basic, password_of
 from tests.support.server import Http, record
@@ -73,13 +74,14 @@ def test_a_backup_moves_between_every_pair_of_stores(cli, tmp_path, postgres, ka
     for origin in STORES:
         with RegistryProcess(store=new_store[origin]()) as old:
             fill(api := Http(old.url))
-            expected = answers(api, times=True), trail(api)
+            fill_keys_and_violations(api)
+            expected = answers(api, times=True), trail(api), keys_and_violations(api)
             cli("backup", origin, "--store", old.store)
         for kind in STORES:
             with RegistryProcess(store=new_store[kind]()) as new:
                 cli("restore", origin, *(("--store", new.store) if kind == origin else at(new)))
                 api = Http(new.url)
-                assert (answers(api, times=True), trail(api)) == expected, (origin, kind)
+                assert (answers(api, times=True), trail(api), keys_and_violations(api)) == expected, (origin, kind)
                 assert api.register("new", record("New"))["id"] > 100_009
 
 

@@ -1,10 +1,16 @@
 """Keys in migrations and exporters."""
 
+import json
+import time
+
 import pytest
+from confluent_kafka import Producer
 
 from schemary.testing import RegistryProcess
+from tests.support.kafka import new_topic_name
 from tests.support.keys import KEKS, dek_path, erase, held, new_dek, new_kek
 from tests.support.migrating import PLAIN, following, trail
+from tests.support.moving import encoded, schema
 from tests.support.security import acl
 from tests.support.server import Http, record
 from tests.support.services import eventually
@@ -100,6 +106,57 @@ def test_an_exporter_sends_keys_ahead_of_their_schemas(origin, api, name):
     eventually(lambda: origin.get(f"/exporters/{name}/status")["state"] == "RUNNING", "the round", 20)
     assert api.get(f"{dek_path(name, copy)}/versions/3")["encryptedKeyMaterial"] == "OWN="
     origin.ok("DELETE", f"/exporters/{name}")
+
+
+def test_an_exporter_sends_the_keys_that_a_subject_uses_through_an_alias(origin, api, name):
+    origin.register(name, record("R", "a"))
+    new_kek(origin, name)
+    new_dek(origin, name, f"not-{name}")
+    body = {"name": name, "subjects": [name], "contextType": "CUSTOM", "context": name}
+    origin.ok("POST", "/exporters", body | {"config": {"schema.registry.url": api.url}})
+    eventually(lambda: api.send("GET", f"/subjects/:.{name}:{name}/versions").status == 200, "the schema", 20)
+
+    def copied():
+        return [(dek["subject"], dek["encryptedKeyMaterial"]) for dek in held(api, name)[1]]
+
+    origin.ok("PUT", f"/config/{name}", {"aliasForDeks": f"not-{name}"})
+    eventually(copied, "the first DEK", 20)
+    new_dek(origin, name, name, "BBBB", version=2)
+    eventually(lambda: copied() == [(f":.{name}:{name}", each) for each in ("AAAA", "BBBB")], "the second DEK", 20)
+    origin.ok("DELETE", f"/exporters/{name}")
+
+
+def test_confluents_topic_of_keys_goes_along_with_its_schemas(kafka_brokers, target, migrate):
+    schemas, keys, made = new_topic_name(), new_topic_name(), int(time.time() - 600) * 1000
+    producer = Producer({"bootstrap.servers": kafka_brokers})
+
+    def write(topic, *records):
+        for key, value in records:
+            producer.produce(topic, encoded(value), json.dumps(key), 0, timestamp=made)
+        assert producer.flush(30) == 0
+
+    def dek(version, wrapped, *, deleted=False, tenant="default"):
+        key = {"type": "DEK", "kekName": "pay", "subject": ":.east:a", "algorithm": "AES256_GCM", "version": version}
+        return key | {"tenant": tenant}, wrapped and key | {"encryptedKeyMaterial": wrapped, "deleted": deleted}
+
+    rule = {"name": "e", "kind": "TRANSFORM", "mode": "WRITEREAD", "type": "ENCRYPT"}
+    write(schemas, schema(":.east:a", 1, 1, '"string"', ruleSet={"domainRules": [rule]}))
+    named = {"type": "KEK", "name": "pay"}
+    kek = named | {"kmsType": "local-kms", "kmsKeyId": "k", "kmsProps": {"secret": "s"}, "shared": False}
+    write(keys, (named | {"tenant": "default"}, kek), dek(1, "AAAA"), dek(2, "BBBB"), dek(3, "CCCC"))
+    write(keys, dek(1, "AAAA", deleted=True), dek(3, None))
+    origin = f"kafka://{kafka_brokers}/{schemas}"
+
+    assert "--keys-topic" in migrate(origin, target.url, code=1).err
+    assert "Verified" in migrate(origin, target.url, "--keys-topic", keys).out
+    (copy,), deks = held(target, "pay")
+    assert copy["kmsProps"] == {"secret": "s"}
+    assert [(one["encryptedKeyMaterial"], one.get("deleted", False), one["ts"]) for one in deks] == [
+        ("AAAA", True, made),
+        ("BBBB", False, made),
+    ]
+    write(keys, dek(1, "DDDD", tenant="other"), ({"type": "DEK"}, {}))
+    assert "record at offset 7 of" in migrate(origin, target.url, "--keys-topic", keys, code=1).err
 
 
 def test_no_copy_takes_secrets_that_its_user_may_not_read(secured, api, name):

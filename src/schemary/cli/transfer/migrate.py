@@ -58,6 +58,11 @@ def _side_options(side: str, noun: str) -> Callable[[F], F]:
     help="A registry's URL, its topic as kafka://HOST:PORT/TOPIC, a dump of that, or Apicurio's zip. It is only read.",
 )
 @click.option("--to", "target", required=True, metavar="URL", help="Any registry that has IMPORT mode.")
+@click.option(
+    "--keys-topic",
+    metavar="TOPIC",
+    help="With a kafka:// source, Confluent's topic of encryption keys. Beside _schemas, it is _dek_registry_keys.",
+)
 @click.option("--dry-run", is_flag=True, help="Report what would change, and any conflict.")
 @click.option("--follow", is_flag=True, help="Keep copying, with the target in IMPORT mode, until --finish.")
 @click.option("--finish", is_flag=True, help="Copy the rest, compare, and take the target out of IMPORT mode.")
@@ -79,6 +84,7 @@ def _side_options(side: str, noun: str) -> Callable[[F], F]:
 def migrate(
     source: str,
     target: str,
+    keys_topic: str | None,
     dry_run: bool,
     follow: bool,
     finish: bool,
@@ -92,10 +98,13 @@ def migrate(
         raise click.UsageError("--finish ends what --follow began, so it is a command of its own.")
     if permanent_deletes and not (follow or finish):
         raise click.UsageError("--permanent-deletes needs --follow or --finish. A plain run deletes nothing.")
+    if keys_topic and not source.lower().startswith("kafka://"):
+        raise click.UsageError("--keys-topic needs a source of the form kafka://HOST:PORT/TOPIC.")
     if math.isnan(interval):
         raise click.BadParameter("it is not a number", param_hint="--interval")
     with ExitStack() as stack:
-        origin, destination = _source(source, stack), _remote(apicurio.API_PATH.sub("", target), "to", stack)
+        origin = _source(source, keys_topic, stack)
+        destination = _remote(apicurio.API_PATH.sub("", target), "to", stack)
         if isinstance(origin, bytes):
             if follow or exclude:
                 raise SchemaryError("Apicurio's export is imported whole, so --follow and --exclude do not apply.")
@@ -168,7 +177,7 @@ def _in_words(changes: Changes) -> str:
     return ", ".join(parts) or "no change"
 
 
-def _source(text: str, stack: ExitStack) -> Source | bytes:
+def _source(text: str, keys_topic: str | None, stack: ExitStack) -> Source | bytes:
     """Bytes are Apicurio's export."""
     scheme = text.partition("://")[0].lower() if "://" in text else None
     if scheme == "kafka":
@@ -179,7 +188,7 @@ def _source(text: str, stack: ExitStack) -> Source | bytes:
         config = settings.config()
         if not settings.options:
             config = Connection(_values("from") | {"brokers": settings.brokers.split(",")}).kafka_config()
-        source = TopicSource(config, topic)
+        source = TopicSource(config, topic, keys_topic)
         stack.callback(source.close)
         return source
     if scheme is None and (os.path.exists(text) or not text.rpartition(":")[2].isdigit()):

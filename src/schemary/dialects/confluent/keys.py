@@ -19,6 +19,7 @@ _KEK = _KEKS + "/{name}"
 _DEK = _KEK + "/deks/{subject}"
 _DEK_OR_VERSION = [_DEK, _DEK + "/versions/{version}"]
 _DELETED, _ALGORITHM = {"deleted": bool}, {"algorithm": str}
+_REWRAP = {"rewrap": bool, "force": bool}
 
 
 @routes.add("GET", _KEKS, on_results("describe"), query={"subjectPrefix": str, **_DELETED, **PAGING}, reply=list[str])
@@ -78,14 +79,19 @@ def list_dek_subjects(tx: Transaction, request: Request) -> list[str]:
     return page(request, listing.subjects(tx, request.params["name"], deleted=request.flag("deleted")))
 
 
-@routes.add("POST", [_DEK, _KEK + "/deks"], on_subject("write"), query={"rewrap": bool}, body=DekRequest, reply=Dek)
+@routes.add("POST", [_DEK, _KEK + "/deks"], on_subject("write"), query=_REWRAP, body=DekRequest, reply=Dek)
 async def create_dek(tx: Transaction, request: Request) -> Dek:
     """Store a wrapped DEK, or under a shared KEK have one made. `rewrap` replaces the wrapping of one that exists."""
-    body, is_in_path = request.json(DekRequest), "subject" in request.params
+    body, kek, is_in_path = request.json(DekRequest), request.params["name"], "subject" in request.params
+    rewrap = is_in_path and request.flag("rewrap")
 
     def propose(tx: Transaction) -> deks.Proposal:
-        subject = _subject_in(tx, request) if is_in_path else names.within(request.context, body.subject or "")
-        return deks.proposed(tx, request.params["name"], subject, body, rewrap=is_in_path and request.flag("rewrap"))
+        if is_in_path:
+            # Whoever read the DEK through an alias has the other subject's name for the body.
+            subject = _subject_in(tx, request, changing=rewrap and body.subject == request.params["subject"])
+        else:
+            subject = names.within(request.context, body.subject or "")
+        return deks.proposed(tx, kek, subject, body, rewrap=rewrap, force=request.flag("force"))
 
     return await request.services.shared_keks.create(tx, partial(request.decide, tx), propose)
 
@@ -108,29 +114,30 @@ def list_dek_versions(tx: Transaction, request: Request) -> list[int]:
 @routes.add("DELETE", _DEK_OR_VERSION, on_subject("delete"), query={**_ALGORITHM, "permanent": bool, "force": bool})
 def delete_dek(tx: Transaction, request: Request) -> None:
     """Delete a version of a DEK, or all. After a permanent delete, what it encrypted cannot be read."""
-    series, version = _series_in(tx, request), _version_in(request)
+    series, version = _series_in(tx, request, changing=True), _version_in(request)
     deks.delete(tx, series, version, permanent=request.flag("permanent"), force=request.flag("force"))
 
 
 @routes.add("POST", [path + "/undelete" for path in _DEK_OR_VERSION], on_subject("delete"), query=_ALGORITHM)
 def undelete_dek(tx: Transaction, request: Request) -> None:
     """Undo the soft delete of a version of a DEK, or of all."""
-    deks.undelete(tx, _series_in(tx, request), _version_in(request))
+    deks.undelete(tx, _series_in(tx, request, changing=True), _version_in(request))
 
 
 def _shown(tx: Transaction, kek: KekRow) -> Kek:
     return kek.body(grants.shown_props(tx, kek))
 
 
-def _subject_in(tx: Transaction, request: Request) -> str:
-    return deks.follow_alias(tx, names.within(request.context, request.params["subject"]))
+def _subject_in(tx: Transaction, request: Request, *, changing: bool) -> str:
+    name = names.within(request.context, request.params["subject"])
+    return deks.own_or_aliased(tx, request.params["name"], name) if changing else deks.follow_alias(tx, name)
 
 
-def _series_in(tx: Transaction, request: Request) -> deks.Series:
+def _series_in(tx: Transaction, request: Request, *, changing: bool = False) -> deks.Series:
     algorithm = request.text("algorithm") or DEFAULT_ALGORITHM
     if algorithm not in ALGORITHMS:
         raise BadRequest(f"The algorithm {algorithm!r} is not one of {', '.join(ALGORITHMS)}")
-    return deks.Series(request.params["name"], _subject_in(tx, request), algorithm)
+    return deks.Series(request.params["name"], _subject_in(tx, request, changing=changing), algorithm)
 
 
 def _version_in(request: Request) -> int | None:

@@ -14,6 +14,7 @@ from schemary.registry.engine.replica import Replica
 from schemary.registry.engine.state import State
 from schemary.registry.exporters.rows import ExportProgress
 from schemary.registry.exporters.selection import Selection
+from schemary.registry.keys.erasing import subject_with_deks, users_of_deks
 from schemary.registry.keys.keks import audited_name
 from schemary.registry.keys.rows import BY_KEK
 
@@ -59,12 +60,14 @@ class Backlog:
     def _concerned(self, state: State, entry: AuditEntry) -> Collection[str]:
         if entry.action == "kek.update":
             deks = state.find(BY_KEK, audited_name(entry.target or ""))
-            return list(filter(self.selection.names, {dek.subject for dek in deks}))
+            return list(filter(self.selection.names, users_of_deks(state, {dek.subject for dek in deks})))
+        if entry.subject and entry.action.startswith("dek."):
+            return list(filter(self.selection.names, users_of_deks(state, {entry.subject})))
         return [entry.subject] if entry.subject and self._is_concerned(state, entry.subject, entry.action) else ()
 
     def _is_concerned(self, state: State, subject: str, action: str) -> bool:
-        if action.startswith("dek."):
-            return self.selection.names(subject)
+        if action.startswith("config."):
+            return self.selection.names(subject) and subject_with_deks(state, subject) != subject
         if not action.startswith(("version.", "subject.")):
             return False
         if subject in self.changed or self.selection.names(subject):

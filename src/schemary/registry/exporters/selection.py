@@ -5,6 +5,8 @@ import glob
 import re
 from collections.abc import Iterable, Iterator
 
+from msgspec.structs import replace
+
 from schemary.api.keys import Dek, Kek
 from schemary.formats.table import RECORD_FORMATS
 from schemary.model import names
@@ -16,7 +18,8 @@ from schemary.registry.engine.transaction import Transaction
 from schemary.registry.errors import Forbidden, InvalidExporterConfig, InvalidExporterSubjects
 from schemary.registry.exporters.rows import PLACEHOLDER, Exporter
 from schemary.registry.keys import grants
-from schemary.registry.keys.rows import BY_SUBJECT, KekRow
+from schemary.registry.keys.erasing import subject_with_deks
+from schemary.registry.keys.rows import BY_SUBJECT, DekRow, KekRow
 from schemary.registry.security.users import User
 from schemary.registry.subjects import queries
 from schemary.registry.subjects.references import referrers, target
@@ -67,9 +70,17 @@ class Selection:
                 waiting += [v for v in referrers(state, version, deleted=True) if self._is_needed(state, v)]
 
     def keys(self, state: State, subjects: Iterable[str], keks: Iterable[str]) -> tuple[list[Kek], list[Dek]]:
-        """The DEKs of these subjects, their KEKs, and those of `keks` that exist."""
+        """The DEKs of these subjects, their KEKs, and those of `keks` that exist.
+
+        No alias is exported, so a subject that uses another's DEKs gets them under its own name.
+        """
         tx = Transaction(state, _owner(state, self.exporter))
-        deks = [dek for subject in subjects for dek in state.find(BY_SUBJECT, subject)]
+        deks: list[DekRow] = []
+        for subject in subjects:
+            found = list(state.find(BY_SUBJECT, owner := subject_with_deks(state, subject)))
+            if found and not tx.may("read", owner):
+                raise _unreadable(tx, owner)
+            deks += [replace(dek, subject=subject) for dek in found]
         rows = [kek for name in {*keks, *(dek.kek for dek in deks)} if (kek := state.get(KekRow, name))]
         for kek in rows:
             if grants.is_denied(tx, "read", kek.name) or grants.withheld_props(tx, kek, secrets=True):

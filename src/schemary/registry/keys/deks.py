@@ -21,13 +21,17 @@ from schemary.registry.keys.errors import (
     KeyNotSoftDeleted,
     TooManyKeys,
 )
-from schemary.registry.keys.rows import VERSIONS, DekRow, KekRow, dek_key
+from schemary.registry.keys.rows import BY_SUBJECT, VERSIONS, DekRow, KekRow, dek_key
 from schemary.registry.subjects.inheritance import mode_for, require_open, require_writable
 
 MAX_DEKS = 1_000_000
 MAX_WRAPPED_LENGTH = 10_000
 
 _by_version = attrgetter("version")
+_UNVERIFIED = (
+    "The registry cannot tell whether the new wrapping holds the same DEK, which `schemary dek rewrap` checks. "
+    "If it does not, records are lost."
+)
 
 
 class Series(NamedTuple):
@@ -44,12 +48,18 @@ class Proposal(NamedTuple):
     """With no material if the server is to make it."""
     old: DekRow | None
     imported: bool
+    forced: bool
 
 
 def follow_alias(tx: Transaction, name: str) -> str:
     if (subject := erasing.subject_with_deks(tx.state, name)) != name:
         tx.aliases[subject] = name
     return subject
+
+
+def own_or_aliased(tx: Transaction, kek: str, name: str) -> str:
+    """For a change. An alias hides the DEKs that a subject had before it, but must not pass their fate on to others."""
+    return name if any(dek.kek == kek for dek in tx.state.find(BY_SUBJECT, name)) else follow_alias(tx, name)
 
 
 def versions(tx: Transaction, series: Series, *, deleted: bool) -> list[int]:
@@ -64,7 +74,7 @@ def get(tx: Transaction, series: Series, version: int, *, deleted: bool) -> tupl
     return keks.named(tx, series.kek, deleted=deleted), _pick(tx, series, version, deleted=deleted)
 
 
-def proposed(tx: Transaction, kek_name: str, subject: str, body: DekRequest, *, rewrap: bool) -> Proposal:
+def proposed(tx: Transaction, kek_name: str, subject: str, body: DekRequest, *, rewrap: bool, force: bool) -> Proposal:
     """Everything that `create` checks, so that no KMS is called for a request that will be refused."""
     grants.require_on_deks(tx, "write", kek_name, subject)
     given, version = body.encrypted_key_material, 1 if body.version is None else body.version
@@ -92,10 +102,12 @@ def proposed(tx: Transaction, kek_name: str, subject: str, body: DekRequest, *, 
         grants.require(tx, "alter", kek_name)
     if old and old.deleted != bool(body.deleted):
         grants.require_on_deks(tx, "delete", kek_name, subject)
+    if old and given and old.wrapped != given and not force:
+        erasing.guard(tx, {subject}, _UNVERIFIED)
     if not old and len(tx.state.rows(DekRow)) >= MAX_DEKS:
         raise TooManyKeys(f"There are {MAX_DEKS:,} DEKs, which is the limit")
     made = old.created_at if old else keks.checked_timestamp(body.ts) if imported and body.ts else dek.created_at
-    return Proposal(kek, replace(dek, created_at=made, deleted=bool(body.deleted)), old, imported)
+    return Proposal(kek, replace(dek, created_at=made, deleted=bool(body.deleted)), old, imported, force)
 
 
 def store(tx: Transaction, proposal: Proposal) -> DekRow:
@@ -104,8 +116,10 @@ def store(tx: Transaction, proposal: Proposal) -> DekRow:
     if dek == old:
         return dek
     tx.put(dek)
-    if old is None or old.wrapped != dek.wrapped:
-        _audit(tx, "dek.rewrap" if old else "dek.import" if proposal.imported else "dek.create", [dek])
+    if old is None:
+        _audit(tx, "dek.import" if proposal.imported else "dek.create", [dek])
+    elif old.wrapped != dek.wrapped:
+        _audit(tx, "dek.rewrap", [dek], forced=proposal.forced)
     if old and old.deleted and not dek.deleted:
         _audit(tx, "dek.undelete", [dek])
     elif old and dek.deleted and not old.deleted:

@@ -7,6 +7,8 @@ from schemary.registry.engine.transaction import Transaction
 from schemary.registry.subjects.hooks import Deletion
 from schemary.registry.topics import sightings
 
+_LOST = "Records that were encrypted with this key would be lost."
+
 
 def subject_with_deks(state: State, name: str) -> str:
     """Whose DEKs a subject uses: those of its `aliasForDeks`, of its alias, or its own."""
@@ -15,10 +17,15 @@ def subject_with_deks(state: State, name: str) -> str:
     return names.within(names.context_of(name), alias) if alias else name
 
 
-def guard(tx: Transaction, subjects: set[str]) -> None:
+def users_of_deks(state: State, subjects: set[str]) -> set[str]:
+    """These subjects, and those that have one of them as their alias."""
+    return subjects | {name for name in state.rows(Config) if subject_with_deks(state, name) in subjects}
+
+
+def guard(tx: Transaction, subjects: set[str], danger: str = _LOST) -> None:
     """For when the DEKs of these subjects are about to be lost."""
-    users = subjects | {name for name in tx.state.rows(Config) if subject_with_deks(tx.state, name) in subjects}
+    users = users_of_deks(tx.state, subjects)
     try:
         sightings.guard_deletion(tx, Deletion({name: tx.state.subjects.get(name, ()) for name in users}, True))
     except sightings.SeenOnTopics as error:
-        raise sightings.SeenOnTopics(f"Records that were encrypted with this key would be lost. {error}") from None
+        raise sightings.SeenOnTopics(f"{danger} {error}") from None

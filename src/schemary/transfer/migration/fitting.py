@@ -66,7 +66,7 @@ def fit_keys(source: Snapshot, target: Snapshot) -> None:
     elif source.keys.dek_registry == "unknown" and (subjects := _encrypting(source)):
         source.left_behind.append(
             f"the encryption keys for the rules of {some_of(subjects)}, "
-            "which only the registry's URL gives, and only to a user who may read them"
+            "which need the registry's URL or its topic of keys (--keys-topic), and a user who may read them"
         )
 
 
