@@ -10,6 +10,7 @@ import json
 import random
 import statistics
 import time
+from base64 import b64encode
 from contextlib import nullcontext
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from confluent_kafka import Producer
 from kafka.protocol.consumer import FetchRequest
 
 from schemary.formats.source import Source
+from schemary.model.topics import DEAD_LETTER_TOPIC
 from schemary.testing import RegistryProcess
 from tests.support import buf_validate
 from tests.support.gateway import GatewayProcess, mock_cluster
@@ -90,8 +92,8 @@ def order(format, id, size):
         "coupon": "X1",
         "note": "",
     }
-    # In whole groups of four, so that it can stand for ciphertext in base64.
-    value["note"] = chance.randbytes(size).hex()[: max(size + 3 - len(start + codec.encode(value)), 0) // 4 * 4]
+    # It also stands for ciphertext.
+    value["note"] = b64encode(chance.randbytes(max(size + 3 - len(start + codec.encode(value)), 0) // 4 * 3)).decode()
     return start + codec.encode(value)
 
 
@@ -143,6 +145,22 @@ class Bench:
         contract = {"schema": CONSTRAINED, "references": buf_validate.reference(self.api)}
         self.produce("three buf.validate rules", "PROTOBUF", RULES_VALIDATION, 200, 500_000, **contract)
         self.produce("three strings with formats", "JSON", RULES_VALIDATION, 200, 500_000, schema=WITH_FORMATS)
+
+    def dead_letters(self):
+        """Every record is bad. The copies are sent in the background, so the CPU time runs until the last has gone."""
+        dead = self.topic("AVRO", {})[0]
+        for label, more in {"bad records, counted": {}, "bad records, copied": {DEAD_LETTER_TOPIC: dead}}.items():
+            topic, id, leader = self.topic("AVRO", PAYLOAD_VALIDATION | {"schemary.validation.action": "warn"} | more)
+            request = produce_request({(topic, 0): batch(*[order("AVRO", id, 199) + b"!" for _ in range(2500)])})
+            with Wire(self.gateway.port_of(leader.id)) as wire:
+                cpu, count = self.cpu(), 20 * 2500
+                for _ in range(20):
+                    accepted(wire.ask(request))
+                while more and self.gateway.count("dead_letters_total", topic=topic) < count:
+                    assert not self.gateway.count("dead_letter_failures_total")
+                    time.sleep(0.2)
+                rate = count / (self.cpu() - cpu)
+            print(f"{label:<28}{200:>5} B  {500:>4} KB  {'none':<7}{rate:>12,.0f} {rate * 200 / 1e6:>7,.0f}")
 
     def fetch(self):
         topic, _, leader = self.topic("AVRO", {})
@@ -205,6 +223,7 @@ def main():
             for batch_bytes in (16_000, 500_000):
                 bench.produce(f"payload validation, {format}", format, PAYLOAD_VALIDATION, 200, batch_bytes)
         bench.rules()
+        bench.dead_letters()
         bench.fetch()
         bench.latency()
 

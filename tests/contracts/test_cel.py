@@ -83,6 +83,7 @@ def test_generated_expressions_have_the_value_that_googles_library_gives():
         "'https://example.com/a'.isUri() && !'/a'.isUri() && '/a'.isUriRef() && !'a b'.isUriRef()",
         "'fa02a430-892f-4160-97cd-6e3d1bc14494'.isUuid() && !'fa02'.isUuid()",
         r"'Ab1'.matches('(?i)^a[[:alpha:]]\\d') && 'a.b'.matches(r'\Qa.\Eb') && !'ab'.matches('^(?!a)')",
+        r"'\r'.matches('^.$') && !'\u00a0'.matches(r'\s') && '1'.matches('[[:^alpha:]]') && ']'.matches('[]a]')",
         "'%s is %d, %.2f'.format(['a', 1, 0.5]) == 'a is 1, 0.50'",
         "string(decimals.round(decimals.div(decimal('2'), decimal(3)), 2)) == '0.67'",
         "timestamp.of(1500, 'millis') == timestamp('1970-01-01T00:00:01.5Z') && now > timestamp(0)",
@@ -155,6 +156,10 @@ def test_a_protobuf_message_has_its_presence_and_well_known_types():
 def test_an_evaluation_is_stopped_at_its_budget(expr):
     with pytest.raises(RuleTooCostly):
         outcome(expr, {"l": list(range(2000)), "s": "a" * 20_000})
+
+
+def test_a_lookahead_at_the_start_is_paid_for_once():
+    assert outcome("message.matches('^(?!test)(?=.*b)')", "a" * 20_000 + "b") is True
 
 
 def test_the_budget_grows_with_the_record():

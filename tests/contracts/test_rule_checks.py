@@ -105,6 +105,15 @@ def test_a_version_may_not_drop_a_field_that_a_rule_uses(format, expr):
     assert said(version(schema(format, name="string")), before) == ""
 
 
+@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("guard", ["name == 'ssn'", "name in ['ssn', 'never']", "message.ssn != '' && name == 'id'"])
+def test_a_version_may_not_drop_a_field_that_only_a_field_rules_guard_uses(format, guard):
+    mask = cel(f"{guard} ; 'XXX'", "CEL_FIELD", "TRANSFORM")
+    before = version(schema(format, id="string", ssn="string", note="string"), mask)
+    assert "RULE_FIELD_REMOVED" in said(version(schema(format, id="string", social="string"), mask), before)
+    assert said(version(schema(format, id="string", ssn="string"), mask), before) == ""
+
+
 def test_an_open_json_object_may_have_any_property_but_may_not_lose_one():
     rule = cel("message.age >= 18")
     declared, open = (

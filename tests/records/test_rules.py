@@ -213,6 +213,14 @@ def test_an_older_version_is_refused_only_if_it_would_show_what_the_latest_hides
         topic.write(person("AVRO"), 1)
 
 
+def test_renaming_a_field_does_not_free_an_older_version_from_encrypting_it(topic):
+    topic.register("AVRO", schema=avro({"name": "ssn", "type": "string"}))
+    renamed = {"name": "taxId", "type": "string", "aliases": ["ssn"], "confluent:tags": ["PII"]}
+    topic.register("AVRO", topic.hide, schema=avro(renamed))
+    with pytest.raises(Unsupported, match=r"version 2 of .* encrypts taxId"):
+        topic.write({"ssn": "078-05-1120"}, 1)
+
+
 def test_plaintext_and_damage_under_an_encryption_rule_are_told_apart(topic):
     topic.register("JSON", topic.hide)
     data = topic.write(person("JSON"))

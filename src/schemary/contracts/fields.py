@@ -6,7 +6,8 @@ from schemary.contracts.tag_paths import TagPaths
 from schemary.formats import effort
 from schemary.formats.limits import MAX_NESTING
 from schemary.formats.schema import Schema
-from schemary.formats.shapes import FieldType, Member, Shape
+from schemary.formats.shapes import CHECKS, FieldType, Member, Shape
+from schemary.formats.source import Source, mentions
 from schemary.model.contracts import Metadata, Rule, RuleSet
 
 JSON_ROOT = "$"
@@ -49,6 +50,12 @@ def field_of(member: Member, path: str, scope: str, paths: TagPaths, *, reached:
     tags = frozenset((*member.tags, *(paths.tags_of(full_name) if paths else ())))
     value_types, type_tags = _inside(member.shape)
     return TaggedField(path, full_name, member.name, _declared(member), tags, value_types, type_tags - tags, reached)
+
+
+def may_have_inline_rules(source: Source) -> bool:
+    """Told from the text alone, so that most schemas need not be looked through."""
+    marks = ("_meta", "rules") if source.format == "PROTOBUF" else (CHECKS,)
+    return all(mentions(source, mark) for mark in marks)
 
 
 def enabled_rules(rule_set: RuleSet | None) -> list[Rule]:

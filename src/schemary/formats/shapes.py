@@ -1,13 +1,15 @@
 """The structure of a schema's records, in the terms that data-contract rules use for every format."""
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from typing import Any, Literal, Protocol, TypeVar
+from typing import Any, Literal, NamedTuple, Protocol, TypeVar
 
 from msgspec import Struct
 
 from schemary.formats import effort
 
 N = TypeVar("N", bound=Hashable)
+
+CHECKS = "confluent:rules"
 
 FieldType = Literal[
     "RECORD", "ENUM", "ARRAY", "MAP", "COMBINED", "NULLABLE", "FIXED",
@@ -26,6 +28,19 @@ class Branches(Protocol):
         """The union's value for a part's new one. `labelled` says whether the old one named its part."""
 
 
+class Check(NamedTuple):
+    """A CEL rule that is written in the schema, on a record or a field."""
+
+    name: str
+    expr: str
+
+
+def checks_in(written: Any) -> list[Check]:
+    """Like the serializers, it passes over whatever is not a list of objects."""
+    rules = [each for each in written if isinstance(each, dict)] if isinstance(written, list) else []
+    return [Check(str(rule.get("name") or "unnamed"), str(rule.get("expr") or "")) for rule in rules]
+
+
 class Member(Struct, eq=False):
     name: str
     shape: "Shape"
@@ -38,6 +53,7 @@ class Member(Struct, eq=False):
     """What a Protobuf field without presence holds when the record leaves it out."""
     implied: bool = False
     """Whether the record's decoded value is this member's, as with Protobuf's wrappers and map entries."""
+    checks: Sequence[Check] = ()
 
 
 class Shape(Struct, eq=False):
@@ -55,6 +71,7 @@ class Shape(Struct, eq=False):
     """Avro's logical type, or the name of a Protobuf message that decodes to something other than its fields."""
     reached: bool = True
     """Whether Confluent's serializers look inside it."""
+    checks: Sequence[Check] = ()
 
     @property
     def is_union(self) -> bool:

@@ -99,6 +99,15 @@ class ConvertedSource(Source):
         raise NotImplementedError
 
 
+def mentions(source: Source, word: str) -> bool:
+    """In its text or a reference's. Registries print the texts anew, so a keyword is not hidden by escapes."""
+    sources, seen = [source], set[bytes]()
+    for one in sources:
+        sources += [each for each in one.references.values() if each.key not in seen]
+        seen.update(each.key for each in one.references.values())
+    return any(word in one.text for one in sources)
+
+
 def is_costly(*inputs: Source | str) -> bool:
     """Whether even reading a job's inputs could hold up an event loop, so that the job belongs in a worker process."""
     total = 0.0

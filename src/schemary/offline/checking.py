@@ -95,7 +95,7 @@ def within_limits(sources: Sequence[Source], job: Callable[[*Args], R], *args: *
 
 def rule_verdict(new: Contracted, latest: Contracted | None, configured: Sequence[str | None]) -> list[Finding]:
     """What a registry says to a version's data-contract rules."""
-    if new.rule_set is None:
+    if not new.may_have_rules:
         return []
     try:
         return within_limits([each.source for each in (new, latest) if each], rule_findings, new, latest, configured)

@@ -4,6 +4,7 @@ from random import Random
 
 import pytest
 
+from schemary.contracts.cel.rule import CelRule, FieldContext, ForEachField
 from schemary.contracts.enforcement.checker import RecordChecker
 from schemary.contracts.enforcement.contract import Contract, Subject, Version
 from schemary.contracts.enforcement.reading import Violation
@@ -121,6 +122,29 @@ def test_a_tag_that_no_serializer_heeds_is_listed(format):
     assert [field.split(".")[-1] for _, field in judge.skipped] == ["address"]
 
 
+@formats
+def test_base64_is_not_taken_for_ciphertext_if_it_holds_text_or_uses_few_symbols(format):
+    judge, random = Judge(version(format, ENCRYPT)), Random(4)
+    text = b64encode(b"ann.smith@example.com, 12 main street, london").decode()
+    for plain in (text, random.randbytes(20).hex(), "Pneumonoultramicroscopicsilicovolcanoconiosisabc"):
+        assert judge(SEALED_PERSON | {"name": plain}) == ("unencrypted", "hide"), plain
+    sealed = (b64encode(random.randbytes(random.randrange(28, 60))).decode() for _ in range(1000))
+    assert {judge(SEALED_PERSON | {"name": each}) for each in sealed} == {None}
+
+
+def test_fields_that_a_rule_cannot_tell_apart_share_one_compilation():
+    kinds = ["string"] * 500 + ["long", {"type": "long", "logicalType": "timestamp-millis"}]
+    fields = [{"name": f"f{n}", "type": kind} for n, kind in enumerate(kinds)]
+    schema = version("AVRO", text={"type": "record", "name": "R", "fields": fields}).source.parse()
+    contexts = [FieldContext(f"R.f{n}", f"f{n}", "STRING" if n < 500 else "LONG", []) for n in range(502)]
+
+    def compilations(expr):
+        return len(set(map(ForEachField(CelRule, condition(expr, type="CEL_FIELD"), schema), contexts)))
+
+    assert compilations("typeName != 'INT' ; value != message.f1") == 3
+    assert compilations("name != 'f1' ; value != ''") == 502
+
+
 def test_avro_tells_apart_the_records_of_a_union_and_follows_recursion():
     def record(name, **tags):
         return {"type": "record", "name": name, "fields": [{"name": "x", "type": "bytes", **tags}]}
@@ -235,6 +259,16 @@ def test_buf_constraints_are_enforced_but_for_those_that_cannot_be_judged():
     assert judge(good | {"email": SEALED, "age": 200}) == ("constraint", "young")
     assert judge(good | {"age": 3}) == ("unencrypted", "hide")
     assert {field for _, field in judge.skipped} == {"Faulty", "Account", "Account.email"}
+
+
+@pytest.mark.parametrize(
+    "logical", [{"logicalType": "decimal", "precision": 9, "scale": 2}, {"logicalType": "big-decimal"}]
+)
+def test_an_avro_decimal_has_operators(logical):
+    text = {"type": "record", "name": "R", "fields": [{"name": "p", "type": {"type": "bytes", **logical}}]}
+    expr = "message.p * 2 - 1 > 1 && -message.p < 0 && message.p + message.p == decimal('2.2') && int(message.p) == 1"
+    judge = Judge(version("AVRO", condition(expr), text=text))
+    assert [judge({"p": price}) for price in ("1.10", "0.90")] == [None, ("rule", "check")]
 
 
 def test_the_cost_of_a_record_has_a_bound():

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator
 
 from schemary.contracts.admission.versions import Contracted, expression_rules, type_of
 from schemary.contracts.errors import InvalidRule
+from schemary.contracts.fields import may_have_inline_rules
 from schemary.formats import effort
 from schemary.formats.errors import InvalidSchema
 from schemary.formats.findings import Finding
@@ -52,6 +53,11 @@ def _tried(new: Contracted, latest: Contracted | None, configured: Collection[st
         from schemary.contracts.admission.expressions import failing_rules
 
         yield from failing_rules(new, latest, configured)
+    if may_have_inline_rules(new.source):
+        from schemary.contracts.admission.expressions import failing_inline_rules
+
+        effort.unbounded()
+        yield from failing_inline_rules(new)
     if latest and "JSONATA" in types:
         from schemary.contracts.admission.migrations import failing_migrations
 

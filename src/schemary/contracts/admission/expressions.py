@@ -9,9 +9,11 @@ from msgspec.structs import replace
 
 from schemary.contracts.admission.versions import Contracted, expression_rules, type_of
 from schemary.contracts.cel.checker import may_equal, noun
-from schemary.contracts.cel.rule import Analysis, FieldContext
+from schemary.contracts.cel.rule import Analysis, FieldContext, ForEachField, names_in_guard
 from schemary.contracts.errors import InvalidRule
 from schemary.contracts.fields import TaggedField, covers, enabled_rules, tagged_fields
+from schemary.contracts.inline_rules import inline_rules
+from schemary.contracts.layout import Layout
 from schemary.formats.errors import InvalidSchema
 from schemary.formats.findings import Finding
 from schemary.model import refusals
@@ -30,7 +32,11 @@ def failing_rules(new: Contracted, latest: Contracted | None, configured: Collec
         kept = before and before.rules.get(rule.name)
         earlier = before.places(rule) if before and kept and kept.expr == rule.expr else {}
         is_configured = rule.name in configured
-        if lost := _lost_field(rule, places, earlier):
+        lost: InvalidRule | str | None = _lost_field(rule, places, earlier)
+        # A config's rule names fields that only some schemas have.
+        if before and earlier and not (lost or is_configured) and type_of(rule) == "CEL_FIELD":
+            lost = _lost_target(rule, now, before, earlier)
+        if lost:
             message = f"Rule '{rule.name}' uses a field that this version drops or changes: {lost}."
             fix = "Keep the field as it was, or change or remove the rule."
             yield refusals.of_rule(refusals.RULE_FIELD_REMOVED, "", message, _hint(fix, is_configured))
@@ -40,6 +46,21 @@ def failing_rules(new: Contracted, latest: Contracted | None, configured: Collec
             message = f"Rule '{rule.name}' would fail{f' on the field {path!r}' if path else ''}: {fault}."
             fix = f"{fault.fix or 'Correct it.'}{' Tags or a guard keep a rule away from a field.' if path else ''}"
             yield refusals.of_rule(refusals.RULE_INVALID, path, message, _hint(fix, is_configured))
+
+
+def failing_inline_rules(new: Contracted) -> Iterator[Finding]:
+    schema = new.source.parse()
+    for rule, _, field, path in inline_rules(Layout(schema, None)):
+        try:
+            # Some have only the SQL that they were made from.
+            fault = _fault(rule, Analysis(rule, schema, field)) if rule.expr else None
+        except InvalidRule as error:
+            fault = error
+        except InvalidSchema:
+            return
+        if fault:
+            message = f"Rule '{rule.name}', written on {repr(path) if path else 'the record'}, would fail: {fault}."
+            yield refusals.of_rule(refusals.RULE_INVALID, path, message, fault.fix or "Correct it.")
 
 
 class _Version:
@@ -55,11 +76,10 @@ class _Version:
             if type_of(rule) == "CEL":
                 return {(name, ""): Analysis(rule, schema, message=name) for name in schema.messages() or [""]}
             rule = replace(rule, type="CEL_FIELD")
+            analysed = ForEachField(Analysis, rule, schema)
             return {
-                (field.path, kind): Analysis(
-                    rule, schema, FieldContext(field.full_name, field.name, kind, [*field.tags])
-                )
-                for field in self._fields
+                (field.path, kind): analysed(_context(field, kind))
+                for field in self.fields
                 if covers(rule, field)
                 for kind in sorted(field.value_types & _PRIMITIVES)
             }
@@ -68,7 +88,7 @@ class _Version:
             return {}
 
     @cached_property
-    def _fields(self) -> list[TaggedField]:
+    def fields(self) -> list[TaggedField]:
         return tagged_fields(self._schema, self._metadata)
 
 
@@ -121,6 +141,19 @@ def _lost_field(rule: Rule, places: Places, earlier: Places) -> InvalidRule | No
             # The first message that suits the rule is taken for the one that is sent.
             break
     return None
+
+
+def _lost_target(rule: Rule, now: _Version, before: _Version, earlier: Places) -> str | None:
+    """A field that the guard picks by its name. Under another, it would slip from under the rule."""
+    applied = {path for (path, _), place in earlier.items() if _is_run(place)}
+    names = {name for field in now.fields for name in (field.name, field.full_name)}
+    named = names_in_guard(rule) - names
+    lost = (field for field in before.fields if field.path in applied and named & {field.name, field.full_name})
+    return next((f"its guard names the field '{field.path}'" for field in lost), None)
+
+
+def _context(field: TaggedField, kind: str) -> FieldContext:
+    return FieldContext(field.full_name, field.name, kind, sorted(field.tags))
 
 
 def _hint(fix: str, is_configured: bool) -> str:

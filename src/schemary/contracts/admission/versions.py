@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from schemary.contracts.fields import may_have_inline_rules
 from schemary.formats.source import Source
 from schemary.model.contracts import Metadata, Rule, RuleSet, rules_in
 
@@ -12,6 +13,10 @@ class Contracted(NamedTuple):
     source: Source
     metadata: Metadata | None
     rule_set: RuleSet | None
+
+    @property
+    def may_have_rules(self) -> bool:
+        return self.rule_set is not None or may_have_inline_rules(self.source)
 
 
 def type_of(rule: Rule) -> str:

@@ -93,8 +93,8 @@ def _declare_operators(functions: Functions) -> None:
 
 def _declare_conversions(functions: Functions) -> None:
     add = functions.add
-    add("int", [(*_REAL, bool, str)], int, _within(signed, int))
-    add("uint", [(*_REAL, str)], UInt, _within(_unsigned, int))
+    add("int", [(*NUMBERS, bool, str)], int, _within(signed, int))
+    add("uint", [(*NUMBERS, str)], UInt, _within(_unsigned, int))
     add("double", [(*NUMBERS, str)], float, float)
     add("bool", [bool], bool, bool)
     truths = dict.fromkeys(("1", "t", "true", "TRUE", "True"), True)
@@ -168,6 +168,12 @@ def _declare_decimals(functions: Functions) -> None:
     add("decimal", [(*NUMBERS, str, Message)], Decimal, _decimal)
     add("decimal", [bytes, int], Decimal, scaled)
     add("string", [Decimal], str, lambda number: f"{number:f}")
+    # Confluent's Python client gives rules Python's own decimals, which have operators.
+    operators = {"+": _EXACT.add, "-": _EXACT.subtract, "*": _EXACT.multiply, "%": _EXACT.remainder}
+    for sign, function in (operators | {"/": _DIVIDING.divide}).items():
+        add(sign, [Decimal, (Decimal, *_WHOLE)], Decimal, function)
+        add(sign, [_WHOLE, Decimal], Decimal, function)
+    add("-", [Decimal], Decimal, _EXACT.minus)
     add("decimals.sign", [Decimal], int, _sign)
     for name in ("eq", "lt", "le", "gt", "ge"):
         add(f"decimals.{name}", [Decimal, Decimal], bool, getattr(operator, name))

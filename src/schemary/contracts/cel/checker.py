@@ -173,6 +173,9 @@ class Checker:
 
     def _call(self, node: Node, scope: Mapping[str, Known]) -> Known:
         name = node.name
+        if name == "[]" and node.parts[1].form == "name":
+            # It may be a constant, as in message[name].
+            self._place(node.parts[1], scope)
         if name == "[]" and node.parts[1].form == "literal" and type(key := node.parts[1].value) is str:
             node.form, node.name, node.parts = "select", key, node.parts[:1]
             return self._unfolded(node, scope)

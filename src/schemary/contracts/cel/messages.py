@@ -36,6 +36,11 @@ def _reader(descriptor: Any, name: str) -> Reader:
     return lambda run, message: get(message)
 
 
+def read_if_present(run: Run, message: Any, name: str) -> Any:
+    is_absent = _field(message.DESCRIPTOR, name).has_presence and not message.HasField(name)
+    return None if is_absent else read(run, message, name)
+
+
 def is_set(run: Run, message: Any, name: str) -> bool:
     field = _field(message.DESCRIPTOR, name)
     if field.has_presence:

@@ -1,11 +1,11 @@
 """A `CEL` or `CEL_FIELD` rule, compiled for one schema, and evaluated as Confluent's serializers do."""
 
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from functools import lru_cache, partial
 from time import time_ns
-from typing import Any, NamedTuple
+from typing import Any, Generic, NamedTuple, TypeVar
 
-from schemary.contracts.cel import schema_types
+from schemary.contracts.cel import messages, schema_types
 from schemary.contracts.cel.checker import Checker, Known, Path
 from schemary.contracts.cel.program import compiled
 from schemary.contracts.cel.schema_types import ANYTHING, AvroType, CelType, JsonType, MessageType
@@ -14,14 +14,24 @@ from schemary.contracts.cel.values import Run, Timestamp, plain
 from schemary.contracts.errors import InvalidRule, RuleFailed, RuleTooCostly
 from schemary.formats.avro.schema import AvroSchema
 from schemary.formats.avro.syntax import model as avro
+from schemary.formats.avro.syntax.logical import logical
 from schemary.formats.jsonschema.schema import JsonSchema
 from schemary.formats.protobuf.schema import ProtobufSchema
 from schemary.formats.schema import Schema
 from schemary.model.contracts import Rule
+from schemary.runtime.cache import SizedCache
 
+T = TypeVar("T")
+
+INLINE = "inline"
+"""The type of a rule that is written in the schema. No stored rule has it, as those are put in upper case."""
 MAX_LENGTH = 100_000
 BASE_STEPS, STEPS_PER_BYTE, MAX_STEPS = 100_000, 10, 5_000_000
 """An evaluation's budget. A step is one operator, or a few characters of a string."""
+
+_FIELD_CONSTANTS = ("fullName", "name", "typeName", "tags")
+_MOST_COMPILED = 20_000
+"""In a recursive JSON Schema, records can bring ever new fields."""
 
 
 class FieldContext(NamedTuple):
@@ -39,7 +49,8 @@ def parsed(rule: Rule) -> tuple[Node | None, Node]:
     if len(text) > MAX_LENGTH:
         raise InvalidRule(f"it is longer than {MAX_LENGTH:,} characters", MAX_LENGTH, "Split it into several rules.")
     # The clients split at the first semicolon, even one inside a string.
-    end = -1 if _parameter(rule, "cel.ignore.guard.separator") == "true" else text.find(";")
+    is_whole = rule.type == INLINE or _parameter(rule, "cel.ignore.guard.separator") == "true"
+    end = -1 if is_whole else text.find(";")
     guard = parse(text, 0, end) if end > 0 and text[:end].strip() else None
     return guard, parse(text, end + 1, len(text))
 
@@ -54,7 +65,10 @@ class Analysis:
         scope = {"message": Known(record, ("message",)), "now": Known(CelType([Timestamp]), ("now",))}
         self.target = _values_in(record.field(field.name) or ANYTHING) if field else record
         """What a transform replaces."""
-        if field:
+        if field and rule.type == INLINE:
+            this = Known(record.field(field.name) or ANYTHING, ("message", field.name))
+            scope, field = {"this": this if field.name else scope["message"], "now": scope["now"]}, None
+        elif field:
             scope["value"] = Known(self.target, ("value",))
         checker = Checker(partial(_constant, schema, field), whole_matches=self.whole_matches)
         self.passes_guard = checker.value(self.guard, scope).truth if self.guard else True
@@ -142,12 +156,76 @@ class CelRule:
         return [place for place in places if schema_types.has_meanings(place[2])]
 
 
+class InlineRule(CelRule):
+    """Its `this` is the field's value, or the record if the field's name is empty. It is not run on a null."""
+
+    def __init__(self, rule: Rule, schema: Schema, field: FieldContext) -> None:
+        super().__init__(rule, schema, field)
+        self._name = field.name
+        if field.name and not self.reads:
+            self.reads = frozenset({(field.name,)})
+
+    def holds(self, message: Any, value: Any = None, size: int = 0) -> bool:
+        try:
+            run = self._started(message, None, size)
+            this = run.variables["message"]
+            if self._name:
+                this = this.get(self._name) if type(this) is dict else messages.read_if_present(run, this, self._name)
+            if this is None:
+                return True
+            run.variables["this"] = this
+            result = self._body(run)
+        except RecursionError:
+            raise RuleTooCostly("the record is nested too deeply") from None
+        # Any other string says what is wrong, and may quote the record.
+        return result is True or result == ""
+
+
+class ForEachField(Generic[T]):
+    """Compiles a `CEL_FIELD` rule once for all the fields that it cannot tell apart. A record can have thousands."""
+
+    def __init__(self, build: Callable[[Rule, Schema, FieldContext], T], rule: Rule, schema: Schema) -> None:
+        self._build, self._schema = partial(build, rule, schema), schema
+        self._named = set().union(*(_names_in(tree) for tree in parsed(rule) if tree))
+        self._built: SizedCache[Hashable, T] = SizedCache(_MOST_COMPILED)
+
+    def __call__(self, field: FieldContext) -> T:
+        schema, named = self._schema, self._named
+        record = _avro_record(schema, field) if isinstance(schema, AvroSchema) else None
+        leaves = _leaves(record.fields[field.name].type) if isinstance(record, avro.Record) else ()
+        key = (
+            *(repr(_constant(schema, field, name)) for name in _FIELD_CONSTANTS if name in named),
+            "message" in named and field.full_name.removesuffix(field.name),
+            _values_in(_record_type(schema, field, "").field(field.name) or ANYTHING).kinds,
+            *((leaf.kind, leaf.props.get("logicalType") == "big-decimal", logical(leaf)) for leaf in leaves),
+        )
+        return self._built.get(key) or self._built.put(key, self._build(field), 1)
+
+
+def names_in_guard(rule: Rule) -> set[str]:
+    """The strings in its guard, if that asks for a field's name."""
+    guard = parsed(rule)[0]
+    if guard is None or _names_in(guard).isdisjoint(("name", "fullName")):
+        return set()
+    return {node.value for node in _nodes(guard) if node.form == "literal" and type(node.value) is str}
+
+
+def _names_in(tree: Node) -> set[str]:
+    return {node.name for node in _nodes(tree) if node.form == "name"}
+
+
+def _nodes(tree: Node) -> Iterator[Node]:
+    yield tree
+    for part in tree.parts:
+        yield from _nodes(part)
+
+
 def _parameter(rule: Rule, key: str) -> str:
     return (rule.params or {}).get(key, "").strip().lower()
 
 
 def _constant(schema: Schema, field: FieldContext | None, name: str) -> Any:
-    if field and name in ("fullName", "name", "typeName", "tags"):
+    if field and name in _FIELD_CONSTANTS:
         return {"fullName": field.full_name, "name": field.name, "typeName": field.type_name}.get(name, [*field.tags])
     return schema_types.protobuf_constant(schema.pool, name) if isinstance(schema, ProtobufSchema) else None
 
@@ -161,8 +239,12 @@ def _record_type(schema: Schema, field: FieldContext | None, message: str) -> Ce
     if isinstance(schema, ProtobufSchema):
         is_known = outer and schema_types.protobuf_constant(schema.pool, outer)
         return MessageType(schema.pool.FindMessageTypeByName(outer)) if is_known else ANYTHING
-    if not isinstance(schema, JsonSchema):
-        return ANYTHING
+    return _json_type(schema, outer) if isinstance(schema, JsonSchema) else ANYTHING
+
+
+@lru_cache(maxsize=4)
+def _json_type(schema: JsonSchema, outer: str) -> CelType:
+    """Listing an object's properties anew for each of them would be quadratic."""
     cel_type: CelType = JsonType(schema.root)
     for name in outer.split(".")[1:]:
         cel_type = cel_type.field(name) or ANYTHING

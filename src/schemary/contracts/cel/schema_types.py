@@ -1,6 +1,6 @@
 """What a schema says of the CEL values of its records. A type errs on the wide side, to suit every client."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from decimal import Decimal
 from functools import cached_property
@@ -15,8 +15,10 @@ from schemary.contracts.cel.messages import TIMES, UNSIGNED
 from schemary.contracts.cel.times import since_epoch
 from schemary.contracts.cel.values import TYPE_NAMES, Duration, Logical, Run, Timestamp, TypeValue, UInt
 from schemary.contracts.errors import RuleFailed
+from schemary.formats.avro.records.decimals import read_big
 from schemary.formats.avro.syntax import model as avro
 from schemary.formats.avro.syntax.logical import CLOCKS, logical
+from schemary.formats.errors import InvalidValue
 from schemary.formats.jsonschema.syntax import nodes
 from schemary.formats.jsonschema.syntax.cases import Case
 from schemary.formats.protobuf.records.runtime import ANY, LIST, STRUCT, VALUE, is_map, is_wrapper, value_field
@@ -69,7 +71,7 @@ class AvroType(CelType):
         kinds = {avro.PYTHON_TYPES[each.kind] for each in self._types}
         for name in (meaning.name for meaning in map(logical, self._types) if meaning):
             kinds |= {Timestamp, Duration} if name in CLOCKS else {Decimal} if name == "decimal" else {str}
-        super().__init__(kinds)
+        super().__init__(kinds | {Decimal} if any(map(_is_big_decimal, self._types)) else kinds)
 
     def declared(self) -> Iterable[str]:
         return self._records[0].fields if len(self._records) == 1 else [n for r in self._records for n in r.fields]
@@ -126,13 +128,13 @@ def _is_closed(case: Case) -> bool:
 class MessageType(CelType):
     def __init__(self, descriptor: Any) -> None:
         super().__init__([Message])
-        self._descriptor = descriptor
+        self._fields: Mapping[str, Any] = descriptor.fields_by_name
 
     def declared(self) -> Iterable[str]:
-        return list(self._descriptor.fields_by_name)
+        return self._fields
 
     def field(self, name: str) -> CelType | None:
-        if (field := self._descriptor.fields_by_name.get(name)) is None:
+        if (field := self._fields.get(name)) is None:
             return None
         return _Repeated(field) if field.is_repeated else _single(field)
 
@@ -170,7 +172,16 @@ def protobuf_constant(pool: Any, name: str) -> int | TypeValue | None:
 
 
 def has_meanings(node: avro.Type) -> bool:
-    return any(map(logical, avro.reachable(node)))
+    return any(logical(each) or _is_big_decimal(each) for each in avro.reachable(node))
+
+
+def _is_big_decimal(node: avro.Type) -> bool:
+    return node.kind == "bytes" and node.props.get("logicalType") == "big-decimal"
+
+
+def _big_decimal(data: bytes) -> Decimal:
+    unscaled, scale = read_big(data)
+    return scaled(unscaled.to_bytes(unscaled.bit_length() // 8 + 1, signed=True), scale)
 
 
 def with_meanings(run: Run, node: avro.Type, value: Any) -> Any:
@@ -186,6 +197,9 @@ def with_meanings(run: Run, node: avro.Type, value: Any) -> Any:
             if kind is list:
                 return [with_meanings(run, branch.element, item) for item in value]
             return {key: with_meanings(run, branch.element, item) for key, item in value.items()}
+        elif len(fitting) == 1 and _is_big_decimal(branch):
+            with suppress(RuleFailed, ArithmeticError, InvalidValue):
+                return Logical(value, _big_decimal(value))
         elif len(fitting) == 1 and (meaning := logical(branch)):
             with suppress(RuleFailed, ArithmeticError):
                 if meaning.name == "decimal":

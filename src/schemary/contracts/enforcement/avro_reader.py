@@ -25,7 +25,13 @@ class AvroReader:
         self._visitors: dict[Record, list[tuple[str, _Visitor]]] = {}
         picked: dict[Record, set[str]] = {}
         excused: dict[Type, Callable[[Any], bool]] = {}
-        for record in (node for node in reachable(schema.root) if isinstance(node, Record)):
+        records = {node.name: node for node in reachable(schema.root) if isinstance(node, Record)}
+        self._inline: dict[Record, list[FieldChecks]] = {}
+        for inline, check in plan.inline:
+            if owner := records.get(inline.owner):
+                self._inline.setdefault(owner, []).append(check)
+                picked.setdefault(owner, set()).update(_names_read([cel for _, cel in check.conditions], owner))
+        for record in records.values():
             for name, member in record.fields.items():
                 field, leaves = fields[f"{record.name}.{name}"], list(_leaves(member.type))
                 if secret := plan.secret_of(field):
@@ -48,6 +54,8 @@ class AvroReader:
             for record, fields in picked:
                 for name, visit in self._visitors.get(record, ()):
                     visit(fields[name], fields, visits)
+        if self._inline:
+            visits += [(one, None, fields, False) for record, fields in picked for one in self._inline.get(record, ())]
         return picked[-1][1] if self._picks_root else value
 
 

@@ -25,7 +25,7 @@ _QUICK_BYTES = 16_384
 """An evaluation's budget grows with the record."""
 _QUICK_RULE_CHARACTERS = 500_000
 _PASSES_PER_RULE = 4
-"""A rule may be compiled for each field."""
+_RULE_CHARACTERS_PER_PASS = 3
 _FALSE = "the condition is false"
 _STEPS = re.compile(r"[^.\[\]{}<>]+").finditer
 
@@ -83,9 +83,8 @@ class RecordChecker:
         for checks, value, holder, element in visits:
             for condition in checks.conditions:
                 if not _holds(condition, holder, value, size, deadline) and not element:
-                    raise Violation(
-                        "rule", condition.name, f"breaks the rule {condition.name}: {checks.path}: {_FALSE}"
-                    )
+                    problem = f"{checks.path}: {_FALSE}" if checks.path else _FALSE
+                    raise Violation("rule", condition.name, f"breaks the rule {condition.name}: {problem}")
 
     def _check_ciphertext(self, payload: bytes) -> None:
         secret = self._payload_secret
@@ -116,7 +115,11 @@ class RecordChecker:
 def weight(contract: Contract) -> int:
     """The characters that building its checker goes through: the schemas, and again for each rule."""
     versions = contract.version, *(one.latest for one in contract.subjects if one.latest)
-    passes = 1 + contract.may_have_tags + _PASSES_PER_RULE * sum(len(contract.steps(version)) for version in versions)
+    rules = contract.may_have_inline_rules + sum(len(contract.steps(version)) for version in versions)
+    passes = 1 + contract.may_have_tags + _PASSES_PER_RULE * rules
+    # A rule that tells fields apart is compiled for each, and so its own text is gone through as often.
+    steps = (step for step in contract.steps(contract.version) if step.rule.type == "CEL_FIELD")
+    passes += sum(len(step.rule.expr or "") for step in steps) // _RULE_CHARACTERS_PER_PASS
     return passes * sum(version.source.size for version in versions)
 
 

@@ -9,7 +9,8 @@ import msgspec
 from msgspec.structs import replace
 
 from schemary.contracts.ciphertext import FIELD_RULE, PAYLOAD_RULE
-from schemary.formats.source import Source
+from schemary.contracts.fields import may_have_inline_rules
+from schemary.formats.source import Source, mentions
 from schemary.model.contracts import Metadata, Rule, RuleSet, merged_metadata, merged_rules
 
 _CONSTRAINT_MARKS = {"PROTOBUF": "buf.validate", "JSON": '"format"'}
@@ -80,18 +81,24 @@ class Contract:
     def may_have_constraints(self) -> bool:
         """Those of `buf.validate`, or formats."""
         mark = _CONSTRAINT_MARKS.get(self.version.source.format)
-        return bool(self.enforced and mark and self._mentions(mark))
+        return bool(self.enforced and mark and mentions(self.version.source, mark))
 
     @property
     def may_have_tags(self) -> bool:
         layers = [layer for one in self.subjects for layer in (one.default_metadata, one.override_metadata)]
         mark = "_meta" if self.version.source.format == "PROTOBUF" else "confluent:tags"
-        return any(layer and layer.tags for layer in (self.version.metadata, *layers)) or self._mentions(mark)
+        return any(layer and layer.tags for layer in (self.version.metadata, *layers)) or mentions(
+            self.version.source, mark
+        )
 
     @property
     def may_have_rules(self) -> bool:
         inherits = any(one.default_rule_set or one.override_rule_set or one.latest for one in self.subjects)
-        return bool(self.version.rule_set or inherits or self.may_have_constraints)
+        return bool(self.version.rule_set or inherits or self.may_have_constraints or self.may_have_inline_rules)
+
+    @cached_property
+    def may_have_inline_rules(self) -> bool:
+        return self.enforced and may_have_inline_rules(self.version.source)
 
     def steps(self, version: Version) -> list[Step]:
         """The domain and encoding rules of this version or the latest, its own first."""
@@ -112,14 +119,6 @@ class Contract:
             for path, names in (layer.tags or {}).items():
                 tags[path] = [*tags.get(path, ()), *names]
         return merged_metadata(*inherited, version.metadata, Metadata(tags)) or Metadata()
-
-    def _mentions(self, word: str) -> bool:
-        """Registries print the texts anew, so a keyword is not hidden by escapes."""
-        sources, seen = [self.version.source], set[bytes]()
-        for source in sources:
-            sources += [each for each in source.references.values() if each.key not in seen]
-            seen.update(each.key for each in source.references.values())
-        return any(word in source.text for source in sources)
 
 
 def _steps(rule_set: RuleSet | None, *, own: bool) -> Iterator[Step]:

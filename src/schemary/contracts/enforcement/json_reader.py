@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from schemary.contracts.enforcement.plan import Plan
+from schemary.contracts.enforcement.plan import FieldChecks, Plan
 from schemary.contracts.enforcement.reading import Violation, Visit
 from schemary.contracts.walker import FieldWalker, Leaf
 from schemary.formats.errors import InvalidValue
@@ -16,6 +16,7 @@ from schemary.formats.jsonschema.records.variants import format_of, subschemas_a
 from schemary.formats.jsonschema.schema import JsonSchema
 from schemary.formats.jsonschema.syntax.export import Style
 from schemary.formats.jsonschema.syntax.nodes import reached
+from schemary.formats.shapes import Shape
 from schemary.model.enforcement import RuleStatus
 
 _BASE64_OF_16_BYTES = "^[A-Za-z0-9+/]{22,}={0,2}$"
@@ -46,7 +47,11 @@ class JsonReader:
         tags = {tag for rule in rules for tag in rule.tags or ()} if all(rule.tags for rule in rules) else None
         self._walk = FieldWalker(schema, plan.metadata, tags) if rules else None
         self._checks_of = lru_cache(10_000)(plan.checks_of)
-        self._loads = bool(self._walk or plan.conditions)
+        self._root = plan.layout.roots[0].shape
+        self._inline: dict[Shape, dict[tuple[str, str | None], FieldChecks]] = {}
+        for inline, checks in plan.inline:
+            self._inline.setdefault(inline.holder.shape, {}).setdefault((inline.field.name, inline.rule.expr), checks)
+        self._loads = bool(self._walk or plan.conditions or plan.inline)
 
     def read(self, payload: bytes, visits: list[Visit]) -> Any:
         try:
@@ -62,7 +67,26 @@ class JsonReader:
         record = _loaded(payload)
         if self._walk:
             self._visit(record, visits)
+        if self._inline:
+            self._visit_inline(record, visits)
         return record
+
+    def _visit_inline(self, record: Any, visits: list[Visit]) -> None:
+        pending, seen = [(self._root, record)], set()
+        for shape, value in pending:
+            # Only objects hold rules, and subschemas can form a loop.
+            if type(value) not in (dict, list) or not shape.reached or (shape, id(value)) in seen:
+                continue
+            seen.add((shape, id(value)))
+            if shape.branches:
+                pending += [(shape.parts[index][1], value) for index, _ in shape.branches.of(value)]
+            elif shape.is_union:
+                pending += [(part, value) for _, part in shape.parts]
+            elif shape.type == "ARRAY" and type(value) is list:
+                pending += [(part, item) for _, part in shape.parts for item in value]
+            if type(value) is dict:
+                visits += [(checks, None, value, False) for checks in self._inline.get(shape, {}).values()]
+                pending += [(member.shape, value[member.name]) for member in shape.members if member.name in value]
 
     def _visit(self, record: Any, visits: list[Visit]) -> None:
         def note(leaf: Leaf, value: Any, holder: Any) -> Any:

@@ -4,12 +4,13 @@ Any 28 bytes have the shape of ciphertext, so bytes are also weighed: how much l
 as random bytes? Whatever the model of ordinary data, random bytes reach odds of 2**n at most once in 2**n times.
 """
 
+import re
 from collections.abc import Sequence
 from math import floor, log2
 from string import ascii_lowercase, ascii_uppercase, digits
 from typing import Any, NamedTuple
 
-from schemary.contracts.ciphertext import Encryption
+from schemary.contracts.ciphertext import CannotDecrypt, Encryption
 
 CERTAIN_BITS = 48
 BITS_IF_VALID = 28
@@ -25,6 +26,8 @@ _SHARES = {
 }
 _STEPS_PER_BIT, _ZERO = 8, 64
 _HEAD, _MOST = 64, 256
+_FEW_SYMBOLS = re.compile(r"[0-9a-f]{20,}|[0-9A-F]{20,}|.?[a-z]{31,}|[A-Z]{31,}|[^A-Z]{54,}|[^a-z]{54,}").fullmatch
+"""Hexadecimal, and words run together. Random bytes in base64 are each of these at most once in 2**40 times."""
 
 
 def _weights() -> bytes:
@@ -52,10 +55,13 @@ class Secret(NamedTuple):
     encryptions: Sequence[Encryption]
 
     def may_be_ciphertext(self, value: Any) -> bool:
-        if not isinstance(value, str | bytes):
+        if not isinstance(value, str | bytes) or (isinstance(value, str) and _FEW_SYMBOLS(value)):
             return False
-        # Only what follows the DEK's version is random.
-        return any(
-            each.may_be_ciphertext(value) and (isinstance(value, str) or evidence(each.split(value)[1]) < CERTAIN_BITS)
-            for each in self.encryptions
-        )
+        for each in self.encryptions:
+            try:
+                # Only what follows the DEK's version is random.
+                if evidence(each.split(value)[1]) < CERTAIN_BITS:
+                    return True
+            except CannotDecrypt:
+                continue
+        return False

@@ -9,25 +9,23 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from schemary.contracts.cel.rule import CelRule, FieldContext
+from schemary.contracts.cel.rule import INLINE, Analysis, CelRule, FieldContext, ForEachField, InlineRule
 from schemary.contracts.ciphertext import PAYLOAD_RULE, CannotEncrypt, Encryption, encryption_of
 from schemary.contracts.enforcement.contract import Contract, Step
-from schemary.contracts.enforcement.layout import Holder, Layout, Place
 from schemary.contracts.enforcement.older_versions import CARRIED_TAG, carried_back
 from schemary.contracts.enforcement.plaintext import Secret
 from schemary.contracts.errors import InvalidRule
 from schemary.contracts.fields import TaggedField, covers
+from schemary.contracts.inline_rules import Inline, inline_rules
+from schemary.contracts.layout import Holder, Layout, Place
 from schemary.formats.errors import Unsupported
 from schemary.formats.shapes import FieldType, Shape
 from schemary.model.contracts import Rule
 from schemary.model.enforcement import RuleStatus
-from schemary.runtime.cache import SizedCache
 
 _PRIMITIVES = frozenset({"STRING", "BYTES", "INT", "LONG", "FLOAT", "DOUBLE", "BOOLEAN", "NULL"})
 _REFUSING_ACTIONS = ("ERROR", "DLQ")
 _LEFT_IN_THE_CLEAR = "serializers heed only a tag that is on a string or bytes field itself"
-_MOST_COMPILED = 20_000
-"""In a recursive JSON Schema, records can bring ever new fields."""
 _LEAST_DEMANDING = Encryption("", "AES256_SIV")
 
 
@@ -64,13 +62,17 @@ class Plan:
         """Those on the whole record."""
         self._field_conditions: list[tuple[Rule, list[Rule]]] = []
         """Each with the transforms that come after it."""
-        self._compiled: SizedCache[tuple[int, TaggedField, str], CelRule] = SizedCache(_MOST_COMPILED)
+        self._compiled: dict[int, ForEachField[CelRule]] = {}
+        self.inline: list[tuple[Inline, FieldChecks]] = []
+        """The rules that are written in the schema. Each is given the record that holds its field."""
         steps = [step for step in (*contract.steps(contract.version), *carried) if step.encrypts or self.enforced]
         running = [step for step in steps if not step.idle_because]
         self._transforms = [step for step in running if step.rule.kind == "TRANSFORM"]
         self._encrypting = [step for step in running if step.encrypts and step.rule.type != PAYLOAD_RULE]
         self.payload_secret = self._secret([step for step in running if step.rule.type == PAYLOAD_RULE])
         self.unreadable_because = self._why_unreadable()
+        if contract.may_have_inline_rules:
+            self._place_inline()
         for step in steps:
             self._place(step)
             if step in self._transforms and step.is_in_order and not step.encrypts:
@@ -126,6 +128,34 @@ class Plan:
             self._list(RuleStatus(rule.name or "", rule.type or "", True))
             for path, reason in exceptions.items():
                 self._list(RuleStatus(rule.name or "", rule.type or "", False, path, reason))
+
+    def _place_inline(self) -> None:
+        """A serializer runs them before the domain rules or after, so every transform counts as a later one."""
+        found: list[tuple[Inline, CelRule]] = []
+        reasons: dict[tuple[Shape, str, str | None], str] = {}
+        # One JSON subschema can be in several places. If its rule cannot be judged in one, it is in none.
+        listed = [(one, (one.holder.shape, one.field.name, one.rule.expr)) for one in inline_rules(self.layout)]
+        for one, key in listed:
+            try:
+                found.append((one, self._inline_cel(one)))
+            except (_Unjudged, Unsupported) as error:
+                reasons[key] = str(error)
+            except InvalidRule as error:
+                reasons[key] = f"it is not valid: {error}"
+        for one, key in listed:
+            self._list(RuleStatus(one.rule.name or "", INLINE, key not in reasons, one.path or None, reasons.get(key)))
+        for one, cel in found:
+            if (one.holder.shape, one.field.name, one.rule.expr) not in reasons:
+                self.inline.append((one, FieldChecks(one.path, None, [Condition(one.rule.name or "", cel)])))
+
+    def _inline_cel(self, one: Inline) -> CelRule:
+        if self.unreadable_because:
+            raise _Unjudged(self.unreadable_because)
+        if fault := Analysis(one.rule, self.schema, one.field).fault:
+            raise fault
+        cel = InlineRule(one.rule, self.schema, one.field)
+        self._require_unchanged(cel, one.holder, [step.rule for step in self._transforms])
+        return cel
 
     def _list(self, status: RuleStatus) -> None:
         self.statuses[status] = None
@@ -201,12 +231,10 @@ class Plan:
         return [cel for type in types if (cel := self._field_cel(rule, field, type)).applies]
 
     def _field_cel(self, rule: Rule, field: TaggedField, type: str) -> CelRule:
-        key = id(rule), field, type
-        if (cel := self._compiled.get(key)) is None:
-            tags = sorted(tag for tag in field.tags if not tag.startswith(CARRIED_TAG))
-            context = FieldContext(field.full_name, field.name, type, tags)
-            cel = self._compiled.put(key, CelRule(rule, self.schema, context), 1)
-        return cel
+        if id(rule) not in self._compiled:
+            self._compiled[id(rule)] = ForEachField(CelRule, rule, self.schema)
+        tags = sorted(tag for tag in field.tags if not tag.startswith(CARRIED_TAG))
+        return self._compiled[id(rule)](FieldContext(field.full_name, field.name, type, tags))
 
 
 def _lets_failures_pass(rule: Rule) -> str | None:

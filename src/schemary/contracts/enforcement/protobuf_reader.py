@@ -12,6 +12,7 @@ from schemary.formats.protobuf.schema import ProtobufSchema
 
 class _Field(NamedTuple):
     name: str
+    """Empty for a rule that is written in the schema, and is given the whole message."""
     has_presence: bool
     is_repeated: bool
     is_map: bool
@@ -33,7 +34,10 @@ class ProtobufReader:
         assert isinstance(codec, ProtobufCodec)
         self._read = codec.read
         found = {field.full_name: plan.checks_of(field, type) for field in fields for type in field.value_types}
-        self._fields = _fields(schema.pool.FindMessageTypeByName(name), {k: v for k, v in found.items() if v})
+        inline: dict[str, list[_Field]] = {}
+        for rule, checks in plan.inline:
+            inline.setdefault(rule.owner, []).append(_Field("", False, False, False, checks, []))
+        self._fields = _fields(schema.pool.FindMessageTypeByName(name), {k: v for k, v in found.items() if v}, inline)
 
     def read(self, payload: bytes, visits: list[Visit]) -> Any:
         record = self._read(payload)
@@ -44,15 +48,17 @@ class ProtobufReader:
         return record
 
 
-def _fields(root: Any, checks: dict[str, FieldChecks]) -> list[_Field]:
+def _fields(root: Any, checks: dict[str, FieldChecks], inline: dict[str, list[_Field]]) -> list[_Field]:
     messages, holders = [root], {root: set[Any]()}
-    for message in messages if checks else ():
+    for message in messages if checks or inline else ():
         for held in filter(None, (value_field(field).message_type for field in message.fields)):
             if held not in holders:
                 messages.append(held)
             holders.setdefault(held, set()).add(message)
-    leading = [message for message in messages if any(field.full_name in checks for field in message.fields)]
-    planned: dict[Any, list[_Field]] = {message: [] for message in leading}
+    leading = [
+        one for one in messages if one.full_name in inline or any(each.full_name in checks for each in one.fields)
+    ]
+    planned: dict[Any, list[_Field]] = {message: [*inline.get(message.full_name, ())] for message in leading}
     for message in leading:
         for holder in holders[message] - planned.keys():
             planned[holder] = []
@@ -71,7 +77,7 @@ def _visit(record: Any, fields: list[_Field], visits: list[Visit]) -> None:
     for name, has_presence, is_repeated, holds_map, checks, inner in fields:
         if has_presence and not record.HasField(name):
             continue
-        value = getattr(record, name)
+        value = getattr(record, name) if name else True
         for item in value.values() if holds_map else value if is_repeated else (value,):
             if checks is None:
                 _visit(item, inner, visits)

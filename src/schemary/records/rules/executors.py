@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any
 
-from schemary.contracts.cel.rule import CelRule, FieldContext
+from schemary.contracts.cel.rule import CelRule, FieldContext, ForEachField
 from schemary.contracts.errors import RuleFailed
 from schemary.contracts.walker import FieldWalker, Leaf
 from schemary.formats.errors import Unsupported
@@ -51,10 +51,12 @@ def _cel(rule: Rule, schema: Schema, values: Values) -> Step:
 
 
 def _cel_field(rule: Rule, schema: Schema, values: Values, walk: FieldWalker) -> Step:
+    for_field = ForEachField(CelRule, rule, schema)
+
     @cache
     def compiled(leaf: Leaf) -> tuple[CelRule, frozenset[str] | None]:
         field = leaf.field
-        cel = CelRule(rule, schema, FieldContext(field.full_name, field.name, leaf.type, sorted(field.tags)))
+        cel = for_field(FieldContext(field.full_name, field.name, leaf.type, sorted(field.tags)))
         return cel, _top_level(cel)
 
     def step(record: Any, size: int) -> Any:

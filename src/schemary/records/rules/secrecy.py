@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from schemary.contracts.ciphertext import FIELD_RULE, PAYLOAD_RULE
+from schemary.contracts.counterparts import counterparts
 from schemary.contracts.fields import ENCRYPTABLE, TaggedField, covers, encryption_rules, tagged_fields
 from schemary.formats.shapes import reachable
 from schemary.model.contracts import Rule
@@ -35,11 +36,10 @@ def leaks(schema: RecordSchema, message: str | None, demands: Sequence[Demand]) 
         advice = "Produce with a version that has the rule."
         for rule in encryption_rules(demanded, PAYLOAD_RULE):
             yield f"{named(rule)} in {origin} encrypts the records, and this schema does not. {advice}"
-        rules = encryption_rules(demanded)
-        for one in tagged_fields(source.parse(), metadata) if rules else ():
-            covering = next((rule for rule in rules if covers(rule, one)), None)
-            if covering and (one.full_name in clear or fields.by_path.get(one.path) in clear):
-                yield f"{named(covering)} in {origin} encrypts {one.path}, and this schema does not. {advice}"
+        for rule in encryption_rules(demanded):
+            for path, full_name in counterparts(rule, source.parse(), metadata, schema.schema):
+                if full_name in clear:
+                    yield f"{named(rule)} in {origin} encrypts {path}, and this schema does not. {advice}"
 
 
 def _encrypts(rule: Rule, type: str) -> bool:
@@ -73,7 +73,6 @@ class _Fields:
         self._by_position = schema.format == "JSON"
         every = tagged_fields(schema.schema, schema.metadata)
         self.all = [one for one in every if self._by_position or one.full_name in self._members]
-        self.by_path = {one.path: one.full_name for one in self.all}
 
     def inside(self, field: TaggedField) -> set[str]:
         if self._by_position:

@@ -18,10 +18,10 @@ from schemary.runtime.workers import TooCostly
 def check_rules(tx: Transaction, new: Admission) -> Comparison | None:
     """A version that is being restored is not new, so it keeps the rules that it had."""
     own = new.candidate
-    if own.rule_set is None or new.stored is not None:
+    version, latest = Contracted(own.source, own.metadata, own.rule_set), None
+    if new.stored is not None or not version.may_have_rules:
         return None
     state, config = tx.state, new.config
-    version, latest = Contracted(own.source, own.metadata, own.rule_set), None
     if new.earlier:
         content = state.content(new.earlier[-1])
         latest = Contracted(source_of(state, content), content.metadata, content.rule_set)

@@ -9,7 +9,7 @@ from schemary.formats.avro.records.forms import form_of
 from schemary.formats.avro.records.unions import Chooser, Unions
 from schemary.formats.avro.syntax.model import Container, Record, Type, Union
 from schemary.formats.avro.syntax.structure import markers, tags_in
-from schemary.formats.shapes import FieldType, Member, Shape, shapes_of, union_type
+from schemary.formats.shapes import CHECKS, FieldType, Member, Shape, checks_in, shapes_of, union_type
 
 
 def shape(root: Type) -> Shape:
@@ -23,8 +23,15 @@ def shape(root: Type) -> Shape:
             return
         shape.type, shape.tags = cast("FieldType", node.kind.upper()), tags_in(node.props)
         if isinstance(node, Record):
+            shape.checks = checks_in(node.props.get(CHECKS))
             shape.members = [
-                Member(name, shape_of(field.type), tags_in(field.props), f"{node.name}.{name}")
+                Member(
+                    name,
+                    shape_of(field.type),
+                    tags_in(field.props),
+                    f"{node.name}.{name}",
+                    checks=checks_in(field.props.get(CHECKS)),
+                )
                 for name, field in node.fields.items()
             ]
         elif isinstance(node, Container):

@@ -18,7 +18,7 @@ from schemary.formats.jsonschema.syntax.nodes import (
     type_of,
 )
 from schemary.formats.jsonschema.syntax.tags import tags_in
-from schemary.formats.shapes import FieldType, Member, Shape, shapes_of, union_type
+from schemary.formats.shapes import CHECKS, Check, FieldType, Member, Shape, checks_in, shapes_of, union_type
 
 ShapeOf = Callable[[Node], Shape]
 
@@ -41,7 +41,7 @@ def shape(root: Node) -> Shape:
 
 
 def _fill(node: Node, shape: Shape, shape_of: ShapeOf) -> None:
-    shape.type, shape.tags = "COMBINED", tags_in(node.raw)
+    shape.type, shape.tags, shape.checks = "COMBINED", tags_in(node.raw), _checks(node)
     if _LEAF_KEYWORDS.issuperset(node.rules):
         shape.parts = [("", part) for part in _own(node, shape_of)]
         return
@@ -52,6 +52,10 @@ def _fill(node: Node, shape: Shape, shape_of: ShapeOf) -> None:
             chooser = _Branches(branches, first_only=keyword == "oneOf")
             parts.append(Shape(kind, parts=[("", shape_of(one)) for one in branches], branches=chooser))
     shape.parts = [("", part) for part in (*parts, *_passed_over(node, shape_of))]
+
+
+def _checks(node: Node) -> list[Check]:
+    return checks_in(node.raw.get(CHECKS)) if type(node.raw) is dict else []
 
 
 def _own(node: Node, shape_of: ShapeOf) -> Iterator[Shape]:
@@ -76,7 +80,7 @@ def _of_type(node: Node, name: str, shape_of: ShapeOf) -> Shape:
         return Shape("ARRAY", parts=[("[]", shape_of(items))] if items else [])
     if name == "object":
         properties = node.rules.get("properties", {}).items()
-        members = [Member(key, shape_of(child), tags_in(child.raw)) for key, child in properties]
+        members = [Member(key, shape_of(child), tags_in(child.raw), checks=_checks(child)) for key, child in properties]
         return Shape("RECORD" if members else "MAP", members)
     return Shape(_SCALARS[name])
 

@@ -1,14 +1,14 @@
 """Protobuf's messages as shapes. A field's full name is its message's, a dot, and its own."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import Any
 
 from schemary.formats.protobuf.syntax.behaviour import has_presence
 from schemary.formats.protobuf.syntax.compiler import entry_name
-from schemary.formats.protobuf.syntax.tags import tags_in
-from schemary.formats.protobuf.syntax.tree import Enum, Field, File, Message, key_and_value
-from schemary.formats.shapes import FieldType, Member, Shape, shapes_of
+from schemary.formats.protobuf.syntax.tags import meta, tags_in
+from schemary.formats.protobuf.syntax.tree import Enum, Field, File, Message, Option, key_and_value, listed
+from schemary.formats.shapes import Check, FieldType, Member, Shape, checks_in, shapes_of
 
 _SCALARS: dict[str, tuple[FieldType, Any]] = {
     "string": ("STRING", ""),
@@ -37,7 +37,7 @@ def shapes(file: File, messages: Iterable[str]) -> list[Shape]:
 
 def _fill(file: File, message: Message, shape: Shape, shape_of: Callable[[Message], Shape]) -> None:
     name = message.full_name
-    shape.type, shape.tags = "RECORD", tags_in(message.options)
+    shape.type, shape.tags, shape.checks = "RECORD", tags_in(message.options), _checks(message.options)
     shape.logical = name if name in _OWN_FORMS else ""
     if shape.logical and name not in _WRAPPERS:
         return
@@ -45,9 +45,14 @@ def _fill(file: File, message: Message, shape: Shape, shape_of: Callable[[Messag
     for field in message.fields:
         member = Member(field.name, _field(field, name, shape_of), tags_in(field.options), f"{name}.{field.name}")
         member.path, member.implied = f"{scope}.{field.name}", name in _WRAPPERS
+        member.checks = _checks(field.options)
         if not (member.shape.parts or field.oneof or has_presence(field, message.file)):
             member.zero = _zero(field)
         shape.members.append(member)
+
+
+def _checks(options: Sequence[Option]) -> list[Check]:
+    return checks_in(listed(meta(options).get("rules", []))) if options else []
 
 
 def _field(field: Field, scope: str, shape_of: Callable[[Message], Shape]) -> Shape:

@@ -41,7 +41,9 @@ class Layout:
     def __init__(self, schema: Schema, metadata: Metadata | None) -> None:
         self._paths = TagPaths(metadata.tags if metadata else None)
         self._by_position = schema.format == "JSON" and bool(self._paths)
-        self.places = list(self._below([Holder(root) for root in schema.shapes()]))
+        self._by_name: dict[Shape, dict[str, Member]] = {}
+        self.roots = [Holder(root) for root in schema.shapes()]
+        self.places = list(self._below([*self.roots]))
         """Every field that Confluent's serializers reach."""
 
     def first_read(self, holder: Holder, path: Sequence[str], wanted: Callable[[TaggedField], bool]) -> str | None:
@@ -49,8 +51,7 @@ class Layout:
         holders = [holder]
         for name in path:
             # A name that no record declares is a key of a map.
-            places = [place for each in holders for place in self._places_in(each)]
-            named = [place for place in places if place.member.name == name]
+            named = [place for each in holders for place in self._named(each, name)]
             if found := next((place for place in named if wanted(place.field)), None):
                 return found.field.path
             maps = [each._replace(shape=part) for each in holders for part in _map_values(each.shape)]
@@ -69,9 +70,13 @@ class Layout:
                         yield place
                         holders.append(place.inside)
 
-    def _places_in(self, holder: Holder) -> Iterator[Place]:
+    def _named(self, holder: Holder, name: str) -> Iterator[Place]:
         for record in _records(holder.shape):
-            yield from self._members(holder._replace(shape=record))
+            if record not in self._by_name:
+                self._by_name[record] = {member.name: member for member in record.members}
+            if member := self._by_name[record].get(name):
+                field = field_of(member, holder.path, holder.scope, self._paths)
+                yield Place(field, holder._replace(shape=record), member)
 
     def _members(self, holder: Holder) -> Iterator[Place]:
         scope = holder.scope
@@ -81,15 +86,16 @@ class Layout:
 
 def _records(top: Shape) -> list[Shape]:
     """The shape, or the records in its unions, arrays and maps."""
-    return [shape for shape in _within(top) if shape.members]
+    return [shape for shape in within(top) if shape.members]
 
 
 def _map_values(top: Shape) -> list[Shape]:
-    values = [part for shape in _within(top) if shape.type == "MAP" for _, part in shape.parts]
+    values = [part for shape in within(top) if shape.type == "MAP" for _, part in shape.parts]
     return [value.members[0].shape if value.members and value.members[0].implied else value for value in values]
 
 
-def _within(top: Shape) -> list[Shape]:
+def within(top: Shape) -> list[Shape]:
+    """The shape, and those in its unions, arrays and maps."""
     shapes, seen = [top], {top}
     for shape in shapes:
         fresh = [part for _, part in shape.parts if part.reached and part not in seen]
