@@ -15,6 +15,7 @@ from confluent_kafka.serialization import MessageField, SerializationContext
 from schemary.formats.source import Source
 from tests.support import buf_validate
 from tests.support.cli import Cli
+from tests.support.contracts import LOCAL_SECRET
 from tests.support.kafka_wire import Wire, batch, outcomes, produce_request
 from tests.support.rule_cases import SCHEMAS
 from tests.support.sample_records import PAYLOAD_VALIDATION, RULES_VALIDATION, prefix
@@ -106,7 +107,8 @@ def test_what_confluents_serializer_encrypts_passes_and_plaintext_does_not(type,
     executors.register_executor(FieldEncryptionExecutor() if type == "ENCRYPT" else EncryptionExecutor())
     config = {"auto.register.schemas": False, "use.latest.version": True}
     with SchemaRegistryClient({"url": api.url}) as client:
-        serialize = AvroSerializer(client, conf=config, rule_conf={"secret": "a secret"}, rule_registry=executors)
+        # The client keeps the first local secret that it meets for the whole process.
+        serialize = AvroSerializer(client, conf=config, rule_conf={"secret": LOCAL_SECRET}, rule_registry=executors)
         context = SerializationContext(name, MessageField.VALUE)
         sealed = [serialize(json.loads(json.dumps(PERSON)), context) for _ in range(20)]
 

@@ -71,14 +71,15 @@ def test_a_backup_moves_between_every_pair_of_stores(cli, tmp_path, postgres, ka
         "postgres": postgres.new_database,
         "kafka": lambda: f"kafka://{kafka_brokers}/{new_topic_name()}",
     }
+    (key := tmp_path / "key").write_text("k" * 40)
     for origin in STORES:
-        with RegistryProcess(store=new_store[origin]()) as old:
+        with RegistryProcess("--secret-key-file", str(key), store=new_store[origin]()) as old:
             fill(api := Http(old.url))
             fill_keys_and_violations(api)
             expected = answers(api, times=True), trail(api), keys_and_violations(api)
             cli("backup", origin, "--store", old.store)
         for kind in STORES:
-            with RegistryProcess(store=new_store[kind]()) as new:
+            with RegistryProcess("--secret-key-file", str(key), store=new_store[kind]()) as new:
                 cli("restore", origin, *(("--store", new.store) if kind == origin else at(new)))
                 api = Http(new.url)
                 assert (answers(api, times=True), trail(api), keys_and_violations(api)) == expected, (origin, kind)
