@@ -77,7 +77,7 @@ def _visit(record: Any, fields: list[_Field], visits: list[Visit]) -> None:
     for name, has_presence, is_repeated, holds_map, checks, inner in fields:
         if has_presence and not record.HasField(name):
             continue
-        value = getattr(record, name) if name else True
+        value: Any = getattr(record, name) if name else True
         for item in value.values() if holds_map else value if is_repeated else (value,):
             if checks is None:
                 _visit(item, inner, visits)
