@@ -170,6 +170,8 @@ def test_deleting_or_deprecating_names_the_users(admin_api, subject, cli):
     assert f"Warning: {told}" in cli("registry", "subject", "delete", subject, user="admin")
     assert admin_api.get(f"/api/v1/audit?subject={subject}&limit=1")["entries"][0]["after"]["users"] == told
     assert "would be erased" in cli("registry", "subject", "delete", subject, "--permanent", user="admin", code=1)
+    admin_api.ok("POST", f"/api/v1/subjects/{subject}/undelete")
+    assert cli("registry", "subject", "delete", subject, "--permanent", "--force", user="admin").count(told) == 1
 
 
 def test_the_commands(admin_api, cli, subject, name, tmp_path):

@@ -91,6 +91,34 @@ def test_a_version_is_refused_while_records_that_it_cannot_read_remain(way, api,
         api.ok("DELETE", f"/api/v1/usage/watches/{topic}/{topic}")
 
 
+@pytest.mark.parametrize("transactional", [False, True])
+def test_a_reader_can_be_deployed_once_its_group_is_past_what_it_cannot_read(
+    transactional, api, cli, kafka_brokers, name, tmp_path
+):
+    topic = create_topic(kafka_brokers, name=name)
+    old, new = two_versions(api, topic)
+    producer = Producer({"bootstrap.servers": kafka_brokers} | ({"transactional.id": name} if transactional else {}))
+    if transactional:
+        producer.init_transactions(30)
+        producer.begin_transaction()
+    for value in [framed(old, V1)] * 3 + [framed(new, V2)] * 2:
+        producer.produce(topic, value, partition=0)
+    producer.commit_transaction(30) if transactional else producer.flush(30)
+    read_at(kafka_brokers, topic, 0, 4)
+    (tmp_path / "reader.avsc").write_text(V3)
+
+    def check(position, code):
+        consumer = Consumer({"bootstrap.servers": kafka_brokers, "group.id": name})
+        consumer.commit(offsets=[TopicPartition(topic, 0, position)], asynchronous=False)
+        consumer.close()
+        cli("usage", "scan", topic)
+        flags = "--subject", f"{topic}-value", "--group", name, "--schema", str(tmp_path / "reader.avsc")
+        return cli("consumer", "check", "billing", *flags, code=code).out
+
+    assert "1 record of version 1 to read, one at partition 0, offset 2." in check(2, code=1)
+    assert "billing can read version 2" in check(3, code=0)
+
+
 def test_only_committed_records_refuse_a_version(api, cli, gateway, kafka_brokers, name):
     topic, (old, new) = create_topic(kafka_brokers, name=name), two_versions(api, name)
     producer = Producer({"bootstrap.servers": gateway.address, "transactional.id": name})

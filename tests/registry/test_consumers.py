@@ -296,13 +296,14 @@ def test_limits(registry, monkeypatch):
         declare(registry, reader, name="second")
 
 
-def holding(registry, *, scanned=True, **groups):
+def holding(registry, *, scanned=True, end=20, minutes_ago=0, **groups):
     """Ten records of version 1 and then ten of version 2, of three versions."""
     for fields in ({}, {"total": "int"}, {"total": "int", "note": "string"}):
         registry.register(SUBJECT, record(id="int", **fields))
     first, second = Written("value", ".", 1), Written("value", ".", 2)
     spans = Span(first, 0, 9, 10), Span(second, 10, 19, 10)
-    partition = Partition(0, 20, 0, 20, spans) if scanned else Partition(0, 20, 0, 0, (), spans[1:])
+    at = registry.run(lambda tx: tx.now) - minutes_ago * 60_000
+    partition = Partition(0, end, at, 20, spans) if scanned else Partition(0, end, at, 0, (), spans[1:])
     usage = TopicUsage(
         "cluster",
         "orders",
@@ -330,6 +331,16 @@ def test_a_reader_meets_the_versions_from_its_groups_position_on(registry, scann
     verdict = registry.run(deploying.check, SUBJECT, ReaderRequest(record(total="int"), group=group))
     assert (verdict.basis, verdict.versions, verdict.can_read) == (basis, versions, 1 not in versions)
     assert [finding.version for finding in verdict.findings] == verdict.unreadable == versions[:-2]
+
+
+@pytest.mark.parametrize(
+    ("topic", "cause"), [({"end": 30}, "have not been scanned"), ({"minutes_ago": 31}, "over 30 minutes ago")]
+)
+def test_a_position_proves_nothing_of_records_that_nobody_has_looked_at(registry, topic, cause):
+    holding(registry, quick=10, **topic)
+    verdict = registry.run(deploying.check, SUBJECT, ReaderRequest(record(total="int"), group="quick"))
+    assert (verdict.basis, verdict.unreadable) == ("all", [1])
+    assert cause in verdict.reason
 
 
 def test_the_users_of_an_old_version_are_those_who_can_still_meet_it(registry):

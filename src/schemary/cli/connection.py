@@ -5,6 +5,7 @@
 
 import os
 from collections.abc import Callable, Mapping
+from functools import cache
 from pathlib import Path
 from time import time
 from typing import TYPE_CHECKING, Any
@@ -76,7 +77,8 @@ class Connection:
         from schemary.outgoing.retries import RetryPolicy
 
         client = self._client(retry=retry or RetryPolicy(RETRY_SECONDS, _announce_retry), **patience)
-        client.on_warning = _show_warning
+        # Both steps of a permanent delete give the same warning.
+        client.on_warning = cache(_show_warning)
         return client.uploading().because(self._reason)
 
     def quick_registry(self, seconds: float) -> "RegistryClient":

@@ -1,6 +1,6 @@
 """Whether a reader can be deployed: it has to read each version that its group has yet to meet."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Literal, NamedTuple
 
 from schemary.api.consumers import ReaderRequest, ReaderVerdict
@@ -23,10 +23,11 @@ def check(tx: Transaction, subject: str, request: ReaderRequest) -> ReaderVerdic
     latest, reader = readers.latest_of(tx, subject), readers.prepared(tx, subject, request)
     versions, basis, reason = ahead(tx, subject, reader.group)
     unreadable, comparison = readers.reading(tx, reader, versions)
+    places = _places(tx, subject, reader.group, unreadable)
     return ReaderVerdict(
         can_read=not (unreadable or comparison.findings),
         basis=basis,
-        reason=reason,
+        reason=" ".join([reason, *places]),
         versions=[version.number for version in versions],
         unreadable=unreadable,
         findings=comparison.findings,
@@ -44,6 +45,9 @@ def ahead(tx: Transaction, subject: str, group: str | None) -> Ahead:
         # The verdict would tell how far a group has got in a topic that is hidden from the caller.
         group = None
     unread = {version.number: version for version, _ in holdings.of_subject(tx, subject, group=group)}
+    if any(holdings.is_stale(each, tx.now) for usage in topics for each in usage.partitions.values()):
+        reason = f"Its topic {holdings.STALE}, so every live version counts. `schemary usage scan` looks again."
+        return Ahead(_in_order(unread, live), "all", reason)
     if not all(_is_known(usage, usage.groups.get(group or "", {})) for usage in topics):
         reason = "Some of the records ahead have not been scanned, so every live version counts."
         return Ahead(_in_order(unread, live), "all", reason)
@@ -57,11 +61,21 @@ def ahead(tx: Transaction, subject: str, group: str | None) -> Ahead:
     return Ahead(versions, "topic", f"{unknown}, so the versions from the start of the topic on count.")
 
 
+def _places(tx: Transaction, subject: str, group: str | None, numbers: Collection[int]) -> Iterator[str]:
+    """Where the group will meet these versions, in the topics that the caller may see."""
+    for version, held in holdings.of_subject(tx, subject, group=group):
+        if version.number in numbers and not held.doubt and holdings.may_see(tx, held.usage):
+            yield (
+                f"Topic '{held.usage.topic}' has {held.amount} of version {version.number} to read, "
+                f"one at partition {held.partition}, offset {held.offset}."
+            )
+
+
 def _is_known(usage: TopicUsage, positions: Mapping[int, int]) -> bool:
-    """A gateway tells only of the records that were written since it began to look."""
+    """A scan may be behind, and a gateway tells only of the records that were written since it began to look."""
     for number, partition in usage.partitions.items():
         reported_from = min((span.first for span in partition.reported), default=partition.end)
-        if partition.scanned_to <= max(positions.get(number, 0), partition.start) < reported_from:
+        if max(positions.get(number, 0), partition.start, partition.scanned_to) < reported_from:
             return False
     return True
 

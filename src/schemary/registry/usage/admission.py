@@ -18,7 +18,6 @@ from schemary.registry.subjects.references import reached, source_of
 from schemary.registry.usage import holdings
 from schemary.registry.usage.holdings import Holding
 from schemary.registry.usage.rows import BY_CONTENT, BY_TOPIC, TopicUsage
-from schemary.runtime.wording import counted
 
 
 def check_stored_records(tx: Transaction, new: Admission) -> Comparison | None:
@@ -95,12 +94,11 @@ def _sited(tx: Transaction, finding: Finding, holding: Holding) -> Finding:
     if not holdings.may_see(tx, usage):
         return replace(finding, message=f"{finding.message} A topic {holds} records of {version}.")
     cluster = f" on cluster {usage.cluster}" if len(tx.state.find(BY_TOPIC, usage.topic)) > 1 else ""
-    count = ("about " if holding.estimated else "") + counted(holding.records, "record")
-    place = f"one at partition {holding.partition}, offset {holding.offset}"
+    records = f"{holding.amount} of {version}, one at partition {holding.partition}, offset {holding.offset}"
     doubt = f"; {holding.doubt}" if holding.doubt else ""
     return replace(
         finding,
-        message=f"{finding.message} Topic '{usage.topic}'{cluster} {holds} {count} of {version}, {place}{doubt}.",
+        message=f"{finding.message} Topic '{usage.topic}'{cluster} {holds} {records}{doubt}.",
         hint=f"{finding.hint} If those records have just gone, `schemary usage scan {usage.topic}` tells the registry.",
         stored=StoredRecords(usage.topic, usage.cluster, holding.records, holding.partition, holding.offset),
     )

@@ -11,9 +11,11 @@ from schemary.registry.engine.transaction import Transaction
 from schemary.registry.subjects import associations
 from schemary.registry.usage import spans
 from schemary.registry.usage.rows import BY_CONTENT, FETCHERS, Partition, Span, TopicUsage, Written
+from schemary.runtime.wording import counted
 
 FRESH_MILLISECONDS = 1_800_000
 """Retention may take a record at any time, so an older look at a partition proves nothing."""
+STALE = f"was last looked at over {FRESH_MILLISECONDS // 60_000} minutes ago"
 
 _TOPIC_SUFFIXES = tuple(f"-{part}" for part in PARTS)
 
@@ -30,6 +32,10 @@ class Holding(NamedTuple):
     """Where one of them was seen."""
     doubt: str
     """Why that record may not be there to be read. Empty if it is certain."""
+
+    @property
+    def amount(self) -> str:
+        return ("about " if self.estimated else "") + counted(self.records, "record")
 
 
 def in_topic(usage: TopicUsage, now: int, positions: Mapping[int, int] | None = None) -> list[Holding]:
@@ -76,6 +82,10 @@ def versions_meant(state: State, topic: str, written: Written) -> tuple[list[Ver
     return unclaimed or list(holders), False
 
 
+def is_stale(partition: Partition, now: int) -> bool:
+    return partition.checked_at + FRESH_MILLISECONDS < now
+
+
 def may_see(tx: Transaction, usage: TopicUsage) -> bool:
     """As for a topic's settings, grants on the subject `<topic>-value` stand for grants on the topic."""
     return tx.may("describe", stand_in(usage.topic, usage.context))
@@ -117,6 +127,6 @@ def _doubt(usage: TopicUsage, partition: Partition, span: Span, now: int) -> str
         return "it is not known whether the topic is compacted"
     if span.transactional:
         return "their transactions may have been aborted"
-    if partition.checked_at + FRESH_MILLISECONDS < now:
-        return f"the topic was last looked at over {FRESH_MILLISECONDS // 60_000} minutes ago"
+    if is_stale(partition, now):
+        return f"the topic {STALE}"
     return ""
