@@ -11,7 +11,7 @@ from cel_expr_python.ext import ext_math, ext_strings
 from google.protobuf.json_format import ParseDict
 from google.protobuf.message_factory import GetMessageClass
 
-from schemary.contracts.cel.rule import CelRule, FieldContext
+from schemary.contracts.cel.rule import CelRule, run_on, FieldContext
 from schemary.contracts.errors import InvalidRule, RuleFailed, RuleTooCostly
 from schemary.formats.errors import Unsupported
 from schemary.formats.source import Source
@@ -54,7 +54,7 @@ def holes_in(forms):
 
 def outcome(expr, message, schema=ANY, size=0):
     try:
-        return CelRule(Rule(expr=expr), schema).transform(message, size=size)
+        return CelRule(Rule(expr=expr), schema).transform(run_on(size), message)
     except RuleFailed:
         return FAILS
 
@@ -97,16 +97,21 @@ def test_confluents_functions(expr):
 def test_a_guard_that_is_false_or_fails_lets_a_record_pass():
     rule = CelRule(Rule(expr="message.kind == 'order' ; message.total > 0"), ANY)
     records = {"kind": "order", "total": 0}, {"kind": "order", "total": 1}, {"kind": "other"}, {}
-    assert [rule.holds(record) for record in records] == [False, True, True, True]
+    assert [rule.holds(run_on(0), record) for record in records] == [False, True, True, True]
     assert rule.reads == {("kind",), ("total",)}
     with pytest.raises(InvalidRule, match="not closed"):
         CelRule(Rule(expr="message.s == ';'"), ANY)
-    assert CelRule(Rule(expr="message.s == ';'", params={"cel.ignore.guard.separator": "true"}), ANY).holds({"s": ";"})
+    assert CelRule(Rule(expr="message.s == ';'", params={"cel.ignore.guard.separator": "true"}), ANY).holds(
+        run_on(0), {"s": ";"}
+    )
 
 
 def test_a_fields_rule_sees_the_field():
     rule = Rule(expr="'PII' in tags && typeName == 'STRING' ; fullName + value + message.other")
-    assert CelRule(rule, ANY, FieldContext("$.a", "a", "STRING", ["PII"])).transform({"other": "!"}, "=") == "$.a=!"
+    assert (
+        CelRule(rule, ANY, FieldContext("$.a", "a", "STRING", ["PII"])).transform(run_on(0), {"other": "!"}, "=")
+        == "$.a=!"
+    )
     assert not CelRule(rule, ANY, FieldContext("$.a", "a", "INT", ["PII"])).applies
 
 
@@ -160,6 +165,11 @@ def test_an_evaluation_is_stopped_at_its_budget(expr):
 
 def test_a_lookahead_at_the_start_is_paid_for_once():
     assert outcome("message.matches('^(?!test)(?=.*b)')", "a" * 20_000 + "b") is True
+
+
+def test_a_pattern_from_the_record_is_paid_for_once():
+    record = {"pattern": "^a+$", "l": ["aa"] * 1000}
+    assert outcome("message.l.all(x, x.matches(message.pattern))", record) is True
 
 
 def test_the_budget_grows_with_the_record():

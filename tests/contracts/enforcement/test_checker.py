@@ -271,6 +271,18 @@ def test_an_avro_decimal_has_operators(logical):
     assert [judge({"p": price}) for price in ("1.10", "0.90")] == [None, ("rule", "check")]
 
 
+@formats
+def test_a_field_rule_has_one_budget_for_all_the_values_of_a_record(format):
+    many = PERSON | {"labels": ["a"] * 1000}
+    plain = condition("!value.isEmail() && !value.matches('^(?!a)b')", type="CEL_FIELD", tags=["PII"])
+    assert Judge(version(format, plain))(many) is None
+
+    quadratic = condition("name == 'labels' ; message.labels.all(x, x == value)", type="CEL_FIELD")
+    judge = Judge(version(format, quadratic))
+    assert [judge(PERSON | {"labels": ["a"] * 100}), judge(many)] == [None, ("rule", "check")]
+    assert "cannot be judged" in judge.message
+
+
 def test_the_cost_of_a_record_has_a_bound():
     cubic = condition("message.labels.all(a, message.labels.all(b, message.labels.all(c, a != 'x')))")
     judge = Judge(version("AVRO", cubic))

@@ -117,7 +117,12 @@ def test_what_schema_get_prints_schema_create_takes(server, tmp_path):
 
     shown = cli(*get, "_first").err
     assert ("Tags on **.email: PII" in shown, "Rule seal: ENCRYPT" in shown, "hush" in shown) == (True, True, False)
-    assert "'ruleset'" in cli(*create, "_third", "--contract", "-", input="ruleset: {}", code=1).err
+    for text, cause in {
+        "ruleset: {}": "'ruleset'",
+        '{"ruleSet": {"domainRules": [], "domainRules": []}}': "'domainRules' appears twice",
+        "ruleSet:\n domainRules:\n - expr: ! message.blocked": "quote a value that starts with !",
+    }.items():
+        assert cause in cli(*create, "_third", "--contract", "-", input=text, code=1).err
     rows = cli("search", "--tag", "PII", "--unencrypted").table
     assert [(row["FIELD"], row["ENCRYPTED"]) for row in rows] == [("pan", "false"), ("Lead.email", "false")]
 

@@ -120,7 +120,7 @@ def test_no_value_is_stored_or_logged_and_none_that_should_be_encrypted_is_copie
     assert counts(api, name, "reason", "rule", "example", total=3, of="deadLetters") == [
         ("payload", None, f"the value does not fit schema {id}: mails"),
         ("rule", "adult", f"the value breaks 'adult' of schema {id}"),
-        ("unencrypted", "e", f"the value breaks 'e' of schema {id}: ssn"),
+        ("unencrypted", "e", f"the value breaks 'e' of schema {id}: ssn: it is not encrypted"),
     ]
     copies = read_messages(kafka_brokers, dead)
     assert [(copy.key(), copy.value(), facts(copy).get("withheld")) for copy in copies] == [

@@ -16,6 +16,7 @@ from schemary.cli.registry.inputs import parse_metadata
 from schemary.client.errors import NotFound
 from schemary.client.registry import RegistryClient
 from schemary.errors import SchemaryError
+from schemary.formats.errors import InvalidSchema, InvalidValue
 from schemary.model import secrets
 from schemary.model.contracts import Metadata, Rule, RuleSet, merged_metadata, merged_rules, rules_in
 
@@ -97,18 +98,17 @@ def _read(file: str) -> Contract:
 
 
 def _converted(text: str, kind: type[Struct], origin: str) -> Any:
-    """Every YAML scalar is read as text, so that a parameter such as `30` or `1.10` needs no quotes."""
-    import yaml
+    """YAML's numbers are read as text, so that a parameter such as `30` or `1.10` needs no quotes."""
+    from schemary.formats.text import record_json, yamltext
 
     try:
         try:
-            data = msgspec.json.decode(text)
-        except msgspec.DecodeError:
-            data = yaml.load(text, yaml.CBaseLoader)
+            data = record_json.loads(text)
+        except InvalidValue:
+            data = yamltext.loads(text, typed=False)
         value = msgspec.convert(data, kind, strict=False)
-    except (yaml.YAMLError, ValueError, RecursionError) as error:
-        cause = " ".join(str(error).replace('in "<unicode string>",', "at").split())
-        raise SchemaryError(f"{origin} is not a {kind.__name__.lower()} in JSON or YAML: {cause}") from None
+    except (InvalidSchema, msgspec.ValidationError) as error:
+        raise SchemaryError(f"{origin} is not a {kind.__name__.lower()} in JSON or YAML: {error}") from None
     _require_known_keys(data, value, origin)
     return value
 

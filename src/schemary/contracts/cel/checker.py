@@ -46,7 +46,7 @@ class Checker:
     def __init__(self, constant: Callable[[str], Any], *, whole_matches: bool) -> None:
         """`constant` gives the value of a name that the schema or the field defines, or None."""
         self._constant, self._whole_matches = constant, whole_matches
-        self._folding = Run(_FOLDING_STEPS, {})
+        self._folding = Run(_FOLDING_STEPS)
         self._faults: list[tuple[InvalidRule, bool]] = []
         self._tests_types = False
         self._absent: dict[int, str] = {}

@@ -181,8 +181,7 @@ def _matches(subject: Program, pattern: Program, written: Node, whole: bool) -> 
             raise _misfit("matches", (text, source))
         if fixed:
             return fixed.is_in(run, text)
-        run.spend(regexes.COMPILING_STEPS + 20 * len(source))
-        return regexes.compiled(source, whole=whole).is_in(run, text)
+        return regexes.built_for(run, source, whole=whole).is_in(run, text)
 
     return matches
 

@@ -11,7 +11,7 @@ from schemary.contracts.cel.values import Run
 from schemary.contracts.errors import RuleFailed, RuleTooCostly
 from schemary.formats.jsonschema.syntax.engine import BACKTRACK_LIMIT
 
-COMPILING_STEPS = 20_000
+_COMPILING_STEPS = 20_000
 _STATES_PER_STEP = 64
 _MAX_BYTES = 2_000_000
 _BACKTRACKING_STEPS = 50
@@ -71,6 +71,16 @@ def compiled(text: str, *, whole: bool) -> Re2Pattern | BacktrackingPattern:
         return Re2Pattern(text, whole=whole)
     except re2.error:
         return BacktrackingPattern(text, whole=whole)
+
+
+def built_for(run: Run, text: str, *, whole: bool) -> Re2Pattern | BacktrackingPattern:
+    """For a pattern that depends on the record. It is paid for once, however many values it is tried on."""
+    run.spend(len(text) // _STATES_PER_STEP)
+    if (text, whole) not in run.patterns:
+        run.spend(_COMPILING_STEPS + 20 * len(text))
+        run.patterns[text, whole] = compiled(text, whole=whole)
+    pattern: Re2Pattern | BacktrackingPattern = run.patterns[text, whole]
+    return pattern
 
 
 def _encoded(text: str) -> bytes:

@@ -27,7 +27,9 @@ INLINE = "inline"
 """The type of a rule that is written in the schema. No stored rule has it, as those are put in upper case."""
 MAX_LENGTH = 100_000
 BASE_STEPS, STEPS_PER_BYTE, MAX_STEPS = 100_000, 10, 5_000_000
-"""An evaluation's budget. A step is one operator, or a few characters of a string."""
+"""A rule's budget for one record. A step is one operator, or a few characters of a string."""
+STEPS_PER_VALUE = 200
+"""What a field's rule gains with each value, so that a plain one never runs out."""
 
 _FIELD_CONSTANTS = ("fullName", "name", "typeName", "tags")
 _MOST_COMPILED = 20_000
@@ -41,6 +43,12 @@ class FieldContext(NamedTuple):
     name: str
     type_name: str
     tags: Sequence[str]
+
+
+def run_on(size: int) -> Run:
+    """For a record of so many bytes. A field's rule uses one for all the values, or its cost could be quadratic."""
+    steps = BASE_STEPS + STEPS_PER_BYTE * size
+    return Run(steps if steps < MAX_STEPS else MAX_STEPS)
 
 
 def parsed(rule: Rule) -> tuple[Node | None, Node]:
@@ -99,10 +107,10 @@ class CelRule:
         self._body = program(analysis.body)
         self._logical = self._logical_types(schema, field) if isinstance(schema, AvroSchema) else []
 
-    def holds(self, message: Any, value: Any = None, size: int = 0) -> bool:
-        """For a condition. Raises `RuleFailed` or `RuleTooCostly`. `size` is the record's, in bytes."""
+    def holds(self, run: Run, message: Any, value: Any = None) -> bool:
+        """For a condition. Raises `RuleFailed` or `RuleTooCostly`."""
         try:
-            run = self._started(message, value, size)
+            self._start(run, message, value)
             if self._guard and not self._passes_guard(run):
                 return True
             result = self._body(run)
@@ -111,20 +119,20 @@ class CelRule:
         # As in the clients: a field's rule fails only by being false.
         return result is not False if self._is_for_field else result is True
 
-    def transform(self, message: Any, value: Any = None, size: int = 0) -> Any:
+    def transform(self, run: Run, message: Any, value: Any = None) -> Any:
         """The new record, or a field's new value. Raises as `holds` does."""
         try:
-            run = self._started(message, value, size)
+            self._start(run, message, value)
             if self._guard and not self._passes_guard(run):
                 return value if self._is_for_field else message
             return plain(run, self._body(run))
         except RecursionError:
             raise RuleTooCostly("the record is nested too deeply") from None
 
-    def _started(self, message: Any, value: Any, size: int) -> Run:
-        steps = BASE_STEPS + STEPS_PER_BYTE * size
-        variables = {"message": message, "value": value}
-        run = Run(steps if steps < MAX_STEPS else MAX_STEPS, variables)
+    def _start(self, run: Run, message: Any, value: Any) -> None:
+        variables = run.variables = {"message": message, "value": value}
+        if self._is_for_field:
+            run.steps += STEPS_PER_VALUE
         if self._reads_now:
             variables["now"] = Timestamp(time_ns())
         for variable, name, node in self._logical:
@@ -133,7 +141,6 @@ class CelRule:
                 variables[variable] = schema_types.with_meanings(run, node, held)
             elif name in held:
                 variables[variable] = {**held, name: schema_types.with_meanings(run, node, held[name])}
-        return run
 
     def _passes_guard(self, run: Run) -> bool:
         assert self._guard
@@ -165,9 +172,9 @@ class InlineRule(CelRule):
         if field.name and not self.reads:
             self.reads = frozenset({(field.name,)})
 
-    def holds(self, message: Any, value: Any = None, size: int = 0) -> bool:
+    def holds(self, run: Run, message: Any, value: Any = None) -> bool:
         try:
-            run = self._started(message, None, size)
+            self._start(run, message, None)
             this = run.variables["message"]
             if self._name:
                 this = this.get(self._name) if type(this) is dict else messages.read_if_present(run, this, self._name)

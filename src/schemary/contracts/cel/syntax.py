@@ -30,6 +30,7 @@ _PRECEDENCE = {
 _MACROS = {"all": (2,), "exists": (2,), "exists_one": (2,), "existsOne": (2,), "filter": (2,), "map": (2, 3)}
 _NAMESPACES = ("math", "strings", "decimals", "variants", "timestamp")
 _SLIPS = {"=": "Compare with '=='.", "&": "Write '&&'.", "|": "Write '||'.", "and": "Write '&&'.", "or": "Write '||'."}
+_SLIPS |= dict.fromkeys("\u2018\u2019\u201c\u201d", "Use straight quotes.")
 
 Form = Literal["literal", "name", "select", "has", "call", "list", "map", "message", "loop", "&&", "||", "?"]
 

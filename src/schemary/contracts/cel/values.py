@@ -75,12 +75,14 @@ TYPE_NAMES: dict[type, str] = {
 
 
 class Run:
-    """One evaluation: its variables, and the steps that it has left."""
+    """One rule at work on one record: its variables, the steps that it has left, and the patterns that it has built."""
 
-    __slots__ = ("steps", "variables")
+    __slots__ = ("patterns", "steps", "variables")
 
-    def __init__(self, steps: int, variables: dict[str, Any]) -> None:
-        self.steps, self.variables = steps, variables
+    def __init__(self, steps: int) -> None:
+        self.steps = steps
+        self.variables: dict[str, Any] = {}
+        self.patterns: dict[tuple[str, bool], Any] = {}
 
     def spend(self, steps: int) -> None:
         self.steps -= steps

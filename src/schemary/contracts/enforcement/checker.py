@@ -6,6 +6,8 @@ from math import inf
 from time import monotonic
 from typing import Any
 
+from schemary.contracts.cel.rule import run_on
+from schemary.contracts.cel.values import Run
 from schemary.contracts.enforcement.avro_reader import AvroReader
 from schemary.contracts.enforcement.contract import Contract
 from schemary.contracts.enforcement.json_reader import JsonReader
@@ -22,7 +24,7 @@ from schemary.formats.source import is_costly
 from schemary.model.enforcement import RuleStatus
 
 _QUICK_BYTES = 16_384
-"""An evaluation's budget grows with the record."""
+"""A rule's budget grows with the record."""
 _QUICK_RULE_CHARACTERS = 500_000
 _PASSES_PER_RULE = 4
 _RULE_CHARACTERS_PER_PASS = 3
@@ -78,11 +80,13 @@ class RecordChecker:
         if visits:
             _require_ciphertext(visits)
         for condition in conditions:
-            if not _holds(condition, record, None, size, deadline):
+            if not _holds(condition, run_on(size), record, None, deadline):
                 raise Violation("rule", condition.name, f"breaks the rule {condition.name}: {_FALSE}")
+        runs: dict[str, Run] = {}
         for checks, value, holder, element in visits:
             for condition in checks.conditions:
-                if not _holds(condition, holder, value, size, deadline) and not element:
+                run = runs.get(condition.name) or runs.setdefault(condition.name, run_on(size))
+                if not _holds(condition, run, holder, value, deadline) and not element:
                     problem = f"{checks.path}: {_FALSE}" if checks.path else _FALSE
                     raise Violation("rule", condition.name, f"breaks the rule {condition.name}: {problem}")
 
@@ -152,11 +156,11 @@ def _reader(plan: Plan, message: str | None, *, has_tags: bool) -> Reader:
     raise Unsupported(f"{schema.format} schemas do not describe records")
 
 
-def _holds(condition: Condition, record: Any, value: Any, size: int, deadline: float | None) -> bool:
+def _holds(condition: Condition, run: Run, record: Any, value: Any, deadline: float | None) -> bool:
     if deadline is not None and monotonic() > deadline:
         raise NotQuick
     try:
-        return condition.cel.holds(record, value, size)
+        return condition.cel.holds(run, record, value)
     except RuleFailed as error:
         raise Violation("rule", condition.name, f"breaks the rule {condition.name}: {error}") from None
     except RuleTooCostly as error:

@@ -38,8 +38,9 @@ class _Value:
     merged: Sequence[Any] = ()
 
 
-def loads(text: str) -> Any:
-    builder = _Builder()
+def loads(text: str, *, typed: bool = True) -> Any:
+    """Unless it is `typed`, numbers and booleans stay the text that was written."""
+    builder = _Builder(typed=typed)
     try:
         for event in yaml.parse(text, yaml.CSafeLoader):
             builder.take(event)
@@ -90,7 +91,8 @@ _Dumper.add_implicit_resolver(
 
 
 class _Builder:
-    def __init__(self) -> None:
+    def __init__(self, *, typed: bool) -> None:
+        self._typed = typed
         self.documents: list[Any] = []
         self._open: list[_Value] = []
         self._anchors: dict[str, _Value] = {}
@@ -99,9 +101,12 @@ class _Builder:
     def take(self, event: Any) -> None:
         kind = type(event)
         if getattr(event, "tag", None) and not event.tag.startswith(_STANDARD):
-            raise _invalid(f"the YAML tag {event.tag} has no meaning in JSON", event.start_mark)
+            reason = f"the YAML tag {event.tag} has no meaning in JSON; quote a value that starts with !"
+            raise _invalid(reason, event.start_mark)
         if kind is yaml.ScalarEvent:
-            self._add(_Value(_scalar(event), len(event.value) + 10, anchor=event.anchor), event)
+            data = _scalar(event)
+            data = data if self._typed or data is None else event.value
+            self._add(_Value(data, len(event.value) + 10, anchor=event.anchor), event)
         elif kind in (yaml.MappingStartEvent, yaml.SequenceStartEvent):
             self._open.append(_Value({} if kind is yaml.MappingStartEvent else [], anchor=event.anchor))
             self._check_depth(0, event)

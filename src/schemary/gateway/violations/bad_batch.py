@@ -40,7 +40,8 @@ class BadPart(NamedTuple):
         *steps, problem = fault.message.split(": ")
         field = _declared(steps[1], fault.schema.source) if len(steps) > 1 and fault.schema else ""
         # A rule's author can put values in its message with no quotes around them.
-        told = problem if fault.reason == "payload" and len(steps) < 3 and _WITHOUT_VALUES.fullmatch(problem) else ""
+        is_ours = fault.reason in ("payload", "unencrypted")
+        told = problem if is_ours and len(steps) < 3 and _WITHOUT_VALUES.fullmatch(problem) else ""
         opening = f"the {self.part} {verb} schema {fault.schema_id}"
         return cut(": ".join(filter(None, (opening, field, told))), LONGEST_TEXT)
 

@@ -1,10 +1,10 @@
 """The rules that have an expression: CEL, CEL_FIELD and JSONATA."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from functools import cache
 from typing import Any
 
-from schemary.contracts.cel.rule import CelRule, FieldContext, ForEachField
+from schemary.contracts.cel.rule import CelRule, FieldContext, ForEachField, run_on
 from schemary.contracts.errors import RuleFailed
 from schemary.contracts.walker import FieldWalker, Leaf
 from schemary.formats.errors import Unsupported
@@ -38,13 +38,13 @@ def _cel(rule: Rule, schema: Schema, values: Values) -> Step:
     names = _top_level(cel)
 
     def check(record: Any, size: int) -> Any:
-        if not cel.holds(values.record(record, names), size=size):
+        if not cel.holds(run_on(size), values.record(record, names)):
             raise RuleFailed(f"{rule.expr} does not hold")
         return record
 
     def transform(record: Any, size: int) -> Any:
         given = values.record(record, None)
-        result = cel.transform(given, size=size)
+        result = cel.transform(run_on(size), given)
         return record if result is given else values.plain_record(result)
 
     return check if is_condition(rule) else transform
@@ -60,17 +60,27 @@ def _cel_field(rule: Rule, schema: Schema, values: Values, walk: FieldWalker) ->
         return cel, _top_level(cel)
 
     def step(record: Any, size: int) -> Any:
+        run = run_on(size)
+        holders: dict[Hashable, tuple[Any, Any]] = {}
+        """Each is converted once, not for each of its fields. It is kept, so that no other gets its ID."""
+
         def visit(leaf: Leaf, value: Any, holder: Any) -> Any:
             if leaf.type not in _PRIMITIVES:
                 return value
             cel, names = compiled(leaf)
             if not cel.applies:
                 return value
-            given, around = values.field(leaf, value), values.holder(leaf, holder, names)
+            key = id(holder), leaf.field.full_name.removesuffix(leaf.field.name), names
+            if key not in holders:
+                holders[key] = holder, values.holder(leaf, holder, names)
+            given, around = values.field(leaf, value), holders[key][1]
             if not is_condition(rule):
-                result = cel.transform(around, given, size)
-                return value if result is given else values.plain_field(leaf, result)
-            if not cel.holds(around, given, size) and not leaf.element:
+                if (result := cel.transform(run, around, given)) is given:
+                    return value
+                if names != frozenset():
+                    holders.clear()
+                return values.plain_field(leaf, result)
+            if not cel.holds(run, around, given) and not leaf.element:
                 raise RuleFailed(f"{rule.expr} does not hold for {leaf.field.path}")
             return value
 
