@@ -22,6 +22,7 @@ TARGETS = {
     "json-schema": "schemas:json_schema",
     "json-revisions": "json_revisions:revisions",
     "records": "records:records",
+    "cel": "rules:cel",
     "frames": "kafka:frames",
     "batches": "kafka:batches",
 }

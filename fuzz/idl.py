@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from random import Random
 
+from fuzz.mutations import piece_edit
 from fuzz.target import Target, seed_files
 from schemary.offline.files import BadFile, Tree
 from schemary.offline.idl import read_idl
@@ -32,15 +32,7 @@ class _Imported(Tree):
 
 def idl() -> Target:
     seeds = seed_files("idl")
-    pieces = [piece for seed in seeds for piece in _PIECE.findall(seed)]
-
-    def mutate(data: bytes, chance: Random) -> bytes | None:
-        own = _PIECE.findall(data)
-        start, other = chance.randrange(len(own) + 1), chance.randrange(len(pieces))
-        own[start : start + chance.randrange(3)] = pieces[other : other + chance.randrange(3)]
-        return b"".join(own) if chance.random() < 0.7 else None
-
-    return Target(_run, seeds, mutate, longest=1500)
+    return Target(_run, seeds, piece_edit(seeds, _PIECE), longest=1500)
 
 
 def _run(data: bytes) -> None:

@@ -74,6 +74,19 @@ def places(data: Any) -> Iterator[tuple[Any, Any]]:
             yield from places(data[key])
 
 
+def piece_edit(seeds: Sequence[bytes], piece: re.Pattern[bytes]) -> Edit:
+    """A few tokens give way to a few of the seeds'."""
+    stock = [each for seed in seeds for each in piece.findall(seed)]
+
+    def edit(text: bytes, chance: Random) -> bytes | None:
+        own = piece.findall(text)
+        start, other = chance.randrange(len(own) + 1), chance.randrange(len(stock))
+        own[start : start + chance.randrange(3)] = stock[other : other + chance.randrange(3)]
+        return b"".join(own) if chance.random() < 0.7 else None
+
+    return edit
+
+
 def proto_edit(seeds: Sequence[bytes]) -> Edit:
     """The seeds have one statement to a line."""
     stock = [line for seed in seeds for line in seed.split(b"\n") if line.count(b"{") == line.count(b"}")]

@@ -4,6 +4,7 @@ import argparse
 import http.client
 import json
 import os
+import re
 import subprocess
 import sys
 import time
@@ -47,20 +48,22 @@ def served(caller: str) -> Iterator[Http]:
                 print(f"FAULT in the server's log:\n{server.output()}", flush=True)
 
 
-def generate(program: str, caller: str, seconds: int, cases: Path) -> int:
+def generate(program: str, caller: str, seconds: int, cases: Path, only: str) -> int:
     """Run schemathesis, add its cases to the file, and return its exit status."""
     with served(caller) as api:
         command = [program, "run", f"{api.url}/openapi.json", *_OPTIONS.split(), *_LEFT_OUT, f"--max-time={seconds}"]
+        command += [f"--include-path-regex={only}"]
         command += [f"--header={name}:{value}" for name, value in api.headers.items()]
         hooks = {"SCHEMATHESIS_HOOKS": str(Path(__file__).with_name("hooks.py")), "FUZZ_CASES": str(cases)}
         return subprocess.run(command, env=os.environ | hooks, cwd=cases.parent).returncode
 
 
-def remix(caller: str, seconds: int, cases: Path) -> int:
+def remix(caller: str, seconds: int, cases: Path, only: str) -> int:
     """Returns the number of faults."""
     with served("anonymous") as api, urllib.request.urlopen(f"{api.url}/apis/registry/v3/admin/export") as export:
         archive = export.read()
     generated = [_WEBHOOK, *(Case(*json.loads(line)) for line in cases.read_text().splitlines())]
+    generated = [case for case in generated if re.search(only, case.path)]
     statuses, faults, end = Counter[int](), set(), time.monotonic() + seconds
     with Stub(lambda _: (200, {}, {"Connection": "close"})) as receiver:
         remixer = Remixer(generated, Random(), receiver=receiver.url, archive=archive)
@@ -92,6 +95,7 @@ def main() -> None:
     parser.add_argument("caller", choices=["anonymous", "admin", "limited"], help="anonymous turns sign-in off")
     parser.add_argument("--schemathesis", metavar="PROGRAM", help="without it, only remix the cases of earlier runs")
     parser.add_argument("--seconds", type=int, default=120, help="for each of the two parts")
+    parser.add_argument("--only", default="^/", metavar="REGEX", help="keep to the paths that match")
     parser.add_argument("--out", type=Path, default=OUT, help="for the cases")
     options = parser.parse_args()
     options.out.mkdir(parents=True, exist_ok=True)
@@ -99,8 +103,8 @@ def main() -> None:
     if not (options.schemathesis or cases.exists()):
         parser.error("the first run needs --schemathesis")
     program = options.schemathesis and os.path.abspath(options.schemathesis)
-    status = program and generate(program, options.caller, options.seconds, cases)
-    sys.exit(bool(remix(options.caller, options.seconds, cases) or status))
+    status = program and generate(program, options.caller, options.seconds, cases, options.only)
+    sys.exit(bool(remix(options.caller, options.seconds, cases, options.only) or status))
 
 
 main()

@@ -9,6 +9,9 @@ import schemathesis
 
 @schemathesis.hook
 def before_call(context: Any, case: Any, kwargs: Any) -> None:
+    # Any other KMS would make the server call a generated address, or look for a cloud's credentials.
+    if isinstance(case.body, dict) and "kmsType" in case.body:
+        case.body["kmsType"] = "local-kms"
     if case.method.upper() != case.operation.method.upper():
         return
     body = case.body if isinstance(case.body, dict | list | str | int | float) else None

@@ -36,7 +36,7 @@ class Case(NamedTuple):
 
 class Remixer:
     def __init__(self, cases: Iterable[Case], chance: Random, *, receiver: str, archive: bytes) -> None:
-        """Every webhook gets `receiver` for its URL. `archive` is an export in Apicurio's format."""
+        """Every webhook gets `receiver` for its URL, and every KEK is local. `archive` is an export of Apicurio's."""
         self._chance, self._receiver = chance, receiver
         self._generated: dict[tuple[str, str], list[Case]] = defaultdict(list)
         fields: dict[tuple[str, str], dict[str, Any]] = defaultdict(dict)
@@ -82,6 +82,8 @@ class Remixer:
         body = case.body
         if isinstance(body, dict) and "url" in body:
             body = body | {"url": self._receiver}
+        if isinstance(body, dict) and "kmsType" in body:
+            body = body | {"kmsType": "local-kms"}
         if case.path.endswith("/admin/import"):
             data: bytes | None = self._archive()
             case = case._replace(headers={name: "false" for name in HEADERS if "Preserve" in name} | case.headers)

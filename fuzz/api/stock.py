@@ -4,6 +4,7 @@ from hashlib import sha256
 from typing import Any
 
 from fuzz.target import FOLDERS, seed_files
+from tests.support.keys import new_dek, new_kek
 from tests.support.server import Http, record
 
 GRANTED = "a"
@@ -61,6 +62,12 @@ _BY_NAMES: dict[str, list[Any]] = {
     "host": ["*", "127.0.0.1"],
     "resourceType": ["topic"],
     "role": ["producer", "consumer"],
+    "kek": ["R", "t", "new"],
+    "kmsKeyId": ["k", "other"],
+    "kmsProps": [{"secret": "s"}, {"secret": ""}, {"secret": "t", "encrypt.alternate.kms.key.ids": "a,,b"}],
+    "algorithm": ["AES256_GCM", "AES256_GCM", "AES128_GCM", "AES256_SIV"],
+    "encryptedKeyMaterial": ["AAAA", "AAAAAA==", None],
+    "shared deleted permanent rewrap force": [True, False],
     "labels properties": ["k:v", {"k": "v"}],
 }
 KNOWN = {name: values for names, values in _BY_NAMES.items() for name in names.split()}
@@ -101,5 +108,10 @@ def furnish(api: Http) -> None:
     api.ok("POST", f"{avro}/branches", {"branchId": "branch", "versions": ["1"]})
     api.ok("POST", f"{avro}/versions/1/comments", {"value": "a"})
     api.ok("POST", "/admin/v2/schemas/a/n/t/schema", {"type": "AVRO", "schema": record("R")})
+    new_kek(api, "R", shared=True, kmsProps={"secret": "s"})
+    new_kek(api, "t")
+    for version in (1, 2):
+        new_dek(api, "R", "avro", None, version=version)
+        new_dek(api, "t", "other", version=version)
     resource = {"resourceName": "t", "resourceNamespace": "n", "resourceId": "t"}
     api.ok("POST", "/associations", resource | {"associations": [{"subject": "ajson"}]})

@@ -11,7 +11,7 @@ from cel_expr_python.ext import ext_math, ext_strings
 from google.protobuf.json_format import ParseDict
 from google.protobuf.message_factory import GetMessageClass
 
-from schemary.contracts.cel.rule import CelRule, run_on, FieldContext
+from schemary.contracts.cel.rule import CelRule, FieldContext, run_on
 from schemary.contracts.errors import InvalidRule, RuleFailed, RuleTooCostly
 from schemary.formats.errors import Unsupported
 from schemary.formats.source import Source
