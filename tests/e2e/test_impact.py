@@ -1,12 +1,24 @@
 """Who and what a change would break, through the API, the command and `plan`."""
 
 import json
+from pathlib import Path
 
 import pytest
 
 from schemary.testing import RegistryProcess, free_port
 from tests.support.cli import Cli
-from tests.support.impact import CHANGES, SECRET, avro, check_counts, connect, impact, json_schema, plant, protobuf
+from tests.support.impact import (
+    CHANGES,
+    SECRET,
+    avro,
+    check_counts,
+    check_each_record,
+    connect,
+    impact,
+    json_schema,
+    plant,
+    protobuf,
+)
 from tests.support.kafka_clients import create_topic
 from tests.support.security import Secured, acl
 from tests.support.server import Http, record
@@ -14,11 +26,16 @@ from tests.support.usage import V1, V2, V3, framed, produce
 
 
 @pytest.fixture(scope="module")
-def api(kafka_brokers):
+def server():
     with RegistryProcess() as server:
-        api = Http(server.url)
-        connect(api, kafka_brokers, "shop")
-        yield api
+        yield server
+
+
+@pytest.fixture(scope="module")
+def api(server, kafka_brokers):
+    api = Http(server.url)
+    connect(api, kafka_brokers, "shop")
+    return api
 
 
 @pytest.fixture
@@ -43,6 +60,13 @@ def register(api, topic, schema, format, **fields):
 def test_planted_records_are_counted_as_the_stock_deserializer_rejects_them(format, part, api, kafka_brokers, topic):
     connect(api, kafka_brokers, topic)
     check_counts(api, kafka_brokers, topic, format, part)
+    api.ok("DELETE", f"/api/v1/connections/{topic}")
+
+
+@pytest.mark.parametrize("format", CHANGES)
+def test_each_damaged_record_is_judged_as_by_the_stock_deserializer(format, api, kafka_brokers, topic):
+    connect(api, kafka_brokers, topic)
+    check_each_record(api, kafka_brokers, topic, format, 500)
     api.ok("DELETE", f"/api/v1/connections/{topic}")
 
 
@@ -106,7 +130,7 @@ def test_a_reading_goes_on_from_its_reply(api, kafka_brokers, topic):
 
 
 @pytest.mark.parametrize("format", CHANGES)
-def test_a_field_that_was_tagged_later_is_masked_and_no_record_is_audited(format, api, kafka_brokers, topic):
+def test_a_field_that_was_tagged_later_is_masked_and_no_record_is_kept(format, server, api, kafka_brokers, topic):
     plant(api.url, kafka_brokers, topic, format, records=60, damage=False)
     subject, new = f"{topic}-value", CHANGES[format].new
     assert impact(api, subject, new, format)["topics"][0]["examples"][0]["record"]["mail"] == SECRET
@@ -118,7 +142,10 @@ def test_a_field_that_was_tagged_later_is_masked_and_no_record_is_audited(format
     (example,) = found["topics"][0]["examples"]
     assert example["record"]["mail"] == "***"
     assert example["reason"].startswith("state: ")
-    assert SECRET not in json.dumps(found) + api.send("GET", "/api/v1/audit").text
+    assert SECRET not in json.dumps(found) + api.send("GET", "/api/v1/audit").text + server.output()
+    files = list(Path(server.store.removeprefix("sqlite:///")).parent.glob("*.db*"))
+    assert files
+    assert not any(SECRET.encode() in file.read_bytes() for file in files)
 
 
 PII = {"confluent:tags": ["PII"]}

@@ -3,7 +3,7 @@
 import pytest
 from confluent_kafka import Consumer, Producer, TopicPartition
 
-from tests.support.impact import CHANGES, check_counts, connect, impact
+from tests.support.impact import CHANGES, check_counts, check_each_record, connect, impact
 from tests.support.kafka_clients import create_topic
 from tests.support.services import eventually
 from tests.support.usage import V1, V2, V3, delete_records, framed
@@ -20,6 +20,11 @@ def topic(api, kafka_brokers, name):
 @pytest.mark.parametrize("format", CHANGES)
 def test_planted_records_are_counted_as_the_stock_deserializer_rejects_them(format, part, api, kafka_brokers, topic):
     check_counts(api, kafka_brokers, topic, format, part)
+
+
+@pytest.mark.parametrize("format", CHANGES)
+def test_each_damaged_record_is_judged_as_by_the_stock_deserializer(format, api, kafka_brokers, topic):
+    check_each_record(api, kafka_brokers, topic, format, 5000)
 
 
 def test_aborted_and_deleted_records_do_not_count_and_groups_come_from_kafka(api, kafka_brokers, topic):

@@ -13,7 +13,9 @@ from confluent_kafka.schema_registry.protobuf import ProtobufDeserializer, Proto
 from confluent_kafka.serialization import SerializationContext
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
 
+from tests.support.damage import RICH, damaged
 from tests.support.kafka_clients import read_messages
+from tests.support.usage import produce
 
 SECRET = "ada@secret.example"
 
@@ -143,3 +145,23 @@ def check_counts(api, brokers, topic, format, part):
     assert 0 < planted["LOST"] <= read["unreadable"] - read["malformed"] <= planted["LOST"] + planted["flipped"]
     assert {each["fate"] for each in read["examples"]} >= {"unreadable", "malformed"}
     assert all((e["partition"], e["offset"]) in stock for e in read["examples"] if e["fate"] != "misread")
+
+
+def check_each_record(api, brokers, topic, format, count):
+    """Those that the stock deserializer reads are counted first, so that no two mistakes can cancel out."""
+    rich, subject = RICH[format], f"{topic}-value"
+    id = api.register(subject, rich.old, schemaType=format)["id"]
+    deserialize, good, bad = rich.deserializer(SchemaRegistryClient({"url": api.url})), [], []
+    for data in damaged(format, id, random.Random(3), count):
+        try:
+            deserialize(data, SerializationContext(topic, "value", []))
+            good.append(data)
+        except Exception:
+            bad.append(data)
+    assert min(len(good), len(bad)) > count // 20
+
+    for partition, values, expected in ((0, good, (len(good), 0)), (1, bad, (len(good + bad), len(bad)))):
+        assert not produce(brokers, topic, values, partition=partition)
+        (read,) = impact(api, subject, rich.new, format, records="all", connection=topic)["topics"]
+        assert (read["read"], read["unreadable"], read["unchecked"]) == (*expected, 0)
+    assert {each["fate"] for each in read["examples"] if each["partition"] == 1} == {"unreadable", "malformed"}

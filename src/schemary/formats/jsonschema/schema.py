@@ -149,7 +149,7 @@ class JsonSchema(Schema):
     def trial(self, writer: Self, message: str | None = None) -> Trial:
         from schemary.formats.jsonschema.records.trial import JsonTrial
 
-        return JsonTrial(self._codec)
+        return JsonTrial(self.root, self._codec)
 
     def codec(self, message: str | None = None) -> Codec:
         return self._codec

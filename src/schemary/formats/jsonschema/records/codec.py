@@ -40,11 +40,8 @@ class JsonCodec:
         return record_json.loads(data)
 
     def accepts(self, data: bytes) -> bool:
-        """As `validate`, without the cost of saying why not."""
-        try:
-            return bool(self._is_valid(data))
-        except ValueError:
-            return False
+        """As `validate`, without the cost of saying why not. Raises `ValueError` if it cannot parse the text."""
+        return bool(self._is_valid(data))
 
     def validate(self, data: bytes) -> None:
         text = bytes(data)
