@@ -101,11 +101,14 @@ def check(request: PageRequest) -> Response:
 @pages.post(f"{SUBJECT}/impact")
 def impact(request: PageRequest) -> Response:
     subject = OpenedSubject(request)
-    if not request.connection.own_registry:
-        raise BadRequest("Only this registry can tell the impact of a change.")
     candidate = _successor(subject, candidate_from(request.form, subject.schema))
-    records = "all" if request.query.flag("all") else "sample"
+    # Another registry knows only the connection's credentials, so the user's own grant is checked here.
+    may_read = request.connection.own_registry or request.may("read")
+    records = "none" if not may_read else "all" if request.query.flag("all") else "sample"
     found = impact_of(request.registry, subject.name, candidate, seconds=_IMPACT_SECONDS, records=records)
+    if not may_read:
+        found.problems.append(f"No record was read, since that needs READ on the connection {request.connection.name}.")
+        found = found.concluded()
     every_record = subject.link("impact", version=subject.shown.number, all=1)
     return request.render("subjects/impact.html", impact=found, every_record=every_record)
 
