@@ -39,6 +39,7 @@ else
 	$(BIN)/python -m benchmarks.gateway
 	$(BIN)/python -m benchmarks.gateway_kafka
 	$(BIN)/python -m benchmarks.usage
+	$(BIN)/python -m benchmarks.impact
 	$(BIN)/python -m benchmarks.scale
 	$(BIN)/python -m benchmarks.pauses
 	$(BIN)/python -m benchmarks.standby
