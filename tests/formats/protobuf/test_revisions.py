@@ -30,6 +30,7 @@ message Order {
   oneof payment {
     Card card = 4;
     string voucher = 5;
+    Status later = 10;
   }
   map<string, Status> stages = 6;
   Money total = 7;
@@ -64,6 +65,7 @@ message Pair {
 }
 service Orders {
   rpc Pay (Card) returns (Order);
+  rpc Watch (Card) returns (stream Order) { option deprecated = true; }
 }
 """
 TEXTS = {
@@ -94,6 +96,7 @@ STATEMENTS = [
     "message {type} {{ int32 {name} = {number}; }}",
     "enum {type} {{ {name} = 0; }}",
     "oneof {name} {{ {type} {name} = {number}; }}",
+    "rpc {name} ({type}) returns (Card);",
     "reserved {number};",
     "option map_entry = true;",
     "option features.enum_type = CLOSED;",
@@ -142,7 +145,7 @@ def stored(text, references):
     return ProtobufSchema.parse(ProtobufSchema.parse(text, references, validate=False).text, references, validate=False)
 
 
-def results(read, text, references, history):
+def results(read, text, references, history, explain=True):
     try:
         schema = read(text, references)
     except InvalidSchema as error:
@@ -155,7 +158,7 @@ def results(read, text, references, history):
         schema.compare(latest, "backward"),
         schema.compare(latest, "forward"),
         schema.compare_history(history),
-        judge(schema, history, "FULL_TRANSITIVE"),
+        judge(schema, history, "FULL_TRANSITIVE", explain=explain),
         schema.fields(),
         schema.name,
     ]
@@ -188,8 +191,9 @@ def compare_with_afresh(text, chance, edits):
     for _ in range(edits):
         changed = edited(text, chance)
         imports = chance.choice(IMPORTS) if chance.random() < 0.15 else references
-        expected = results(ProtobufSchema.parse, changed, imports, history)
-        assert results(latest.revised, changed, imports, history) == expected, (versions, changed)
+        given = changed, imports, history, chance.random() < 0.1
+        expected = results(ProtobufSchema.parse, *given)
+        assert results(latest.revised, *given) == expected, (versions, changed)
         reused += is_reused(latest, changed, imports)
     assert latest.text == stored(versions[-1], references).text
     return reused
@@ -208,6 +212,19 @@ def outlined(text):
     for _ in range(3):
         latest.revised(text, IMPORTS[0])
     return latest
+
+
+def test_a_type_that_moves_from_an_import_into_the_file_is_followed_as_it_is_now():
+    outer = "message Outer { Inner inner = 1; }\n"
+    references = {"a.proto": ProtobufSchema.parse(f"package a;\nmessage Inner {{ int32 x = 1; }}\n{outer}", {})}
+    text = f'import "a.proto";\nmessage M {{ a.Outer o = 1; }}\n{outer}message Inner {{ }}'
+    latest = stored(text, references)
+    for _ in range(3):
+        latest.revised(text, references)
+    changed = text.replace("a.Outer", "Outer").replace("Inner { }", "Inner { string x = 1; }")
+    assert is_reused(latest, changed, references)
+    [finding] = latest.revised(changed, references).compare(latest, "backward").findings
+    assert finding.kind == "FIELD_SCALAR_KIND_CHANGED"
 
 
 @pytest.mark.parametrize(

@@ -306,7 +306,7 @@ class _Revision(ProtobufSchema):
     def compare(
         self, earlier: ProtobufSchema, direction: Direction, *, lenient: bool = False, explain: bool = False
     ) -> Comparison:
-        if earlier._catalog is self._stored and verdict.is_clear(self._draft, self._stored, direction):
+        if earlier._catalog is self._stored and verdict.is_clear(self._draft, self._stored, direction, explain=explain):
             return Comparison()
         return super().compare(cast(Self, earlier), direction, lenient=lenient, explain=explain)
 

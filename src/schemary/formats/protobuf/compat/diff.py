@@ -14,7 +14,7 @@ from schemary.formats.protobuf.compat.changes import WARNINGS, Change, Route, St
 from schemary.formats.protobuf.compat.enums import enum_changes
 from schemary.formats.protobuf.compat.fields import Side
 from schemary.formats.protobuf.compat.moves import moves
-from schemary.formats.protobuf.compat.oneofs import oneof_changes
+from schemary.formats.protobuf.compat.oneofs import keep_their_oneofs, oneof_changes
 from schemary.formats.protobuf.syntax import behaviour
 from schemary.formats.protobuf.syntax.tree import (
     Enum,
@@ -111,11 +111,12 @@ class Diff:
         alike = same_syntax(writer.file, reader.file)
         if writer in self._writer.extensions or reader in self._reader.extensions:
             written, read, alike = self._writer.fields(writer), self._reader.fields(reader), False
-        changes = list(oneof_changes(writer, reader, written, read)) if writer.oneofs or reader.oneofs else []
-        if reader.delta and reader.delta.stored is writer:
-            written, read = _numbered(reader.delta.dropped), _numbered(reader.delta.parsed)
-        elif writer.delta and writer.delta.stored is reader:
-            written, read = _numbered(writer.delta.parsed), _numbered(writer.delta.dropped)
+        unshared = _unshared(writer, reader)
+        changes: list[Change] = []
+        if (writer.oneofs or reader.oneofs) and not (unshared and keep_their_oneofs(*unshared)):
+            changes += oneof_changes(writer, reader, written, read)
+        if unshared:
+            written, read = unshared
         shared, renamed = 0, False
         for number, old in written.items():
             new = read.get(number)
@@ -240,7 +241,7 @@ class Diff:
         drops = behaviour.drops_unknown(reader, read.field, read.file)
         own = self._are_own(writer, reader)
         replaced = writer.local_name != reader.local_name if own else writer.full_name != reader.full_name
-        if writer is not reader and self._is_first(pair, drops) and _constants(writer) != _constants(reader):
+        if writer is not reader and self._is_first(pair, drops) and not _same_constants(writer, reader):
             for kind, constants in enum_changes(
                 writer, reader, drops_unknown=drops, replaced=replaced, forward=self._forward
             ):
@@ -266,14 +267,19 @@ class Diff:
         for name, writer in self._writer.subject.types.items():
             if not isinstance(writer, Enum) or not isinstance(reader := theirs.get(name), Enum):
                 continue
-            if (
-                writer is not reader
-                and (writer, reader) not in self.holders
-                and _constants(writer) != _constants(reader)
-            ):
+            if (writer, reader) not in self.holders and not _same_constants(writer, reader):
                 found = enum_changes(writer, reader, drops_unknown=False, replaced=False, forward=self._forward)
                 moved = [(kind, constants) for kind, constants in found if kind == "ENUM_CONST_NUMBER_CHANGED"]
                 self.changes += [Change(kind, enums=(writer, reader), constants=each) for kind, each in moved]
+
+
+def _unshared(writer: Message, reader: Message) -> tuple[dict[int, Field], dict[int, Field]] | None:
+    """If one is a draft of the other, the fields of each that are not the other's."""
+    if reader.delta and reader.delta.stored is writer:
+        return _numbered(reader.delta.dropped), _numbered(reader.delta.parsed)
+    if writer.delta and writer.delta.stored is reader:
+        return _numbered(writer.delta.parsed), _numbered(writer.delta.dropped)
+    return None
 
 
 def _numbered(members: list[Field]) -> dict[int, Field]:
@@ -281,7 +287,13 @@ def _numbered(members: list[Field]) -> dict[int, Field]:
 
 
 def _same_enum(writer: Enum, reader: Enum) -> bool:
-    return _constants(writer) == _constants(reader) and behaviour.is_closed(writer) == behaviour.is_closed(reader)
+    return _same_constants(writer, reader) and behaviour.is_closed(writer) == behaviour.is_closed(reader)
+
+
+def _same_constants(writer: Enum, reader: Enum) -> bool:
+    if len(writer.constants) != len(reader.constants):
+        return False
+    return writer.constants == reader.constants or _constants(writer) == _constants(reader)
 
 
 def _constants(enum: Enum) -> list[tuple[str, int]]:

@@ -15,10 +15,12 @@ def enum_changes(
 
     `replaced` says that the two go by different names, so that only their constants can show them to be one.
     """
-    written, read = by_number(writer), by_number(reader)
     if replaced and (strangers := _strangers(writer, reader)):
         yield "ENUM_REPLACED", strangers
         return
+    if set(reader.constants).issuperset(writer.constants):  # A draft shares its unchanged constants.
+        return
+    written, read = by_number(writer), by_number(reader)
     names = {each.name: each for each in writer.constants}, {each.name: each for each in reader.constants}
     if moved := moves(writer if forward else reader, *names, forward=forward):
         yield "ENUM_CONST_NUMBER_CHANGED", moved

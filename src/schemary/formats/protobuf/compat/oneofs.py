@@ -6,14 +6,16 @@ from schemary.formats.protobuf.compat.changes import Change
 from schemary.formats.protobuf.syntax.tree import Field, Message
 
 
+def keep_their_oneofs(written: Mapping[int, Field], read: Mapping[int, Field]) -> bool:
+    """Whether none of the written fields joins or leaves one."""
+    return all(old.oneof == (read[number].oneof if number in read else "") for number, old in written.items())
+
+
 def oneof_changes(
     writer: Message, reader: Message, written: Mapping[int, Field], read: Mapping[int, Field]
 ) -> Iterator[Change]:
     """Given each message's fields by number. Dropping or dissolving a whole oneof is harmless."""
-    in_both = set(writer.oneofs).intersection(reader.oneofs)
     for oneof in reader.oneofs:
-        if oneof in in_both:
-            continue
         # Members of one of the writer's oneofs already exclude each other, so one stands for them all.
         origins: dict[str | int, Field] = {}
         shared = [written[member.number] for member in oneof.fields if member.number in written]
@@ -30,8 +32,6 @@ def oneof_changes(
             yield Change(kind, writer, reader, joiner, read[joiner.number], lenient=lenient, rivals=rivals)
     namesakes = {oneof.name for oneof in reader.oneofs}
     for oneof in writer.oneofs:
-        if oneof in in_both:
-            continue
         members = [(field, read.get(field.number)) for field in oneof.fields]
         renamed = any(new and new.oneof for _, new in members)
         for old, new in members:

@@ -23,7 +23,7 @@ def compare(
     """`history` has further versions whose numbers a hint must not suggest."""
     writer, reader = (earlier, candidate) if direction == "backward" else (candidate, earlier)
     result = Comparison()
-    if changes := Diff(writer, reader, forward=direction == "forward").changes:
+    if changes := _wanted(Diff(writer, reader, forward=direction == "forward"), explain=explain):
         wording = Wording([*history, earlier], candidate, direction)
         reported = report(result, changes, wording, earlier, lenient=lenient)
         if explain:
@@ -54,18 +54,24 @@ def compare_history(
     return result
 
 
-def is_clear(draft: Catalog, stored: Catalog, direction: Direction) -> bool:
+def is_clear(draft: Catalog, stored: Catalog, direction: Direction, *, explain: bool) -> bool:
     """Whether a draft shows that `compare` would report nothing against the version that it shares nodes with."""
     diff = Diff(stored, draft) if direction == "backward" else Diff(draft, stored, forward=True)
-    if diff.changes:
+    if diff.changes and _wanted(diff, explain=explain):
         return False
     # A field that was followed into the stored file may have led to a message that is out of date.
-    return not any(route and stored.file in (pair[0].file, pair[1].file) for pair, route in diff.routes.items())
+    routes = diff.routes
+    return not (any(routes.values()) and any(routes[w, r] and stored.file in (w.file, r.file) for w, r in routes))
 
 
 def is_clear_of_history(draft: Catalog, history: Sequence[Catalog]) -> bool:
     """Whether a draft shows that `compare_history` would report nothing."""
     return _has_no_past(history) or not any(claims(draft, history))
+
+
+def _wanted(diff: Diff, *, explain: bool) -> list[Change]:
+    """Only whoever asks for an explanation is shown warnings."""
+    return diff.changes if explain else [change for change in diff.changes if not change.is_warning]
 
 
 def _has_no_past(history: Sequence[Catalog]) -> bool:

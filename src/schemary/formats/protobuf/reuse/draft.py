@@ -11,22 +11,22 @@ So a draft can show that a text is valid, how it prints, and that it has no find
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import chain
+from itertools import chain, filterfalse
 
 from schemary.formats import effort
 from schemary.formats.errors import InvalidSchema
-from schemary.formats.protobuf.reuse.outline import Body, Outline, Stepwise
+from schemary.formats.protobuf.reuse.outline import Body, Outline, Stepwise, last_read
 from schemary.formats.protobuf.reuse.twins import same_setting
 from schemary.formats.protobuf.syntax.checks import check
 from schemary.formats.protobuf.syntax.imports import link
+from schemary.formats.protobuf.syntax.parser import Parent
 from schemary.formats.protobuf.syntax.printer import Printer
-from schemary.formats.protobuf.syntax.tree import Delta, Enum, Field, File, Message
+from schemary.formats.protobuf.syntax.tree import Delta, Enum, Field, File, Message, Oneof
 
 _READINGS = 64
 """How many times the length of the text may be compared in all."""
 _PRINTED_DEPTH = 3
 """A message's text repeats that of the messages within it, so only the outer ones are remembered."""
-_NAMED = {"message": "messages", "enum": "enums", "service": "services", "option": "options"}
 
 
 class _TooDifferent(Exception):
@@ -88,6 +88,8 @@ class _Skipper(Stepwise):
         self._known, self._stops = outline.text, stops
         self._path: list[Body | None] = [outline.body]
         """The file's body, and that of each message around the place that is being read."""
+        self._parsed_in: dict[Oneof, list[Field]] = {}
+        """For a oneof that shares fields, its others."""
         self._statements_left = 16 + outline.size // 4
         self._characters_left = _READINGS * len(text)
         if outline.head and text.startswith(outline.head):
@@ -95,27 +97,31 @@ class _Skipper(Stepwise):
             file.syntax, file.edition, file.package = stored.syntax, stored.edition, stored.package
             self.end = len(outline.head)
 
-    def _members(self, parent: File | Message) -> Iterator[str]:
-        body = self._path[0]
-        if isinstance(parent, Message):
-            outer = self._path[self.depth - 1]
-            body = outer and outer.bodies.get(parent.name)
-            self._path[self.depth :] = (body,)
+    def _members(self, parent: Parent) -> Iterator[str]:
+        path, depth = self._path, self.depth
+        if isinstance(parent, File):
+            body = path[0]
+        elif isinstance(parent, Message):
+            outer = path[depth - 1]
+            body = outer and outer.bodies.get((Message, parent.name))
+            path[depth:] = (body,)
+        else:
+            outer = path[depth]
+            body = outer and outer.bodies.get((type(parent), parent.name))
         return self._unknown(parent, body) if body else super()._members(parent)
 
-    def _unknown(self, parent: File | Message, body: Body) -> Iterator[str]:
+    def _unknown(self, parent: Parent, body: Body) -> Iterator[str]:
         """The first tokens of the statements that `body` lacks. The nodes of the others go straight to `parent`."""
-        fields = parent.fields if isinstance(parent, Message) else []
+        fields: list[Field] = getattr(parent, "fields", [])
         parsed: list[Field] = []
+        in_oneofs: set[Field] = set()
         runs: list[tuple[int, int]] = []
         first, size, token = 0, len(body.starts), ""
         while True:
             last = self._skip(body, first) if first < size else first
-            if last == first and token and size:
-                # Something was changed, moved or deleted, so go on from the statement that was just read.
-                nodes = getattr(parent, _NAMED.get(token, "fields"), None)
-                if nodes and (following := body.after.get(nodes[-1].name, first)) != first:
-                    first, last = following, self._skip(body, following)
+            # After something was changed, moved or deleted, go on from the statement that was just read.
+            if last == first and token and size and (after := body.after.get(last_read(parent, token), first)) != first:
+                first, last = after, self._skip(body, after)
             if last > first:
                 for name, (nodes, counts) in body.lists.items():
                     getattr(parent, name).extend(nodes[counts[first] : counts[last]])
@@ -129,10 +135,18 @@ class _Skipper(Stepwise):
                 raise _TooDifferent
             if token != ";":
                 yield token
-            parsed += fields[count:]
-        if isinstance(parent, Message):
-            assert isinstance(body.stored, Message)
-            parent.delta = Delta(body.stored, parsed, _dropped(body, runs), body.names)
+            new = fields[count:]
+            if token == "oneof" and isinstance(parent, Message) and parent.oneofs[-1] in self._parsed_in:
+                members, new = new, self._parsed_in[parent.oneofs[-1]]
+                in_oneofs |= set(members).difference(new)
+            parsed += new
+        if isinstance(parent, Oneof):
+            self._parsed_in[parent] = parsed
+        elif isinstance(parent, Message) and isinstance(body.stored, Message):
+            dropped = _dropped(body, runs)
+            if in_oneofs:
+                dropped = list(filterfalse(in_oneofs.__contains__, dropped))
+            parent.delta = Delta(body.stored, parsed, dropped, body.names)
 
     def _skip(self, body: Body, first: int) -> int:
         """Move past as many statements from `first` as the text goes on with. Returns the one after them."""
@@ -176,7 +190,7 @@ def _dropped(body: Body, runs: list[tuple[int, int]]) -> list[Field]:
 
 
 class DraftPrinter(Printer):
-    """Prints each of the stored file's messages and fields once for all drafts."""
+    """Prints each of the stored file's messages, enums and fields once for all drafts."""
 
     def __init__(self, file: File, outline: Outline) -> None:
         super().__init__(file)
@@ -190,6 +204,13 @@ class DraftPrinter(Printer):
             if message.local_name.count(".") < _PRINTED_DEPTH:
                 self._printed[message] = text
         return text
+
+    def _enum(self, enum: Enum) -> str:
+        if enum.home() is self.file:
+            return super()._enum(enum)
+        if enum not in self._printed:
+            self._printed[enum] = super()._enum(enum)
+        return self._printed[enum]
 
     def _own_fields(self, message: Message) -> tuple[list[str], list[str]]:
         delta, scope = message.delta, message.full_name

@@ -2,17 +2,19 @@
 
 from collections.abc import Sequence
 
+from schemary.formats.protobuf.syntax.parser import Parent
 from schemary.formats.protobuf.syntax.printer import in_printed_order, option_text
 from schemary.formats.protobuf.syntax.tree import (
     SCALARS,
+    Constant,
+    Declaration,
     Enum,
     Field,
     File,
     Message,
-    Oneof,
+    Method,
     Option,
     Ranges,
-    Service,
     same_syntax,
 )
 
@@ -37,35 +39,27 @@ def same_field(written: Field, stored: Field) -> bool:
     return _custom(moved) == _custom(written.options) and same_options(moved, stored.options)
 
 
-def same_oneof(written: Oneof, stored: Oneof) -> bool:
-    if len(written.fields) != len(stored.fields) or not same_options(written.options, stored.options):
+def same_constant(written: Constant, stored: Constant) -> bool:
+    return written.number == stored.number and same_options(written.options, stored.options)
+
+
+def same_method(written: Method, stored: Method) -> bool:
+    if written.types != stored.types or written.streams != stored.streams:
         return False
-    return all(map(same_field, written.fields, stored.fields))
+    return all(map(_is_ordinary, stored.targets)) and same_options(written.options, stored.options)
 
 
-def same_enum(written: Enum, stored: Enum) -> bool:
-    def constants(enum: Enum) -> list[object]:
-        return [(each.name, each.number, _options(each.options)) for each in enum.constants]
-
-    return same_heading(written, stored) and constants(written) == constants(stored)
-
-
-def same_service(written: Service, stored: Service) -> bool:
-    def methods(service: Service) -> list[object]:
-        return [(each.name, each.types, each.streams, _options(each.options)) for each in service.methods]
-
-    if not all(_is_ordinary(target) for method in stored.methods for target in method.targets):
-        return False
-    return same_options(written.options, stored.options) and methods(written) == methods(stored)
+def same_heading(written: Parent, stored: Parent) -> bool:
+    """Whether all but their members and the types within them is the same. Extensions are never shared."""
+    same = same_options(written.options, stored.options)
+    if isinstance(written, Declaration) and isinstance(stored, Declaration):
+        same = same and written.visibility == stored.visibility and _same_ranges(written.reserved, stored.reserved)
+    if isinstance(written, Message) and isinstance(stored, Message):
+        same = same and not (written.extends or stored.extends) and _same_ranges(written.extensions, stored.extensions)
+    return same
 
 
-def same_heading(written: Message | Enum, stored: Message | Enum) -> bool:
-    """All that messages and enums have in common."""
-    alike = written.visibility == stored.visibility and same_options(written.options, stored.options)
-    return alike and same_ranges(written.reserved, stored.reserved)
-
-
-def same_ranges(written: Sequence[Ranges], stored: Sequence[Ranges]) -> bool:
+def _same_ranges(written: Sequence[Ranges], stored: Sequence[Ranges]) -> bool:
     return [(r.values, _options(r.options)) for r in written] == [(r.values, _options(r.options)) for r in stored]
 
 

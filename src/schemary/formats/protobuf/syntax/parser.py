@@ -22,6 +22,9 @@ from schemary.formats.protobuf.syntax.tree import (
     unicode,
 )
 
+Parent = File | Message | Oneof | Enum | Service
+"""What holds statements that can be taken one by one."""
+
 VERSIONS = {"syntax": ("proto2", "proto3"), "edition": ("2023", "2024")}
 _LABELS = ("optional", "required", "repeated")
 
@@ -67,9 +70,9 @@ class Parser(Scanner):
                 raise self.expected("message, enum, service, extend, import, package or option")
         return file
 
-    def _members(self, parent: File | Message) -> Iterator[str]:
+    def _members(self, parent: Parent) -> Iterator[str]:
         """The first token of each statement that is left to the grammar."""
-        return iter(self.take, "") if isinstance(parent, File) else self._statements(parent.fields)
+        return iter(self.take, "") if isinstance(parent, File) else self._statements(parent)
 
     def _version(self, keyword: str) -> None:
         file = self.file
@@ -102,11 +105,10 @@ class Parser(Scanner):
             return False
         return True
 
-    def _statements(self, fields: list[Field] | None = None, oneof: str = "") -> Iterator[str]:
-        """The first token of each statement up to the closing brace. Plain fields go straight to `fields`."""
+    def _statements(self, parent: Parent | Extend | Method) -> Iterator[str]:
+        """The first token of each statement up to the closing brace. Plain members go straight to `parent`."""
         while True:
-            if fields is not None:
-                self._plain_fields(fields, oneof)
+            self._plain_members(parent)
             token = self.take()
             if token == "}":
                 return
@@ -115,7 +117,15 @@ class Parser(Scanner):
             if token != ";":
                 yield token
 
-    def _plain_fields(self, fields: list[Field], oneof: str, *, once: bool = False) -> None:
+    def _plain_members(self, parent: Parent | Extend | Method, *, once: bool = False) -> None:
+        if isinstance(parent, (Message, Extend)):
+            self._plain_fields(parent.fields, "", once=once)
+        elif isinstance(parent, Oneof):
+            self._plain_fields(parent.fields, parent.name, once=once)
+        elif isinstance(parent, Enum):
+            self._plain_constants(parent.constants, once=once)
+
+    def _plain_fields(self, fields: list[Field], oneof: str, *, once: bool) -> None:
         text, end = self.text, self.end
         while found := _PLAIN_FIELD(text, end):
             label, key, type, name, number, bracket = found.groups("")
@@ -173,7 +183,7 @@ class Parser(Scanner):
     def _oneof(self) -> Oneof:
         oneof = Oneof(self.identifier("a oneof's name"), self.at)
         self.expect("{")
-        for token in self._statements(oneof.fields, oneof.name):
+        for token in self._members(oneof):
             if token == "option":
                 oneof.options.append(self.option_statement())
             else:
@@ -183,7 +193,7 @@ class Parser(Scanner):
     def _extend(self) -> Extend:
         extend = Extend(self.dotted(self.take(), "the name of the message to extend"), self.at)
         self.expect("{")
-        for token in self._statements(extend.fields):
+        for token in self._statements(extend):
             extend.fields.append(self._field(token))
         return extend
 
@@ -214,8 +224,7 @@ class Parser(Scanner):
     def _enum(self, visibility: str) -> Enum:
         enum = Enum(self.identifier("an enum's name"), ref(self.file), self.at, visibility)
         self.expect("{")
-        self._plain_constants(enum.constants)
-        for token in self._statements():
+        for token in self._members(enum):
             if token == "option":
                 enum.options.append(self.option_statement())
             elif token == "reserved":
@@ -225,21 +234,22 @@ class Parser(Scanner):
                 name, at = self.identifier("a constant's name"), self.at
                 self.expect("=")
                 enum.constants.append(Constant(name, self.number("a constant's number"), at, self.closing_options()))
-            self._plain_constants(enum.constants)
         return enum
 
-    def _plain_constants(self, constants: list[Constant]) -> None:
+    def _plain_constants(self, constants: list[Constant], *, once: bool) -> None:
         text, end = self.text, self.end
         while found := _PLAIN_CONSTANT(text, end):
             name, number = found.groups()
             constants.append(Constant(name, int(number), found.start(1)))
             end = found.end()
+            if once:
+                break
         self.end = end
 
     def _service(self) -> Service:
         service = Service(self.identifier("a service's name"), self.at)
         self.expect("{")
-        for token in self._statements():
+        for token in self._members(service):
             if token == "option":
                 service.options.append(self.option_statement())
             elif token == "rpc":
@@ -257,7 +267,7 @@ class Parser(Scanner):
         if not method.has_body:
             self.expect(";")
             return method
-        for token in self._statements():
+        for token in self._statements(method):
             if token != "option":
                 raise self.expected('option or "}"')
             method.options.append(self.option_statement())
