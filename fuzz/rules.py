@@ -21,6 +21,8 @@ from schemary.records.rules.executors import step_for
 from tests.support.rule_cases import SCHEMAS, random_record
 
 _PIECE = re.compile(rb"'[^'\n]*'|\w+|\s+|[<>=!]=|&&|\|\||.")
+_MAY_SKIP_A_PART = re.compile(rb"[;?|&]|all|exists|map|filter").search
+"""A rule is refused for a part that must fail, even if some records never get to it."""
 _SOURCES = [Source(format, text) for format, text in SCHEMAS.items()]
 _RECORDS = [random_record(Random(seed), {"type": "CEL", "expr": ""}) for seed in range(4)]
 _RULES = [Rule("r", None, kind, "WRITE", type) for type in ("CEL", "CEL_FIELD") for kind in ("CONDITION", "TRANSFORM")]
@@ -58,7 +60,7 @@ def _run(data: bytes) -> None:
         if rule.kind == "CONDITION" and all(status.enforced for status in checker.statuses):
             passes = _passes(checker, payload)
             assert passes == (written is not None), "the gateway and produce disagree"
-            assert not (passes and findings and ";" not in (rule.expr or "")), "a refused rule holds"
+            assert not (passes and findings) or _MAY_SKIP_A_PART(data[1:]), "a refused rule holds"
 
 
 def _passes(checker: RecordChecker, payload: bytes) -> bool:

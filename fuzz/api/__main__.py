@@ -29,6 +29,7 @@ ROUND = 3000
 # A webhook or an exporter would make the server call whatever URL was generated, and the event stream never ends.
 _LEFT_OUT = [f"--exclude-name={name}" for name in ("POST /api/v1/webhooks", "POST /exporters", "GET /api/v1/events")]
 _WEBHOOK = Case("POST", "/api/v1/webhooks", {}, {}, {"name": "new", "url": "", "actions": ["v"], "subject_prefix": ""})
+_UNUSABLE_KEK = '"error_code":50070'
 _OPTIONS = """--checks not_a_server_error --phases coverage,fuzzing --no-shrink --continue-on-failure --warnings off
 --suppress-health-check all --max-redirects 0 --request-timeout 60 --generation-database none --max-examples 10
 --generation-with-security-parameters false"""
@@ -79,7 +80,7 @@ def remix(caller: str, seconds: int, cases: Path, only: str) -> int:
                         break
                     statuses[answer.status] += 1
                     remixer.learn(case, answer)
-                    if answer.status >= 500 and case[:2] not in faults:
+                    if answer.status >= 500 and _UNUSABLE_KEK not in answer.text and case[:2] not in faults:
                         print(f"FAULT {answer.status} {answer.text:.200}: {case!r:.2000}", flush=True)
                         faults.add(case[:2])
                     if answer.status == 401 or time.monotonic() > end:

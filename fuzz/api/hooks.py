@@ -8,6 +8,12 @@ import schemathesis
 
 
 @schemathesis.hook
+def filter_failure(context: Any, failure: Any, case: Any, response: Any) -> bool:
+    """A KEK that cannot be used gets a 500, as from Confluent."""
+    return b'"error_code":50070' not in response.content
+
+
+@schemathesis.hook
 def before_call(context: Any, case: Any, kwargs: Any) -> None:
     # Any other KMS would make the server call a generated address, or look for a cloud's credentials.
     if isinstance(case.body, dict) and "kmsType" in case.body:

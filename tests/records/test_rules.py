@@ -70,6 +70,13 @@ def condition(expr, type="CEL", mode="WRITE", **fields):
     return rule(type, expr, "CONDITION", mode, **fields)
 
 
+def test_a_result_that_does_not_fit_is_refused_though_the_next_field_reads_it(topic):
+    fields = [{"name": name, "type": "double"} for name in "ab"]
+    topic.register("AVRO", rule("CEL_FIELD", "dyn(message)", mode="WRITE"), schema=avro(*fields))
+    with pytest.raises(InvalidValue, match="does not fit"):
+        topic.write({"a": 1.0, "b": 2.0})
+
+
 @every_format
 def test_transforms_and_encryption_run_in_the_order_of_confluents_client(topic, api, format):
     from confluent_kafka.schema_registry.rules.cel.cel_executor import CelExecutor

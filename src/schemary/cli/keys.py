@@ -23,7 +23,7 @@ from schemary.api.keys import (
 from schemary.cli.connection import connection, connection_options, reason_option
 from schemary.cli.groups import Group
 from schemary.cli.options import force_option, properties_in, stacked
-from schemary.cli.output import format_option, print_data, print_table, printable
+from schemary.cli.output import format_option, note, print_data, print_table, printable
 from schemary.cli.security.shared import shown_time
 from schemary.cli.terminal import confirm, fan_out, no_confirm_option
 from schemary.client.errors import NotFound
@@ -90,6 +90,8 @@ def create_kek(
     props = _props({}, kms_properties_file) if kms_properties_file else {}
     _client().create_kek(KekRequest(name, kms_type, kms_key, props, doc, bool(shared)), test=not no_test)
     _say("Created", name)
+    if kms_type not in KMS_TYPES:
+        note(f"Its KMS type is none of {', '.join(KMS_TYPES)}, so only clients with a driver of their own can use it.")
 
 
 @kek.command("update", example="schemary kek update payments --shared")

@@ -272,6 +272,22 @@ def test_an_avro_decimal_has_operators(logical):
 
 
 @formats
+def test_a_rule_that_reaches_no_field_is_not_listed_as_enforced(format):
+    misspelt = Rule("hide", type="ENCRYPT", tags=["pii"], params=KEK)
+    judge = Judge(version(format, misspelt, condition("name == 'nmae' ; value != ''", type="CEL_FIELD")))
+    assert judge(PERSON) is None
+    assert judge.skipped == {
+        ("hide", None): "no field has the tag pii",
+        ("check", None): "its tags or its guard leave it no field to run on",
+    }
+
+
+def test_constraints_without_their_reference_are_listed_as_not_enforced():
+    text = buf_validate.with_constraints("message M { int32 n = 1 [(buf.validate.field).int32.gte = 18]; }")
+    assert "not among the schema's references" in Judge(Version(Source("PROTOBUF", text))).skipped["buf.validate", None]
+
+
+@formats
 def test_a_field_rule_has_one_budget_for_all_the_values_of_a_record(format):
     many = PERSON | {"labels": ["a"] * 1000}
     plain = condition("!value.isEmail() && !value.matches('^(?!a)b')", type="CEL_FIELD", tags=["PII"])

@@ -200,7 +200,10 @@ class Production:
             self._out.write(self._printer(message, message.key(), message.value()))
 
     def _refused(self, number: int, topic: str, error: KafkaError) -> None:
-        if error.code() in _RECORD_ERRORS:
+        if error.code() == KafkaError.INVALID_RECORD:
+            # The Kafka library drops the message that came with the refusal.
+            self._fail(number, f"{describe(error)}. For a gateway's reason, run `schemary topic violations {topic}`.")
+        elif error.code() in _RECORD_ERRORS:
             self._fail(number, describe(error))
         elif not self._fatal:
             self._fatal = f"{self._reader.unit} {number}, for topic {topic}: {describe(error)}"

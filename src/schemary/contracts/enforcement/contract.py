@@ -13,7 +13,8 @@ from schemary.contracts.fields import may_have_inline_rules
 from schemary.formats.source import Source, mentions
 from schemary.model.contracts import Metadata, Rule, RuleSet, merged_metadata, merged_rules
 
-_CONSTRAINT_MARKS = {"PROTOBUF": "buf.validate", "JSON": '"format"'}
+CONSTRAINTS_FILE = "buf/validate/validate.proto"
+_CONSTRAINT_MARKS = {"PROTOBUF": ("buf.validate", CONSTRAINTS_FILE), "JSON": ('"format"',)}
 
 
 class Version(NamedTuple):
@@ -80,8 +81,8 @@ class Contract:
     @property
     def may_have_constraints(self) -> bool:
         """Those of `buf.validate`, or formats."""
-        mark = _CONSTRAINT_MARKS.get(self.version.source.format)
-        return bool(self.enforced and mark and mentions(self.version.source, mark))
+        source = self.version.source
+        return self.enforced and any(mentions(source, mark) for mark in _CONSTRAINT_MARKS.get(source.format, ()))
 
     @property
     def may_have_tags(self) -> bool:

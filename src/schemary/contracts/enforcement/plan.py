@@ -51,6 +51,7 @@ class Plan:
 
     def __init__(self, contract: Contract, message: str | None) -> None:
         self.schema, self.enforced = contract.version.source.parse(), contract.enforced
+        self.source = contract.version.source
         carried, carried_tags = carried_back(contract)
         metadata = contract.metadata(contract.version)
         tags = metadata.tags or {}
@@ -172,8 +173,7 @@ class Plan:
         if self.unreadable_because:
             raise _Unjudged(self.unreadable_because)
         if step.encrypts:
-            fields = (place.field for place in self.layout.places)
-            meant = (one for one in fields if not (one.tags | one.type_tags).isdisjoint(rule.tags or ()))
+            meant = self._fields_tagged_for(rule)
             return {one.path: _LEFT_IN_THE_CLEAR for one in meant if not self.secret_of(one)}
         if rule.type not in ("CEL", "CEL_FIELD") or step.encoding:
             raise _Unjudged(f"the gateway evaluates only domain rules of type CEL and CEL_FIELD, not {rule.type}")
@@ -184,6 +184,14 @@ class Plan:
         self._require_unchanged(cel, self._root, later)
         self.conditions.append(Condition(rule.name or "", cel))
         return {}
+
+    def _fields_tagged_for(self, rule: Rule) -> list[TaggedField]:
+        """With a misspelt tag a rule does nothing, and must not be listed as enforced."""
+        tags, fields = rule.tags or [], (place.field for place in self.layout.places)
+        found = [one for one in fields if not (one.tags | one.type_tags).isdisjoint(tags)]
+        if tags and not found and not tags[0].startswith(CARRIED_TAG):
+            raise _Unjudged(f"no field has the tag {' or '.join(tags)}")
+        return found
 
     def _take_for_fields(self, rule: Rule, later: list[Rule]) -> dict[str, str]:
         exceptions, judged = {}, False
@@ -198,8 +206,9 @@ class Plan:
                 else:
                     judged = True
         self._field_conditions.append((rule, later))
-        if exceptions and not judged:
-            raise _Unjudged("; ".join(f"{path}: {reason}" for path, reason in list(exceptions.items())[:10]))
+        if not judged:
+            reasons = [f"{path}: {reason}" for path, reason in exceptions.items()]
+            raise _Unjudged("; ".join(reasons[:10]) or "its tags or its guard leave it no field to run on")
         return exceptions
 
     def _require_unchanged(self, cel: CelRule, holder: Holder, later: list[Rule]) -> None:

@@ -2,12 +2,15 @@
 
 from typing import Any, NamedTuple
 
-from schemary.contracts.enforcement.buf_validate import Constraints
+from schemary.contracts.enforcement.buf_validate import TYPE, Constraints
+from schemary.contracts.enforcement.contract import CONSTRAINTS_FILE
 from schemary.contracts.enforcement.plan import FieldChecks, Plan
 from schemary.contracts.enforcement.reading import Visit
 from schemary.formats.protobuf.records.codec import ProtobufCodec
 from schemary.formats.protobuf.records.runtime import is_map, value_field
 from schemary.formats.protobuf.schema import ProtobufSchema
+from schemary.formats.source import mentions
+from schemary.model.enforcement import RuleStatus
 
 
 class _Field(NamedTuple):
@@ -27,6 +30,9 @@ class ProtobufReader:
         secret = {field.full_name for field in fields if plan.secret_of(field)}
         constraints = Constraints.of(schema, secret, has_tags=has_tags) if plan.enforced else None
         self.statuses = constraints.statuses if constraints else []
+        if plan.enforced and not constraints and mentions(plan.source, f'"{CONSTRAINTS_FILE}"'):
+            reason = f"{CONSTRAINTS_FILE} is imported, and is not among the schema's references"
+            self.statuses = [RuleStatus(TYPE, TYPE, False, reason=reason)]
         self.is_quick = not constraints or constraints.is_quick
         self._check = constraints.check if constraints else None
         name = message or next(iter(schema.messages()), "")

@@ -8,6 +8,7 @@ from schemary.contracts.walker import Leaf
 from schemary.formats.avro.records.stored import Converter
 from schemary.formats.avro.schema import AvroSchema
 from schemary.formats.avro.syntax.model import Container, Record, Type, Union, children, reachable
+from schemary.formats.errors import InvalidValue
 from schemary.records.rules.values import Values
 
 
@@ -21,7 +22,12 @@ class AvroValues(Values):
         return self._convert.stored(self._root, record, names)
 
     def holder(self, leaf: Leaf, holder: Any, names: Collection[str] | None) -> Any:
-        return self._convert.stored(self._holder_of(leaf), holder, names)
+        record = self._holder_of(leaf)
+        try:
+            return self._convert.stored(record, holder, names)
+        except (TypeError, ValueError, AttributeError, LookupError, ArithmeticError):
+            # What the rule gave for earlier fields is validated only when it has been through them all.
+            raise InvalidValue(f"its result for a field of {record.name} does not fit that field") from None
 
     def field(self, leaf: Leaf, value: Any) -> Any:
         return self._convert.stored(self._type_of(leaf), value)
