@@ -1,10 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test test-fast interop lint docs bench
+.PHONY: run demo test test-fast interop lint docs bench
 
 run: .venv/.run
 	$(BIN)/schemary serve
+
+demo: .venv/.demo
+	$(BIN)/schemary serve --demo
 
 test: .venv/.dev
 	$(BIN)/pytest -n auto
@@ -53,6 +56,11 @@ $(BIN)/python:
 
 .venv/.run: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable .
+	$(BIN)/python -m compileall -q src
+	touch $@
+
+.venv/.demo: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable '.[kafka]'
 	$(BIN)/python -m compileall -q src
 	touch $@
 

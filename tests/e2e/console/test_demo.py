@@ -25,7 +25,7 @@ def test_the_demo_has_every_format_and_topics_and_leaves_no_trace(browse, tmp_pa
         order = json.loads(editor.input_value())
         editor.fill(json.dumps(order | {"fields": [*order["fields"], {"name": "till", "type": "int"}]}))
         browser.click("Show impact")
-        browser.sees("240 records cannot be read with the new schema.")
+        browser.sees("960 records cannot be read with the new schema.")
         browser.sees("till: missing from the record")
         browser.check_accessibility()
         browser.page.emulate_media(color_scheme="dark")

@@ -180,6 +180,12 @@ USES = {
 
 
 @contextmanager
+def the_demo(box):
+    box.run("schemary serve --demo")
+    yield
+
+
+@contextmanager
 def a_quick_watch(box):
     box.run("schemary serve --alert-seconds 0.1")
     yield
@@ -276,6 +282,7 @@ def two_regions(box):
 
 # What a page takes for granted, and what has to be true after its examples.
 SCENES = {
+    "README.md": the_demo,
     "alerts.md": a_quick_watch,
     "apicurio.md": an_apicurio,
     "backups.md": something_to_back_up,

@@ -90,7 +90,7 @@
         - &recipient {name: recipient, type: string, "confluent:tags": [PII]}
         - &carrier {name: carrier, type: string}
     - <<: *parcel
-      fields: [*parcel_order, *recipient, *carrier, {name: depot, type: string, default: Lyon}]
+      fields: [*parcel_order, *recipient, *carrier, {name: grams, type: int, default: 0}]
   consumers:
     tracking:
       owner: storefront
