@@ -1,19 +1,22 @@
 """Avro behind the interface that all formats share. Samples, examples and codecs are imported when first used."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Self, cast
 
 from schemary.formats import effort
+from schemary.formats.avro import drafts
 from schemary.formats.avro.compat import partial
 from schemary.formats.avro.compat.advice.kinds import finding
 from schemary.formats.avro.compat.change import Candidate, Change
 from schemary.formats.avro.compat.faults import Fault
 from schemary.formats.avro.compat.resolution import Resolution
 from schemary.formats.avro.syntax import structure
+from schemary.formats.avro.syntax.defaults import MAX_STEPS
 from schemary.formats.avro.syntax.document import Document
 from schemary.formats.avro.syntax.model import PRIMITIVES, Named, Record, Type, reachable
-from schemary.formats.avro.syntax.parser import Parser
+from schemary.formats.avro.syntax.parser import Parser, mentioned
 from schemary.formats.avro.syntax.printer import NormalPrinter, Printer, UnorderedPrinter
 from schemary.formats.errors import InvalidSchema
 from schemary.formats.findings import Comparison, Direction, Finding
@@ -28,31 +31,53 @@ class AvroSchema(Schema):
     format = "AVRO"
     quick_characters = 128_000
 
-    def __init__(self, text: str, references: Mapping[str, Self], *, validate: bool) -> None:
-        self._document, self._references = Document(text), references
-        parser = Parser(self._document, validate=validate)
+    def __init__(self, parser: Parser, references: Mapping[str, Self], succession: drafts.Succession | None = None) -> None:
+        """With `succession`, it shares fields with that draft."""
+        self._document, self._references, self._succession = parser.document, references, succession
+        self._field_aliases: set[str] = set()
         self._referenced: set[str] = set()
         """The roots of all references, however indirect. Confluent prints these by name, and other types in full."""
         for reference in references.values():
             parser.include(reference._names)
-            parser.field_aliases |= reference._field_aliases
+            self._field_aliases |= reference._field_aliases
             self._referenced |= reference._referenced
             if isinstance(reference.root, Named):
                 self._referenced.add(reference.root.name)
+        inner = parser.names.keys() - self._referenced if references else None
         self.root: Type = parser.finish(parser.read())
         self._names: Mapping[str, Named] = parser.names
-        self._mentioned = parser.mentioned
+        self._used = parser.used
         self.name = self.root.name if isinstance(self.root, Record) else None
         # With aliases or repeated short names, one type can meet many others, and comparing can take quadratic time.
         self.plain = len({node.short_name for node in self._names.values() if not node.aliases}) == len(self._names)
-        self._field_aliases: set[str] = parser.field_aliases
-        if parser.undefined or references:
+        self._field_aliases.update(parser.field_aliases)
+        self._in_order = not (parser.undefined or parser.repeated or (inner and inner & mentioned(parser.used)))
+        """Whether it prints each definition where its text has it, and no others."""
+        if not self._in_order and (parser.undefined or references):
             # Printing moves definitions to their first use, which may be too deep: refuse now, not later.
-            self.text = Printer(self._referenced).text(self.root)
+            self.text = self._printed(Printer, self._referenced)
 
     @classmethod
     def parse(cls, text: str, references: Mapping[str, Self], *, validate: bool = True) -> Self:
-        return cls(text, references, validate=validate)
+        return cls(Parser(Document(text), validate=validate), references)
+
+    def revised(self, text: str, references: Mapping[str, Self]) -> Self:
+        if len(text) < drafts.SHORTEST:
+            return self.parse(text, references)
+        succession = drafts.succession_of(self, self._names, self._document.size)
+        if succession is None:
+            parser = Parser(Document(text), validate=True)
+            schema = type(self)(parser, references)
+            drafts.keep(self, self._names, self._document.size, drafts.Draft(text, parser, schema))
+            return schema
+        draft = cast(Self, succession.draft.schema)
+        if text == succession.draft.text and [*references.items()] == [*draft._references.items()]:
+            return draft
+        # Only the whole text gives an error its place.
+        with suppress(InvalidSchema):
+            if reusing := succession.parser_for(text):
+                return type(self)(reusing, references, succession)
+        return self.parse(text, references)
 
     @classmethod
     def imports(cls, text: str) -> list[str]:
@@ -72,17 +97,30 @@ class AvroSchema(Schema):
 
     @cached_property
     def text(self) -> str:  # type: ignore[override]
-        return Printer(self._referenced).text(self.root)
+        return self._printed(Printer, self._referenced)
 
     def normalized(self) -> str:
-        return NormalPrinter(self._referenced).text(self.root)
+        return self._printed(NormalPrinter, self._referenced)
 
     def identity(self) -> str:
         try:
-            return UnorderedPrinter().text(self.root, sort_keys=True)
+            return self._printed(UnorderedPrinter, set(), sort_keys=True)
         except InvalidSchema:
             # Too deep to be sent with its references written out, so only the same text can match it.
             return " ".join([self.text, *sorted(self._referenced)])
+
+    def _printed(self, kind: type[Printer], known: set[str], *, sort_keys: bool = False) -> str:
+        """The fields that it shares with a draft print as they do there, if both print only their own definitions."""
+        if self._succession and self._in_order and known == self._referenced:
+            draft = cast(Self, self._succession.draft.schema)
+            if draft._in_order and known == draft._referenced:
+                kept = {name for name, _ in self._names.items() & draft._names.items()}
+                with suppress(InvalidSchema):
+                    printer = kind(known | kept, self._succession.draft.printer(kind, draft.root, known))
+                    text = printer.text(self.root, sort_keys=sort_keys)
+                    if printer.default_steps <= MAX_STEPS:
+                        return text
+        return kind(known).text(self.root, sort_keys=sort_keys)
 
     def render(self, style: str) -> str:
         return Printer().text(self.root) if style.lower() == "resolved" else self.text
@@ -91,8 +129,11 @@ class AvroSchema(Schema):
         self, earlier: Self, direction: Direction, *, lenient: bool = False, explain: bool = False
     ) -> Comparison:
         reader, writer = (self, earlier) if direction == "backward" else (earlier, self)
-        tangled = reader._is_tangled_with(writer)
-        resolution = Resolution(reader.root, writer.root, tangled=tangled, lenient=lenient, warn=explain)
+        tangled, succession = reader._is_tangled_with(writer), self._succession
+        unchanged = succession.unchanged if succession and succession.names is earlier._names else None
+        resolution = Resolution(
+            reader.root, writer.root, tangled=tangled, lenient=lenient, warn=explain, unchanged=unchanged
+        )
         if not resolution.faults and not resolution.hazards:
             return Comparison()
         return self._described(resolution, earlier, direction, explain=explain)
@@ -113,7 +154,7 @@ class AvroSchema(Schema):
 
     def _described(self, resolution: Resolution, earlier: Self, direction: Direction, *, explain: bool) -> Comparison:
         reader, writer = (self, earlier) if direction == "backward" else (earlier, self)
-        candidate = Candidate(self._document, self._names, self._mentioned, self._documents(), earlier._names)
+        candidate = Candidate(self._document, self._names, mentioned(self._used), self._documents(), earlier._names)
         findings = _findings(resolution.faults, direction, candidate)
         warnings = _findings(resolution.hazards, direction, candidate)
         if explain:

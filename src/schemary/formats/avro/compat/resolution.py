@@ -14,6 +14,7 @@ from schemary.formats.avro.compat.java_defaults import Defaults
 from schemary.formats.avro.compat.libraries import Java, converts_twice
 from schemary.formats.avro.compat.matching import BranchIndexes, kinds_match, names_match, written_as
 from schemary.formats.avro.compat.meanings import TOLERATED, bits, difference
+from schemary.formats.avro.compat.unchanged import Unchanged
 from schemary.formats.avro.syntax.logical import logical
 from schemary.formats.avro.syntax.model import (
     NO_DEFAULT,
@@ -39,12 +40,15 @@ _LOSSY = {
 
 
 class Resolution:
-    def __init__(self, reader: Type, writer: Type, *, tangled: bool, lenient: bool, warn: bool) -> None:
+    def __init__(
+        self, reader: Type, writer: Type, *, tangled: bool, lenient: bool, warn: bool, unchanged: Unchanged | None = None
+    ) -> None:
         """`tangled`: the reader has an alias for something that the writer has, or two types with one short name."""
         self.faults: list[Fault] = []
         self.hazards: list[Fault] = []
         """What passes, but can lose data. Without `warn`, only what `lenient` lets pass."""
         self._roots, self._tangled, self._warn = Place(reader, writer), tangled, warn
+        self._unchanged = None if tangled else unchanged
         self._rejected: set[Pair] = set()
         self.indexes = BranchIndexes()
         self._round()
@@ -192,8 +196,8 @@ class Resolution:
             self.faults += self.agreement.fields(place, reader, writer)
         # An alias can break a type that is the very same on both sides, as one from a reference is.
         thorough = self._tangled
-        for name, field in reader.fields.items():
-            source = written.get(name)
+        for field in self._unchanged.others(reader, writer) if self._unchanged else reader.fields.values():
+            source = written.get(field.name)
             if field.aliases and (sources := written_as(field, writer)):
                 source = sources[0]
                 if len(sources) > 1:

@@ -6,7 +6,7 @@ from schemary.formats import effort
 from schemary.formats.avro.syntax.model import NO_DEFAULT, Container, Enum, Fixed, Record, Type, Union, in_range
 from schemary.formats.errors import InvalidSchema
 
-_MAX_STEPS = 500_000
+MAX_STEPS = 500_000
 """Values looked at, and branches tried beyond a union's second, for all the defaults of a schema."""
 
 # Java does not look inside a string: any will do for an enum or a fixed.
@@ -27,18 +27,18 @@ _NEUTRAL_SYMBOLS = ("UNKNOWN", "UNSPECIFIED", "UNDEFINED", "UNRECOGNIZED", "UNSE
 
 
 class DefaultChecker:
-    def __init__(self) -> None:
+    def __init__(self, steps: int = 0) -> None:
         self._verdicts: dict[tuple[Type, int], bool] = {}
         self._required: dict[Record, list[str]] = {}
-        self._steps = 0
+        self.steps = steps
 
     def fits(self, node: Type, value: Any) -> bool:
         if node.kind in _JSON_TYPES:
             return isinstance(value, _JSON_TYPES[node.kind]) and (node.kind == "boolean") == (type(value) is bool)
         if isinstance(node, Union):
             effort.check()
-            self._steps += len(node.branches) - 2
-            if self._steps > _MAX_STEPS:
+            self.steps += max(len(node.branches) - 2, 0)
+            if self.steps > MAX_STEPS:
                 raise InvalidSchema("the defaults are too large to check against unions with this many branches")
             for branch in node.branches:  # noqa: SIM110 (a generator would double the stack that deep defaults need)
                 if self.fits(branch, value):
@@ -66,7 +66,7 @@ class DefaultChecker:
         return all(name in value for name in self._required[node])
 
     def _parts(self, node: Container | Record, value: Any) -> list[tuple[Type, Any]]:
-        self._steps += len(value)
+        self.steps += len(value)
         if isinstance(node, Record):
             return [(node.fields[name].type, item) for name, item in value.items() if name in node.fields]
         return [(node.element, item) for item in (value if node.kind == "array" else value.values())]

@@ -11,11 +11,13 @@ _STRUCTURAL = {"type", "fields", "items", "values"}
 
 class Document:
     def __init__(self, text: str) -> None:
+        self.size, self.has_comments = len(text), False
         try:
             self.data: Any = jsontext.loads(text)
         except InvalidSchema:
             # Java Avro allows comments, and many files open with a licence in one.
             self.data = jsontext.loads(jsontext.without_comments(text))
+            self.has_comments = True
 
     def pointer(self, source: object) -> str | None:
         """The JSON Pointer of an object that defines a type or a field. None if it is in another document."""

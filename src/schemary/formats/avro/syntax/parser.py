@@ -1,8 +1,8 @@
 """JSON to types, accepting what Java Avro 1.12 accepts with its strict name and default checks."""
 
 import re
-from collections.abc import Hashable, Mapping, Sequence
-from typing import Any, TypeGuard
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple, TypeGuard
 
 import msgspec
 
@@ -46,33 +46,47 @@ _JAVA_DOUBLE = r"([+-]?(?:NaN|Infinity))|([+-]?(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?
 _shared: SizedCache[Hashable, Type] = SizedCache(4_000_000, seconds=IDLE_SECONDS)
 _NODE_BYTES = 300
 _OPTIONAL = {kind: Union("union", "union", NO_PROPS, (NULL, node)) for kind, node in PRIMITIVES.items() if node != NULL}
-_spelling = msgspec.json.Encoder(enc_hook=float).encode
+spelling = msgspec.json.Encoder(enc_hook=float).encode
+
+
+class Reading(NamedTuple):
+    """How a record's fields were read, for a parser that meets the same ones again."""
+
+    record: Record
+    depth: int
+    marks: list[tuple[int, int, int, int]]
+    """A number of fields read, with the lengths of `defined`, `used` and `field_aliases` from then on."""
 
 
 class Parser:
     def __init__(self, document: Document, *, validate: bool) -> None:
         self.names: dict[str, Named] = {}
         """Every named type, those of references included."""
-        self.mentioned: set[str] = set()
-        """The names that are used apart from their definitions."""
+        self.defined: list[tuple[str, Named]] = []
+        self.used: list[tuple[str, Type]] = []
+        """Each full name that was looked up, with what it gave."""
         self.undefined: dict[str, tuple[str, object]] = {}
         """Names used before any definition, each as it was written and with the object that holds it."""
-        self.field_aliases: set[str] = set()
-        self._document, self._validate = document, validate
+        self.repeated: list[Named] = []
+        """The definitions of names that already had one."""
+        self.field_aliases: list[str] = []
+        self.readings: list[Reading] = []
+        self.default_steps = 0
+        self.document, self._validate = document, validate
         self._records: list[Record] = []
-        self._repeated: list[Named] = []
         self._defaulted: list[Field] = []
         self._unshared = 0
         """Counts the types read that cannot be shared. Nor can any type that holds one."""
 
     def include(self, names: Mapping[str, Named]) -> None:
-        for name, node in names.items():
-            if self.names.setdefault(name, node) is not node:
-                self._repeated.append(node)
+        if self.names.keys().isdisjoint(names.keys()):
+            self.names |= names
+        else:
+            self.repeated += [node for name, node in names.items() if self.names.setdefault(name, node) is not node]
 
     def read(self) -> Type:
         """The root, in which names that were not yet defined are placeholders."""
-        return self._type(self._document.data, "", 0, self._document.data)
+        return self._type(self.document.data, "", 0, self.document.data)
 
     def finish(self, root: Type) -> Type:
         if self.undefined:
@@ -81,7 +95,7 @@ class Parser:
                     field.type = self._link(field.type)
             root = self._link(root)
         if self._validate:
-            for node in self._repeated:
+            for node in self.repeated:
                 if outline(node) != outline(self.names[node.name]):
                     raise self._fault(node.source, f"{node.name} is defined twice, in different ways")
             if self._defaulted:
@@ -99,7 +113,7 @@ class Parser:
         if type(kind) is not str:
             raise self._fault(data, 'a type needs a "type" that is a string, such as "record"')
         if kind in PRIMITIVES:
-            key = _spelling(data)
+            key = spelling(data)
             return _shared.get(key) or _shared.put(key, _primitive(kind, data), _NODE_BYTES + 4 * len(key))
         if depth >= MAX_NESTING:
             raise InvalidSchema(f"the schema is nested too deeply; the limit is {MAX_NESTING} levels")
@@ -119,7 +133,7 @@ class Parser:
         if node is None:
             self.undefined.setdefault(full, (name, holder))
             node = Type("undefined", full, NO_PROPS)
-        self.mentioned.add(node.name)
+        self.used.append((full, node))
         self._unshared += 1
         return node
 
@@ -164,13 +178,20 @@ class Parser:
         return _share(branches, node) if unshared == self._unshared else node
 
     def _record(self, data: dict[str, Any], namespace: str, depth: int) -> Record:
-        fields: dict[str, Field] = {}
-        record = Record("record", *self._heading(data, namespace, _RESERVED), fields)
+        record = Record("record", *self._heading(data, namespace, _RESERVED), {})
         self._define(record)
         self._records.append(record)
-        rows, namespace = data.get("fields"), record.namespace
+        rows = data.get("fields")
         if type(rows) is not list:
             raise self._fault(data, f'the record {record.name} needs "fields", as a list')
+        self._fields(record, rows, depth)
+        return record
+
+    def _fields(self, record: Record, rows: list[Any], depth: int) -> None:
+        fields, namespace = record.fields, record.namespace
+        defined, used, aliases = self.defined, self.used, self.field_aliases
+        marks = [(0, len(defined), len(used), len(aliases))]
+        self.readings.append(Reading(record, depth, marks))
         for row in rows:
             try:
                 name, written = row["name"], row["type"]
@@ -187,14 +208,19 @@ class Parser:
                 node = PRIMITIVES.get(written)
             elif type(written) is list and len(written) == 2 and written[0] == "null" and type(written[1]) is str:
                 node = _OPTIONAL.get(written[1])
-            node = node or self._type(written, namespace, depth, row)
+            if node is None:
+                unshared = self._unshared
+                node = self._type(written, namespace, depth, row)
+                if unshared != self._unshared:
+                    marks.append((len(fields) + 1, len(defined), len(used), len(aliases)))
             default, doc = row.get("default", NO_DEFAULT), row.get("doc")
             field = fields[name] = Field(name, node, default, row, doc if type(doc) is str else None)
             if len(row) > 2 + (default is not NO_DEFAULT) + (doc is not None):
                 self._annotate(field)
+                if field.aliases:
+                    marks.append((len(fields), len(defined), len(used), len(aliases)))
             if default is not NO_DEFAULT and not (default is None and type(written) is list and "null" in written):
                 self._note_default(field)
-        return record
 
     def _annotate(self, field: Field) -> None:
         """Take what the field has besides a name, a type, a default and a doc."""
@@ -202,7 +228,7 @@ class Parser:
         field.props = _props(row, _FIELD_RESERVED)
         if "aliases" in row:
             field.aliases = self._aliases(row)
-            self.field_aliases.update(field.aliases)
+            self.field_aliases += field.aliases
         if "order" in row:
             field.order = (_text(row, "order") or "").lower()
             if field.order not in _ORDERS:
@@ -220,10 +246,11 @@ class Parser:
             self._defaulted.append(field)
 
     def _check_defaults(self) -> None:
-        checker = DefaultChecker()
+        checker = DefaultChecker(self.default_steps)
         for field in self._defaulted:
             if not checker.fits(field.type, field.default):
                 raise self._bad_default(field)
+        self.default_steps = checker.steps
 
     def _bad_default(self, field: Field) -> InvalidSchema:
         advice = '; to allow null, make the type a union with "null"' if field.default is None else ""
@@ -291,15 +318,23 @@ class Parser:
 
     def _define(self, node: Named) -> None:
         self._unshared += 1
+        self.defined.append((node.name, node))
         if self.names.setdefault(node.name, node) is not node:
-            self._repeated.append(node)
+            self.repeated.append(node)
+            # No name stands for null, so no other parser takes this definition as it is.
+            self.used.append((node.name, NULL))
 
     def _check_name(self, name: str, role: str, holder: object) -> None:
         if self._validate and not (name.isidentifier() and name.isascii()):
             raise self._fault(holder, f"the {role} {quote(name)} {_NAME_RULE}")
 
     def _fault(self, source: object, reason: str) -> InvalidSchema:
-        return InvalidSchema(reason, path=self._document.pointer(source) or "")
+        return InvalidSchema(reason, path=self.document.pointer(source) or "")
+
+
+def mentioned(used: Iterable[tuple[str, Type]]) -> set[str]:
+    """The names that are used apart from their definitions, given a parser's `used`."""
+    return {node.name for _, node in set(used) if node is not NULL}
 
 
 def _primitive(kind: str, data: Mapping[str, Any]) -> Type:

@@ -1,7 +1,8 @@
 """Types to JSON, with Java Avro's choice and order of attributes, and to a few words for people."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from itertools import islice
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from itertools import compress, count, islice
+from operator import not_
 from typing import Any
 
 from schemary.formats import effort
@@ -32,9 +33,18 @@ _KEYWORDS = {*PRIMITIVES, "record", "enum", "array", "map", "union", "fixed"}
 class Printer:
     """Defines each named type where it is first met, unless it is `known`."""
 
-    def __init__(self, known: Iterable[str] = ()) -> None:
+    def __init__(self, known: Iterable[str] = (), earlier: "Printer | None" = None) -> None:
+        """The fields that `earlier` has in its `rows` are not printed again."""
+        self.rows: dict[Field, dict[str, Any]] | None = None
+        """If set, each field is added as it is printed."""
         self._known = set(known)
+        self._earlier_rows = earlier.rows if earlier else None
+        self._checker = DefaultChecker(earlier.default_steps if earlier else 0)
         self._printed: dict[tuple[str, int], dict[Type, Any]] = {}
+
+    @property
+    def default_steps(self) -> int:
+        return self._checker.steps
 
     def text(self, node: Type, *, sort_keys: bool = False) -> str:
         return jsontext.dumps(self.data(node), doubles=True, sort_keys=sort_keys)
@@ -72,7 +82,20 @@ class Printer:
             data["aliases"] = [_relative(alias, node.namespace) for alias in self._aliases(node.aliases)]
         return data
 
-    def fields(self, fields: Iterable[Field], namespace: str, depth: int = 0) -> list[dict[str, Any]]:
+    def fields(self, fields: Collection[Field], namespace: str, depth: int = 0) -> list[dict[str, Any]]:
+        if not self._earlier_rows:
+            rows = self._rows(fields, namespace, depth)
+            if self.rows is not None:
+                self.rows.update(zip(fields, rows, strict=True))
+            return rows
+        found: list[Any] = list(map(self._earlier_rows.get, fields))
+        lacking = list(map(not_, found))
+        rows = self._rows(compress(fields, lacking), namespace, depth)
+        for index, row in zip(compress(count(), lacking), rows, strict=True):
+            found[index] = row
+        return found
+
+    def _rows(self, fields: Iterable[Field], namespace: str, depth: int) -> list[dict[str, Any]]:
         rows = []
         printed = self._printed.setdefault((namespace, depth), {})
         for field in fields:
@@ -126,10 +149,6 @@ class UnorderedPrinter(Printer):
 
 class NormalPrinter(UnorderedPrinter):
     """Confluent's normal form."""
-
-    def __init__(self, known: Iterable[str] = ()) -> None:
-        super().__init__(known)
-        self._checker = DefaultChecker()
 
     def _doc(self, node: Named) -> str | None:
         return node.doc or None

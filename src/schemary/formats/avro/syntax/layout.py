@@ -1,0 +1,150 @@
+"""Where a schema's fields stand in its text, so that another text can be searched for the same ones.
+
+Nothing here parses the other text. Each run of fields that it repeats byte for byte is replaced by a placeholder,
+which is a JSON string. If the parser then meets every placeholder in a list of fields, the runs stood there.
+"""
+
+import re
+from bisect import bisect_left, bisect_right
+from secrets import token_hex
+from typing import NamedTuple
+
+import msgspec
+
+from schemary.formats import effort
+from schemary.formats.avro.syntax.model import Field
+from schemary.formats.avro.syntax.parser import Parser, Reading
+from schemary.formats.text import jsontext
+
+_NAME = re.compile(rb'"name"\s*+:\s*+"(\w++)"').search
+_NAME_WITHIN = 1000
+"""How far into a field its name is looked for."""
+_FIELDS_PER_TRY = 8
+"""A try at finding a run costs as much as parsing several fields, so a text gets only so many."""
+
+# Unknown to authors, so no text holds a placeholder of its own.
+_PLACEHOLDER = token_hex(16)
+
+_items = msgspec.json.Decoder(list[msgspec.Raw]).decode
+_members = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
+
+
+class Table(NamedTuple):
+    """One record's fields. Each list has an item for each field."""
+
+    reading: Reading
+    names: list[str]
+    fields: list[Field]
+    starts: list[int]
+    ends: list[int]
+
+
+class Run(NamedTuple):
+    table: Table
+    start: int
+    stop: int
+
+
+class Cut(NamedTuple):
+    rest: str
+    runs: dict[str, Run]
+    """By their placeholders in `rest`. No two overlap."""
+
+
+class Layout:
+    def __init__(self, text: str, parser: Parser) -> None:
+        """`parser` has read `text`. Offsets count bytes."""
+        self.tables: dict[int, Table] = {}
+        """By the identity of the record's JSON object."""
+        self._text = text.removeprefix("\ufeff").encode(errors="surrogatepass")
+        self._starts: dict[bytes, list[int]] = {}
+        self._table_at: dict[int, Table] = {}
+        json = self._text
+        if parser.document.has_comments:
+            # Latin-1 has a character for each byte, so the offsets stay true.
+            json = jsontext.without_comments(json.decode("latin-1")).encode("latin-1")
+        self.depth = jsontext.depth(json)
+        self._index(json, parser)
+        self._tries = 4 + len(self._table_at) // _FIELDS_PER_TRY
+
+    def _index(self, json: bytes, parser: Parser) -> None:
+        readings = {id(reading.record.source): reading for reading in parser.readings}
+        view = memoryview(json)
+        pending = [(parser.document.data, 0, len(json))]
+        for data, start, end in effort.checked(pending):
+            # An equal value may come before the one sought. It is as good, since only its bytes matter.
+            parts = []
+            if type(data) is list:
+                parts += zip(data, *_places(json, _items(view[start:end]), start), strict=True)
+            elif reading := readings.get(id(data)):
+                raw = _members(view[start:end])["fields"]
+                table = self._add(reading, *_places(json, _items(raw), json.index(raw, start)))
+                parts += zip(data["fields"], table.starts, table.ends, strict=True)
+            elif type(data) is dict:
+                for key, raw in _members(view[start:end]).items():
+                    if key in ("type", "items", "values"):
+                        parts.append((data[key], at := json.index(raw, start), at + len(raw)))
+            pending += [part for part in parts if json.find(b'"fields"', part[1], part[2]) >= 0]
+        for starts in self._starts.values():
+            starts.sort()
+
+    def _add(self, reading: Reading, starts: list[int], ends: list[int]) -> Table:
+        record = reading.record
+        table = self.tables[id(record.source)] = Table(reading, [*record.fields], [*record.fields.values()], starts, ends)
+        self._table_at |= dict.fromkeys(starts, table)
+        for name, start in zip(table.names, starts, strict=True):
+            self._starts.setdefault(name.encode(), []).append(start)
+        return table
+
+    def cut(self, text: str) -> Cut:
+        new, old = text.encode(errors="surrogatepass"), self._text
+        pieces: list[bytes] = []
+        runs: dict[str, Run] = {}
+        taken: list[int] = []
+        """Where in the old text each run starts and ends, in order."""
+        searched = copied = cursor = 0
+        for _ in range(self._tries):
+            if not (found := _NAME(new, searched)):
+                break
+            searched = found.end()
+            if not (starts := self._starts.get(found[1])):
+                continue
+            # Of several fields with that name, the likeliest is the next after the last run.
+            start = starts[bisect_left(starts, cursor, hi=len(starts) - 1)]
+            name_at, gap = old.find(found[0], start, start + _NAME_WITHIN), bisect_right(taken, start)
+            begin = found.start() - (name_at - start)
+            if name_at < 0 or begin < copied or gap % 2:
+                continue
+            run = self._longest_run(start, taken[gap] if gap < len(taken) else len(old), new, begin)
+            if run.stop > run.start:
+                cursor = run.table.ends[run.stop - 1]
+                taken[gap:gap] = start, cursor
+                placeholder = f"{_PLACEHOLDER}{len(runs)}"
+                runs[placeholder] = run
+                pieces += new[copied:begin], f'"{placeholder}"'.encode()
+                searched = copied = begin + cursor - start
+        pieces.append(new[copied:])
+        return Cut(b"".join(pieces).decode(errors="surrogatepass"), runs)
+
+    def _longest_run(self, start: int, limit: int, new: bytes, begin: int) -> Run:
+        """Of the fields from `start` up to `limit`, as many as `new` has at `begin`."""
+        table, old, shift = self._table_at[start], memoryview(self._text), begin - start
+        ends = table.ends
+        first = low = bisect_left(table.starts, start)
+        middle = high = bisect_right(ends, limit)
+        while low < high:
+            if new.startswith(old[start : ends[middle - 1]], start + shift):
+                low, start = middle, ends[middle - 1]
+            else:
+                high = middle - 1
+            middle = (low + high + 1) // 2
+        return Run(table, first, low)
+
+
+def _places(json: bytes, values: list[msgspec.Raw], offset: int) -> tuple[list[int], list[int]]:
+    """Where each starts and ends, given that they follow each other from `offset` on."""
+    starts, ends = [], []
+    for value in values:
+        starts.append(offset := json.index(value, offset))
+        ends.append(offset := offset + len(value))
+    return starts, ends
