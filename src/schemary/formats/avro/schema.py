@@ -31,7 +31,9 @@ class AvroSchema(Schema):
     format = "AVRO"
     quick_characters = 128_000
 
-    def __init__(self, parser: Parser, references: Mapping[str, Self], succession: drafts.Succession | None = None) -> None:
+    def __init__(
+        self, parser: Parser, references: Mapping[str, Self], succession: drafts.Succession | None = None
+    ) -> None:
         """With `succession`, it shares fields with that draft."""
         self._document, self._references, self._succession = parser.document, references, succession
         self._field_aliases: set[str] = set()

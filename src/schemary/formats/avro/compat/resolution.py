@@ -41,7 +41,14 @@ _LOSSY = {
 
 class Resolution:
     def __init__(
-        self, reader: Type, writer: Type, *, tangled: bool, lenient: bool, warn: bool, unchanged: Unchanged | None = None
+        self,
+        reader: Type,
+        writer: Type,
+        *,
+        tangled: bool,
+        lenient: bool,
+        warn: bool,
+        unchanged: Unchanged | None = None,
     ) -> None:
         """`tangled`: the reader has an alias for something that the writer has, or two types with one short name."""
         self.faults: list[Fault] = []

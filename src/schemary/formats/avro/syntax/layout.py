@@ -90,7 +90,9 @@ class Layout:
 
     def _add(self, reading: Reading, starts: list[int], ends: list[int]) -> Table:
         record = reading.record
-        table = self.tables[id(record.source)] = Table(reading, [*record.fields], [*record.fields.values()], starts, ends)
+        table = self.tables[id(record.source)] = Table(
+            reading, [*record.fields], [*record.fields.values()], starts, ends
+        )
         self._table_at |= dict.fromkeys(starts, table)
         for name, start in zip(table.names, starts, strict=True):
             self._starts.setdefault(name.encode(), []).append(start)

@@ -26,7 +26,10 @@ class ReusingParser(Parser):
         self._runs, self._tables, self._earlier = cut.runs, layout.tables, earlier
         self.default_steps = earlier.default_steps
         room = jsontext.MAX_JSON_DEPTH - layout.depth
-        if cut.rest.count("{") + cut.rest.count("[") > room and jsontext.depth(cut.rest.encode(errors="replace")) > room:
+        if (
+            cut.rest.count("{") + cut.rest.count("[") > room
+            and jsontext.depth(cut.rest.encode(errors="replace")) > room
+        ):
             raise InvalidSchema("with its runs put back, the text may be nested too deeply")
 
     def read(self) -> Type:
