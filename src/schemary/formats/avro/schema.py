@@ -6,12 +6,12 @@ from functools import cached_property
 from typing import Any, Self, cast
 
 from schemary.formats import effort
-from schemary.formats.avro import drafts
 from schemary.formats.avro.compat import partial
 from schemary.formats.avro.compat.advice.kinds import finding
 from schemary.formats.avro.compat.change import Candidate, Change
 from schemary.formats.avro.compat.faults import Fault
 from schemary.formats.avro.compat.resolution import Resolution
+from schemary.formats.avro.reuse import drafts
 from schemary.formats.avro.syntax import structure
 from schemary.formats.avro.syntax.defaults import MAX_STEPS
 from schemary.formats.avro.syntax.document import Document

@@ -8,11 +8,11 @@ from collections.abc import Iterable, Mapping
 from functools import cached_property
 
 from schemary.formats.avro.compat.unchanged import Unchanged
-from schemary.formats.avro.syntax.layout import Layout
+from schemary.formats.avro.reuse.layout import Layout
+from schemary.formats.avro.reuse.parser import ReusingParser
 from schemary.formats.avro.syntax.model import Named, Type
 from schemary.formats.avro.syntax.parser import Parser
 from schemary.formats.avro.syntax.printer import Printer
-from schemary.formats.avro.syntax.reuse import ReusingParser
 from schemary.formats.schema import Schema
 from schemary.runtime.cache import IDLE_SECONDS, SizedCache
 

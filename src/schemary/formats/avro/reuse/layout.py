@@ -7,7 +7,7 @@ which is a JSON string. If the parser then meets every placeholder in a list of 
 import re
 from bisect import bisect_left, bisect_right
 from secrets import token_hex
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -73,7 +73,7 @@ class Layout:
         pending = [(parser.document.data, 0, len(json))]
         for data, start, end in effort.checked(pending):
             # An equal value may come before the one sought. It is as good, since only its bytes matter.
-            parts = []
+            parts: list[tuple[Any, int, int]] = []
             if type(data) is list:
                 parts += zip(data, *_places(json, _items(view[start:end]), start), strict=True)
             elif reading := readings.get(id(data)):

@@ -1,4 +1,4 @@
-"""Parsing a text in which runs of fields were replaced by placeholders, with the nodes that those fields already have."""
+"""Parsing a text in which placeholders stand for runs of fields, with the nodes that those fields already have."""
 
 from bisect import bisect_right
 from itertools import compress, count
@@ -6,9 +6,9 @@ from operator import itemgetter
 from typing import Any
 
 from schemary.formats import effort
+from schemary.formats.avro.reuse.layout import Cut, Layout, Run
 from schemary.formats.avro.syntax.defaults import MAX_STEPS
 from schemary.formats.avro.syntax.document import Document
-from schemary.formats.avro.syntax.layout import Cut, Layout, Run
 from schemary.formats.avro.syntax.model import Record, Type
 from schemary.formats.avro.syntax.parser import Parser
 from schemary.formats.errors import InvalidSchema

@@ -1,0 +1,1 @@
+"""Reading a changed version of a schema at the cost of the change."""
