@@ -6,7 +6,7 @@ it apply, and before draft 2019-09 a definition is checked only if something ref
 
 from collections.abc import Callable, Mapping
 from functools import cache, cached_property
-from itertools import compress, islice
+from itertools import compress
 from operator import attrgetter, not_
 from typing import Any, NamedTuple
 from weakref import ref
@@ -69,8 +69,9 @@ class Document:
 
     def __del__(self) -> None:
         # The nodes of a recursive schema hold each other, and would wait for the cycle collector.
+        # This may run as Python exits, when the module's names are gone.
         if self.referrers and not self._lent:
-            for node in islice(self.nodes.values(), self._borrowed, None):
+            for node in [*self.nodes.values()][self._borrowed :]:
                 node.dispose()
 
     def lent(self) -> Node:
