@@ -5,4 +5,4 @@ from schemary.web.app import _refusal
 
 def test_a_busy_server_says_when_to_try_again():
     reply = _refusal(NATIVE, Busy("Too many jobs are waiting."), "127.0.0.1")
-    assert (reply.status, dict(reply.start["headers"])[b"retry-after"]) == (503, b"1")
+    assert (reply.status, reply.all_headers["retry-after"]) == (503, "1")

@@ -54,8 +54,9 @@ def field_of(member: Member, path: str, scope: str, paths: TagPaths, *, reached:
 
 def may_have_inline_rules(source: Source) -> bool:
     """Told from the text alone, so that most schemas need not be looked through."""
-    marks = ("_meta", "rules") if source.format == "PROTOBUF" else (CHECKS,)
-    return all(mentions(source, mark) for mark in marks)
+    if source.format == "PROTOBUF":
+        return mentions(source, "_meta") and mentions(source, "rules")
+    return mentions(source, CHECKS)
 
 
 def enabled_rules(rule_set: RuleSet | None) -> list[Rule]:

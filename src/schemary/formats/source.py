@@ -101,6 +101,8 @@ class ConvertedSource(Source):
 
 def mentions(source: Source, word: str) -> bool:
     """In its text or a reference's. Registries print the texts anew, so a keyword is not hidden by escapes."""
+    if not source.references:
+        return word in source.text
     sources, seen = [source], set[bytes]()
     for one in sources:
         sources += [each for each in one.references.values() if each.key not in seen]

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeVar, TypeVarTuple
 import msgspec
 
 from schemary.contracts.admission.checking import rule_findings
-from schemary.contracts.admission.versions import Contracted
+from schemary.contracts.admission.versions import Contracted, may_have_rules
 from schemary.errors import SchemaryError
 from schemary.formats.effort import NotQuick, TimeBudget
 from schemary.formats.findings import Comparison, Finding
@@ -95,7 +95,7 @@ def within_limits(sources: Sequence[Source], job: Callable[[*Args], R], *args: *
 
 def rule_verdict(new: Contracted, latest: Contracted | None, configured: Sequence[str | None]) -> list[Finding]:
     """What a registry says to a version's data-contract rules."""
-    if not new.may_have_rules:
+    if not may_have_rules(new.source, new.rule_set):
         return []
     try:
         return within_limits([each.source for each in (new, latest) if each], rule_findings, new, latest, configured)

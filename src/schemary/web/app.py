@@ -6,7 +6,6 @@ import re
 from bisect import bisect_left
 from collections.abc import AsyncGenerator, Awaitable, Callable, Mapping, MutableMapping, Sequence
 from contextlib import AbstractAsyncContextManager, aclosing, suppress
-from copy import copy
 from functools import partial
 from time import perf_counter
 from typing import Any
@@ -103,7 +102,7 @@ class App:
         if mounted:
             scope["client"] = host, port
             return await mounted(scope, receive, send)
-        await send(reply.plain_start() if headers.get(b"accept") == b"application/json" else reply.start)
+        await send(reply.start(headers.get(b"accept")))
         if reply.chunks:
             await _stream(reply.chunks, receive, send)
         else:
@@ -196,8 +195,7 @@ def _with_warnings(result: Any, api: Api, warnings: tuple[str, ...]) -> Reply:
     text = quote(" ".join(warnings), safe=" '(),:;@/", errors="replace")
     if len(text) > _LONGEST_WARNING:
         text = text[:_LONGEST_WARNING].rpartition(" ")[0] + " ..."
-    # Replies are shared, so this one is a copy.
-    return copy(reply).with_headers({WARNING_HEADER: text})
+    return reply.with_headers({WARNING_HEADER: text})
 
 
 def _refusal(api: Api, error: Exception, host: str) -> Reply:

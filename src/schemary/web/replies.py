@@ -4,7 +4,9 @@ from collections.abc import AsyncGenerator, Mapping
 from functools import lru_cache
 from typing import Any, Self
 
-import msgspec
+from msgspec import Raw, Struct
+from msgspec.json import encode
+from msgspec.structs import replace
 
 from schemary.runtime.cache import IDLE_SECONDS, SizedCache
 
@@ -12,60 +14,53 @@ JSON = "application/json"
 _NO_SNIFFING = (b"x-content-type-options", b"nosniff")
 _LONG_TEXT = 4000
 
-_escaped: SizedCache[str, msgspec.Raw] = SizedCache(48_000_000, seconds=IDLE_SECONDS)
+_escaped: SizedCache[str, Raw] = SizedCache(48_000_000, seconds=IDLE_SECONDS)
 
 
-class Reply:
-    __slots__ = ("body", "chunks", "media_type", "start", "status")
-
-    def __init__(
-        self,
-        body: bytes = b"",
-        media_type: str | None = JSON,
-        status: int = 200,
-        headers: Mapping[str, str] | None = None,
-        *,
-        chunks: AsyncGenerator[bytes, None] | None = None,
-    ) -> None:
-        """With `chunks`, the reply is streamed until they end or the client leaves."""
-        self.body, self.status, self.media_type, self.chunks = body, status, media_type, chunks
-        self.start = _start(media_type, status)
-        """The ASGI message that starts the response. Replies share it, so it is replaced and never changed."""
-        if headers:
-            self.with_headers(headers)
+class Reply(Struct, frozen=True):
+    body: bytes = b""
+    media_type: str | None = JSON
+    status: int = 200
+    headers: Mapping[str, str] | None = None
+    """Besides those that the media type brings."""
+    chunks: AsyncGenerator[bytes, None] | None = None
+    """If given, the reply is streamed until they end or the client leaves."""
 
     @classmethod
     def json(
         cls, value: Any, media_type: str = JSON, status: int = 200, headers: Mapping[str, str] | None = None
     ) -> Self:
-        return cls(msgspec.json.encode(value), media_type, status, headers)
+        return cls(encode(value), media_type, status, headers)
 
     @property
-    def headers(self) -> dict[str, str]:
-        return {name.decode(): value.decode() for name, value in self.start["headers"]}
+    def all_headers(self) -> dict[str, str]:
+        """By lower-case name."""
+        return {name.decode(): value.decode() for name, value in self.start()["headers"]}
 
-    def plain_start(self) -> dict[str, Any]:
-        """For a client that accepts only `application/json`, and not a vendor's name for it."""
-        if not (self.media_type or "").endswith("+json"):
-            return self.start
-        return self.start | {"headers": [(b"content-type", JSON.encode()), *self.start["headers"][1:]]}
+    def start(self, accept: bytes | None = None) -> dict[str, Any]:
+        """The ASGI message that starts the response. Replies share it, so it is never changed."""
+        start = _start(self.media_type, self.status, accept == b"application/json")
+        if not self.headers:
+            return start
+        added = [(name.lower().encode(), value.encode()) for name, value in self.headers.items()]
+        return start | {"headers": start["headers"] + added}
 
     def with_headers(self, headers: Mapping[str, str] | None) -> Self:
-        if headers:
-            added = [(name.lower().encode(), value.encode()) for name, value in headers.items()]
-            self.start = self.start | {"headers": self.start["headers"] + added}
-        return self
+        return replace(self, headers={**(self.headers or {}), **headers}) if headers else self
 
 
 def json_text(text: str) -> Any:
     """What to put in a JSON reply for a stored text. A long one is escaped once, for all the replies that hold it."""
     if len(text) < _LONG_TEXT:
         return text
-    return _escaped.get(text) or _escaped.put(text, msgspec.Raw(msgspec.json.encode(text)), 2 * len(text))
+    return _escaped.get(text) or _escaped.put(text, Raw(encode(text)), 2 * len(text))
 
 
 @lru_cache(256)
-def _start(media_type: str | None, status: int) -> dict[str, Any]:
+def _start(media_type: str | None, status: int, plain: bool) -> dict[str, Any]:
+    """`plain` is for a client that accepts only `application/json`, and not a vendor's name for it."""
+    if plain and media_type and media_type.endswith("+json"):
+        media_type = JSON
     fields = [(b"content-type", media_type.encode())] if media_type else []
     # A browser never takes JSON for a page, but it might guess that of a user's document.
     if media_type and not media_type.endswith("json"):

@@ -20,4 +20,4 @@ class LocalTransport:
     async def _answer(self, request: Request) -> Reply:
         reply = await self._app.call(self._caller, request.method, request.target, request.headers, request.body or b"")
         body = b"".join([chunk async for chunk in reply.chunks]) if reply.chunks else reply.body
-        return Reply(reply.status, reply.headers, body)
+        return Reply(reply.status, reply.all_headers, body)

@@ -33,7 +33,7 @@ def export(request: PageRequest) -> Response:
     reply = request.wait(request.app.call(request.caller, "GET", f"/api/v1/audit/export?{query}", {}, b""))
     if reply.chunks is None:
         raise BadRequest("The format is csv or jsonl.")
-    return StreamingResponse(reply.chunks, headers=reply.headers)
+    return StreamingResponse(reply.chunks, headers=reply.all_headers)
 
 
 def _search(request: PageRequest) -> AuditPage:

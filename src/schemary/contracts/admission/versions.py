@@ -14,9 +14,9 @@ class Contracted(NamedTuple):
     metadata: Metadata | None
     rule_set: RuleSet | None
 
-    @property
-    def may_have_rules(self) -> bool:
-        return self.rule_set is not None or may_have_inline_rules(self.source)
+
+def may_have_rules(source: Source, rule_set: RuleSet | None) -> bool:
+    return rule_set is not None or may_have_inline_rules(source)
 
 
 def type_of(rule: Rule) -> str:

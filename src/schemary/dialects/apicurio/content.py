@@ -43,7 +43,7 @@ def text_reply(format: str, text: str, headers: Mapping[str, str] | None = None)
     """The media type comes from the format, never from the sender, and no browser runs what the text holds."""
     reply = Reply(text.encode(), media_type_of(format, text), headers=headers)
     if reply.media_type == XML:
-        reply.with_headers({"Content-Security-Policy": "sandbox; default-src 'none'"})
+        return reply.with_headers({"Content-Security-Policy": "sandbox; default-src 'none'"})
     return reply
 
 

@@ -44,7 +44,7 @@ class Wiring(Struct, frozen=True):
 
     tables: Tables
     authorizer: Authorizer
-    hooks: object
+    hooks: Any
     """Only carried here, for `subjects/hooks.py` to read."""
     telemetry: tuple[type[Row], ...] = ()
 

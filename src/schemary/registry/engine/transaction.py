@@ -9,6 +9,8 @@ import time
 from collections.abc import Callable, Container, Hashable, Sequence
 from typing import Any, TypeVar
 
+from msgspec import Struct
+
 from schemary.errors import SchemaryError
 from schemary.formats.effort import NotQuick, TimeBudget
 from schemary.registry.engine.audit_entry import AuditEntry
@@ -38,36 +40,20 @@ class NeedsIndex(NeedsWorker):
         self.key = self.index = index
 
 
-class Transaction:
-    __slots__ = (
-        "aliases",
-        "caller",
-        "changes",
-        "entries",
-        "formats",
-        "queued",
-        "reason",
-        "results",
-        "state",
-        "undo",
-        "warnings",
-    )
-
-    changes: list[Change]
-    undo: list[Change]
-    entries: list[AuditEntry]
-
-    def __init__(
-        self, state: State, caller: Caller, formats: Container[str] | None = None, reason: str | None = None
-    ) -> None:
-        self.state, self.caller, self.reason = state, caller, reason
-        self.formats = formats
-        """The formats that the caller's dialect can show, which include the record formats. Others are hidden."""
-        self.results: dict[Hashable, Any] = {}
-        self.aliases: dict[str | None, str] = {}
-        """For each subject that the caller reached by an alias, that alias."""
-        self.queued = False
-        self.warnings: tuple[str, ...] = ()
+class Transaction(Struct, eq=False):
+    state: State
+    caller: Caller
+    formats: Container[str] | None = None
+    """The formats that the caller's dialect can show, which include the record formats. Others are hidden."""
+    reason: str | None = None
+    results: dict[Hashable, Any] = {}
+    aliases: dict[str | None, str] = {}
+    """For each subject that the caller reached by an alias, that alias."""
+    queued: bool = False
+    warnings: tuple[str, ...] = ()
+    changes: list[Change] = []
+    undo: list[Change] = []
+    entries: list[AuditEntry] = []
 
     @property
     def now(self) -> int:

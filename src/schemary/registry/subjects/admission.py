@@ -105,7 +105,7 @@ def placed(tx: Transaction, subject: str, group: str | None) -> Iterator[None]:
 
 
 def require_shown(tx: Transaction, subject: str) -> None:
-    if subject in tx.state.subjects and not queries.versions_of(tx, subject):
+    if subject in tx.state.irregular and not queries.versions_of(tx, subject):
         raise NotPermitted(f"The name '{subject}' is taken by a schema that this API cannot show")
 
 
@@ -162,8 +162,10 @@ def _assess_unless_registered(tx: Transaction, new: Admission) -> Comparison:
         if _is_registered(tx, new):
             return compare(tx, new)
         raise
-    last = result.findings[-1] if result.findings else None
-    refused = last and (last.kind in (NOT_ADMITTED, *RULE_KINDS) or last.lint or last.consumer or last.stored)
+    if not result.findings:
+        return result
+    last = result.findings[-1]
+    refused = last.kind in (NOT_ADMITTED, *RULE_KINDS) or last.lint or last.consumer or last.stored
     return compare(tx, new) if refused and _is_registered(tx, new) else result
 
 

@@ -145,17 +145,18 @@ def compared(
     severities: Severities = NO_SEVERITIES,
     retired: Sequence[tuple[int, Source]] = (),
 ) -> Comparison:
-    key: tuple[object, ...]
-    key = candidate.key, *[(number, source.key) for number, source in history], level, validate, lenient, explain
+    terms: list[object] = [candidate.key, level, validate, lenient, explain, len(history)]
     with_examples, own = explain, None
-    sources = [source for _, source in history]
-    if retired:
-        key = *key, *[(number, source.key) for number, source in retired]
-        sources += [source for _, source in retired]
+    sources = [candidate]
+    for number, source in (*history, *retired):
+        terms += number, source.key
+        sources.append(source)
     if severities:
-        key, own = (*key, *severities.items()), dict(severities)
+        terms += severities.items()
+        own = dict(severities)
         with_examples = explain or (bool(history) and can_raise_warnings(severities, candidate.format))
-    costly = key not in tx.results and (with_examples or is_costly(candidate, *sources))
+    key = tuple(terms)
+    costly = key not in tx.results and (with_examples or is_costly(*sources))
     try:
         return tx.compute(
             key, _compare, candidate, history, retired, level, validate, lenient, explain, own, costly=costly
@@ -217,9 +218,10 @@ def _compare(
 ) -> Comparison:
     schema = candidate_schema(candidate, history[-1][1] if history else None, validate=validate)
     earlier = [(number, stored(number, source)) for number, source in history]
-    former = [(number, source.parse()) for number, source in retired if source.is_readable(candidate.format)]
-    if earlier and not (schema.plain and all(version.plain for _, version in earlier + former)):
-        effort.unbounded()
+    former = [(n, source.parse()) for n, source in retired if source.is_readable(candidate.format)] if retired else []
+    for _, version in earlier + former:
+        if not (schema.plain and version.plain):
+            effort.unbounded()
     result = judge(
         schema, earlier, level, lenient=lenient, explain=explain, severities=severities or NO_SEVERITIES, retired=former
     )

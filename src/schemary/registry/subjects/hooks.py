@@ -4,7 +4,6 @@ A hook is a decision like any other: it may run several times, and has no effect
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import cast
 
 from msgspec import Struct
 
@@ -91,7 +90,8 @@ class Hooks(Struct, frozen=True):
 
 
 def hooks_of(tx: Transaction) -> Hooks:
-    return cast(Hooks, tx.state.wiring.hooks)
+    hooks: Hooks = tx.state.wiring.hooks
+    return hooks
 
 
 def warn_of_users(tx: Transaction, versions: Sequence[Version]) -> dict[str, str]:

@@ -92,8 +92,8 @@ def resolved(
 
 def prepared(tx: Transaction, subject: str, proposal: Proposal, *, normalize: bool, deleted: bool) -> Candidate:
     key = proposal.format, proposal.text, normalize
-    if not proposal.references and (seen := _resent.get(key)):
-        return _candidate(proposal, *seen, ())
+    if not proposal.references and (seen := _resent.get(key) or tx.results.get(key)):
+        return _candidate(proposal, seen[0], seen[1], ())
     source, references = resolved(tx, subject, proposal, deleted=deleted)
     if source.format in FORMATS and source.format not in RECORD_FORMATS:
         # Documents are kept as given, and the VALIDITY rule says how far they are checked.
@@ -102,9 +102,11 @@ def prepared(tx: Transaction, subject: str, proposal: Proposal, *, normalize: bo
     if normalize:
         source = _shared(tx, Source(source.format, printed.text, source.references))
         references = tuple(sorted(set(references)))
-    # A source that was parsed just now is new, and would keep its parsed form alive.
-    if not references and not source.is_validated:
-        _resent.put(key, (source, printed), len(proposal.text) + printed.size + 200)
+    if not references:
+        tx.results[key] = source, printed
+        # A source that was parsed just now is new, and would keep its parsed form alive.
+        if not source.is_validated:
+            _resent.put(key, (source, printed), len(proposal.text) + printed.size + 200)
     return _candidate(proposal, source, printed, references)
 
 

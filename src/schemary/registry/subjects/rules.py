@@ -3,7 +3,7 @@
 import msgspec
 
 from schemary.contracts.admission.checking import rule_findings
-from schemary.contracts.admission.versions import Contracted
+from schemary.contracts.admission.versions import Contracted, may_have_rules
 from schemary.formats.findings import Comparison
 from schemary.formats.source import is_costly
 from schemary.model import refusals
@@ -18,9 +18,9 @@ from schemary.runtime.workers import TooCostly
 def check_rules(tx: Transaction, new: Admission) -> Comparison | None:
     """A version that is being restored is not new, so it keeps the rules that it had."""
     own = new.candidate
-    version, latest = Contracted(own.source, own.metadata, own.rule_set), None
-    if new.stored is not None or not version.may_have_rules:
+    if new.stored is not None or not may_have_rules(own.source, own.rule_set):
         return None
+    version, latest = Contracted(own.source, own.metadata, own.rule_set), None
     state, config = tx.state, new.config
     if new.earlier:
         content = state.content(new.earlier[-1])

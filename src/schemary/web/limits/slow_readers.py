@@ -24,8 +24,7 @@ def in_chunks(reply: Reply, budget: MemoryBudget) -> Reply:
         for start in range(0, len(reply.body), _PIECE):
             yield reply.body[start : start + _PIECE]
 
-    streamed = Reply(b"", reply.media_type, reply.status, chunks=pieces())
-    streamed.start = reply.start
+    streamed = Reply(b"", reply.media_type, reply.status, reply.headers, pieces())
     return streamed.with_headers({"Content-Length": str(len(reply.body))})
 
 
