@@ -15,12 +15,13 @@ from fuzz.target import OUT, Target
 
 TARGETS = {
     "avro": "schemas:avro",
+    "avro-revisions": "revisions:avro",
     "idl": "idl:idl",
     "proto": "schemas:proto",
-    "proto-revisions": "proto_revisions:proto",
+    "proto-revisions": "revisions:proto",
     "descriptor": "schemas:descriptor",
     "json-schema": "schemas:json_schema",
-    "json-revisions": "json_revisions:revisions",
+    "json-revisions": "revisions:json_schema",
     "records": "records:records",
     "cel": "rules:cel",
     "frames": "kafka:frames",

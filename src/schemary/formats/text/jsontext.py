@@ -14,7 +14,7 @@ MAX_JSON_DEPTH = 3 * MAX_NESTING + 10
 """Brackets within brackets. One level of a schema takes up to three: an Avro record, its `fields`, and a field."""
 
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"'))
-_STRING_OR_COMMENT = r'(?s)"[^"\\]*+(?:\\.[^"\\]*+)*+"?|(//[^\n]*+|/\*.*?(?:\*/|\Z))'
+_UP_TO_COMMENT = r'(?s)((?:[^"/]++|"[^"\\]*+(?:\\.[^"\\]*+)*+"?|/(?![/*]))*+)(//[^\n]*+|/\*.*?(?:\*/|\Z)|\Z)'
 _STEPS = {ord("["): 1, ord("{"): 1, ord("]"): -1, ord("}"): -1}
 
 
@@ -86,7 +86,11 @@ def dumps(data: Any, *, sort_keys: bool = False, doubles: bool = False) -> str:
 
 def without_comments(text: str) -> str:
     """With spaces in place of each comment, so that lines and columns stay true."""
-    return re.sub(_STRING_OR_COMMENT, lambda found: re.sub(r"[^\n]", " ", found[0]) if found[1] else found[0], text)
+    return "".join([json + _blanked(comment) for json, comment in re.findall(_UP_TO_COMMENT, text)])
+
+
+def _blanked(text: str) -> str:
+    return re.sub(r"[^\n]", " ", text) if "\n" in text else " " * len(text)
 
 
 def plain(data: Any) -> Any:
