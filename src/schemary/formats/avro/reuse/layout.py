@@ -20,7 +20,7 @@ _NAME = re.compile(rb'"name"\s*+:\s*+"(\w++)"').search
 _NAME_WITHIN = 1000
 """How far into a field its name is looked for."""
 _FIELDS_PER_TRY = 8
-"""A try at finding a run costs as much as parsing several fields, so a text gets only so many."""
+"""What a try at finding a run costs, in fields parsed. A search may cost about as much as parsing all of them."""
 
 # Unknown to authors, so no text holds a placeholder of its own.
 _PLACEHOLDER = token_hex(16)
@@ -65,7 +65,6 @@ class Layout:
             json = jsontext.without_comments(json.decode("latin-1")).encode("latin-1")
         self.depth = jsontext.depth(json)
         self._index(json, parser)
-        self._tries = 4 + len(self._table_at) // _FIELDS_PER_TRY
 
     def _index(self, json: bytes, parser: Parser) -> None:
         readings = {id(reading.record.source): reading for reading in parser.readings}
@@ -105,12 +104,13 @@ class Layout:
         taken: list[int] = []
         """Where in the old text each run starts and ends, in order."""
         searched = copied = cursor = 0
-        for _ in range(self._tries):
-            if not (found := _NAME(new, searched)):
-                break
+        budget = 4 * _FIELDS_PER_TRY + len(self._table_at)
+        while budget > 0 and (found := _NAME(new, searched)):
             searched = found.end()
             if not (starts := self._starts.get(found[1])):
+                budget -= 1
                 continue
+            budget -= _FIELDS_PER_TRY
             # Of several fields with that name, the likeliest is the next after the last run.
             start = starts[bisect_left(starts, cursor, hi=len(starts) - 1)]
             name_at, gap = old.find(found[0], start, start + _NAME_WITHIN), bisect_right(taken, start)
@@ -134,6 +134,8 @@ class Layout:
         ends = table.ends
         first = low = bisect_left(table.starts, start)
         middle = high = bisect_right(ends, limit)
+        if not new.startswith(old[start : ends[first]], begin):
+            return Run(table, first, first)
         while low < high:
             if new.startswith(old[start : ends[middle - 1]], start + shift):
                 low, start = middle, ends[middle - 1]
