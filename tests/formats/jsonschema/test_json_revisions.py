@@ -77,6 +77,14 @@ def results(read, earlier):
     return schema.text, schema.normalized(), schema.name, verdicts, schema.fields()
 
 
+def stored(text, references):
+    """A version that has met enough texts to reuse what it can."""
+    version = JsonSchema.parse(text, references, validate=False)
+    for _ in range(2):
+        version.revised("true", references)
+    return version
+
+
 def assert_same(earlier, text, references):
     afresh = results(lambda: JsonSchema.parse(text, references), earlier)
     assert results(lambda: earlier.revised(text, references), earlier) == afresh, (earlier.text, text)
@@ -87,7 +95,7 @@ def outcomes(seed, draft):
     random = Random(seed)
     schemas, references = Schemas(random, draft), {"address": ADDRESS}
     old = schemas.document() | {"description": NOTE} if seed % 4 == 0 else linked(schemas)
-    earlier = JsonSchema.parse(json.dumps(old, **random.choice(LAYOUTS)), references, validate=False)
+    earlier = stored(json.dumps(old, **random.choice(LAYOUTS)), references)
     for _ in range(6):
         new = schemas.edited(old) if random.random() < 0.4 else damaged(old, random)
         text = json.dumps(new, **random.choice(LAYOUTS))
@@ -149,12 +157,12 @@ ANCHORED = ', "definitions": {"z": {"$id": "#a", "type": "string"}}'
     ids=lambda text: str(len(text)),
 )
 def test_texts_that_only_look_unchanged(old, new):
-    assert_same(JsonSchema.parse(old, {}, validate=False), new, {})
+    assert_same(stored(old, {}), new, {})
 
 
 def test_a_reference_to_another_version_is_a_change():
     text = record('{"$ref": "a"}')
-    earlier = JsonSchema.parse(text, {"a": JsonSchema.parse('{"type": "string"}', {})})
+    earlier = stored(text, {"a": JsonSchema.parse('{"type": "string"}', {})})
     revised = earlier.revised(text, {"a": JsonSchema.parse('{"type": "null"}', {})})
     assert [finding.kind for finding in revised.compare(earlier, "backward").findings] == ["TYPE_CHANGED"]
 
@@ -163,7 +171,7 @@ def test_a_reference_to_another_version_is_a_change():
 @pytest.mark.parametrize("change", ['"title": "passes"', '"required": ["refused"]'])
 def test_a_check_leaves_nothing_for_the_cycle_collector(first, change):
     references = {"a": JsonSchema.parse('{"type": "string"}', {})}
-    earlier = JsonSchema.parse(record(first), references, validate=False)
+    earlier = stored(record(first), references)
 
     def check():
         earlier.revised(record(first, f", {change}"), references).compare(earlier, "backward")

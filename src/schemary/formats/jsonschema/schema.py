@@ -22,9 +22,14 @@ from schemary.formats.text import jsontext
 _SHARED_WITH_AVRO = frozenset({"items", "description", "title"})
 _TELLING_KEYWORDS = {"$schema", "$id", "$defs", "definitions", *drafts.KEYWORDS[2020]} - _SHARED_WITH_AVRO
 
+_PARSED_AFRESH = 2
+"""A basis costs more than a parse. Most versions meet only one text, which is checked and then registered."""
+
 
 class JsonSchema(Schema):
     format = "JSON"
+    _successors = 0
+    """How many texts were read as revisions of it."""
 
     def __init__(self, written: str, document: Document, basis: Basis | None = None) -> None:
         """With a `basis`, the document is a revision of that, and one of the text's own is read when it is needed."""
@@ -42,7 +47,8 @@ class JsonSchema(Schema):
 
     def revised(self, text: str, references: Mapping[str, Self]) -> Self:
         documents = [(name, reference._document) for name, reference in references.items()]
-        if documents == list(self._references.items()) and self._basis:
+        self._successors += 1
+        if self._successors > _PARSED_AFRESH and documents == list(self._references.items()) and self._basis:
             with suppress(NotReusable, InvalidSchema):
                 return type(self)(text, self._basis.revised(text), self._basis)
         return self.parse(text, references)
