@@ -230,6 +230,26 @@ def test_plan_says_what_breaks_without_a_records_content(api, cli, kafka_brokers
     assert "987654" not in out + data.out
 
 
+def test_a_topic_of_another_registrys_records_is_no_pass(api, kafka_brokers, topic):
+    api.register(f"{topic}-value", V1)
+    produce(kafka_brokers, topic, [framed(987654, V1)] * 3)
+    found = impact(api, f"{topic}-value", V2)
+    assert (found["outcome"], found["topics"][0]["malformed"]) == ("incomplete", 3)
+
+
+def test_plan_waits_only_once_for_a_cluster_that_is_down(tmp_path):
+    with RegistryProcess() as server:
+        api, cli = Http(server.url), Cli(tmp_path, server.url)
+        connect(api, f"127.0.0.1:{free_port()}", "down")
+        for topic in "abc":
+            api.register(f"{topic}-value", V1)
+        cli("pull", "schemas")
+        for file in (tmp_path / "schemas").rglob("*.avsc"):
+            file.write_text(V2)
+        out = cli("plan", "schemas").out
+    assert (out.count("Cannot reach Kafka"), out.count("could not all be checked")) == (1, 3)
+
+
 def test_records_are_read_only_for_a_reader_and_an_outage_gives_a_partial_answer(kafka_brokers, topic):
     subject = topic.replace("-", "_")
     with Secured() as server:

@@ -83,6 +83,11 @@ class TopicImpact(Struct, rename="camel"):
         return self.unreadable - self.malformed + self.misread
 
     @property
+    def is_unreachable(self) -> bool:
+        """Whether its connection did not get as far as a cluster."""
+        return self.connection is not None and self.cluster is None
+
+    @property
     def title(self) -> str:
         where = f" on connection {self.connection}" if self.connection else ""
         return f"{'Keys of topic' if self.part == 'key' else 'Topic'} {self.topic}{where}"
@@ -96,13 +101,17 @@ class TopicImpact(Struct, rename="camel"):
         elif self.sampled:
             text = f"a sample of {records} read, from {self.offsets:,} offsets"
         else:
-            text = f"all {records} read" if self.read > 1 else "its 1 record read" if self.read else "no records"
+            text = f"all {records} read" if self.read > 1 else "its only record read" if self.read else "no records"
         return text + (f", leaving out {self.others:,} of other subjects" if self.others else "")
 
     def gaps(self) -> list[str]:
         """Why the counts are not whole."""
-        unchecked = f"{counted(self.unchecked, 'record')} could not be checked, since {self.why_unchecked}."
-        return [*([self.problem] if self.problem else []), *([unchecked] if self.unchecked else [])]
+        gaps = [self.problem] if self.problem else []
+        if self.unchecked:
+            gaps.append(f"{counted(self.unchecked, 'record')} could not be checked, since {self.why_unchecked}.")
+        if self.malformed == self.read > 0:
+            gaps.append("No record fits a schema of this registry. Its producers may use another one.")
+        return gaps
 
     def counts(self) -> list[tuple[str, StoredRecord]]:
         """For each fate that some records have, a sentence and one of them."""
@@ -188,6 +197,8 @@ class Impact(Struct, rename="camel"):
             records = "no record was read"
         elif not read:
             records = "no records are stored"
+        elif read == 1:
+            records = f"no {'sampled' if is_sample else 'stored'} record"
         else:
             records = f"none of the {counted(read, 'record')} {'sampled' if is_sample else 'stored'}"
         found = f"breaks no declared consumer, and {records}"

@@ -42,6 +42,8 @@ def show(found: Impact, file: str) -> None:
     if any(topic.sampled for topic in found.topics):
         lines.append("--all reads every record.")
     lines += ["", printable(f"The registry would {'accept' if found.compatible else 'refuse'} it, at {found.level}.")]
+    if found.compatible and any(topic.broken for topic in found.topics):
+        lines.append("Its verdict counts only the records that a gateway or `schemary usage scan` has reported.")
     report.echo("\n".join(lines))
     report.show_edits(edits_in([Report(file, found.findings, found.warnings, file=file)]), "text")
 

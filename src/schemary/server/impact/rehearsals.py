@@ -97,8 +97,8 @@ def _job(tx: Transaction, subject: str, request: ImpactRequest) -> _Job:
         routes = []
         problems.append(f"No record was read, since over {_MOST_CONNECTIONS} connections may have the topic. Name one.")
     elif readable and not routes:
-        why = "that needs READ on a connection to Kafka" if every else "the server has no connection to Kafka"
-        problems.append(f"No record was read, since {why}.")
+        absent = "the server has no connection to Kafka. `schemary connection create NAME --cluster BROKERS` adds one"
+        problems.append(f"No record was read, since {'that needs READ on a connection to Kafka' if every else absent}.")
     return _Job(readable[:MAX_TOPICS], routes, problems, groups)
 
 

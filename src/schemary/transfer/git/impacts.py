@@ -21,11 +21,11 @@ def add_impacts(remote: Remote, planned: Plan, records: Extent) -> None:
     last = list({step.subject: step for step in new if step.subject not in begun}.values())
     if not (last and remote.is_schemary(last[0].subject)):
         return
+    is_down = False
     for step in last:
+        request, extent = replace(step.request, version=None), "none" if is_down else records
         try:
-            found = impact_of(
-                remote.client, step.subject, replace(step.request, version=None), records=records, show_records=False
-            )
+            found = impact_of(remote.client, step.subject, request, records=extent, show_records=False)
         except (NotFound, Denied):
             continue
         except Refused as error:
@@ -34,7 +34,12 @@ def add_impacts(remote: Remote, planned: Plan, records: Extent) -> None:
             if isinstance(error, Unavailable) or _has_records(remote, step.subject):
                 planned.notes.append(f"No stored record was tried with {step.file}: {why}")
             continue
-        if found.topics or found.breaking or found.safe or found.unknown_groups or found.unknown_principals:
+        if is_down:
+            found.problems.append("No record was read, since Kafka could not be reached for an earlier subject.")
+        # Otherwise each subject would wait for the same timeout.
+        is_down = is_down or (bool(found.topics) and all(topic.is_unreachable for topic in found.topics))
+        readers = [*found.breaking, *found.safe, *found.unknown_groups, *found.unknown_principals]
+        if is_down or found.topics or readers:
             step.impact = _as_planned(found, step, planned)
             step.warnings += [_warning(topic) for topic in found.topics if topic.broken]
 
