@@ -118,6 +118,15 @@ def test_a_sample_is_bounded_says_so_and_meets_each_version_that_a_scan_found(ap
     assert found["topics"][0]["examples"][0]["offset"] == 1234
 
 
+@pytest.mark.parametrize(("size", "is_whole"), [(10, True), (25_000, False)])
+def test_a_sample_takes_a_short_topic_whole_unless_its_records_are_large(size, is_whole, api, kafka_brokers, topic):
+    id = register(api, topic, json_schema("A"), "JSON")
+    produce(kafka_brokers, topic, [prefixed(id, json.dumps({"mail": "m" * size}).encode())] * 99)
+
+    (read,) = impact(api, f"{topic}-value", json_schema("A", "B"), "JSON", sampleSize=99)["topics"]
+    assert (read["read"] == 99, read["sampled"]) == (is_whole, not is_whole)
+
+
 def test_a_reading_goes_on_from_its_reply(api, kafka_brokers, topic):
     old = api.register(f"{topic}-value", V1)["id"]
     produce(kafka_brokers, topic, [framed(old, V1)] * 10)

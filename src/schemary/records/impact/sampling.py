@@ -1,8 +1,9 @@
 """Which offsets of a topic to read, and reading them in batches of a bounded size. Needs the `kafka` extra."""
 
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from math import ceil
 from time import monotonic
 
@@ -31,7 +32,7 @@ def survey(scanner: Scanner, topic: TopicImpact, size: int | None, known: Sequen
         return False
     whole = [each for each in _whole(scanner.reader, topic.topic) if each.stop > each.start]
     topic.offsets = sum(each.stop - each.start for each in whole)
-    if size is None or topic.offsets <= size:
+    if size is None:
         topic.remaining = whole
     else:
         topic.remaining = [part for each in whole for part in _strata(each, size / topic.offsets, known)]
@@ -56,15 +57,21 @@ def _whole(reader: Reader, topic: str) -> list[Stretch]:
 
 
 def _strata(whole: Stretch, share: float, known: Iterable[tuple[int, int]]) -> list[Stretch]:
-    """The oldest records, the newest, and some at even steps between. Each takes the first that are there."""
+    """The oldest records, the newest, and some at even steps between. Each takes the first that are there.
+
+    With a `share` of 1 or more they cover the whole, and only large records keep some from being read.
+    """
     length = whole.stop - whole.start
     wanted = ceil(length * share)
-    count = max(1, min(_STRATA, wanted // _LEAST_STRATUM))
-    most = ceil(wanted / count)
-    steps = {whole.start + (length - most) * step // max(1, count - 1) for step in range(count)}
+    count = max(1, min(_STRATA, min(wanted, length) // _LEAST_STRATUM))
+    most, width = ceil(wanted / count), ceil(min(wanted, length) / count)
+    steps = {whole.start + (length - width) * step // max(1, count - 1) for step in range(count)}
     pinned = {at for partition, at in known if partition == whole.partition and whole.start <= at < whole.stop}
     cuts = sorted({*steps, *pinned, whole.stop})
-    return [Stretch(whole.partition, start, stop, most if start in steps else 1) for start, stop in pairwise(cuts)]
+    return [
+        Stretch(whole.partition, start, stop, most if start in steps or share >= 1 else 1)
+        for start, stop in pairwise(cuts)
+    ]
 
 
 class Sampler:
@@ -127,12 +134,12 @@ class Sampler:
                 heard_at = monotonic() if runs else heard_at
 
     def _taken(self, stretch: Stretch, messages: list[Message]) -> list[Message]:
-        taken = messages[: stretch.most]
-        if taken:
-            stretch.start = (taken[-1].offset() or 0) + 1
         if stretch.most is not None:
-            stretch.most = max(0, stretch.most - max(len(taken), sum(map(len, taken)) // _SAMPLED_BYTES))
-            if not stretch.most:
-                self.sampled |= stretch.start < stretch.stop
-                self._reader.leave((self._topic, stretch.partition))
-        return taken
+            costs = list(accumulate(ceil(len(each) / _SAMPLED_BYTES) or 1 for each in messages))
+            messages = messages[: bisect_left(costs, stretch.most) + 1]
+            stretch.most = max(0, stretch.most - costs[-1])
+        stretch.start = (messages[-1].offset() or 0) + 1
+        if stretch.most == 0:
+            self.sampled |= stretch.start < stretch.stop
+            self._reader.leave((self._topic, stretch.partition))
+        return messages
