@@ -9,6 +9,8 @@ from schemary.formats.errors import Unsupported
 from schemary.formats.findings import Comparison, Direction
 from schemary.formats.shapes import Shape
 
+_QUICK_CHARACTERS = 64_000
+
 Number = tuple[str, int | None]
 """A message's or an enum's name, with one of its numbers. None stands for whichever numbers it reserves."""
 
@@ -79,7 +81,7 @@ class Schema(ABC):
     """Whether records name fields by number, so that a number can never be given a second meaning."""
     foreign_references: ClassVar[tuple[str, ...]] = ()
     """The other formats that its references may have."""
-    quick_characters: ClassVar[int] = 64_000
+    quick_characters: ClassVar[int] = _QUICK_CHARACTERS
     """The longest text that takes only a few milliseconds to parse. A server gives longer ones to a worker process."""
 
     text: str

@@ -25,11 +25,12 @@ from schemary.formats.shapes import Shape
 from schemary.formats.text import jsontext
 
 _COMPLEX = ("record", "error", "enum", "array", "map", "fixed")
+_QUICK_AVRO_CHARACTERS = 128_000
 
 
 class AvroSchema(Schema):
     format = "AVRO"
-    quick_characters = 128_000
+    quick_characters = _QUICK_AVRO_CHARACTERS
 
     def __init__(
         self, parser: Parser, references: Mapping[str, Self], succession: drafts.Succession | None = None
