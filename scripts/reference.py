@@ -19,7 +19,7 @@ from schemary.cli.offline.shared import FAILED, UNUSABLE
 from schemary.dialects.apicurio import errors as apicurio
 from schemary.dialects.confluent import errors as confluent
 from schemary.dialects.pulsar import api as pulsar
-from schemary.formats.kinds import FIXED, KINDS, spelled_out
+from schemary.formats.kinds import FIXED, FIXED_WARNINGS, KINDS, spelled_out
 from schemary.formats.lint.rules import LINT, RULES
 from schemary.gateway.proxy.wire import Error as KafkaError
 from schemary.registry.live_settings import SETTINGS
@@ -243,8 +243,10 @@ def findings_page():
     lines += ["", "## Lint", "", f"[Lint](lint.md) explains these. `{LINT}` stands for all the default ones."]
     lines += ["", "| Meaning | Kind | Formats | Group |", "|-|-|-|-|"]
     lines += [f"| {r.meaning} | `{kind}` | {', '.join(r.formats)} | {r.group} |" for kind, r in RULES.items()]
-    lines += ["", "## Always errors", "", "| Meaning | Kind |", "|-|-|"]
-    return "\n".join([*lines, *(f"| {meaning} | `{kind}` |" for kind, meaning in FIXED.items()), ""])
+    for title, fixed in {"Always errors": FIXED, "Always warnings": FIXED_WARNINGS}.items():
+        lines += ["", f"## {title}", "", "| Meaning | Kind |", "|-|-|"]
+        lines += [f"| {meaning} | `{kind}` |" for kind, meaning in fixed.items()]
+    return "\n".join([*lines, ""])
 
 
 PAGES = {

@@ -21,6 +21,8 @@ FIXED = {
 }
 """Always errors: each means that nothing was compared, or that another setting refuses."""
 
+FIXED_WARNINGS = {"ENCRYPTION_RULE_REMOVED": "A rule set replaces the one before it, and lacks a rule that encrypts"}
+
 Rows = dict[str, str]
 """For each meaning, its kinds, with spaces between them. `A_{B,C}` stands for `A_B A_C`."""
 

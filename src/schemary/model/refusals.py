@@ -18,10 +18,12 @@ RULE_FIELD_REMOVED: Final = "RULE_FIELD_REMOVED"
 ENCRYPTION_TAG_REMOVED: Final = "ENCRYPTION_TAG_REMOVED"
 MIGRATION_RULE_FAILS: Final = "MIGRATION_RULE_FAILS"
 RULE_KINDS = (RULE_INVALID, RULE_FIELD_REMOVED, ENCRYPTION_TAG_REMOVED, MIGRATION_RULE_FAILS)
+ENCRYPTION_RULE_REMOVED: Final = "ENCRYPTION_RULE_REMOVED"
+"""Only a warning, since that is how one stops encrypting."""
 
 
 def of_rule(kind: str, path: str, message: str, hint: str) -> Finding:
-    no_example = "A data contract's rule refuses this, not a reader."
+    no_example = "This comes from a data contract's rule, not from a reader."
     return Finding(kind=kind, path=path, direction="backward", message=message, hint=hint, no_example=no_example)
 
 

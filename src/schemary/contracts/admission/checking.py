@@ -4,13 +4,13 @@ from collections.abc import Collection, Iterator
 
 from schemary.contracts.admission.versions import Contracted, expression_rules, type_of
 from schemary.contracts.errors import InvalidRule
-from schemary.contracts.fields import may_have_inline_rules
+from schemary.contracts.fields import encryption_rules, may_have_inline_rules
 from schemary.formats import effort
 from schemary.formats.errors import InvalidSchema
 from schemary.formats.findings import Finding
 from schemary.formats.table import RECORD_FORMATS
 from schemary.model import refusals
-from schemary.model.contracts import RuleSet
+from schemary.model.contracts import RuleSet, rules_in
 
 _MOST_FINDINGS = 20
 
@@ -41,6 +41,21 @@ def rule_findings(new: Contracted, latest: Contracted | None, configured: Collec
         return findings
     earlier = latest if latest and _describes_records(latest) else None
     return list(_tried(new, earlier, configured))[:_MOST_FINDINGS]
+
+
+def dropped_encryption(new: RuleSet | None, latest: RuleSet | None) -> list[Finding]:
+    """Warnings. A rule set that is sent to add one rule replaces all the others, which its author may not expect."""
+    kept, warnings = {rule.name for rule in rules_in(new)}, []
+    if encryption_rules(new, "ENCRYPT_PAYLOAD"):
+        return []
+    renamed = {frozenset(rule.tags or ()) for rule in encryption_rules(new)}
+    of_fields = (rule for rule in encryption_rules(latest) if frozenset(rule.tags or ()) not in renamed)
+    for rule in (*of_fields, *encryption_rules(latest, "ENCRYPT_PAYLOAD")):
+        if rule.name not in kept:
+            message = f"Rule '{rule.name}' is not in the new rule set, so what it encrypts may be written in the clear."
+            fix = "A rule set replaces the one before it: repeat the rule, or disable it to stop on purpose."
+            warnings.append(refusals.of_rule(refusals.ENCRYPTION_RULE_REMOVED, "", message, fix))
+    return warnings[:_MOST_FINDINGS]
 
 
 def _tried(new: Contracted, latest: Contracted | None, configured: Collection[str | None]) -> Iterator[Finding]:

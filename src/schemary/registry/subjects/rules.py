@@ -2,7 +2,7 @@
 
 import msgspec
 
-from schemary.contracts.admission.checking import rule_findings
+from schemary.contracts.admission.checking import dropped_encryption, rule_findings
 from schemary.contracts.admission.versions import Contracted, may_have_rules
 from schemary.formats.findings import Comparison
 from schemary.formats.source import is_costly
@@ -17,11 +17,14 @@ from schemary.runtime.workers import TooCostly
 
 def check_rules(tx: Transaction, new: Admission) -> Comparison | None:
     """A version that is being restored is not new, so it keeps the rules that it had."""
-    own = new.candidate
-    if new.stored is not None or not may_have_rules(own.source, own.rule_set):
+    own, state, config = new.candidate, tx.state, new.config
+    if new.stored is not None:
         return None
+    before = state.content(new.earlier[-1]).rule_set if new.explain and new.earlier else None
+    warnings = dropped_encryption(own.rule_set, before) if before else []
+    if not may_have_rules(own.source, own.rule_set):
+        return Comparison([], warnings) if warnings else None
     version, latest = Contracted(own.source, own.metadata, own.rule_set), None
-    state, config = tx.state, new.config
     if new.earlier:
         content = state.content(new.earlier[-1])
         latest = Contracted(source_of(state, content), content.metadata, content.rule_set)
@@ -33,4 +36,4 @@ def check_rules(tx: Transaction, new: Admission) -> Comparison | None:
         findings = tx.compute(key, rule_findings, version, latest, configured, costly=costly)
     except TooCostly as error:
         findings = [refusals.rules_too_costly(error)]
-    return for_caller(tx, new, Comparison(findings), new.earlier[-1:])
+    return for_caller(tx, new, Comparison(findings, warnings), new.earlier[-1:])

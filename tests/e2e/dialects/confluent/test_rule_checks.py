@@ -23,6 +23,20 @@ def test_registering_and_checking_refuse_alike(api, name):
     assert api.ok("POST", versions, dropping | {"ruleSet": {}})["version"] == 2
 
 
+def test_a_rule_set_that_leaves_out_encryption_gets_a_warning(api, name):
+    hide = {"name": "hide", "mode": "WRITEREAD", "type": "ENCRYPT", "tags": ["PII"]}
+    api.register(name, record(name, "age"), ruleSet={"domainRules": [hide]})
+
+    def warned(*rules):
+        body = {"schema": record(name, "age"), "ruleSet": {"domainRules": rules} if rules else {}}
+        verdict = api.ok("POST", f"/compatibility/subjects/{name}/versions?explain=true", body)
+        assert verdict["is_compatible"]
+        return "ENCRYPTION_RULE_REMOVED" in [warning["kind"] for warning in verdict["warnings"]]
+
+    assert [warned(), warned(ADULT), warned(hide | {"name": "other", "tags": ["CARD"]})] == [True] * 3
+    assert [warned(ADULT, hide), warned(hide | {"name": "renamed"}), warned(hide | {"disabled": True})] == [False] * 3
+
+
 def test_a_configs_rules_have_to_parse_and_are_checked_when_inherited(api, name):
     broken = {"defaultRuleSet": {"domainRules": [ADULT | {"expr": "(("}]}}
     assert api.send("PUT", f"/config/{name}", broken).code == 42210
