@@ -6,6 +6,7 @@ from tests.support.consoles import Visitor
 from tests.support.impact import SECRET, avro, connect
 from tests.support.kafka_clients import create_topic
 from tests.support.security import acl
+from tests.support.stub import Stub
 from tests.support.usage import produce
 
 NEW = avro("NEW", "PAID")
@@ -39,3 +40,18 @@ def test_it_shows_consumers_to_a_viewer_and_a_record_only_to_a_reader(admin, con
     assert SECRET not in shown
     console.allow(acl(name, "READ", name if target.own else "second", "CONNECTION"))
     assert SECRET in viewer.ok(f"{page}/impact", schema=NEW)
+
+
+def test_a_registry_of_another_make_is_said_to_have_no_answer(console, name):
+    def answer(request):
+        path = request.path.partition("?")[0]
+        if path == "/subjects/orders/versions":
+            return [1]
+        if path.startswith("/subjects/orders/versions/"):
+            return {"subject": "orders", "version": 1, "id": 1, "schema": NEW}
+        return 404, {"error_code": 404, "message": "HTTP 404 Not Found"}
+
+    with Stub(answer) as registry:
+        assert console.visitor.connect(name, registry.url).status == 200
+        assert "Only Schemary can" in console.visitor.post(f"/c/{name}/subjects/orders/impact", schema=NEW).text
+    console.admin.ok("DELETE", f"/api/v1/connections/{name}")
