@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from schemary.formats.errors import InvalidSchema
 from schemary.formats.findings import Comparison, Direction, Finding
 from schemary.formats.limits import MAX_REFERENCE_DEPTH
-from schemary.formats.reporting import reported
+from schemary.formats.reporting import locate, reported
 from schemary.formats.source import Source
 from schemary.model.contracts import Reference
 
@@ -96,9 +96,10 @@ def compared(
             result.append(undecided(f"It cannot be parsed: {error}.", direction))
             continue
         before = latest.parse() if latest and latest.is_readable(candidate.format) else None
-        found = candidate.parse().compare_partial(schema, direction, latest=before, explain=explain)
-        result.append(reported(found, candidate, explain=explain))
-    return result
+        result.append(candidate.parse().compare_partial(schema, direction, latest=before, explain=explain))
+    # All at once, so that the text is read only once.
+    locate([finding for each in result for finding in each.findings], candidate)
+    return [reported(each, candidate, explain=explain) for each in result]
 
 
 def attributed(comparison: Comparison, consumer: str, owner: str | None, *, binds: bool) -> Comparison:

@@ -1,6 +1,6 @@
 """CEL rules that are sure to fail on a version's records, or that have lost a field."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Container, Iterator
 from functools import cached_property
 from types import NoneType
 
@@ -28,9 +28,9 @@ Places = dict[tuple[str, str], Analysis]
 def failing_rules(new: Contracted, latest: Contracted | None, configured: Collection[str | None]) -> Iterator[Finding]:
     now, before = _Version(new), latest and _Version(latest)
     for rule in now.rules.values():
-        places = now.places(rule)
         kept = before and before.rules.get(rule.name)
         earlier = before.places(rule) if before and kept and kept.expr == rule.expr else {}
+        places = now.places(rule, also=earlier)
         is_configured = rule.name in configured
         lost: InvalidRule | str | None = _lost_field(rule, places, earlier)
         # A config's rule names fields that only some schemas have.
@@ -70,11 +70,11 @@ class _Version:
         rules = (rule for rule in expression_rules(version.rule_set) if type_of(rule) != "JSONATA")
         self.rules = {rule.name: rule for rule in rules if rule.name in on_records}
 
-    def places(self, rule: Rule) -> Places:
+    def places(self, rule: Rule, *, also: Container[tuple[str, str]] = ()) -> Places:
         schema = self._schema
         try:
             if type_of(rule) == "CEL":
-                return {(name, ""): Analysis(rule, schema, message=name) for name in schema.messages() or [""]}
+                return self._messages(rule, also)
             rule = replace(rule, type="CEL_FIELD")
             analysed = ForEachField(Analysis, rule, schema)
             return {
@@ -86,6 +86,16 @@ class _Version:
         except InvalidSchema:
             # Protobuf cannot build its messages, so no client has records to fail on.
             return {}
+
+    def _messages(self, rule: Rule, also: Container[tuple[str, str]]) -> Places:
+        """Up to the first that suits the rule, since the others could change no verdict."""
+        found: Places = {}
+        is_suited = False
+        for name in self._schema.messages() or [""]:
+            if not is_suited or (name, "") in also:
+                place = found[name, ""] = Analysis(rule, self._schema, message=name)
+                is_suited = is_suited or (_is_run(place) and not _fault(rule, place))
+        return found
 
     @cached_property
     def fields(self) -> list[TaggedField]:

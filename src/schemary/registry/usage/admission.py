@@ -1,5 +1,7 @@
 """The admission check that compares a schema with the versions whose records a topic still holds."""
 
+from collections.abc import Collection
+
 from msgspec.structs import replace
 
 from schemary.formats.findings import Comparison, Finding, StoredRecords, flattened
@@ -24,13 +26,18 @@ def check_stored_records(tx: Transaction, new: Admission) -> Comparison | None:
     """It asks only the state, so registering never waits for Kafka."""
     if not tx.state.rows(TopicUsage) or "backward" not in LEVELS[level := common_level(new.level)].directions:
         return None
+    source = new.candidate.source
+    if new.explain and new.candidate.written not in (None, source.text):
+        # Positions are of use only in the text that the author has.
+        source = Source(source.format, new.candidate.written or source.text, source.references)
+    broken = {each.number: found for each in _to_compare(tx, new, level) if (found := _breaks(tx, new, source, each))}
     result = Comparison()
     said: set[tuple[str, str]] = set()
-    for version, holding in _to_compare(tx, new, level):
+    for number, holding in _surest_holdings(tx, new.subject, broken).items():
         # Only a caller who asks for an explanation is shown warnings.
         if not new.explain and (holding.doubt or result.findings):
             break
-        breaks = [each for each in _breaks(tx, new, version) if (each.kind, each.path) not in said]
+        breaks = [each for each in broken[number] if (each.kind, each.path) not in said]
         said.update((each.kind, each.path) for each in breaks)
         (result.warnings if holding.doubt else result.findings).extend(_sited(tx, each, holding) for each in breaks)
     # Saying again what the latest version says breaks nothing that is not broken already.
@@ -39,22 +46,28 @@ def check_stored_records(tx: Transaction, new: Admission) -> Comparison | None:
     return result
 
 
-def _to_compare(tx: Transaction, new: Admission, level: str) -> list[tuple[Version, Holding]]:
-    """Those that the level leaves out, each with its surest holding. Certain ones come first, then newer ones."""
+def _to_compare(tx: Transaction, new: Admission, level: str) -> list[Version]:
+    """Those that the level leaves out, and whose IDs are in some topic."""
     compared = {version.id for version in baselines(new.peers, level)}
     left_out = (version for version in tx.state.subjects.get(new.subject, ()) if version.id not in compared)
-    if not any(tx.state.find(BY_CONTENT, version.content_key) for version in left_out):
-        return []
-    held = [
-        (version, holding)
-        for version, holding in holdings.of_subject(tx, new.subject)
-        if version.id not in compared and _is_earlier_peer(tx, new, version)
-    ]
-    held.sort(key=lambda pair: (bool(pair[1].doubt), -pair[0].number, not holdings.may_see(tx, pair[1].usage)))
-    surest: dict[int, tuple[Version, Holding]] = {}
-    for version, holding in held:
-        surest.setdefault(version.number, (version, holding))
-    return list(surest.values())
+    return [each for each in left_out if _may_matter(tx, new, each) and _is_earlier_peer(tx, new, each)]
+
+
+def _may_matter(tx: Transaction, new: Admission, version: Version) -> bool:
+    """What a compacted topic holds is never certain, so it can give only a warning."""
+    return any(new.explain or usage.compacted is False for usage in tx.state.find(BY_CONTENT, version.content_key))
+
+
+def _surest_holdings(tx: Transaction, subject: str, numbers: Collection[int]) -> dict[int, Holding]:
+    """Of those versions that the subject's topics hold. Certain ones come first, then newer ones."""
+    if not numbers:
+        return {}
+    held = [(each.number, holding) for each, holding in holdings.of_subject(tx, subject) if each.number in numbers]
+    held.sort(key=lambda pair: (bool(pair[1].doubt), -pair[0], not holdings.may_see(tx, pair[1].usage)))
+    surest: dict[int, Holding] = {}
+    for number, holding in held:
+        surest.setdefault(number, holding)
+    return surest
 
 
 def _is_earlier_peer(tx: Transaction, new: Admission, version: Version) -> bool:
@@ -65,12 +78,9 @@ def _is_earlier_peer(tx: Transaction, new: Admission, version: Version) -> bool:
     return True
 
 
-def _breaks(tx: Transaction, new: Admission, version: Version) -> list[Finding]:
+def _breaks(tx: Transaction, new: Admission, source: Source, version: Version) -> list[Finding]:
     state, candidate = tx.state, new.candidate
-    content, source = state.content(version), candidate.source
-    if new.explain and candidate.written not in (None, source.text):
-        # Positions are of use only in the text that the author has.
-        source = Source(source.format, candidate.written or source.text, source.references)
+    content = state.content(version)
     result = analysis.compared(
         tx,
         source,

@@ -1,5 +1,6 @@
 """Which versions a topic holds, and how sure that is. Verdicts, guards and pages all ask here."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
@@ -40,16 +41,17 @@ class Holding(NamedTuple):
 
 def in_topic(usage: TopicUsage, now: int, positions: Mapping[int, int] | None = None) -> list[Holding]:
     """With `positions`, only from those offsets on. A partition that has none counts whole."""
-    found: dict[Written, Holding] = {}
+    found = by_schema(usage, positions or {})
+    return [_holding(usage, written, found[written], now) for written in sorted(found)]
+
+
+def by_schema(usage: TopicUsage, positions: Mapping[int, int]) -> dict[Written, list[tuple[int, Span]]]:
+    """Each span with its partition, in the order of those."""
+    found: defaultdict[Written, list[tuple[int, Span]]] = defaultdict(list)
     for number, partition in sorted(usage.partitions.items()):
-        for span in spans.since(partition.spans, positions.get(number, 0) if positions else 0):
-            doubt = _doubt(usage, partition, span, now)
-            new = Holding(usage, span.written, span.records, span.estimated, number, span.last, doubt)
-            if old := found.get(span.written):
-                surest = new if old.doubt and not doubt else old
-                new = surest._replace(records=old.records + new.records, estimated=old.estimated or new.estimated)
-            found[span.written] = new
-    return sorted(found.values(), key=lambda holding: holding.written)
+        for span in spans.since(partition.spans, positions[number]) if number in positions else partition.spans:
+            found[span.written].append((number, span))
+    return found
 
 
 def topics_of(state: State, subject: str) -> list[TopicUsage]:
@@ -118,6 +120,14 @@ def is_own(state: State, subject: str, topic: str, part: str) -> bool:
 def bare(subject: str) -> str:
     """Without its context, or Apicurio's group."""
     return subject.rpartition(":")[2]
+
+
+def _holding(usage: TopicUsage, written: Written, placed: list[tuple[int, Span]], now: int) -> Holding:
+    certain = (each for each in placed if not _doubt(usage, usage.partitions[each[0]], each[1], now))
+    number, seen = next(certain, placed[0])
+    records, estimated = sum(span.records for _, span in placed), any(span.estimated for _, span in placed)
+    doubt = _doubt(usage, usage.partitions[number], seen, now)
+    return Holding(usage, written, records, estimated, number, seen.last, doubt)
 
 
 def _doubt(usage: TopicUsage, partition: Partition, span: Span, now: int) -> str:

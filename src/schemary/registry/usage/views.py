@@ -16,7 +16,7 @@ from schemary.registry.engine.transaction import Transaction
 from schemary.registry.subjects import queries
 from schemary.registry.usage import history, holdings
 from schemary.registry.usage.holdings import Holding
-from schemary.registry.usage.rows import BY_TOPIC, UNKNOWN, TopicUsage
+from schemary.registry.usage.rows import BY_TOPIC, UNKNOWN, Span, TopicUsage
 
 
 def listed(tx: Transaction) -> list[TopicSummary]:
@@ -56,27 +56,30 @@ def _shown(tx: Transaction, usage: TopicUsage) -> TopicHoldings:
         )
         for bucket in usage.history
     ]
+    placed = holdings.by_schema(usage, {})
     return TopicHoldings(
         usage.topic,
         usage.cluster,
         usage.compacted,
         usage.updated_at,
         sum(max(each.end - max(each.start, each.scanned_to), 0) for each in usage.partitions.values()),
-        [_schema(tx, holding) for holding in holdings.in_topic(usage, tx.now)],
+        [_schema(tx, holding, placed[holding.written]) for holding in holdings.in_topic(usage, tx.now)],
         periods,
         [_group(usage, name, offsets) for name, offsets in usage.groups.items()],
         usage.groups_at or None,
     )
 
 
-def _schema(tx: Transaction, holding: Holding) -> HeldSchema:
+def _schema(tx: Transaction, holding: Holding, placed: list[tuple[int, Span]]) -> HeldSchema:
     usage, written = holding.usage, holding.written
     versions, _ = holdings.versions_meant(tx.state, usage.topic, written)
-    ranges = []
-    for number, partition in sorted(usage.partitions.items()):
-        if own := [span for span in partition.spans if span.written == written]:
-            first, last = min(span.first for span in own), max(span.last for span in own)
-            ranges.append(OffsetRange(number, first, last, sum(span.records for span in own)))
+    ranges: dict[int, OffsetRange] = {}
+    for number, span in placed:
+        if known := ranges.get(number):
+            known.first, known.last = min(known.first, span.first), max(known.last, span.last)
+            known.records += span.records
+        else:
+            ranges[number] = OffsetRange(number, span.first, span.last, span.records)
     return HeldSchema(
         written.part,
         written.context,
@@ -87,7 +90,7 @@ def _schema(tx: Transaction, holding: Holding) -> HeldSchema:
         holding.partition,
         holding.offset,
         holding.doubt or None,
-        ranges,
+        list(ranges.values()),
         [TopicWriter(w.client, w.principal or None, w.last_seen) for w in usage.writers if w.written == written],
     )
 

@@ -37,7 +37,8 @@ class Merge:
     ) -> None:
         self._remote, self._folder, self._force = remote, folder, force
         self._prefix = prefix if prefix is not None else found.prefix if found else ""
-        self.live = remote.versions(list(filter(self.selects, remote.subjects())))
+        subjects = remote.subjects()
+        self.live = remote.versions_among(list(filter(self.selects, subjects)), len(subjects))
         self.earlier = found or self._adopted()
         self.files: dict[str, str] = {}
         """The text of each file that is the registry's to write."""

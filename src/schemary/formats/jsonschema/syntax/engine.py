@@ -9,6 +9,7 @@ from decimal import Decimal
 from functools import lru_cache, partial
 from math import prod
 from typing import Any
+from weakref import proxy
 
 import msgspec
 
@@ -68,6 +69,16 @@ def as_written(document: Document) -> Callable[[Any], bool] | None:
     It does where Confluent is looser than the drafts. Ask only once `validator` has shown the cost to be bounded.
     """
     effort.unbounded()
+    root = document.root
+    root.compiled = root.compiled or {}
+    if "as written" not in root.compiled:
+        # Weakly, since the cycle collector cannot see through the library's objects.
+        root.compiled["as written"] = _compile_as_written(proxy(document))
+    accepts: Callable[[Any], bool] | None = root.compiled["as written"]
+    return accepts
+
+
+def _compile_as_written(document: Document) -> Callable[[Any], bool] | None:
     import jsonschema_rs
 
     def text_of(each: Document) -> Any:
