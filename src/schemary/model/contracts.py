@@ -6,7 +6,7 @@ Here are their shapes, which the API and the store share, their one spelling, ho
 import re
 from collections.abc import Iterable, Iterator
 from hashlib import md5
-from typing import Literal, TypeVar
+from typing import Any, Literal, TypeVar
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -66,6 +66,22 @@ class RuleSet(Struct, frozen=True, omit_defaults=True, rename="camel"):
     domain_rules: list[Rule] | None = None
     encoding_rules: list[Rule] | None = None
     enable_at: str | None = None
+
+
+def require_known_keys(written: Any, value: object) -> None:
+    """For metadata and rules that were converted from a person's file. Raises `ValueError`.
+
+    The API ignores unknown keys. In a file, a misspelt one would leave a rule out, or switch one on, without a word.
+    """
+    if isinstance(value, list):
+        for each, item in zip(written, value, strict=True):
+            require_known_keys(each, item)
+    elif isinstance(value, Struct):
+        names = dict(zip(value.__struct_encode_fields__, value.__struct_fields__, strict=True))
+        for key, each in written.items():
+            if key not in names:
+                raise ValueError(f"the key {key!r} is none of {', '.join(names)}")
+            require_known_keys(each, getattr(value, names[key]))
 
 
 def property_of(metadata: Metadata | None, key: str) -> str | None:

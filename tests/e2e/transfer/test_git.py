@@ -290,6 +290,8 @@ def test_history_cannot_be_rewritten(source):
         ("subjects: {a: {versions: [gone.avsc]}}", "cannot be read"),
         ("subjects: {a: {versions: [a.avsc]}, a: {versions: [a.avsc]}}", "appears twice"),
         ("subjects: {a: {version: [a.avsc]}}", "unknown field"),
+        ("subjects: {a: {versions: [{file: a.avsc, ruleSet: {domainrules: []}}]}}", "'domainrules' is none of"),
+        ("subjects: {a: {versions: [a.avsc], config: {defaultMetadata: {tag: {}}}}}", "'tag' is none of"),
         ("subjects: {a: {versions: [a.avsc], config: {compatibility: SOME}}}", "the levels are"),
         ("subjects: {a: {versions: [a.avsc]}, b: {versions: [b.avsc]}}", "cycle"),
         ("subjects: {a: {versions: [a.avsc]}}", "no subject provides"),
@@ -303,7 +305,7 @@ def test_history_cannot_be_rewritten(source):
         ("", "schemary.yaml: is empty"),
         ("subjects: {a: {versions: [empty.avsc]}}", "empty.avsc: is empty"),
     ],
-    ids=range(14),
+    ids=range(16),
 )
 def test_a_faulty_manifest_is_refused_with_the_cause(target, manifest, cause):
     write("repo/schemary.yaml", manifest)

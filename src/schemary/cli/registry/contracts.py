@@ -18,7 +18,15 @@ from schemary.client.registry import RegistryClient
 from schemary.errors import SchemaryError
 from schemary.formats.errors import InvalidSchema, InvalidValue
 from schemary.model import secrets
-from schemary.model.contracts import Metadata, Rule, RuleSet, merged_metadata, merged_rules, rules_in
+from schemary.model.contracts import (
+    Metadata,
+    Rule,
+    RuleSet,
+    merged_metadata,
+    merged_rules,
+    require_known_keys,
+    rules_in,
+)
 
 
 def contract_options(command: F) -> F:
@@ -107,23 +115,10 @@ def _converted(text: str, kind: type[Struct], origin: str) -> Any:
         except InvalidValue:
             data = yamltext.loads(text, typed=False)
         value = msgspec.convert(data, kind, strict=False)
-    except (InvalidSchema, msgspec.ValidationError) as error:
+        require_known_keys(data, value)
+    except (InvalidSchema, ValueError) as error:
         raise SchemaryError(f"{origin} is not a {kind.__name__.lower()} in JSON or YAML: {error}") from None
-    _require_known_keys(data, value, origin)
     return value
-
-
-def _require_known_keys(data: Any, value: object, origin: str) -> None:
-    """A misspelt key would leave a rule out, or switch one on, without a word."""
-    if isinstance(value, list):
-        for written, item in zip(data, value, strict=True):
-            _require_known_keys(written, item, origin)
-    elif isinstance(value, Struct):
-        names = dict(zip(value.__struct_encode_fields__, value.__struct_fields__, strict=True))
-        for key, written in data.items():
-            if key not in names:
-                raise SchemaryError(f"{origin} has the unknown key {key!r}, where {', '.join(names)} can be.")
-            _require_known_keys(written, getattr(value, names[key]), origin)
 
 
 def _tag_paths(items: Sequence[str]) -> dict[str, list[str]]:

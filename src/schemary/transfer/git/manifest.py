@@ -15,7 +15,7 @@ from schemary.formats.levels import LEVELS
 from schemary.formats.severities import Severities, checked
 from schemary.formats.text import yamltext
 from schemary.model import names
-from schemary.model.contracts import Metadata, Reference, RuleSet
+from schemary.model.contracts import Metadata, Reference, RuleSet, require_known_keys
 from schemary.offline.committed import Commit
 from schemary.offline.files import BadFile, Tree, errors_in, require_text
 from schemary.offline.project import MANIFEST as MANIFEST
@@ -151,7 +151,12 @@ def read_manifest(folder: Path, commit: Commit | None = None) -> Manifest | None
 def parsed(text: str, file: str) -> Manifest:
     try:
         with errors_in(file):
-            manifest = msgspec.convert(_in_full(yamltext.loads(require_text(text, file))), Manifest)
+            data: Any = _in_full(yamltext.loads(require_text(text, file)))
+            manifest = msgspec.convert(data, Manifest)
+        for name, subject in manifest.subjects.items():
+            for at, entry in enumerate(subject.versions):
+                if isinstance(entry, Entry) and (entry.metadata or entry.rule_set):
+                    _require_spelling(f"a version of {name!r}", data["subjects"][name]["versions"][at], entry)
         for scope, config in manifest.settings():
             typed = _checked(scope, config)
             config.clear()
@@ -191,11 +196,20 @@ def is_lenient(config: Config) -> bool:
     return str(config.get("compatibilityPolicy")).upper() == "LENIENT"
 
 
+def _require_spelling(where: str, written: object, value: Struct) -> None:
+    try:
+        require_known_keys(written, value)
+    except ValueError as error:
+        raise ValueError(f"in {where}: {error}") from None
+
+
 def _checked(scope: str, config: Config) -> Config:
     where = f"the config of {scope!r}" if scope else "the top-level config"
     if unknown := config.keys() - _SETTINGS:
         raise ValueError(f"{where} has {min(unknown)!r}; the settings are {', '.join(sorted(_SETTINGS))}")
-    typed = as_config(msgspec.convert(config, ConfigBody))
+    body = msgspec.convert(config, ConfigBody)
+    _require_spelling(where, {key: value for key, value in config.items() if key != SEVERITIES}, body)
+    typed = as_config(body)
     if typed.get("compatibility", "NONE") not in LEVELS:
         raise ValueError(f"{where} has level {config['compatibility']!r}; the levels are {', '.join(LEVELS)}")
     if given := config.get(SEVERITIES):
