@@ -35,6 +35,8 @@ else
 		$(BIN)/python -m benchmarks.load $$variant --only by-id latest lookup check-avro register-avro || exit; \
 	done
 	$(BIN)/python -m benchmarks.commands
+	$(BIN)/python -m benchmarks.wide
+	$(BIN)/python -m benchmarks.repositories
 	$(BIN)/python -m benchmarks.rules
 	$(BIN)/python -m benchmarks.console
 	$(BIN)/python -m benchmarks.search

@@ -153,7 +153,11 @@ class AvroSchema(Schema):
         return self._described(resolution, other, direction, explain=explain)
 
     def fields_read_by(self, reader: Self) -> list[str]:
-        return list(partial.paths_read(reader.root, self.root, {field.path for field in self.fields()}))
+        return list(partial.paths_read(reader.root, self.root, self._paths))
+
+    @cached_property
+    def _paths(self) -> set[str]:
+        return {field.path for field in self.fields()}
 
     def _described(self, resolution: Resolution, earlier: Self, direction: Direction, *, explain: bool) -> Comparison:
         reader, writer = (self, earlier) if direction == "backward" else (earlier, self)

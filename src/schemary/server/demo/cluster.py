@@ -58,8 +58,8 @@ def _records(encoders: Mapping[str, list[Encoder]], chance: Random, number: int,
     order |= {"channel": "app"} if version >= 3 else {}
     yield "orders", encoders["orders-key"][-1].encode(id), encoders["orders-value"][version - 1].encode(order)
     parcel = {"order_id": id, "recipient": f"Customer {number}", "carrier": chance.choice(("DHL", "UPS", "GLS"))}
-    version, parcel = (1, parcel) if progress < 0.25 else (2, parcel | {"grams": 400 * sum(quantities.values())})
-    yield "parcels", id.encode(), encoders["parcels-value"][version - 1].encode(parcel)
+    version, weight = (1, {}) if progress < 0.25 else (2, {"grams": 400 * sum(quantities.values())})
+    yield "parcels", id.encode(), encoders["parcels-value"][version - 1].encode({**parcel, **weight})
     payment = {"order_id": id, "amount": total, "method": chance.choice(("CARD", "WALLET")), "captured_at": when}
     yield "payments", id.encode(), encoders["payments-value"][-1].encode(payment)
     for sku in quantities:
