@@ -50,13 +50,17 @@ def warmed(data, references=None):
     return stored
 
 
-def field_lists(data):
+def row_lists(data, key):
     if isinstance(data, dict):
-        if "fields" in data:
-            yield data["fields"]
+        if isinstance(data.get(key), list) and data[key]:
+            yield data[key]
         data = list(data.values())
     for part in data if isinstance(data, list) else ():
-        yield from field_lists(part)
+        yield from row_lists(part, key)
+
+
+def branch(evolution):
+    return evolution.record(2) if evolution.random.random() < 0.6 else evolution.type(2, in_union=True)
 
 
 def wide_schema(evolution):
@@ -71,6 +75,9 @@ def wide_schema(evolution):
     root = record("Wide") | random.choice([{}, {"namespace": "shop"}])
     for number in range(40):
         names, row = list(evolution.named), evolution.field(f"f{number}", random.randint(1, 3))
+        if random.random() < 0.15:
+            evolution.named = list(names)
+            row = {"name": row["name"], "type": [branch(evolution) for _ in range(random.randint(3, 6))]}
         try:
             parse(root | {"fields": [*rows, row, late]}, **references)
             rows.append(row)
@@ -81,7 +88,8 @@ def wide_schema(evolution):
 
 def rearranged(random, data):
     data = copy.deepcopy(data)
-    source, target = (random.choice([rows for rows in field_lists(data) if rows]) for _ in range(2))
+    keys = random.choice([("fields", "fields")] * 3 + [("type", "type")] * 3 + [("type", "fields"), ("fields", "type")])
+    source, target = (random.choice([*row_lists(data, key)] or [data["fields"]]) for key in keys)
     start = random.randrange(len(source))
     part = slice(start, start + random.randint(1, 4))
     block, place = copy.deepcopy(source[part]), random.randint(0, len(target))
@@ -142,6 +150,19 @@ def test_only_the_fields_that_changed_are_built_again():
     assert second.root.fields["after"].type.branches[1] is second.named("Value")
 
 
+def test_only_the_branches_that_changed_are_built_again():
+    events = [record(f"Event{number}", **columns(5)) for number in range(30)]
+    data = record("Events", event=events)
+    stored = warmed(data)
+    first = stored.revised(json.dumps(data), {})
+    events[10]["fields"].append({"name": "added", "type": "int"})
+    events.insert(20, record("Added"))
+    second = stored.revised(json.dumps(data), {})
+    built = set(second.root.fields["event"].type.branches) - set(first.root.fields["event"].type.branches)
+    assert {node.name for node in built} == {"Event10", "Added"}
+    assert_as_afresh(stored, json.dumps(data), explain=True)
+
+
 def test_a_new_version_reuses_the_text_that_the_one_before_it_met():
     data = record("Succeeding", **columns())
     first = warmed(data).revised(json.dumps(data), {})
@@ -193,6 +214,10 @@ _SHADOWED = record("Shadow", plain=fixed(1, "F", namespace=""), **columns(), use
 )
 def test_unchanged_fields_are_judged_in_their_new_surroundings(before, after):
     assert_as_afresh(warmed(before), json.dumps(after), explain=True)
+
+
+def test_brackets_in_a_comment_hide_no_nesting():
+    assert_as_afresh(warmed(_DEEP), f"/* {']' * 100} */" + json.dumps(_wrapped(_DEEP, 20)))
 
 
 def test_the_limit_on_defaults_counts_those_that_did_not_change():

@@ -117,9 +117,8 @@ class AvroSchema(Schema):
         if self._succession and self._in_order and known == self._referenced:
             draft = cast(Self, self._succession.draft.schema)
             if draft._in_order and known == draft._referenced:
-                kept = {name for name, _ in self._names.items() & draft._names.items()}
                 with suppress(InvalidSchema):
-                    printer = kind(known | kept, self._succession.draft.printer(kind, draft.root, known))
+                    printer = kind(known, self._succession.draft.printer(kind, draft.root, known))
                     text = printer.text(self.root, sort_keys=sort_keys)
                     if printer.default_steps <= MAX_STEPS:
                         return text

@@ -65,11 +65,11 @@ _ENCODERS = {
 }
 
 
-def loads(text: str, *, digits: bool = True) -> Any:
+def loads(text: str, *, digits: bool = True, deepest: int = MAX_JSON_DEPTH) -> Any:
     """The data in a schema's text, or `InvalidSchema`. With `digits`, fractions come as `Digits`, for `dumps`."""
     text = text.removeprefix("\ufeff")
-    if text.count("{") + text.count("[") > MAX_JSON_DEPTH:
-        _check_depth(text)
+    if text.count("{") + text.count("[") > deepest and depth(text.encode(errors="replace")) > deepest:
+        raise InvalidSchema(f"the schema is nested too deeply; the limit is {MAX_NESTING} levels")
     try:
         return (_WITH_DIGITS if digits else _PLAIN).decode(text)
     except (msgspec.DecodeError, ValueError) as error:
@@ -112,11 +112,6 @@ def depth(text: bytes) -> int:
     pieces = text.translate(None, _NOT_STRUCTURE).replace(b'""', b"").split(b'"')
     brackets = b"".join(pieces[::2])
     return max(accumulate(map(_STEPS.__getitem__, brackets)), default=0)
-
-
-def _check_depth(text: str) -> None:
-    if depth(text.encode(errors="replace")) > MAX_JSON_DEPTH:
-        raise InvalidSchema(f"the schema is nested too deeply; the limit is {MAX_NESTING} levels")
 
 
 def _located(text: str, error: Exception) -> InvalidSchema:

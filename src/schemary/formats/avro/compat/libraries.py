@@ -201,8 +201,7 @@ def _size(node: Type) -> int | None:
 
 def _defaulted(root: Type) -> Iterator[Field]:
     """The fields that have a default, other than a null that comes first in its union."""
-    for node in reachable(root):
-        for field in node.fields.values() if isinstance(node, Record) else ():
-            first = next(iter(branches(field.type)), field.type)
-            if field.default is not NO_DEFAULT and not (field.default is None and first.kind == "null"):
-                yield field
+    types = list(reachable(root))
+    null_first = {node for node in types if (options := branches(node)) and options[0].kind == "null"}
+    fields = (field for node in types if isinstance(node, Record) for field in node.fields.values())
+    return (f for f in fields if f.default is not NO_DEFAULT and not (f.default is None and f.type in null_first))

@@ -144,7 +144,13 @@ class Resolution:
     def _unions(self, place: Place) -> None:
         effort.check()
         missing, spare = [], dict.fromkeys(branches(place.reader))
+        counterparts = self._unchanged.counterparts if self._unchanged else {}
+        has_rivals = isinstance(place.reader, Union) and place.reader.records > 1
         for written in branches(place.writer):
+            if (same := counterparts.get(written)) and same in spare:
+                del spare[same]
+                self._rival_records |= has_rivals and written.kind == "record"
+                continue
             match, guess = self._branch(place.reader, written)
             if match is None:
                 missing.append(written)
@@ -152,8 +158,10 @@ class Resolution:
                 spare.pop(match, None)
                 choice = (match, written) if guess else place.choice
                 inner = Place(match, written, place, None, choice)
-                if isinstance(written, Named) and isinstance(place.reader, Union):
-                    self._check_branch(inner, place.reader, place.writer)
+                self._rival_records |= has_rivals and written.kind == "record"
+                doubtful = self._tangled or match.name != written.name
+                if doubtful and isinstance(written, Named) and isinstance(place.reader, Union):
+                    self.faults += self.agreement.branch(inner, place.reader, place.writer)
                 self._visit(inner)
         if not missing:
             if converts_twice(place.reader, place.writer):
@@ -166,11 +174,6 @@ class Resolution:
         if missing:
             kind = "MISSING_UNION_BRANCH" if isinstance(place.reader, Union) else "TYPE_MISMATCH"
             self.faults.append(Fault(kind, place, None, missing))
-
-    def _check_branch(self, place: Place, union: Union, writer: Type) -> None:
-        self._rival_records |= isinstance(place.writer, Record) and union.records > 1
-        if self._tangled or place.reader.name != place.writer.name:
-            self.faults += self.agreement.branch(place, union, writer)
 
     def _named(self, place: Place, reader: Named, writer: Named) -> None:
         if not names_match(reader, writer):

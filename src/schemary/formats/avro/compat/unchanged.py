@@ -1,6 +1,6 @@
-"""The fields that two versions have in common, down to the last type that they lead to.
+"""The fields and named types that two versions have in common, down to the last type that they lead to.
 
-Unless aliases tangle the versions, resolving such a field finds nothing, in either direction.
+Unless aliases tangle the versions, resolving one finds nothing, in either direction.
 """
 
 from collections.abc import Iterable, Mapping
@@ -20,6 +20,8 @@ class Unchanged:
         self._twins: dict[Record, list[Field | bool]] = {}
         """For each field of an earlier record, the later field that is the same, or else False."""
         self._sets: dict[Record, set[Field | bool]] = {}
+        self.counterparts: dict[Type, Type] = {}
+        """Each version's named types that are the same in the other, with the other's node."""
         users: dict[str, list[str]] = {}
         changed, pairs = [], {}
         for name, old in effort.checked(earlier.items()):
@@ -39,6 +41,8 @@ class Unchanged:
         for name in changed:
             changed += (reached := set(users.get(name, ())) - touched)
             touched |= reached
+        for name in earlier.keys() - touched:
+            self.counterparts |= {earlier[name]: later[name], later[name]: earlier[name]}
         for record, alike in pairs.items():
             same_fields = {name: field for name, (field, names) in alike.items() if touched.isdisjoint(names)}
             self._twins[record] = [same_fields.get(name, False) for name in record.fields]

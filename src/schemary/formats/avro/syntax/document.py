@@ -6,17 +6,18 @@ from typing import Any
 from schemary.formats.errors import InvalidSchema
 from schemary.formats.text import jsontext
 
-_STRUCTURAL = {"type", "fields", "items", "values"}
+STRUCTURAL = {"type", "fields", "items", "values"}
+"""The attributes that hold types."""
 
 
 class Document:
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, *, deepest: int = jsontext.MAX_JSON_DEPTH) -> None:
         self.size, self.has_comments = len(text), False
         try:
-            self.data: Any = jsontext.loads(text)
+            self.data: Any = jsontext.loads(text, deepest=deepest)
         except InvalidSchema:
             # Java Avro allows comments, and many files open with a licence in one.
-            self.data = jsontext.loads(jsontext.without_comments(text))
+            self.data = jsontext.loads(jsontext.without_comments(text), deepest=deepest)
             self.has_comments = True
 
     def pointer(self, source: object) -> str | None:
@@ -40,7 +41,7 @@ class Document:
         parents: dict[int, tuple[object, str | int]] = {}
         pending = [self.data] if isinstance(self.data, dict | list) else []
         for parent in pending:
-            keys = range(len(parent)) if isinstance(parent, list) else parent.keys() & _STRUCTURAL
+            keys = range(len(parent)) if isinstance(parent, list) else parent.keys() & STRUCTURAL
             for key in keys:
                 if isinstance(child := parent[key], dict | list):
                     parents[id(child)] = parent, key

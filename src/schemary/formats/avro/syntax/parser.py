@@ -38,6 +38,8 @@ _ENUM_RESERVED = _RESERVED | {"default"}
 _FIELD_RESERVED = frozenset(("default", "doc", "name", "order", "type", "aliases"))
 _ORDERS = ("ascending", "descending", "ignore")
 _MAX_FIXED_SIZE = 2**31 - 9
+_FEW_BRANCHES = 2
+"""A union with no more is reused whole or not at all."""
 _NAME_RULE = "must start with a letter or _, and hold only ASCII letters, digits and _"
 _JAVA_DOUBLE = r"([+-]?(?:NaN|Infinity))|([+-]?(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:[eE][+-]?[0-9]++)?)[dDfF]?"
 
@@ -50,12 +52,14 @@ spelling = msgspec.json.Encoder(enc_hook=float).encode
 
 
 class Reading(NamedTuple):
-    """How a record's fields were read, for a parser that meets the same ones again."""
+    """How a record's fields or a union's branches were read, for a parser that meets the same ones again."""
 
-    record: Record
+    rows: list[Any]
+    members: Mapping[str, Field | Type]
+    namespace: str
     depth: int
     marks: list[tuple[int, int, int, int]]
-    """A number of fields read, with the lengths of `defined`, `used` and `field_aliases` from then on."""
+    """A number of rows read, with the lengths of `defined`, `used` and `field_aliases` from then on."""
 
 
 class Parser:
@@ -167,15 +171,26 @@ class Parser:
     def _union(self, data: list[Any], namespace: str, depth: int) -> Type:
         members: dict[str, Type] = {}
         unshared = self._unshared
-        for item in data:
-            if type(item) is list:
-                raise self._fault(data, "a union cannot hold another union directly")
-            branch = NULL if item == "null" else self._type(item, namespace, depth, data)
-            if branch.name in members:
-                raise self._fault(data, f"the union holds {branch.name} twice")
-            members[branch.name] = branch
+        self._branches(members, data, namespace, depth)
         node = Union("union", "union", NO_PROPS, branches := (*members.values(),))
         return _share(branches, node) if unshared == self._unshared else node
+
+    def _branches(self, members: dict[str, Type], rows: list[Any], namespace: str, depth: int) -> None:
+        marks = [self._mark(0)] if len(rows) > _FEW_BRANCHES else None
+        if marks:
+            self.readings.append(Reading(rows, members, namespace, depth, marks))
+        for row in rows:
+            if type(row) is list:
+                raise self._fault(rows, "a union cannot hold another union directly")
+            branch = NULL if row == "null" else self._type(row, namespace, depth, rows)
+            if branch.name in members:
+                raise self._fault(rows, f"the union holds {branch.name} twice")
+            members[branch.name] = branch
+            if marks:
+                marks.append(self._mark(len(members)))
+
+    def _mark(self, rows_read: int) -> tuple[int, int, int, int]:
+        return rows_read, len(self.defined), len(self.used), len(self.field_aliases)
 
     def _record(self, data: dict[str, Any], namespace: str, depth: int) -> Record:
         record = Record("record", *self._heading(data, namespace, _RESERVED), {})
@@ -184,14 +199,12 @@ class Parser:
         rows = data.get("fields")
         if type(rows) is not list:
             raise self._fault(data, f'the record {record.name} needs "fields", as a list')
-        self._fields(record, rows, depth)
+        self._fields(record.fields, rows, record.namespace, depth, record.name)
         return record
 
-    def _fields(self, record: Record, rows: list[Any], depth: int) -> None:
-        fields, namespace = record.fields, record.namespace
-        defined, used, aliases = self.defined, self.used, self.field_aliases
-        marks = [(0, len(defined), len(used), len(aliases))]
-        self.readings.append(Reading(record, depth, marks))
+    def _fields(self, fields: dict[str, Field], rows: list[Any], namespace: str, depth: int, owner: str = "") -> None:
+        marks = [self._mark(0)]
+        self.readings.append(Reading(rows, fields, namespace, depth, marks))
         for row in rows:
             try:
                 name, written = row["name"], row["type"]
@@ -201,7 +214,7 @@ class Parser:
                 holder = row if type(row) is dict else rows
                 raise self._fault(holder, 'a field is an object with a "name" (a string) and a "type"') from None
             if name in fields:
-                raise self._fault(row, f"the record {record.name} has two fields named {quote(name)}")
+                raise self._fault(row, f"the record {owner} has two fields named {quote(name)}")
             # Nearly all of a large schema passes through this loop, so the commonest fields need no call.
             node: Type | None = None
             if type(written) is str:
@@ -212,13 +225,13 @@ class Parser:
                 unshared = self._unshared
                 node = self._type(written, namespace, depth, row)
                 if unshared != self._unshared:
-                    marks.append((len(fields) + 1, len(defined), len(used), len(aliases)))
+                    marks.append(self._mark(len(fields) + 1))
             default, doc = row.get("default", NO_DEFAULT), row.get("doc")
             field = fields[name] = Field(name, node, default, row, doc if type(doc) is str else None)
             if len(row) > 2 + (default is not NO_DEFAULT) + (doc is not None):
                 self._annotate(field)
                 if field.aliases:
-                    marks.append((len(fields), len(defined), len(used), len(aliases)))
+                    marks.append(self._mark(len(fields)))
             if default is not NO_DEFAULT and not (default is None and type(written) is list and "null" in written):
                 self._note_default(field)
 

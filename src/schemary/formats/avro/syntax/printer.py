@@ -37,8 +37,10 @@ class Printer:
         """The fields that `earlier` has in its `rows` are not printed again."""
         self.rows: dict[Field, dict[str, Any]] | None = None
         """If set, each field is added as it is printed."""
-        self._known = set(known)
-        self._earlier_rows = earlier.rows if earlier else None
+        self._known = dict.fromkeys(known)
+        self._defined_in: dict[Field, dict[str, None]] = {}
+        """For those of the `rows` that define names, the names."""
+        self._earlier = earlier
         self._checker = DefaultChecker(earlier.default_steps if earlier else 0)
         self._printed: dict[tuple[str, int], dict[Type, Any]] = {}
 
@@ -62,7 +64,7 @@ class Printer:
             props = self._props(node) if node.props else NO_PROPS
             return {"type": node.kind, node.key: self.data(node.element, namespace, depth + 1), **props}
         assert isinstance(node, Named)
-        self._known.add(node.name)
+        self._known[node.name] = None
         data: dict[str, Any] = {"type": self._kind(node), "name": node.short_name}
         if node.namespace != namespace:
             data["namespace"] = node.namespace
@@ -83,12 +85,15 @@ class Printer:
         return data
 
     def fields(self, fields: Collection[Field], namespace: str, depth: int = 0) -> list[dict[str, Any]]:
-        if not self._earlier_rows:
+        earlier = self._earlier
+        if not (earlier and earlier.rows):
             rows = self._rows(fields, namespace, depth)
             if self.rows is not None:
                 self.rows.update(zip(fields, rows, strict=True))
             return rows
-        found: list[Any] = list(map(self._earlier_rows.get, fields))
+        for field in filter(earlier._defined_in.__contains__, fields):
+            self._known |= earlier._defined_in[field]
+        found: list[Any] = list(map(earlier.rows.get, fields))
         lacking = list(map(not_, found))
         rows = self._rows(compress(fields, lacking), namespace, depth)
         for index, row in zip(compress(count(), lacking), rows, strict=True):
@@ -107,6 +112,8 @@ class Printer:
                 written = self.data(node, namespace, depth)
                 if known == len(self._known):
                     printed[node] = written
+                elif self.rows is not None:
+                    self._defined_in[field] = dict.fromkeys(islice(reversed(self._known), len(self._known) - known))
             row = {"name": field.name, "type": written}
             if field.doc is not None:
                 row["doc"] = field.doc
