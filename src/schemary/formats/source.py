@@ -18,7 +18,7 @@ _parsed: SizedCache[bytes, Schema] = SizedCache(6_000_000, seconds=IDLE_SECONDS)
 
 
 class Source:
-    __slots__ = ("_validated", "depth", "format", "key", "references", "size", "text")
+    __slots__ = ("_key", "_validated", "depth", "format", "references", "size", "text")
 
     def __init__(
         self, format: str, text: str, references: Mapping[str, "Source"] | None = None, key: bytes = b""
@@ -36,10 +36,23 @@ class Source:
             self.size += reference.size
         if self.depth > MAX_REFERENCE_DEPTH:
             raise InvalidSchema(f"references are nested more than {MAX_REFERENCE_DEPTH} deep")
-        self.key: bytes = key or self._digest()
+        self._key = key
 
     def __reduce__(self) -> tuple[type["Source"], tuple[object, ...]]:
         return Source, (self.format, self.text, self.references, self.key)
+
+    @property
+    def key(self) -> bytes:
+        """A digest, made at first use. Most checks never need their candidate's, and a long text is slow to hash."""
+        if not self._key:
+            self._key = self._digest()
+        return self._key
+
+    def is_same(self, other: "Source") -> bool:
+        """Whether their keys are equal. Mostly that shows without them."""
+        if self.text != other.text or self.format != other.format:
+            return False
+        return not (self.references or other.references) or self.key == other.key
 
     @property
     def is_validated(self) -> bool:

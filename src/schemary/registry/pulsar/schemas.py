@@ -176,7 +176,7 @@ def _translated(tx: Transaction, topic: Address, info: SchemaInfo) -> Translated
     costly = is_costly(info.schema, *info.properties.values())
     result = tx.compute(key, translate, info, unmapped, costly=costly)
     # The core then finds it already parsed.
-    tx.results.setdefault(result.source.key, result.source)
+    analysis.shared(tx, result.source)
     return result
 
 

@@ -68,6 +68,15 @@ def batches(items: Iterable[T], weigh: Callable[[T], int]) -> list[list[T]]:
     return result
 
 
+def shared(tx: Transaction, source: Source) -> Source:
+    """One object for all the equal sources of a request's attempts, since it holds the parsed schema."""
+    # Most requests have only one, which then need not be hashed.
+    known: Source = tx.results.setdefault("first source", source)
+    if not (known is source or known.is_same(source)):
+        known = tx.results.setdefault(source.key, source)
+    return known
+
+
 def printed(tx: Transaction, source: Source, *, normalize: bool, earlier: Source | None = None) -> Printed:
     key = source.key, normalize
     if known := _printed.get(key):
@@ -145,7 +154,7 @@ def compared(
     severities: Severities = NO_SEVERITIES,
     retired: Sequence[tuple[int, Source]] = (),
 ) -> Comparison:
-    terms: list[object] = [candidate.key, level, validate, lenient, explain, len(history)]
+    terms: list[object] = [shared(tx, candidate), level, validate, lenient, explain, len(history)]
     with_examples, own = explain, None
     sources = [candidate]
     for number, source in (*history, *retired):

@@ -87,7 +87,7 @@ def resolved(
         raise InvalidSchema("the schema is empty")
     context = names.context_of(subject)
     references = pinned(tx, context, proposal.references, deleted=deleted) if proposal.references else ()
-    return _shared(tx, source_with(tx.state, context, proposal.format, proposal.text, references)), references
+    return analysis.shared(tx, source_with(tx.state, context, proposal.format, proposal.text, references)), references
 
 
 def prepared(tx: Transaction, subject: str, proposal: Proposal, *, normalize: bool, deleted: bool) -> Candidate:
@@ -100,7 +100,7 @@ def prepared(tx: Transaction, subject: str, proposal: Proposal, *, normalize: bo
         return Candidate(source, proposal.text, references, proposal.metadata, proposal.rule_set)
     printed = analysis.printed(tx, source, normalize=normalize, earlier=_last_source(tx.state, subject))
     if normalize:
-        source = _shared(tx, Source(source.format, printed.text, source.references))
+        source = analysis.shared(tx, Source(source.format, printed.text, source.references))
         references = tuple(sorted(set(references)))
     if not references:
         tx.results[key] = source, printed
@@ -152,7 +152,7 @@ def find_stripped(
     if candidate.stripped is None:
         return None
     text, source = candidate.stripped.text, candidate.source
-    bare = replace(candidate, text=text, source=_shared(tx, Source(source.format, text, source.references)))
+    bare = replace(candidate, text=text, source=analysis.shared(tx, Source(source.format, text, source.references)))
     found = find(tx, bare, versions, deleted=deleted)
     return found if found and found.options != OPTIONS_KEPT else None
 
@@ -213,12 +213,6 @@ def _shortlist(tx: Transaction, candidate: Candidate, versions: Sequence[Version
         _histories.put(subject, (tuple(versions), digests), len(versions))
     (own,) = analysis.identities(tx, [candidate.source])
     return list(compress(versions, map(own.__eq__, digests)))
-
-
-def _shared(tx: Transaction, source: Source) -> Source:
-    """One for all of a request's attempts, since it holds the parsed schema."""
-    shared: Source = tx.results.setdefault(source.key, source)
-    return shared
 
 
 def _look_up(tx: Transaction, subject: str, proposal: Proposal, *, deleted: bool) -> Version | None:

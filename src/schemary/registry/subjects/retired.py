@@ -44,11 +44,13 @@ def former_users(tx: Transaction, new: Admission) -> list[Version]:
     if not (new.peers and schema_class(candidate.format).numbered):
         return []
     live, deleted = _histories(tx, new)
+    if not deleted and len(live) < 2:
+        return []
     index = _index_of((new.subject, False), live)
-    if not deleted and (len(live) < 2 or (len(index.versions) == len(live) and not index.droppers)):
+    if not deleted and len(index.versions) == len(live) and not index.droppers:
         return []
     latest = source_of(tx.state, tx.state.content(live[-1]))
-    key = "added", candidate.key, latest.key
+    key = "added", analysis.shared(tx, candidate), latest.key
     added = tx.compute(key, _added, candidate, latest, new.validate, costly=is_costly(candidate, latest))
     if not added:
         return []
