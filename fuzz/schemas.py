@@ -139,7 +139,7 @@ def _compare(earlier: Schema, candidate: Schema, *, explain: bool) -> None:
     lenient = len(candidate.text) % 4 == 0
     verdict = judge(candidate, [(1, earlier)], "FULL", lenient=lenient)
     if not explain:
-        msgspec.json.encode([verdict, candidate.warnings_from_history(earlier), diff(earlier, candidate)])
+        msgspec.json.encode([verdict, diff(earlier, candidate)])
         return
     explained = judge(candidate, [(1, earlier)], "FULL", lenient=lenient, explain=True)
     assert bool(verdict.findings) == bool(explained.findings), "explaining changes the verdict"
