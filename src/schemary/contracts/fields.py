@@ -54,9 +54,11 @@ def field_of(member: Member, path: str, scope: str, paths: TagPaths, *, reached:
 
 def may_have_inline_rules(source: Source) -> bool:
     """Told from the text alone, so that most schemas need not be looked through."""
+    text = source.text
+    # A text as it was sent can hide the words: in a descriptor, whose base64 has no semicolon, or by escapes.
     if source.format == "PROTOBUF":
-        return mentions(source, "_meta") and mentions(source, "rules")
-    return mentions(source, CHECKS)
+        return ";" not in text or (mentions(source, "_meta") and mentions(source, "rules"))
+    return mentions(source, CHECKS) or ("\\" in text and "\\u00" in text)
 
 
 def enabled_rules(rule_set: RuleSet | None) -> list[Rule]:

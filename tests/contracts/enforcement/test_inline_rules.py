@@ -10,7 +10,7 @@ from confluent_kafka.schema_registry.json_schema import JSONSerializer
 from confluent_kafka.serialization import MessageField, SerializationContext, SerializationError
 
 from schemary.contracts.admission.checking import rule_findings
-from schemary.contracts.admission.versions import Contracted
+from schemary.contracts.admission.versions import Contracted, may_have_rules
 from schemary.contracts.enforcement.checker import RecordChecker
 from schemary.contracts.enforcement.contract import Contract, Version
 from schemary.contracts.enforcement.reading import Violation
@@ -118,3 +118,16 @@ def test_one_that_is_sure_to_fail_is_refused(format):
     assert said() == said(adult="") == ""
     assert "Rule 'adult', written on" in said(adult="this >=")
     assert "'>' does not apply" in said(ordered="this.low > 'a'" if format != "JSON" else "size(this) > 'a'")
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_one_is_checked_though_escapes_or_base64_hide_it(format):
+    text = text_of(format, RULES | {"adult": "this >="})
+    if format == "PROTOBUF":
+        hidden = Source(format, Source(format, text).parse().render("serialized"))
+    else:
+        hidden = Source(format, text.replace("confluent:", "confluent\\u003a"))
+
+    assert may_have_rules(hidden, None)
+    (finding,) = rule_findings(Contracted(hidden, None, None), None, ())
+    assert "Rule 'adult', written on" in finding.message
