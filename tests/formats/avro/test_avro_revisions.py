@@ -194,6 +194,7 @@ _STATUS = record("Cases", status=enum("A", "B"), again="Status", **columns())
 _DEEP = record("Deep", deep={"type": "int", "extra": _nested(0, 280)}, **columns())
 _TALL = record("Tall", tall=_wrapped("int", 95), **columns())
 _RIVALS = record("Rivals", either=[record("A", x=(enum("Y"), "Z")), record("B")], **columns())
+_EVENTS = [record(f"Event{number}", **columns(10)) for number in range(10)]
 _SHADOWED = record("Shadow", plain=fixed(1, "F", namespace=""), **columns(), user="F") | {"namespace": "n"}
 
 
@@ -205,12 +206,24 @@ _SHADOWED = record("Shadow", plain=fixed(1, "F", namespace=""), **columns(), use
         (_STATUS, _STATUS | {"fields": [{"name": "first", "type": enum("C")}, *_STATUS["fields"]]}),
         (_STATUS, _STATUS | {"fields": [], "extra": _STATUS["fields"]}),
         (_STATUS, _STATUS["fields"]),
+        (_EVENTS, record("Holder") | {"fields": _EVENTS}),
         (_DEEP, _wrapped(_DEEP, 20)),
         (_TALL, _wrapped(_TALL, 5)),
         (_RIVALS, _RIVALS | {"doc": "Changed."}),
         (_SHADOWED, _SHADOWED | {"fields": [{"name": "own", "type": fixed(2, "F")}, *_SHADOWED["fields"]]}),
     ],
-    ids=["undefined", "repeated", "redefined", "attribute", "union", "brackets", "levels", "rivals", "shadowed"],
+    ids=[
+        "undefined",
+        "repeated",
+        "redefined",
+        "attribute",
+        "union",
+        "fields",
+        "brackets",
+        "levels",
+        "rivals",
+        "shadowed",
+    ],
 )
 def test_unchanged_fields_are_judged_in_their_new_surroundings(before, after):
     assert_as_afresh(warmed(before), json.dumps(after), explain=True)
