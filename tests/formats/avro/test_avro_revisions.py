@@ -229,6 +229,14 @@ def test_unchanged_fields_are_judged_in_their_new_surroundings(before, after):
     assert_as_afresh(warmed(before), json.dumps(after), explain=True)
 
 
+def test_unchanged_branches_still_count_as_rivals():
+    rivals = [record("A", x=(enum("Y"), "Z")), record("B"), record("C")]
+    stored = warmed(record("Rivalry", either=rivals, **columns()))
+    wider = json.dumps(record("Rivalry", either=[*rivals, "int"], **columns()))
+    [finding] = stored.revised(wider, {}).compare(stored, "backward").findings
+    assert finding.kind == "UNUSABLE_DEFAULT"
+
+
 def test_brackets_in_a_comment_hide_no_nesting():
     assert_as_afresh(warmed(_DEEP), f"/* {']' * 100} */" + json.dumps(_wrapped(_DEEP, 20)))
 
