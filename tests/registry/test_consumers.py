@@ -12,6 +12,8 @@ from schemary.model.errors import Invalid
 from schemary.registry.consumers import declaring, deploying, overview, users
 from schemary.registry.consumers.rows import Consumer
 from schemary.registry.errors import Conflict, Incompatible
+from schemary.registry.keys import deks
+from schemary.registry.keys.rows import DekRow, KekRow
 from schemary.registry.subjects import admission, deleting, registering, undeleting
 from schemary.registry.subjects.proposals import Proposal
 from schemary.registry.usage.rows import Fetcher, Partition, Span, TopicUsage, Writer, Written
@@ -356,6 +358,27 @@ def test_the_users_of_an_old_version_are_those_who_can_still_meet_it(registry):
     ]
     assert registry.run(users.find, SUBJECT, 3).clauses() == ["declared consumers quick-app, slow-app"]
     registry.run(deleting.delete_version, SUBJECT, 1, permanent=False)
-    with pytest.raises(Conflict, match=r"topic orders.*A scan found records"):
+    with pytest.raises(Conflict, match=r"topic orders.*A topic holds records"):
         registry.run(deleting.delete_version, SUBJECT, 1, permanent=True)
     assert registry.check(SUBJECT, record(other="int")) == [GONE, GONE]
+
+
+@pytest.mark.parametrize("scanned", [True, False], ids=["scan", "gateway"])
+def test_a_schema_that_a_topic_holds_is_erased_only_by_force(registry, scanned):
+    holding(registry, scanned=scanned)
+    registry.run(deleting.delete_version, SUBJECT, 2, permanent=False)
+    with pytest.raises(Conflict, match=r"topic orders.*A topic holds records"):
+        registry.run(deleting.delete_version, SUBJECT, 2, permanent=True)
+    registry.run(deleting.delete_version, SUBJECT, 2, permanent=True, force=True)
+    assert [version.number for version in registry.run(lambda tx: tx.state.subjects[SUBJECT])] == [1, 3]
+
+
+@pytest.mark.parametrize("scanned", [True, False], ids=["scan", "gateway"])
+def test_the_key_of_records_that_a_topic_holds_is_erased_only_by_force(registry, scanned):
+    holding(registry, scanned=scanned)
+    series = deks.Series("kek", SUBJECT, "AES256_GCM")
+    registry.run(lambda tx: (tx.put(KekRow("kek", "aws-kms", "key", 0)), tx.put(DekRow(*series, 1, "AAAA", 0, True))))
+    with pytest.raises(Conflict, match=r"this key would be lost.*topic orders"):
+        registry.run(deks.delete, series, None, permanent=True)
+    registry.run(deks.delete, series, None, permanent=True, force=True)
+    assert not registry.run(lambda tx: tx.state.rows(DekRow))

@@ -97,7 +97,7 @@ def create_kek(
 @kek.command("update", example="schemary kek update payments --shared")
 @click.argument("name")
 @_kek_options
-@click.option("--force", is_flag=True, help="Change a local-kms secret even if a gateway saw records that need it.")
+@click.option("--force", is_flag=True, help="Change a local-kms secret even if records are known to need it.")
 @_changing
 def update_kek(
     name: str, kms_properties_file: TextIO | None, doc: str | None, shared: bool | None, no_test: bool, force: bool

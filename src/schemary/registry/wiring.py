@@ -32,8 +32,9 @@ ADMISSION_CHECKS = (
 DELETE_GUARDS = (
     Guard(associations.guard_deletion),
     Guard(deleting.guard_references),
-    Guard(sightings.guard_deletion, forceable=True),
-    Guard(users.guard_deletion, forceable=True),
+    Guard(sightings.guard_deletion, forceable=True, for_records=True),
+    Guard(users.guard_records, forceable=True, for_records=True),
+    Guard(users.guard_declarations, forceable=True),
 )
 """What has to agree before any version is deleted."""
 

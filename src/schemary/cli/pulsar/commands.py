@@ -71,7 +71,7 @@ def get(topic: TopicName, version: int | None, all_version: bool) -> None:
 @schemas.command(example="schemary pulsar schemas delete acme/prod/orders")
 @topic_argument
 @click.option("-f", "--force", is_flag=True, help="Delete permanently, and restart versions at 0.")
-@click.option("--even-if-seen", is_flag=True, help="With --force: even if a gateway has seen it in records.")
+@click.option("--even-if-seen", is_flag=True, help="With --force: even if records or consumers are known to need it.")
 @pulsar_options(changes=True)
 def delete(topic: TopicName, force: bool, even_if_seen: bool) -> None:
     """Delete all of a topic's versions."""

@@ -64,21 +64,24 @@ def described(tx: Transaction, versions: Sequence[Version]) -> str:
     return f"{what} '{versions[0].subject}' is in use by: {'; '.join(clauses)}."
 
 
-def guard_deletion(tx: Transaction, deletion: Deletion) -> None:
-    """Erasing would lose a schema that a scan found in records, or the declarations that bind a subject."""
+def guard_records(tx: Transaction, deletion: Deletion) -> None:
+    """Erasing would lose a schema that a topic is known to hold, from a scan or from a gateway's counts."""
+    for versions in deletion.by_subject.values():
+        if deletion.permanent and versions and _held(tx, versions):
+            raise _in_use(tx, versions, "A topic holds records that could no longer be read.")
+
+
+def guard_declarations(tx: Transaction, deletion: Deletion) -> None:
+    """Erasing a whole subject would lose the declarations that bind it."""
     for subject, versions in deletion.by_subject.items():
-        if not (deletion.permanent and versions):
-            continue
-        is_whole = len(versions) == len(tx.state.subjects[subject])
-        if any(usage.scan_began_at for usage, _ in _held(tx, versions)):
-            loss = "A scan found records that could no longer be read."
-        elif is_whole and any(row.binding for row in consumers_of(tx.state, subject)):
-            loss = "Its consumers' declarations would be erased with it."
-        else:
-            continue
-        raise InUse(
-            f"{described(tx, versions)} {loss} To delete it all the same, force the delete (force=true, or --force)."
-        )
+        is_whole = deletion.permanent and versions and len(versions) == len(tx.state.subjects[subject])
+        if is_whole and any(row.binding for row in consumers_of(tx.state, subject)):
+            raise _in_use(tx, versions, "Its consumers' declarations would be erased with it.")
+
+
+def _in_use(tx: Transaction, versions: Sequence[Version], loss: str) -> InUse:
+    remedy = "To delete it all the same, force the delete (force=true, or --force)."
+    return InUse(f"{described(tx, versions)} {loss} {remedy}")
 
 
 def _held(tx: Transaction, versions: Sequence[Version]) -> list[tuple[TopicUsage, set[Written]]]:

@@ -1,10 +1,10 @@
-"""The guard against losing a key that records need. It is the one that holds on to schemas in use."""
+"""The guard against losing a key that records need. It runs those that hold on to the records' schemas."""
 
 from schemary.model import names
 from schemary.registry.engine.schema_rows import Config
 from schemary.registry.engine.state import State
 from schemary.registry.engine.transaction import Transaction
-from schemary.registry.subjects.hooks import Deletion
+from schemary.registry.subjects.hooks import Deletion, hooks_of
 from schemary.registry.topics import sightings
 
 _LOST = "Records that were encrypted with this key would be lost."
@@ -25,7 +25,10 @@ def users_of_deks(state: State, subjects: set[str]) -> set[str]:
 def guard(tx: Transaction, subjects: set[str], danger: str = _LOST) -> None:
     """For when the DEKs of these subjects are about to be lost."""
     users = users_of_deks(tx.state, subjects)
+    deletion = Deletion({name: tx.state.subjects.get(name, ()) for name in users}, permanent=True)
     try:
-        sightings.guard_deletion(tx, Deletion({name: tx.state.subjects.get(name, ()) for name in users}, True))
+        for each in hooks_of(tx).delete_guards:
+            if each.for_records:
+                each.run(tx, deletion)
     except sightings.SeenOnTopics as error:
         raise sightings.SeenOnTopics(f"{danger} {error}") from None

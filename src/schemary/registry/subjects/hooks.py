@@ -72,6 +72,8 @@ class Guard(Struct, frozen=True):
     """Refuses by raising a `Conflict`."""
     forceable: bool = False
     """A forced delete skips it."""
+    for_records: bool = False
+    """It refuses because records need the versions, so it guards the keys of those records too."""
 
 
 class Hooks(Struct, frozen=True):
