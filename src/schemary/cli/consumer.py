@@ -1,8 +1,7 @@
 """`schemary consumer`."""
 
 import sys
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -21,7 +20,7 @@ from schemary.cli.subjects import complete_subject
 from schemary.cli.terminal import confirm as ask
 from schemary.cli.terminal import no_confirm_option
 from schemary.client import consumers
-from schemary.client.errors import NotFound
+from schemary.client.errors import only_in_schemary
 from schemary.errors import SchemaryError
 from schemary.formats.reporting import all_references
 from schemary.model.consumers import Reader, unwritten_note
@@ -87,7 +86,7 @@ def add(name: str, subject: str, group: str | None, owner: str | None, force: bo
     client, subject = connection().registry(), connection().subject(subject)
     local = _read(subject, **file)
     request = local.request(group=group, owner=owner)
-    with _only_in_schemary():
+    with only_in_schemary(consumers.UNSUPPORTED):
         declared = consumers.declare_consumer(client, subject, name, request, dry_run=True, force=force)
     if declared.findings:
         local.place(declared.findings)
@@ -234,7 +233,7 @@ def _read(
 def _listed(subject: str | None, name: str | None) -> list[Consumer]:
     settings = connection()
     full = None if subject is None else settings.subject(subject)
-    with _only_in_schemary():
+    with only_in_schemary(consumers.UNSUPPORTED):
         found = consumers.list_consumers(settings.registry(), subject=full, name=name)
     return [each for each in found if full or settings.covers(each.subject)]
 
@@ -251,13 +250,3 @@ def _only(name: str, subject: str | None) -> Consumer:
 
 def _fetched(name: str, subject: str | None) -> Consumer:
     return consumers.get_consumer(connection().registry(), _only(name, subject).subject, name)
-
-
-@contextmanager
-def _only_in_schemary() -> Iterator[None]:
-    try:
-        yield
-    except NotFound as error:
-        if error.code != error.status:
-            raise
-        raise SchemaryError(consumers.UNSUPPORTED) from None

@@ -63,3 +63,14 @@ def optional() -> Iterator[None]:
         raise
     except Refused:
         pass
+
+
+@contextmanager
+def only_in_schemary(unsupported: str) -> Iterator[None]:
+    """Around a call of Schemary's own API. A 404 with no code of its own means that the registry lacks the route."""
+    try:
+        yield
+    except NotFound as error:
+        if error.code != error.status:
+            raise
+        raise NotFound(404, 404, unsupported) from None

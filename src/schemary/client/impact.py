@@ -10,7 +10,7 @@ from msgspec.structs import asdict, replace
 from schemary.api.confluent import SchemaRequest
 from schemary.api.impact import Impact, ImpactRequest
 from schemary.client.base import ApiClient, path
-from schemary.client.errors import NotFound
+from schemary.client.errors import only_in_schemary
 
 UNSUPPORTED = "This registry cannot tell a change's impact. Only Schemary can, after release 0.2.0."
 
@@ -28,12 +28,8 @@ def impact_of(
     route, deadline = path("api", "v1", "subjects", subject, "impact"), monotonic() + seconds
     request = ImpactRequest(**asdict(schema), **options)
     while True:
-        try:
+        with only_in_schemary(UNSUPPORTED):
             impact = client.call("POST", route, Impact, body=request, repeatable=True)
-        except NotFound as error:
-            if error.code != error.status:
-                raise
-            raise NotFound(404, 404, UNSUPPORTED) from None
         if not impact.more or monotonic() > deadline:
             return impact
         if on_progress:

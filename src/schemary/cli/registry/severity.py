@@ -1,7 +1,6 @@
 """`schemary registry severity`."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 
 import click
 from msgspec import Struct
@@ -13,10 +12,11 @@ from schemary.cli.options import list_option, severity_option
 from schemary.cli.output import format_option, print_rows
 from schemary.cli.registry.settings import global_option, scopes_named, subjects_argument
 from schemary.cli.terminal import fan_out
-from schemary.client.errors import NotFound
+from schemary.client.errors import only_in_schemary
 from schemary.client.severities import get_severities, reset_severities, set_severities
-from schemary.errors import SchemaryError
 from schemary.formats.severities import Severities
+
+_UNSUPPORTED = "This registry has no severities. Only Schemary has them, after release 0.2.0."
 
 
 class Row(Struct):
@@ -72,7 +72,7 @@ def reset(subjects: tuple[str, ...], with_global: bool, kinds: list[str]) -> Non
 
 def _for_each(subjects: Sequence[str], action: Callable[[str], ScopeSeverities], *, with_global: bool) -> None:
     scopes = scopes_named(subjects, with_global=with_global)
-    with _only_in_schemary():
+    with only_in_schemary(_UNSUPPORTED):
         replies = fan_out("Subjects", action, [scope or "" for _, scope in scopes])
     rows = [
         Row(name, kind, value, kind not in reply.own)
@@ -80,11 +80,3 @@ def _for_each(subjects: Sequence[str], action: Callable[[str], ScopeSeverities],
         for kind, value in reply.in_force.items()
     ]
     print_rows(Row, rows)
-
-
-@contextmanager
-def _only_in_schemary() -> Iterator[None]:
-    try:
-        yield
-    except NotFound:
-        raise SchemaryError("This registry has no severities. Only Schemary has them, after release 0.2.0.") from None

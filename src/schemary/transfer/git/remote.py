@@ -1,9 +1,9 @@
 """The registry as a folder sees it. With a context chosen, the folder's names are relative to that context."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from schemary.api.confluent import SchemaReply
 from schemary.api.consumers import Consumer
@@ -22,6 +22,7 @@ from schemary.model.refusals import ALWAYS_INCOMPATIBLE
 from schemary.transfer.git.manifest import LEVEL, Config, as_config
 from schemary.transfer.progress import FanOut
 
+T = TypeVar("T")
 Versions = dict[int, SchemaReply]
 
 _FEWEST_IN_BULK = 50
@@ -102,30 +103,15 @@ class Remote:
         """The one in force. A registry that has no modes, or does not show them, is taken to allow writes."""
         if found := self._inheritance(scope):
             return found.mode
-        try:
-            return self.client.mode(scope or None, inherited=True) or DEFAULT_MODE
-        except Unavailable:
-            raise
-        except (Refused, BadReply):
-            return DEFAULT_MODE
+        return _if_shown(lambda: self.client.mode(scope or None, inherited=True)) or DEFAULT_MODE
 
     def severities(self) -> Mapping[str, Severities] | None:
         """By scope. None if the registry has no such thing."""
-        try:
-            return list_severities(self.client)
-        except Unavailable:
-            raise
-        except (Refused, BadReply):
-            return None
+        return _if_shown(lambda: list_severities(self.client))
 
     def consumers(self) -> list[Consumer] | None:
         """Without their schemas. None if the registry has no such thing."""
-        try:
-            return list_consumers(self.client)
-        except Unavailable:
-            raise
-        except (Refused, BadReply):
-            return None
+        return _if_shown(lambda: list_consumers(self.client))
 
     def stored_configs(self, subject: str) -> StoredConfigs:
         if found := self._inheritance(subject):
@@ -169,6 +155,16 @@ class Remote:
             return {number: self.client.version(subject, number) for number in sorted(self.client.versions(subject))}
         except NotFound as error:
             raise SchemaryError(f"The registry lists {subject!r} but does not show all of it: {error}") from None
+
+
+def _if_shown(read: Callable[[], T]) -> T | None:
+    """None if the registry has no such thing, or hides it. An outage is never taken for that."""
+    try:
+        return read()
+    except Unavailable:
+        raise
+    except (Refused, BadReply):
+        return None
 
 
 def target_of(reference: Reference, referrer: str) -> str:
