@@ -15,7 +15,7 @@ test: .venv/.dev
 test-fast: .venv/.dev
 	$(BIN)/pytest -n auto --dist worksteal --ignore tests/e2e -m "not service"
 
-# Needs Maven, a JDK (17 or later), Node.js, npm, Go (1.24 or later) and a C compiler.
+# docs/testing.md lists what this needs.
 interop: .venv/.dev
 	$(BIN)/pytest -n 2 --interop -m "kafka or interop"
 

@@ -14,6 +14,7 @@ from typing import get_args
 import click
 import msgspec
 
+from schemary.cli.impact import STATUSES
 from schemary.cli.main import schemary
 from schemary.cli.offline.shared import FAILED, UNUSABLE
 from schemary.dialects.apicurio import errors as apicurio
@@ -154,7 +155,7 @@ def errors_page():
         "The gateway adds these to the errors that it passes on from the brokers.",
         error_table("kafka", {error.name: f"`{error.name}` ({error.value})" for error in KafkaError}),
         "## Exit codes of the command line",
-        error_table("exit", numbered({0, FAILED, UNUSABLE, click.UsageError.exit_code})),
+        error_table("exit", numbered({0, FAILED, UNUSABLE, click.UsageError.exit_code, *STATUSES.values()})),
     ]
     return "\n\n".join(parts) + "\n"
 
