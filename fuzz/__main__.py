@@ -26,6 +26,7 @@ TARGETS = {
     "cel": "rules:cel",
     "frames": "kafka:frames",
     "batches": "kafka:batches",
+    "standby": "standby:standby",
 }
 CAPS = ("-timeout=20", "-rss_limit_mb=2048", "-report_slow_units=3", "-len_control=0")
 QUICK_INPUTS_FIRST = "-entropic_scale_per_exec_time=1"

@@ -1,9 +1,12 @@
 """What a fuzzer is made of."""
 
+import atexit
+import os
 from collections.abc import Callable, Sequence
+from functools import cache
 from pathlib import Path
 from random import Random
-from tempfile import gettempdir
+from tempfile import NamedTemporaryFile, gettempdir
 from typing import NamedTuple
 
 OUT = Path(gettempdir(), "schemary-fuzz")
@@ -19,6 +22,15 @@ class Target(NamedTuple):
     """An edit that knows the grammar. Without one, or if it gives None, libFuzzer edits the bytes."""
     longest: int = 16_384
     """In bytes, unless `--longest` is given."""
+
+
+@cache
+def key_file() -> Path:
+    """For `--secret-key-file`. The key is always the same, so that kept inputs still decrypt."""
+    with NamedTemporaryFile("w", suffix=".key", delete=False) as file:
+        file.write("k" * 32)
+    atexit.register(os.remove, file.name)
+    return Path(file.name)
 
 
 def seed_files(folder: str) -> list[bytes]:

@@ -15,9 +15,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from random import Random
 
+from fuzz.api.calling_out import LEFT_OUT, ONLY_REMIXED, is_left_out
 from fuzz.api.remix import Case, Remixer
-from fuzz.api.stock import GRANTED, furnish
-from fuzz.target import OUT
+from fuzz.api.stock import EXAMPLES, GRANTED, furnish
+from fuzz.target import OUT, key_file
 from schemary.testing import RegistryProcess
 from tests.support.security import Secured, acl
 from tests.support.server import Http
@@ -26,9 +27,6 @@ from tests.support.stub import Stub
 ROUND = 3000
 """Requests to one server. After that, too much of its stock is deleted or locked."""
 
-# A webhook or an exporter would make the server call whatever URL was generated, and the event stream never ends.
-_LEFT_OUT = [f"--exclude-name={name}" for name in ("POST /api/v1/webhooks", "POST /exporters", "GET /api/v1/events")]
-_WEBHOOK = Case("POST", "/api/v1/webhooks", {}, {}, {"name": "new", "url": "", "actions": ["v"], "subject_prefix": ""})
 _UNUSABLE_KEK = '"error_code":50070'
 _OPTIONS = """--checks not_a_server_error --phases coverage,fuzzing --no-shrink --continue-on-failure --warnings off
 --suppress-health-check all --max-redirects 0 --request-timeout 60 --generation-database none --max-examples 10
@@ -37,7 +35,7 @@ _OPTIONS = """--checks not_a_server_error --phases coverage,fuzzing --no-shrink 
 
 @contextmanager
 def served(caller: str) -> Iterator[Http]:
-    with RegistryProcess() if caller == "anonymous" else Secured() as server:
+    with (RegistryProcess if caller == "anonymous" else Secured)("--secret-key-file", str(key_file())) as server:
         api = server.admin if isinstance(server, Secured) else Http(server.url)
         furnish(api)
         if isinstance(server, Secured) and caller == "limited":
@@ -52,8 +50,8 @@ def served(caller: str) -> Iterator[Http]:
 def generate(program: str, caller: str, seconds: int, cases: Path, only: str) -> int:
     """Run schemathesis, add its cases to the file, and return its exit status."""
     with served(caller) as api:
-        command = [program, "run", f"{api.url}/openapi.json", *_OPTIONS.split(), *_LEFT_OUT, f"--max-time={seconds}"]
-        command += [f"--include-path-regex={only}"]
+        command = [program, "run", f"{api.url}/openapi.json", *_OPTIONS.split(), f"--max-time={seconds}"]
+        command += [f"--include-path-regex={only}", f"--exclude-name-regex={LEFT_OUT}|{ONLY_REMIXED}"]
         command += [f"--header={name}:{value}" for name, value in api.headers.items()]
         hooks = {"SCHEMATHESIS_HOOKS": str(Path(__file__).with_name("hooks.py")), "FUZZ_CASES": str(cases)}
         return subprocess.run(command, env=os.environ | hooks, cwd=cases.parent).returncode
@@ -63,8 +61,8 @@ def remix(caller: str, seconds: int, cases: Path, only: str) -> int:
     """Returns the number of faults."""
     with served("anonymous") as api, urllib.request.urlopen(f"{api.url}/apis/registry/v3/admin/export") as export:
         archive = export.read()
-    generated = [_WEBHOOK, *(Case(*json.loads(line)) for line in cases.read_text().splitlines())]
-    generated = [case for case in generated if re.search(only, case.path)]
+    generated = [Case(*case) for case in (*EXAMPLES, *map(json.loads, cases.read_text().splitlines()))]
+    generated = [case for case in generated if re.search(only, case.path) and not is_left_out(*case[:2])]
     statuses, faults, end = Counter[int](), set(), time.monotonic() + seconds
     with Stub(lambda _: (200, {}, {"Connection": "close"})) as receiver:
         remixer = Remixer(generated, Random(), receiver=receiver.url, archive=archive)

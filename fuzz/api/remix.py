@@ -15,7 +15,7 @@ from random import Random
 from typing import Any, NamedTuple
 from urllib.parse import quote, urlencode
 
-from fuzz.api.stock import HEADERS, KNOWN
+from fuzz.api.stock import EXAMPLES, HEADERS, KNOWN
 from fuzz.mutations import ODD_JSON, json_edit, places
 from tests.support.server import Answer
 
@@ -39,6 +39,9 @@ class Remixer:
         """Every webhook gets `receiver` for its URL, and every KEK is local. `archive` is an export of Apicurio's."""
         self._chance, self._receiver = chance, receiver
         self._generated: dict[tuple[str, str], list[Case]] = defaultdict(list)
+        self._examples: dict[tuple[str, str], list[Case]] = defaultdict(list)
+        for example in EXAMPLES:
+            self._examples[example[:2]].append(Case(*example))
         fields: dict[tuple[str, str], dict[str, Any]] = defaultdict(dict)
         for case in cases:
             self._generated[case[:2]].append(case)
@@ -59,11 +62,12 @@ class Remixer:
         chance, route = self._chance, self._chance.choice(self._routes)
         worst = chance.choice((0, 0, 299, 299, 299, 599))
         kept = [case for (status, _), case in self.kept[route].items() if status <= worst]
-        base, other = chance.choice(kept or self._generated[route]), chance.choice(self._generated[route])
+        fresh = self._examples[route] if chance.random() < 0.5 else []
+        base, other = chance.choice(kept or fresh or self._generated[route]), chance.choice(self._generated[route])
         parts = deepcopy(base._asdict())
-        if not kept:
+        if not (kept or fresh):
             self._ground(parts, chance.choice((0.3, 0.7, 1)))
-        for _ in range(chance.choice((1, 1, 2, 3) if kept else (0, 0, 1))):
+        for _ in range(chance.choice((1, 1, 2, 3) if kept else (0, 1, 1, 2) if fresh else (0, 0, 1))):
             self._edit(parts, deepcopy(other._asdict()))
         if chance.random() < 0.03:
             parts["params"]["context"] = chance.choice(KNOWN["context"])
@@ -84,6 +88,9 @@ class Remixer:
             body = body | {"url": self._receiver}
         if isinstance(body, dict) and "kmsType" in body:
             body = body | {"kmsType": "local-kms"}
+        if isinstance(body, dict) and isinstance(body.get("stamp"), dict) and self._chance.random() < 0.8:
+            # A report whose stamp was seen before is not looked at.
+            body = body | {"stamp": body["stamp"] | {"reporter": self._chance.randbytes(8).hex()}}
         if case.path.endswith("/admin/import"):
             data: bytes | None = self._archive()
             case = case._replace(headers={name: "false" for name in HEADERS if "Preserve" in name} | case.headers)

@@ -1,9 +1,13 @@
 """What a fuzzed registry starts with, and the values that mean something to it."""
 
+import json
+import time
 from hashlib import sha256
 from typing import Any
 
-from fuzz.target import FOLDERS, seed_files
+from fuzz.target import FOLDERS, key_file, seed_files
+from schemary.registry.standby.feed import key_proof
+from schemary.runtime.vault import Vault
 from tests.support.keys import new_dek, new_kek
 from tests.support.server import Http, record
 
@@ -13,6 +17,7 @@ GRANTED = "a"
 _V3 = "/apis/registry/v3/groups"
 _LEVELS = ["NONE", "BACKWARD", "FORWARD", "FULL", "FULL_TRANSITIVE"]
 _SUBJECTS = ["avro", "avro-referrer", "aproto", "ajson", "a:inside", ":.c:avro", "a/n/t", "other", "anew", ":.c:"]
+_SUBJECTS += ["avro", "a-value", "adeleted", "aimported"]
 _SETTINGS = ["apicurio_v2_date_format", "apicurio.rest.deletion.group.enabled"]
 _FIRST = '{"type":"record","name":"R","fields":[{"name":"a","type":"string"}]}'
 _REFERRER = '{"type":"record","name":"S","fields":[{"name":"r","type":"R"}]}'
@@ -32,7 +37,7 @@ _BY_NAMES: dict[str, list[Any]] = {
     "groupId group": [*["default"] * 4, "a"],
     "tenant": ["a"],
     "namespace resourceNamespace": ["n"],
-    "topic resourceId resourceName": ["t"],
+    "topic resourceId resourceName": ["t", "a"],
     "hash": [sha256(_FIRST.encode()).hexdigest()],
     "context": [".c", "."],
     "version versions newVersion": [0, 1, 1, 1, 2, 3, "1", "2", "latest", "branch=latest", "draft", -1],
@@ -69,6 +74,17 @@ _BY_NAMES: dict[str, list[Any]] = {
     "encryptedKeyMaterial": ["AAAA", "AAAAAA==", None],
     "shared deleted permanent rewrap force": [True, False],
     "labels properties": ["k:v", {"k": "v"}],
+    "connection": ["t", "t", "new"],
+    "environment": ["t", "production"],
+    "metric": ["reachable", "read_only", "response_time", "subject_count", "standby_lag"],
+    "comparison": ["above", "below"],
+    "threshold checks sampleSize limit": [1, 2, 100],
+    "cluster source": ["c", "other"],
+    "records": ["none", "sample", "all", 3],
+    "part": ["key", "value"],
+    "q field tag owner metadata": ["a", "1", "k", "k=v", "PII"],
+    "imports": [{"R": {"schema": _FIRST}}, {"a.proto": {"schema": 'syntax = "proto3"; message A {}'}}],
+    "dryRun pending internal encrypted secrets revisionOnly": [True, False],
 }
 KNOWN = {name: values for names, values in _BY_NAMES.items() for name in names.split()}
 """By the name of a parameter or of a body's field."""
@@ -89,6 +105,52 @@ HEADERS = {
     "X-Schemary-Reason": ["%ff%00"],
     "X-Schemary-Upload": ["true"],
 }
+
+_NOW = int(time.time() * 1000)
+_STAMP = {"reporter": "r", "sequence": 1}
+_LABEL = ["value", "id", 1]
+_PARTITION = {"partition": 0, "start": 0, "end": 9, "age": 0, "runs": [[_LABEL, 0, 8, 9]]}
+_HELD = {"cluster": "c", "topic": "t", "topicId": "i", "context": ".", "compacted": False, "deleted": False}
+_HELD |= {"partitions": [_PARTITION], "hours": [[_NOW, _LABEL, 9]], "writers": [[_LABEL, "client", "User:limited"]]}
+_HELD |= {"groups": {"a": {"0": 4}}, "again": False}
+_SCANNED = _HELD | {"again": True, "partitions": [_PARTITION | {"scanned": [0, 9]}]}
+_USAGE = {"stamp": _STAMP, "topics": [_HELD, _HELD | {"topic": "a"}], "atOnce": True}
+_COUNT = {"clientId": "client", "principal": "p", "reason": "rule", "rule": "r", "example": "", "records": 3}
+_COUNT |= {"refused": 3, "batches": 1, "firstSeen": _NOW, "lastSeen": _NOW, "deadLetters": 1}
+_VIOLATIONS = {"stamp": _STAMP, "violations": [["t", _COUNT], ["a", _COUNT]], "stopping": True}
+_READER = {"schema": _FIRST, "schemaType": "AVRO", "references": [], "group": "a", "owner": "o"}
+_RULE = {"metric": "subject_count", "comparison": "above", "threshold": 1, "checks": 1}
+_COPIED = {"subject": "aimported", "version": 1, "id": 70, "schema": record("I"), "ts": _NOW, "deleted": False}
+_DETAILS = ["aimported", 1, 70, 70, "1", 0, False, False, None, 0, None]
+_ROW = ["policy", "avro", json.dumps({"scope": "avro", "validity": "FULL"}), "avro", 0, False]
+_IMPORT = {"source": "c", "versions": [_COPIED], "details": [_DETAILS]}
+_IMPORT_OF_ROWS = {"source": "c", "rows": [_ROW], "erased_rows": [_ROW], "contexts": [".d"], "ledger": {"k": "v"}}
+_IMPORT_OF_ROWS |= {"highest_ids": {".": 80}, "highest_global_ids": {".": 80}}
+_CURSOR = {"offset": 1, "nonce": 0, "epoch": "", "audit_offset": -1, "audit_digest": ""}
+_FEED = {"key_proof": key_proof(Vault(key_file(), create=False)), "strict": False, "audit": True}
+_AVRO = {"subject": "avro"}
+_EXAMPLES = [
+    ("POST", "/api/v1/webhooks", {}, {}, {"name": "new", "url": "", "actions": ["v"], "subject_prefix": ""}),
+    ("POST", "/api/v1/usage/reports", {}, {}, _USAGE),
+    ("POST", "/api/v1/usage/reports", {}, {}, _USAGE | {"topics": [_SCANNED]}),
+    ("POST", "/api/v1/violations", {}, {}, _VIOLATIONS),
+    ("PUT", "/api/v1/subjects/{subject}/consumers/{name}", _AVRO | {"name": "new"}, {}, _READER),
+    ("POST", "/api/v1/subjects/{subject}/reader-check", _AVRO, {}, _READER),
+    ("POST", "/api/v1/subjects/{subject}/impact", _AVRO, {}, {"schema": record("R", "z"), "topic": "a"}),
+    ("PUT", "/api/v1/severities/{subject}", _AVRO, {}, {"READER_FIELD_MISSING_DEFAULT_VALUE": "warning"}),
+    ("POST", "/api/v1/alert-rules", {}, {}, _RULE | {"connection": "t", "name": "new"}),
+    ("PUT", "/api/v1/alert-rules/{connection}/{name}", {"connection": "t", "name": "t"}, {}, _RULE),
+    ("POST", "/api/v1/migration", {}, {}, _IMPORT),
+    ("POST", "/api/v1/migration", {}, {}, _IMPORT_OF_ROWS),
+    ("PUT", "/mode", {}, {"force": True}, {"mode": "IMPORT"}),
+    ("POST", "/api/v1/standby/feed", {}, {}, _FEED),
+    ("POST", "/api/v1/standby/feed", {}, {}, _FEED | {"cursor": _CURSOR}),
+    ("POST", "/api/v1/standby/handover", {}, {}, {"cursor": _CURSOR, "successor": "s", "url": ""}),
+    ("POST", "/api/v1/standby/used-ids", {}, {}, {"contexts": {".": [80, 80], ".c": [1, 1]}}),
+]
+# Through JSON, so that no two places in a body hold the same object.
+EXAMPLES = [tuple(example) for example in json.loads(json.dumps(_EXAMPLES))]
+"""Whole requests, for bodies that names alone would not make valid: method, path, its parameters, query and body."""
 
 
 def furnish(api: Http) -> None:
@@ -115,3 +177,21 @@ def furnish(api: Http) -> None:
         new_dek(api, "t", "other", version=version)
     resource = {"resourceName": "t", "resourceNamespace": "n", "resourceId": "t"}
     api.ok("POST", "/associations", resource | {"associations": [{"subject": "ajson"}]})
+    _furnish_own_api(api)
+
+
+def _furnish_own_api(api: Http) -> None:
+    for topic in KNOWN["topic"]:
+        api.register(f"{topic}-value", record("R", "a"))
+        api.ok("PATCH", f"/api/v1/topics/{topic}", {"settings": {"schemary.value.rules.validation": "true"}})
+    api.ok("POST", "/api/v1/usage/reports", _USAGE)
+    api.ok("POST", "/api/v1/violations", _VIOLATIONS)
+    for subject, name in (("avro", "t"), ("avro", "R"), ("a-value", "t")):
+        api.ok("PUT", f"/api/v1/subjects/{subject}/consumers/{name}", _READER)
+    api.register("adeleted", record("R"))
+    api.ok("DELETE", "/subjects/adeleted")
+    api.ok("PUT", "/mode/aimported", {"mode": "IMPORT"})
+    api.ok("PUT", "/api/v1/environments/t", {})
+    # It has no address, so that alert rules and a change's impact have nothing to call.
+    api.ok("POST", "/api/v1/connections", {"name": "t", "own_registry": True})
+    api.ok("POST", "/api/v1/alert-rules", _RULE | {"connection": "t", "name": "t"})

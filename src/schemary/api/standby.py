@@ -7,6 +7,7 @@ from msgspec import Meta, Raw, Struct
 from schemary.model.contracts import MAX_NUMBER
 
 Offset = Annotated[int, Meta(ge=-1, le=2**62)]
+Nonce = Annotated[int, Meta(ge=-(2**63), le=2**63 - 1)]
 SchemaId = Annotated[int, Meta(ge=0, le=MAX_NUMBER)]
 
 _DOING = {
@@ -22,7 +23,7 @@ class Cursor(Struct, frozen=True):
     """How far a standby has copied, in the terms of the primary's store."""
 
     offset: Offset = 0
-    nonce: Annotated[int, Meta(ge=-(2**63), le=2**63 - 1)] = 0
+    nonce: Nonce = 0
     epoch: str = ""
     audit_offset: Offset = -1
     audit_digest: str = ""
@@ -42,8 +43,10 @@ class FeedRequest(Struct):
 class FeedHead(Struct):
     """A feed is gzip around JSON Lines: this, and then any number of `FeedPart`."""
 
-    offset: int = 0
-    nonce: int = 0
+    after: Cursor | None
+    """The request's. The changes after any other cursor would leave a gap, or undo later ones."""
+    offset: Offset = 0
+    nonce: Nonce = 0
     epoch: str = ""
     snapshot: bool = False
     """Whether the rows are all that there are, rather than those that changed."""
@@ -54,7 +57,7 @@ class FeedHead(Struct):
 
 
 class FeedPart(Struct, omit_defaults=True):
-    entries: list[tuple[int, Raw]] = []
+    entries: list[tuple[Offset, Raw]] = []
     """Audit entries, with their offsets."""
     rows: list[tuple[str, Raw]] = []
     """Keys and values as they are stored."""

@@ -1,6 +1,5 @@
 """Following a primary, and operating a standby, in Schemary's own API."""
 
-import gzip
 import zlib
 
 import msgspec
@@ -22,6 +21,7 @@ from schemary.client.base import ApiClient
 from schemary.client.errors import BadReply
 
 _ROOT = "/api/v1/standby"
+_NO_FEED = "The reply was cut short, or is not a Schemary's."
 _decode_parts = msgspec.json.Decoder(FeedPart).decode_lines
 
 
@@ -34,11 +34,17 @@ class StandbyClient:
 
     def feed(self, request: FeedRequest) -> tuple[FeedHead, list[FeedPart]]:
         body = self._api.send("POST", f"{_ROOT}/feed", body=request, repeatable=True).body
+        inflater = zlib.decompressobj(wbits=31)
         try:
-            first, _, rest = gzip.decompress(body).partition(b"\n")
-            return msgspec.json.decode(first, type=FeedHead), _decode_parts(rest)
-        except (OSError, EOFError, zlib.error, ValueError, RecursionError):
-            raise BadReply("The reply was cut short, or is not a Schemary's.") from None
+            first, _, rest = inflater.decompress(body).partition(b"\n")
+            head, parts = msgspec.json.decode(first, type=FeedHead), _decode_parts(rest)
+        except (zlib.error, ValueError, RecursionError):
+            raise BadReply(_NO_FEED) from None
+        if not inflater.eof or inflater.unused_data:
+            raise BadReply(_NO_FEED)
+        if head.after != request.cursor or not (head.after or head.snapshot):
+            raise BadReply("The reply is to another request. Check that no proxy caches the primary's replies.")
+        return head, parts
 
     def hand_over(self, request: Handover) -> int:
         return self._api.call("POST", f"{_ROOT}/handover", HandoverReply, body=request, repeatable=True).offset

@@ -52,7 +52,7 @@ async def get_feed(tx: Transaction, request: Request) -> Reply:
         try:
             keys, verified = await feed.changed_since(replica, asked.cursor, strict=asked.strict)
         except feed.Diverged as error:
-            return Reply(feed.diverged_feed(error), _GZIP)
+            return Reply(feed.diverged_feed(asked.cursor, error), _GZIP)
     feed.require_same_key(request.services.vault, asked.key_proof)
     if keys is None:
         with suppress(Full):
@@ -61,7 +61,7 @@ async def get_feed(tx: Transaction, request: Request) -> Reply:
     is_current = asked.cursor and replica.position.offset == asked.cursor.offset
     if is_current or not asked.audit:
         after = replica.position.offset
-    return Reply(b"", _GZIP, chunks=feed.feed(replica, keys, audit_after=after, verified=verified))
+    return Reply(b"", _GZIP, chunks=feed.feed(replica, asked.cursor, keys, audit_after=after, verified=verified))
 
 
 @routes.add("POST", "/standby/handover", _ALTER, body=Handover, reply=HandoverReply)

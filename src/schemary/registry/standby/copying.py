@@ -24,6 +24,7 @@ from schemary.registry.engine.rows import Change, Row, to_record
 from schemary.registry.engine.schema_rows import Restoring
 from schemary.registry.engine.standby import FIRST_COPY, Standby
 from schemary.registry.engine.state import State
+from schemary.registry.standby import checking
 from schemary.registry.standby.feed import Diverged, copied_tables, digest_of
 from schemary.store.errors import Conflict, PositionLost
 from schemary.store.log import Entry, Record, Store
@@ -53,8 +54,11 @@ def state_in(parts: Sequence[FeedPart], like: State) -> State:
 
 async def copy(replica: Replica, row: Standby, head: FeedHead, parts: Sequence[FeedPart], done: Standby) -> None:
     """`row` is what the feed was asked for with. `done` takes its place in the end, with the feed's cursor."""
+    # Against what another node has copied since, a sound feed could look damaged.
+    if replica.state.get(Standby, "") != row:
+        raise Overtaken
     entries = [Entry(offset, bytes(value)) for part in parts for offset, value in part.entries]
-    if head.snapshot or sum(len(part.rows) for part in parts) > _COMMIT_ITEMS:
+    if head.snapshot or len(entries) + sum(len(part.rows) for part in parts) > _COMMIT_ITEMS:
         writes = await asyncio.to_thread(_needed, replica.state.copy(), head, parts)
     else:
         writes = _needed(replica.state, head, parts)
@@ -124,7 +128,8 @@ class _Copier:
 
 
 def _needed(state: State, head: FeedHead, parts: Sequence[FeedPart]) -> list[_Write]:
-    """The feed's rows that this state does not have yet, and then its erasures."""
+    """The feed's rows that this state does not have yet, and then its erasures. Refuses a damaged feed."""
+    checking.check_entries(head, parts)
     kinds = {kind.table: kind for kind in copied_tables(state.wiring.tables)}
     if not head.verified and has_forgotten_ids(state_in(parts, state), state):
         raise Diverged("The primary lacks schema IDs that the standby has: it is an older copy, or another registry.")
@@ -137,16 +142,17 @@ def _needed(state: State, head: FeedHead, parts: Sequence[FeedPart]) -> list[_Wr
     def is_needed(table: str, key: str, row: Row | None) -> bool:
         return table in kinds and (isinstance(row, Delivery) or state.get(kinds[table], key) != row)
 
-    return [write for write in received if is_needed(*write.change)]
+    needed = [write for write in received if is_needed(*write.change)]
+    checking.check_changes(state, [write.change for write in needed], parts)
+    return needed
 
 
 def _received(state: State, parts: Sequence[FeedPart]) -> Iterator[_Write]:
-    from_record = state.wiring.tables.from_record
     for part in parts:
         records: list[Record] = [(key.encode(), bytes(value)) for key, value in part.rows]
         records += [(key.encode(), None) for key in part.erased]
         for record in records:
-            yield _Write(from_record(record), record)
+            yield _Write(checking.decoded(state.wiring.tables, record), record)
 
 
 async def _placed(store: Store, write: _Write, delivered: dict[str, str]) -> _Write:

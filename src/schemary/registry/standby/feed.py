@@ -118,10 +118,12 @@ async def _has_history(replica: Replica, cursor: Cursor, *, strict: bool) -> boo
     return is_same
 
 
-def feed(replica: Replica, keys: list[Key] | None, *, audit_after: int, verified: bool) -> AsyncGenerator[bytes, None]:
+def feed(
+    replica: Replica, cursor: Cursor | None, keys: list[Key] | None, *, audit_after: int, verified: bool
+) -> AsyncGenerator[bytes, None]:
     """As of this call, whatever is written while it is read. Without `keys` it is a snapshot."""
     state, position = replica.state, replica.position
-    head = FeedHead(*position, epoch_of(state).name, snapshot=keys is None, verified=verified)
+    head = FeedHead(cursor, *position, epoch_of(state).name, snapshot=keys is None, verified=verified)
     rows, erased = _present(state, keys)
 
     async def lines() -> AsyncIterator[FeedHead | FeedPart]:
@@ -140,8 +142,8 @@ def feed(replica: Replica, keys: list[Key] | None, *, audit_after: int, verified
     return _packed(lines())
 
 
-def diverged_feed(error: Diverged) -> bytes:
-    return zlib.compress(msgspec.json.encode(FeedHead(diverged=str(error))), wbits=31)
+def diverged_feed(cursor: Cursor, error: Diverged) -> bytes:
+    return zlib.compress(msgspec.json.encode(FeedHead(cursor, diverged=str(error))), wbits=31)
 
 
 def _present(state: State, keys: Iterable[Key] | None) -> tuple[list[Row], list[str]]:

@@ -7,7 +7,6 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import partial
 
-import msgspec
 from msgspec.structs import replace
 
 from schemary.api.standby import StandbyStatus
@@ -17,6 +16,7 @@ from schemary.registry.engine.audit_entry import AuditEntry
 from schemary.registry.engine.node import SERVER, Node
 from schemary.registry.engine.standby import Standby, standby_of
 from schemary.registry.standby import copying, roles
+from schemary.registry.standby.checking import DamagedFeed
 from schemary.registry.standby.feed import POLL_SECONDS, Diverged
 from schemary.runtime.logs import Outage
 from schemary.server.standby.primary import Primary
@@ -71,7 +71,7 @@ class Follower:
                     await self._until_changed(await self._step(primary))
                 except copying.Overtaken:
                     await asyncio.sleep(_PAUSE_SECONDS)
-                except (SchemaryError, msgspec.DecodeError) as error:
+                except SchemaryError as error:
                     self._problem = str(error)
                     self._outage.failed(error)
                     await self._until_changed(_seconds_after(error))
@@ -154,6 +154,6 @@ class Follower:
 
 
 def _seconds_after(error: Exception) -> float:
-    if isinstance(error, Unusable | msgspec.DecodeError):
+    if isinstance(error, Unusable | DamagedFeed):
         return _UNREADABLE_SECONDS
     return _REFUSED_SECONDS if isinstance(error, Refused) and not isinstance(error, Unavailable) else _RETRY_SECONDS
