@@ -2,6 +2,7 @@
 
 import itertools
 import os
+from contextlib import nullcontext
 
 from schemary.store import urls
 from schemary.store.errors import Conflict
@@ -23,7 +24,8 @@ def blind_appends(store):
             except Conflict:
                 after = await store.read(after, list)
 
-    store.append = append_anyway
+    # With turns, nothing would ever come first.
+    store.append, store.turn = append_anyway, lambda: nullcontext(False)
 
 
 def lost_writes(store):
