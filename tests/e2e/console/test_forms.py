@@ -189,7 +189,8 @@ def test_emptied_editors_remove_metadata_and_rules(admin, target, name):
     page = admin.open(f"{target.page}/subjects/{name}/update")
     while (buttons := page.get_by_label("Remove this row")).count():
         buttons.last.click()
-    admin.submit("Register version")
+    admin.click("Register version")
+    admin.sees("ENCRYPTION_RULE_REMOVED")
     assert not any(contract_of(target, name).values())
 
 
