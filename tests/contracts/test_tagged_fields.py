@@ -171,3 +171,23 @@ def test_json_names_depend_on_the_way_from_the_root():
         "pay": {"kind": "card", "pan": MASK},
         "homes": {"main": {"street": MASK, "city": MASK}},
     }
+
+
+@pytest.mark.parametrize(
+    ("schema", "expected"),
+    [
+        ({"enum": [{"pin": "q7", "city": "c"}], "properties": {"pin": PII}}, {"pin": MASK, "city": "c"}),
+        ({"if": {"properties": {"pin": PII}}, "then": {"required": ["city"]}}, {"pin": MASK, "city": "c"}),
+        ({"propertyNames": PII}, MASK),
+    ],
+)
+def test_a_json_tag_masks_under_any_keyword(schema, expected):
+    assert masked(JsonSchema.parse(json.dumps(schema), {}), None, {"pin": "q7", "city": "c"}) == expected
+
+
+def test_a_json_field_inside_a_map_is_masked_by_the_full_name_that_is_listed_for_it():
+    homes = {"additionalProperties": {"properties": {"city": STRING}}}
+    schema = JsonSchema.parse(json.dumps({"properties": {"homes": homes}}), {})
+    (city,) = {field.full_name for field in tagged_fields(schema, None) if field.name == "city"}
+    hidden = masked(schema, Metadata(tags={city: ["PLACE"]}), {"homes": {"main": {"city": "c", "zip": "z"}}})
+    assert hidden == {"homes": {"main": {"city": MASK, "zip": "z"}}}

@@ -241,9 +241,17 @@ def test_plan_says_what_breaks_without_a_records_content(api, cli, kafka_brokers
 
 def test_a_topic_of_another_registrys_records_is_no_pass(api, kafka_brokers, topic):
     api.register(f"{topic}-value", V1)
-    produce(kafka_brokers, topic, [framed(987654, V1)] * 3)
+    produce(kafka_brokers, topic, [framed(987654, V1)] * 3 + [None])
     found = impact(api, f"{topic}-value", V2)
     assert (found["outcome"], found["topics"][0]["malformed"]) == ("incomplete", 3)
+
+
+def test_a_sample_that_meets_only_other_subjects_records_is_no_pass(api, kafka_brokers, topic):
+    name = topic.replace("-", "_")
+    own, other = api.register(name, record(name))["id"], api.register(f"{name}2", record("Other"))["id"]
+    produce(kafka_brokers, topic, [prefixed(own if number == 77 else other, b"") for number in range(300)])
+    assert impact(api, name, record(name, "a"), topic=topic, sampleSize=20)["outcome"] == "incomplete"
+    assert impact(api, name, record(name, "a"), topic=topic, records="all")["outcome"] == "breaks"
 
 
 def test_plan_waits_only_once_for_a_cluster_that_is_down(tmp_path):

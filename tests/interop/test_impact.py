@@ -6,7 +6,7 @@ from confluent_kafka import Consumer, Producer, TopicPartition
 from tests.support.impact import CHANGES, check_counts, check_each_record, connect, impact
 from tests.support.kafka_clients import create_topic
 from tests.support.services import eventually
-from tests.support.usage import V1, V2, V3, delete_records, framed
+from tests.support.usage import V1, V2, V3, delete_records, framed, produce
 
 
 @pytest.fixture
@@ -48,3 +48,24 @@ def test_aborted_and_deleted_records_do_not_count_and_groups_come_from_kafka(api
     delete_records(kafka_brokers, topic, 0, 1)
     found = impact(api, f"{topic}-value", V3, connection=topic)
     assert (found["outcome"], found["unknownGroups"], counts()) == ("safe", ["nightly"], (1, 0))
+
+
+def test_records_after_an_open_transaction_keep_a_full_reading_from_being_a_pass(api, kafka_brokers, topic):
+    old, new = (api.register(f"{topic}-value", schema)["id"] for schema in (V1, V2))
+    produce(kafka_brokers, topic, [framed(new, V2)] * 2)
+    producer = Producer({"bootstrap.servers": kafka_brokers, "transactional.id": topic})
+    producer.init_transactions(60)
+    producer.begin_transaction()
+    producer.produce(topic, framed(new, V2), partition=0)
+    assert producer.flush(30) == 0
+    produce(kafka_brokers, topic, [framed(old, V1)])
+
+    def ask(records):
+        return impact(api, f"{topic}-value", V3, records=records, connection=topic)
+
+    found = ask("all")
+    assert (found["outcome"], found["topics"][0]["read"]) == ("incomplete", 2)
+    assert "open at partition 0, offset 2" in found["topics"][0]["problem"]
+    assert "records sampled" in ask("sample")["summary"]
+    producer.abort_transaction(30)
+    eventually(lambda: ask("all")["outcome"] == "breaks", "the abort")

@@ -58,6 +58,7 @@ class TopicImpact(Struct, rename="camel"):
     """Whether a sample has left records out."""
     read: Count = 0
     """Nulls too, which any schema reads."""
+    nulls: Count = 0
     unreadable: Count = 0
     """Those that a deserializer with the new schema rejects."""
     malformed: Count = 0
@@ -109,8 +110,10 @@ class TopicImpact(Struct, rename="camel"):
         gaps = [self.problem] if self.problem else []
         if self.unchecked:
             gaps.append(f"{counted(self.unchecked, 'record')} could not be checked, since {self.why_unchecked}.")
-        if self.malformed == self.read > 0:
+        if self.malformed == self.read - self.nulls > 0:
             gaps.append("No record fits a schema of this registry. Its producers may use another one.")
+        if self.sampled and not (self.read or self.problem or self.remaining):
+            gaps.append("The sample met no record of this subject. Read all records, or scan the topic first.")
         return gaps
 
     def counts(self) -> list[tuple[str, StoredRecord]]:
@@ -196,7 +199,7 @@ class Impact(Struct, rename="camel"):
         if self.records == "none":
             records = "no record was read"
         elif not read:
-            records = "no records are stored"
+            records = f"no records {'of it ' if any(each.others for each in self.topics) else ''}are stored"
         elif read == 1:
             records = f"no {'sampled' if is_sample else 'stored'} record"
         else:

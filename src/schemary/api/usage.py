@@ -85,6 +85,8 @@ class Progress(Struct, rename="camel", omit_defaults=True):
     began_at: int = 0
     settings: dict[str, str] = {}
     """The topic's, which say how its records carry their IDs."""
+    context: str = DEFAULT_CONTEXT
+    """In which the last scan looked them up."""
 
 
 class OffsetRange(Struct):

@@ -19,7 +19,7 @@ def masked(schema: Schema, metadata: Metadata | None, record: Any, message: str 
         return record
     try:
         if schema.format == "JSON":
-            return _by_subschemas([root], record, JSON_ROOT, paths)
+            return _by_subschemas([root], record, (JSON_ROOT, JSON_ROOT), paths)
         return _by_type(root, record, paths)
     except RecursionError:
         return MASK
@@ -29,6 +29,22 @@ def has_tags(schema: Schema, metadata: Metadata | None) -> bool:
     """In any of the kinds of record that it describes."""
     shapes = (shape for root in schema.shapes() for shape in reachable(root))
     return bool(TagPaths(metadata.tags if metadata else None) or schema.tags() or any(map(_has_tags, shapes)))
+
+
+def as_referenced(metadata: Metadata | None, format: str) -> Metadata | None:
+    """A schema's tag paths, for one that refers to it. JSON Schema's start at its root, which can then be anywhere."""
+    if not (metadata and metadata.tags and format == "JSON"):
+        return metadata
+    return Metadata(tags={"**" + path.removeprefix(JSON_ROOT): tags for path, tags in metadata.tags.items() if tags})
+
+
+def renumbered(written: Schema, later: Schema, message: str) -> list[str]:
+    """The full names that the later Protobuf schema gives to other fields than the record's own does."""
+    old, new = (
+        {member.full_name: member.number for shape in reachable(schema.shape(message)) for member in shape.members}
+        for schema in (written, later)
+    )
+    return [name for name, number in old.items() if new.get(name, number) != number]
 
 
 def _has_tags(shape: Shape) -> bool:
@@ -63,23 +79,35 @@ def _by_type(shape: Shape, value: Any, paths: TagPaths) -> Any:
     return {key: _by_type(plain[key], item, paths) if key in plain else MASK for key, item in value.items()}
 
 
-def _by_subschemas(shapes: list[Shape], value: Any, full_name: str, paths: TagPaths) -> Any:
-    """In JSON Schema, every subschema that could bear on a value counts, whether or not the value fits it."""
+def _by_subschemas(shapes: list[Shape], value: Any, full_names: tuple[str, str], paths: TagPaths) -> Any:
+    """In JSON Schema, every subschema that could bear on a value counts, whether or not the value fits it.
+
+    A value has one full name with the keys of the maps on its way, and one without, as `tagged_fields` lists it.
+    """
     shapes = list(dict.fromkeys(shapes))
     seen = set(shapes)
     for shape in shapes:
         fresh = {part for _, part in shape.parts} - seen if shape.is_union else set()
         seen |= fresh
         shapes += fresh
-    if any(shape.tags for shape in shapes) or paths.tags_of(full_name):
+    if any(shape.tags for shape in shapes) or any(map(paths.tags_of, full_names)):
         return MASK
     kind = "ARRAY" if isinstance(value, list) else "MAP"
     contents = [part for shape in shapes if shape.type == kind for _, part in shape.parts]
     if isinstance(value, list):
-        return [_by_subschemas(contents, item, full_name, paths) for item in value]
+        return [_by_subschemas(contents, item, full_names, paths) for item in value]
     if not isinstance(value, dict):
         return value
-    declared: dict[str, list[Shape]] = {key: [*contents] for key in value}
+    declared: dict[str, list[Shape]] = {}
     for member in (member for shape in shapes for member in shape.members if member.name in value):
-        declared[member.name].append(member.shape)
-    return {key: _by_subschemas(declared[key], item, f"{full_name}.{key}", paths) for key, item in value.items()}
+        declared.setdefault(member.name, []).append(member.shape)
+    literal, listed = full_names
+    return {
+        key: _by_subschemas(
+            [*contents, *declared.get(key, ())],
+            item,
+            (f"{literal}.{key}", listed if contents and key not in declared else f"{listed}.{key}"),
+            paths,
+        )
+        for key, item in value.items()
+    }

@@ -54,6 +54,8 @@ class Member(Struct, eq=False):
     implied: bool = False
     """Whether the record's decoded value is this member's, as with Protobuf's wrappers and map entries."""
     checks: Sequence[Check] = ()
+    number: int = 0
+    """A Protobuf field's."""
 
 
 class Shape(Struct, eq=False):

@@ -1,11 +1,18 @@
 """What a cluster says of its topics and consumer groups. Needs the `kafka` extra."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from confluent_kafka import ConsumerGroupTopicPartitions, KafkaError, KafkaException, TopicCollection
-from confluent_kafka.admin import AdminClient, ConfigResource, ResourceType  # type: ignore[attr-defined]
+from confluent_kafka import (
+    ConsumerGroupTopicPartitions,
+    IsolationLevel,
+    KafkaError,
+    KafkaException,
+    TopicCollection,
+    TopicPartition,
+)
+from confluent_kafka.admin import AdminClient, ConfigResource, OffsetSpec, ResourceType  # type: ignore[attr-defined]
 
 from schemary.kafka.clients import TIMEOUT, ConnectedClient, failure
 from schemary.kafka.topic_ids import topic_id_text
@@ -48,6 +55,14 @@ class Describer:
             if "cleanup.policy" in settings:
                 return "compact" in settings["cleanup.policy"].value
         return None
+
+    def high_watermarks(self, topic: str, partitions: Sequence[int]) -> dict[int, int]:
+        """Where the partitions end, counting what is in or after an open transaction."""
+        wanted = {TopicPartition(topic, number): OffsetSpec.latest() for number in partitions}  # type: ignore[no-untyped-call]
+        asked = self._admin.list_offsets(
+            wanted, isolation_level=IsolationLevel.READ_UNCOMMITTED, request_timeout=TIMEOUT
+        )
+        return {each.partition: answer.result().offset for each, answer in asked.items()}
 
     def positions(self) -> dict[str, Positions]:
         """By topic, for the groups that the user may describe."""

@@ -15,7 +15,6 @@ from schemary.client.errors import Conflict
 from schemary.client.usage import UsageClient
 from schemary.kafka.clients import KafkaFailure
 from schemary.kafka.describing import Positions
-from schemary.model.names import DEFAULT_CONTEXT
 from schemary.records.scanning import Scanner, TopicScan
 from schemary.runtime.garbage_collection import collect_less_often
 from schemary.runtime.wording import counted
@@ -46,7 +45,7 @@ def scan_topics(settings: Connection, topics: Sequence[str], *, again: bool) -> 
 class _Session:
     def __init__(self, settings: Connection, scanner: Scanner) -> None:
         self._usage, self._scanner = UsageClient(settings.registry()), scanner
-        self._context = settings.context or DEFAULT_CONTEXT
+        self._context = settings.context
         self._stamps = map(partial(Stamp, secrets.token_hex(6)), count())
         self._positions: Mapping[str, Positions] | None = None
         try:
@@ -56,27 +55,28 @@ class _Session:
 
     def scan(self, topic: str, *, again: bool) -> None:
         progress = self._usage.progress(self._scanner.cluster, topic)
+        context = self._context or progress.context
         scan = TopicScan(self._scanner, topic, progress)
         if not scan.look():
             if not progress.scanned_to:
                 raise KafkaFailure(f"There is no topic {topic!r}.")
-            self._report(topic, scan)
+            self._report(topic, scan, context)
             note(f"Topic {topic} was deleted, so what was known of it is dropped.")
             return
-        if again or scan.tally.compacted:
+        if again or scan.tally.compacted or context != progress.context:
             scan.begin_again()
             scan.look()
         if self._positions is not None:
             scan.note_groups(self._positions)
         while True:
             scan.read(seconds=_REPORT_SECONDS)
-            self._report(topic, scan)
+            self._report(topic, scan, context)
             read = f"Read {counted(scan.records, 'record')} of {topic}"
             note(f"{read}." if scan.finished else f"{read} so far.")
             if scan.finished:
                 return
 
-    def _report(self, topic: str, scan: TopicScan) -> None:
-        report = scan.tally.report(self._scanner.cluster, topic, self._context)
+    def _report(self, topic: str, scan: TopicScan, context: str) -> None:
+        report = scan.tally.report(self._scanner.cluster, topic, context)
         self._usage.report(UsageReport(next(self._stamps), [report], at_once=True))
         scan.reported()

@@ -53,7 +53,7 @@ class Writer(NamedTuple):
 
 class Counts(Struct):
     fates: Counter[str]
-    """By `Fate`, and for `fine`, `unchecked` and `other`."""
+    """By `Fate`, and for `fine`, `null`, `unchecked` and `other`."""
     first: dict[Fate, int]
     """Indexes in the batch."""
     why_unchecked: str = ""
@@ -119,7 +119,7 @@ def judge(reader: Source, writers: Mapping[Label, Writer], batch: Batch, is_shar
     fates: list[str] = []
     for data, headers in zip(batch.data, batch.headers, strict=True):
         if data is None:
-            fates.append("other" if is_shared else "fine")
+            fates.append("other" if is_shared else "null")
             continue
         try:
             frame = read_frame(data, headers, part, apicurio=apicurio)

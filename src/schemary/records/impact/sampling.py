@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import accumulate, pairwise
 from math import ceil
-from time import monotonic
+from time import monotonic, sleep
 
 from confluent_kafka import Message
 from msgspec.structs import replace
@@ -23,6 +23,8 @@ _STRATA = 8
 _LEAST_STRATUM = 10
 _SAMPLED_BYTES = 8192
 """For each record that a sample asks for. Of larger records it takes fewer."""
+_COMMIT_SECONDS = 1
+"""How long open transactions are waited for. Kafka Streams commits ten times a second."""
 _BATCH_RECORDS, _BATCH_BYTES = 4000, 1 << 20
 
 
@@ -30,7 +32,15 @@ def survey(scanner: Scanner, topic: TopicImpact, size: int | None, known: Sequen
     """Fill in what is to be read: all, or about `size` records, those at `known` among them. False if it is absent."""
     if topic.topic not in scanner.reader.kafka.topics:
         return False
-    whole = [each for each in _whole(scanner.reader, topic.topic) if each.stop > each.start]
+    stable, blocked = _stable(scanner, topic.topic)
+    if blocked and size is None:
+        topic.problem = (
+            f"A transaction is open at partition {blocked.partition}, offset {blocked.stop}, "
+            "and no record after it can be read until it ends."
+        )
+    elif blocked:
+        topic.sampled = True
+    whole = [each for each in stable if each.stop > each.start]
     topic.offsets = sum(each.stop - each.start for each in whole)
     if size is None:
         topic.remaining = whole
@@ -45,6 +55,21 @@ def note_groups(scanner: Scanner, topics: Sequence[TopicImpact]) -> None:
         positions = scanner.positions()
         for topic in topics:
             topic.groups = sorted(positions.get(topic.topic, ()))[:MAX_GROUPS]
+
+
+def _stable(scanner: Scanner, topic: str) -> tuple[list[Stretch], Stretch | None]:
+    """What can be read, and a partition in which an open transaction hides records that may be committed."""
+    whole, deadline = _whole(scanner.reader, topic), monotonic() + _COMMIT_SECONDS
+    with calling_kafka():
+        ends = scanner.describer.high_watermarks(topic, [each.partition for each in whole]) if whole else {}
+
+    def blocked() -> Stretch | None:
+        return next((each for each in whole if each.stop < ends.get(each.partition, 0)), None)
+
+    while blocked() and monotonic() < deadline:
+        sleep(_COMMIT_SECONDS / 20)
+        whole = _whole(scanner.reader, topic)
+    return whole, blocked()
 
 
 def _whole(reader: Reader, topic: str) -> list[Stretch]:

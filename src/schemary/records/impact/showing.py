@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from schemary.api.impact import Fate
-from schemary.contracts.masking import MASK, has_tags, masked
+from schemary.contracts.masking import MASK, has_tags, masked, renumbered
 from schemary.errors import SchemaryError
 from schemary.formats.schema import Mishap, Schema
 from schemary.formats.source import Source
@@ -38,6 +38,8 @@ def shown(reader: Source, writer: Source, tagged: Sequence[Tagged], frame: Frame
 
 def _masked(schema: Schema, metadata: Metadata | None, record: Any, written: Schema, message: str | None) -> Any:
     if schema.format == written.format and (message is None or message in schema.messages()):
+        if message and has_tags(schema, metadata) and (moved := renumbered(written, schema, message)):
+            record = masked(written, Metadata(tags={name: ["renumbered"] for name in moved}), record, message)
         return masked(schema, metadata, record, message)
     return MASK if has_tags(schema, metadata) else record
 

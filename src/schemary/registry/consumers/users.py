@@ -85,9 +85,19 @@ def _in_use(tx: Transaction, versions: Sequence[Version], loss: str) -> InUse:
 
 
 def _held(tx: Transaction, versions: Sequence[Version]) -> list[tuple[TopicUsage, set[Written]]]:
-    keys = {version.content_key for version in versions}
-    topics = holdings.topics_of(tx.state, versions[0].subject)
-    found = ((usage, {written for written in usage.held() if written.content_key in keys}) for usage in topics)
+    keys, subject = {version.content_key for version in versions}, versions[0].subject
+
+    def may_be_own(topic: str, written: Written) -> bool:
+        """A topic's keys and values can have the same schema, each under its own subject."""
+        if not holdings.is_own(tx.state, subject, topic, "key" if written.part == "value" else "value"):
+            return True
+        meant, sure = holdings.versions_meant(tx.state, topic, written)
+        return not sure or any(each.subject == subject for each in meant)
+
+    found = (
+        (usage, {each for each in usage.held() if each.content_key in keys and may_be_own(usage.topic, each)})
+        for usage in holdings.topics_of(tx.state, subject)
+    )
     return [(usage, written) for usage, written in found if written]
 
 

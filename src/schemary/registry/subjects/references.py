@@ -57,12 +57,16 @@ def source_of(state: State, content: Content, depth: int = 0) -> Source:
 
 def reached(state: State, context: str, references: Iterable[Reference]) -> Iterator[str]:
     """The subjects that these references lead to, however indirectly."""
+    return (subject for subject, _ in reached_versions(state, context, references))
+
+
+def reached_versions(state: State, context: str, references: Iterable[Reference]) -> Iterator[tuple[str, int]]:
     seen, waiting = set(), [target(context, reference) for reference in references]
     while waiting:
         subject, number = place = waiting.pop()
         if place not in seen:
             seen.add(place)
-            yield subject
+            yield place
             if found := pick(state.subjects.get(subject, ()), number, deleted=True):
                 content = state.content(found)
                 waiting += [target(content.context, reference) for reference in content.references]

@@ -59,9 +59,8 @@ def parts(report: UsageReport) -> list[UsageReport]:
 def progress(state: State, cluster: str, topic: str) -> Progress:
     usage = state.get(TopicUsage, usage_key(cluster, topic)) or TopicUsage(cluster, topic)
     scanned_to = {number: partition.scanned_to for number, partition in usage.partitions.items()}
-    return Progress(
-        usage.topic_id, scanned_to, usage.scan_began_at, row.settings if (row := state.get(Topic, topic)) else {}
-    )
+    settings = row.settings if (row := state.get(Topic, topic)) else {}
+    return Progress(usage.topic_id, scanned_to, usage.scan_began_at, settings, usage.scan_context)
 
 
 def topics_on(state: State, cluster: str) -> list[str]:
@@ -164,6 +163,7 @@ def _merged(state: State, old: TopicUsage, report: TopicReport, now: int) -> Top
         writers=_latest([*old.writers, *seen]),
         groups=old.groups if report.groups is None else _bounded(report.groups),
         groups_at=old.groups_at if report.groups is None else now,
+        scan_context=context if _is_scan(report) else old.scan_context,
         scan_began_at=now if report.again else old.scan_began_at,
     )
 

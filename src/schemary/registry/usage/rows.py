@@ -91,6 +91,7 @@ class TopicUsage(Row, frozen=True):
     groups_at: int = 0
     scan_began_at: int = 0
     """When a scan last began at the topic's start."""
+    scan_context: str = DEFAULT_CONTEXT
     updated_at: int = 0
     pace: Pace = Pace()
 

@@ -19,7 +19,8 @@ from schemary.registry.engine.transaction import Transaction
 from schemary.registry.usage import holdings, reports
 from schemary.runtime.workers import TooCostly
 from schemary.server.impact.clusters import Link
-from schemary.server.impact.writers import tagged_for, writers_of
+from schemary.server.impact.tagging import tagged_for
+from schemary.server.impact.writers import writers_of
 
 if TYPE_CHECKING:
     from schemary.records.impact.sampling import Sampler
@@ -68,6 +69,7 @@ class TopicReading:
         counts: Counts = await self._node.workers.run(judge, self._new.source, writers, batch, is_shared)
         fates = counts.fates
         topic.read += len(batch.data) - fates["other"]
+        topic.nulls += fates["null"]
         topic.unreadable += fates["unreadable"] + fates["malformed"]
         topic.malformed += fates["malformed"]
         topic.misread += fates["misread"]
@@ -86,15 +88,16 @@ class TopicReading:
         except BadFrame:
             example.reason = "it has no schema ID"
             return example
-        if (writer := self._writers.get(Label(batch.part, *frame.id))) is None:
+        label = Label(batch.part, *frame.id)
+        if (writer := self._writers.get(label)) is None:
             example.reason = "the registry does not have its schema ID"
             return example
         example.version = writer.version
         if fate == "malformed":
             example.reason = "it does not fit the schema that it names"
         elif self._show:
-            tagged = await self._decide(lambda tx: tagged_for(tx, self._new, writer))
             try:
+                tagged = await self._decide(lambda tx: tagged_for(tx, self._new, self._topic.topic, label, writer))
                 reason, text = await self._node.workers.run(shown, self._new.source, writer.source, tagged, frame, fate)
                 example.reason, example.record = reason, msgspec.json.decode(text)
             except (SchemaryError, RuntimeError, msgspec.DecodeError):

@@ -5,14 +5,11 @@ from collections.abc import Iterable
 from schemary.api.usage import Label
 from schemary.contracts.ciphertext import FIELD_RULE
 from schemary.model import names
-from schemary.model.contracts import merged_metadata
 from schemary.records.impact.judging import Writer
-from schemary.records.impact.showing import Tagged
 from schemary.records.rules.selection import rules_for
 from schemary.registry.consumers.impact import Assessment
 from schemary.registry.engine.schema_rows import Content
 from schemary.registry.engine.transaction import Transaction
-from schemary.registry.subjects.inheritance import config_for
 from schemary.registry.subjects.references import reached, source_of
 from schemary.registry.usage import labels
 
@@ -30,23 +27,6 @@ def writers_of(tx: Transaction, new: Assessment, topic: str, wanted: Iterable[La
             )
             found[label] = _writer(tx, new, content, max(own, default=None), is_open=is_open)
     return found
-
-
-def tagged_for(tx: Transaction, new: Assessment, writer: Writer) -> list[Tagged]:
-    """A field that has been tagged since a record was written is no less secret in that record."""
-    state, subject = tx.state, new.impact.subject
-    config = config_for(state, subject)
-    later = [state.content(each) for each in state.subjects.get(subject, ()) if each.number > (writer.version or 0)]
-    return [
-        (writer.source, writer.metadata),
-        (writer.source, merged_metadata(config.default_metadata, None, config.override_metadata)),
-        (new.source, new.proposal.metadata),
-        *(
-            (source_of(state, content), content.metadata)
-            for content in later
-            if content.references or "tags" in content.text or (content.metadata and content.metadata.tags)
-        ),
-    ]
 
 
 def _writer(tx: Transaction, new: Assessment, content: Content, version: int | None, *, is_open: bool) -> Writer:

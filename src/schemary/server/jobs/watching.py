@@ -40,6 +40,7 @@ class _Scanning:
     """One watched topic."""
 
     scan: "TopicScan | None" = None
+    context: str = ""
     minute_ends: float = 0
     bytes_left: float = 0
     not_before: float = 0
@@ -113,8 +114,10 @@ class Watcher:
         from schemary.records.scanning import TopicScan
 
         progress = reports.progress(self._node.replica.state, scanner.cluster, watch.topic)
-        if topic.scan is None:
-            topic.scan = TopicScan(scanner, watch.topic, progress)
+        if topic.scan is None or topic.context != watch.context:
+            topic.scan, topic.context, topic.news = TopicScan(scanner, watch.topic, progress), watch.context, None
+            if watch.context != progress.context:
+                topic.scan.begin_again()
         scan = topic.scan
         scan.settings = progress.settings
         # Compaction takes records from anywhere, which only reading them all again can show.

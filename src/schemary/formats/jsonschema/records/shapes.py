@@ -14,6 +14,7 @@ from schemary.formats.jsonschema.syntax.nodes import (
     UNIONS,
     Node,
     Types,
+    reached,
     type_names,
     type_of,
 )
@@ -29,6 +30,7 @@ _SCALARS: dict[str, FieldType] = {
     "boolean": "BOOLEAN",
     "null": "NULL",
 }
+_HOLDERS = ("object", "properties"), ("array", "items")
 _LEAF_KEYWORDS = frozenset({"enum", "pattern", "minLength", "maxLength", "minimum", "maximum", BARE_INTEGER})
 """Most subschemas have only these, which hold no others."""
 
@@ -65,7 +67,7 @@ def _own(node: Node, shape_of: ShapeOf) -> Iterator[Shape]:
         return
     names = _type_names(node.types)
     if node.types == EVERY_TYPE:
-        names = [name for name, keyword in (("object", "properties"), ("array", "items")) if keyword in node.rules]
+        names = [name for name, keyword in _HOLDERS if keyword in node.rules]
     parts = [("", _of_type(node, name, shape_of)) for name in names]
     if len(parts) == 1:
         yield parts[0][1]
@@ -91,11 +93,20 @@ def _passed_over(node: Node, shape_of: ShapeOf) -> Iterator[Shape]:
     def under(*keywords: str) -> list[Node]:
         return [child for keyword, child in node.children() if keyword in keywords]
 
+    def tagged(*keywords: str) -> list[Node]:
+        """These say what a value is only if their author has tagged them."""
+        return [child for child in under(*keywords) if any(tags_in(each.raw) for each in reached(child))]
+
+    if "enum" in rules:
+        kinds = (name for name, keyword in _HOLDERS if tagged(keyword))
+        yield from (Shape("COMBINED", parts=[("", _of_type(node, name, shape_of))], reached=False) for name in kinds)
     groups: dict[FieldType, list[tuple[str, Node]]] = {
         "MAP": [("{}", child) for child in under("additionalProperties", "patternProperties", "unevaluatedProperties")],
         "ARRAY": [(f"[{index}]", child) for index, child in enumerate(rules.get("prefixItems", ()))]
         + [("[]", child) for child in under("contains", "unevaluatedItems")],
-        "COMBINED": [("", child) for child in under("then", "else", "dependentSchemas")],
+        "COMBINED": [
+            ("", child) for child in (*under("then", "else", "dependentSchemas"), *tagged("if", "not", "propertyNames"))
+        ],
     }
     for kind, children in groups.items():
         if children:

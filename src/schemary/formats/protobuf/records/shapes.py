@@ -45,7 +45,7 @@ def _fill(file: File, message: Message, shape: Shape, shape_of: Callable[[Messag
     for field in message.fields:
         member = Member(field.name, _field(field, name, shape_of), tags_in(field.options), f"{name}.{field.name}")
         member.path, member.implied = f"{scope}.{field.name}", name in _WRAPPERS
-        member.checks = _checks(field.options)
+        member.checks, member.number = _checks(field.options), field.number
         if not (member.shape.parts or field.oneof or has_presence(field, message.file)):
             member.zero = _zero(field)
         shape.members.append(member)
