@@ -169,3 +169,29 @@ def test_a_compacted_topic_warns_and_a_topic_made_anew_holds_nothing_old(api, cl
     produce(kafka_brokers, topic, [framed(new, V2)] * 5)
     cli("usage", "scan", topic)
     assert counts_in(api, topic) == {("value", new): 5}
+
+
+def test_a_gateway_counts_what_is_written_to_a_topic_that_was_made_anew_behind_it(api, gateway, kafka_brokers, name):
+    topic, (old, new) = create_topic(kafka_brokers, name=name), two_versions(api, name)
+    produce(gateway.address, topic, [framed(new, V2)] * 5)
+    eventually(lambda: counts_in(api, topic) == {("value", new): 5}, "the gateway's report")
+
+    delete_topic(kafka_brokers, topic)
+    create_topic(kafka_brokers, name=topic)
+    produce(gateway.address, topic, [framed(old, V1)] * 9)
+    eventually(lambda: counts_in(api, topic) == {("value", old): 9}, "the new topic's records")
+    assert not verdict(api, topic)["is_compatible"]
+
+    # A producer that stays connected shows it only by its offsets, which costs the count one request.
+    producer = Producer({"bootstrap.servers": gateway.address})
+
+    def send(value):
+        producer.produce(topic, value, partition=0)
+        assert producer.flush(60) == 0
+
+    send(framed(old, V1))
+    delete_topic(kafka_brokers, topic)
+    create_topic(kafka_brokers, name=topic)
+    for _ in range(3):
+        send(framed(new, V2))
+    eventually(lambda: counts_in(api, topic) in ({("value", new): 2}, {("value", new): 3}), "the third topic's records")

@@ -7,7 +7,7 @@ credit, and a counted request stands for those that the connection sent uncounte
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from itertools import islice
-from time import thread_time, time
+from time import monotonic, thread_time, time
 from typing import Any, NamedTuple
 
 from kafka.protocol.admin import DeleteRecordsRequest, DeleteRecordsResponse, DeleteTopicsResponse
@@ -47,6 +47,9 @@ class ConnectionUsage:
     def __init__(self, tracker: UsageTracker, policy: Policy, offered_keys: Mapping[int, int]) -> None:
         self._tracker, self._policy, self._offered_keys = tracker, policy, offered_keys
         self._uncounted, self._due = 0, 0.0
+        self._offsets: dict[tuple[str, int], int] = {}
+        self._doubted_at = monotonic()
+        """A topic may have been made anew before a producer connects, and has been if its offsets go back."""
 
     def wants(self, now: float) -> bool:
         """Whether to count the Produce request in hand."""
@@ -103,7 +106,7 @@ class ConnectionUsage:
             return False
         names = [name for name in islice(dict.fromkeys(topics), _MOST_TOPICS) if TOPIC_NAME.fullmatch(name or "")]
         with suppress(Malformed):
-            await self._tracker.learn(Probe(request.ask, self._offered_keys), names)
+            await self._tracker.learn(Probe(request.ask, self._offered_keys), names, since=self._doubted_at)
         return True
 
     def _read(self, batches: list[Batch], weight: int, until: float) -> Iterator[tuple[tuple[str, int], _Counted]]:
@@ -127,6 +130,9 @@ class ConnectionUsage:
                 batch = counted.get((name, number))
                 if batch is None or partition.error_code or base < 0 or not (tally := self._tracker.tally(name)):
                     continue
+                if base < self._offsets.get((name, number), 0):
+                    self._doubted_at = monotonic()
+                self._offsets[name, number] = base + 1
                 for label, first, last, seen in batch.found:
                     estimate = round(seen * batch.weight)
                     run = Run(label, base + first, base + last, estimate, estimate != seen, batch.transactional)

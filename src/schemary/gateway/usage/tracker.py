@@ -35,6 +35,7 @@ class _Topic:
     id: str | None = None
     """None while the topic is not known to exist."""
     compacted: bool | None = None
+    asked_at: float = 0
     describe_at: float = 0
     configs_at: dict[bool, float] = field(default_factory=dict)
     """For the gateway's own connections and for clients', since either may lack the right."""
@@ -79,9 +80,10 @@ class UsageTracker:
         task.add_done_callback(self._reporting.discard)
         await asyncio.wait([task], timeout=_WAIT_SECONDS)
 
-    async def learn(self, probe: Probe, names: Collection[str]) -> None:
-        """Ask about those of the topics that have not been asked about lately."""
-        if due := [name for name in names if self._topic(name).describe_at <= monotonic()]:
+    async def learn(self, probe: Probe, names: Collection[str], *, since: float) -> None:
+        """Ask about those of the topics that have not been asked about lately, or not `since` then."""
+        topics = {name: self._topic(name) for name in names}
+        if due := [name for name, each in topics.items() if each.describe_at <= monotonic() or each.asked_at < since]:
             await self._describe(probe, due)
 
     def tally(self, name: str) -> Tally | None:
@@ -158,7 +160,8 @@ class UsageTracker:
     async def _describe(self, probe: Probe, names: Collection[str], *, own: bool = False) -> dict[str, Described]:
         """`own` says that the probe is on a connection of the gateway's, and not on a client's."""
         for name in () if own else names:
-            self._topic(name).describe_at = monotonic() + _DESCRIBE_SECONDS
+            asked = self._topic(name)
+            asked.asked_at, asked.describe_at = monotonic(), monotonic() + _DESCRIBE_SECONDS
         cluster, described = await probe.describe(names)
         self._cluster = self._cluster if cluster is None else cluster
         for name, found in described.items():
