@@ -26,7 +26,7 @@ ORDER = """{
 
 def findings(format, old, new, level="BACKWARD"):
     result = judge(
-        Source(format, new).validate(), [(1, Source(format, old).parse())], level, lenient=False, explain=False
+        Source(format, new).validate(), [(1, Source(format, old).parse())], level, lenient=False, explain=True
     )
     return result.findings + result.warnings
 

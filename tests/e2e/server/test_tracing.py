@@ -34,7 +34,7 @@ def receiver():
 def test_a_request_its_job_and_its_commit_join_the_callers_trace_and_tell_no_secret(receiver):
     headers = {"traceparent": f"00-{TRACE}-{PARENT}-01", "Cookie": "private"}
     with RegistryProcess(env=receiver.env | {"OTEL_SERVICE_NAME": "registry-eu"}) as server:
-        large = record("private", *(f"private_{number}" for number in range(2000)))
+        large = record("private", *(f"private_{number}" for number in range(4000)))
         Http(server.url, headers).register("private-subject", large, "?private=1")
         refused = Http(server.url).send("POST", "/subjects/s/versions", {"schema": large.replace("string", "private_")})
         assert "private" in refused.text
