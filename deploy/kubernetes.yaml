@@ -87,7 +87,7 @@ spec:
               app: schemary
       containers:
         - name: schemary
-          image: "schemary:0.2.0"
+          image: "schemary:0.3.0"
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true

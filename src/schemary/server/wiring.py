@@ -155,9 +155,9 @@ async def _running(node: Node, jobs: list[Job], siblings: Siblings | None, *, de
     _notice_stop_signals(node)
     async with stocked(node) if demo else nullcontext():
         yield
-    for task in tasks:
-        task.cancel()
-    await asyncio.gather(*tasks, return_exceptions=True)
+    # Before Python 3.12, `wait_for` loses a cancellation that comes together with its result.
+    while running := [task for task in tasks if task.cancel()]:
+        await asyncio.wait(running, timeout=3)
     await node.close()
     tracing.stop()
 
