@@ -22,6 +22,7 @@ from tests.support.server import Answer
 _ODD = (*ODD_JSON, "\ud800", "\n", "%", "..", "²", "x" * 2001, "9" * 5000, "9999-12-31T23:59:59-23:59")
 _WEIGHTS = {"DELETE": 1, "GET": 3}
 """Against 8 for the methods with a body, which have more to them. Deletes use up the stock."""
+_MIGRATION = "/api/v1/migration"
 _PARTICULARS = re.compile(r"""'.*|`.*|\\".*|\d+""")
 
 
@@ -54,6 +55,7 @@ class Remixer:
         self._routes = [route for route in self._generated for _ in range(_WEIGHTS.get(route[0], 8))]
         self.kept: dict[tuple[str, str], dict[tuple[int, str], Case]] = defaultdict(dict)
         self._known = defaultdict(list, {name: list(values) for name, values in KNOWN.items()})
+        self._rows: list[list[Any]] = []
         with zipfile.ZipFile(io.BytesIO(archive)) as files:
             self._entries = {name: files.read(name) for name in files.namelist()}
         self._edit_entry = json_edit([data for name, data in self._entries.items() if name.endswith(".json")])
@@ -69,6 +71,8 @@ class Remixer:
             self._ground(parts, chance.choice((0.3, 0.7, 1)))
         for _ in range(chance.choice((1, 1, 2, 3) if kept else (0, 1, 1, 2) if fresh else (0, 0, 1))):
             self._edit(parts, deepcopy(other._asdict()))
+        if route == ("POST", _MIGRATION) and self._rows and chance.random() < 0.5:
+            parts["body"] = {"source": "c", "rows": [self._edited_row()]}
         if chance.random() < 0.03:
             parts["params"]["context"] = chance.choice(KNOWN["context"])
         return Case(**parts)
@@ -107,6 +111,8 @@ class Remixer:
                 for holder, name in places(answer.json):
                     if isinstance(name, str) and isinstance(holder[name], str | int) and name not in KNOWN:
                         self._known[name][:] = holder[name], *self._known[name][:5]
+        if case[:2] == ("GET", _MIGRATION) and answer.status < 300:
+            self._rows = answer.json.get("rows") or self._rows
         kind = " ".join(sorted(case.query)[:1]) if answer.status < 300 else _PARTICULARS.sub("", answer.text)[:90]
         self.kept[case[:2]][answer.status, kind] = case
 
@@ -143,6 +149,12 @@ class Remixer:
                 holder[name] = deepcopy(chance.choice((chance.random() < 0.6 and self._known.get(name)) or _ODD))
         elif part == "body":
             parts[part] = deepcopy(chance.choice(KNOWN["schema"] if chance.random() < 0.7 else _ODD))
+
+    def _edited_row(self) -> list[Any]:
+        """A migration's rows are JSON inside strings, which other edits do not enter."""
+        table, key, value, *rest = self._chance.choice(self._rows)
+        edited = json_edit([value.encode()])(value.encode(), self._chance)
+        return [table, key, edited.decode() if edited else value, *rest]
 
     def _archive(self) -> bytes:
         packed = io.BytesIO()

@@ -7,8 +7,9 @@ import pytest
 from msgspec import Raw
 
 import schemary.registry
-from schemary.api.transfer import Item, RestorePart
-from schemary.registry.admin import backups
+from schemary.api.transfer import Item, RestorePart, StoredRow
+from schemary.model.errors import Invalid
+from schemary.registry.admin import backups, migrated_rows
 from schemary.registry.engine.node import SERVER
 from schemary.registry.engine.rows import Attachment, Row
 from schemary.registry.engine.schema_rows import Scoped
@@ -94,3 +95,11 @@ def test_a_registry_is_empty_with_a_role_but_not_with_a_setting_of_a_subject(reg
         used.configure("other", compatibility_level="NONE")
         with pytest.raises(Conflict, match=r"not empty \(config: 1\)"):
             restore(used, backup_of(registry))
+
+
+def test_neither_a_migration_nor_a_backup_brings_in_a_consumer_without_a_declaration():
+    value = '{"subject": "a", "version": 0, "name": "c", "declared_by": "ann"}'
+    with Registry() as registry, pytest.raises(Invalid, match="needs a declaration"):
+        registry.run(migrated_rows.put, [StoredRow("consumer", "c/a", value)])
+    with pytest.raises(Invalid, match="needs a declaration"):
+        backups.decoded("consumer", f"[1,{value}]".encode())

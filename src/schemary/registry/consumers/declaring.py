@@ -40,7 +40,7 @@ def declare(
         )
     latest, reader = readers.latest_of(tx, subject), readers.prepared(tx, subject, request)
     old = tx.state.get(Consumer, consumer_key(subject, name))
-    new = _with_reader(tx, old or Consumer(subject, 0, name, tx.caller.principal), reader, force=force)
+    new = _with_reader(tx, old or Consumer(subject, 0, name, tx.caller.principal, pending=reader), reader, force=force)
     findings = readers.reading(tx, reader, [latest]).comparison.findings
     change = _change(old, new)
     declared = api.Declared(shown(tx, new), change, findings, readers.unwritten(tx, reader, latest))

@@ -23,6 +23,11 @@ class Consumer(Attachment, frozen=True):
     confirmed_by: str | None = None
     pending: Reader | None = None
 
+    def __post_init__(self) -> None:
+        # Decoding reports this, so no migration, backup or feed can bring in such a row.
+        if not (self.binding or self.pending):
+            raise ValueError("A consumer needs a declaration")
+
     @property
     def key(self) -> str:
         return consumer_key(self.subject, self.name)
