@@ -7,7 +7,6 @@ first run meets cold caches. Features that need Kafka have benchmarks of their o
 import argparse
 import os
 import re
-import resource
 import tempfile
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -19,24 +18,22 @@ SLOW_MILLISECONDS = 2000
 """A step that takes longer is not run again."""
 
 
-def running_time(pid):
-    """In milliseconds, of the processes below this one."""
+def used(pid):
+    """In milliseconds, by a process's descendants, those that have ended too."""
     total = 0
     with suppress(OSError):
+        ended = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[13:15]
+        total += 1000 * sum(map(int, ended)) / os.sysconf("SC_CLK_TCK")
         for task in Path(f"/proc/{pid}/task").iterdir():
-            total += sum(map(running_time, (task / "children").read_text().split()))
-            total += 0 if pid == os.getpid() else int((task / "schedstat").read_text().split()[0]) / 1e6
+            total += sum(map(used, (task / "children").read_text().split()))
+            total += 0 if pid == "self" else int((task / "schedstat").read_text().split()[0]) / 1e6
     return total
 
 
-def used():
-    return running_time(os.getpid()) + 1000 * sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-
-
 def timed(step):
-    before = used()
+    before = used("self")
     step()
-    return used() - before
+    return used("self") - before
 
 
 def measure(scale, names):

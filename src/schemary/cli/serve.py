@@ -179,8 +179,11 @@ def _worker(settings: Settings, siblings: "Siblings | None") -> Any:
 
 
 def _use_batch_scheduling() -> None:
-    """Granian's thread and ours wake each other for every request, and on one core each would preempt the other."""
-    if sys.platform == "linux" and os.sched_getscheduler(0) == os.SCHED_OTHER:
+    """Granian's thread and ours wake each other for every request, and on one core each would preempt the other.
+
+    On more cores that saves little, and a read would wait for a busy worker's whole time slice.
+    """
+    if sys.platform == "linux" and len(os.sched_getaffinity(0)) == 1 and os.sched_getscheduler(0) == os.SCHED_OTHER:
         with suppress(OSError):
             os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
 
