@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 PROTO = 'syntax = "proto3";\nmessage M {\n  %s id = 1; // the key\n}\n'
@@ -29,7 +31,7 @@ def test_a_finding_leads_to_its_line_and_its_fix_is_applied_and_checked(admin, t
     selected = editor.evaluate("field => field.value.slice(field.selectionStart, field.selectionEnd)")
     assert selected == new.split("\n")[2].strip()
     admin.click("Apply this fix")
-    admin.sees("Compatible under BACKWARD")
+    admin.sees(re.compile("Compatible under BACKWARD"))  # A string would match "Not compatible" too.
     assert editor.input_value() == mended
     editor.press("Control+z")
     assert editor.input_value() == new
