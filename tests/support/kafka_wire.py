@@ -139,7 +139,9 @@ class _Session(socketserver.StreamRequestHandler):
         try:
             while (frame := read_frame(self.rfile)) is not None:
                 self.server.frames.append(frame)
-                if (reply := self.server.answers[int.from_bytes(frame[:2])](frame)) is not None:
+                if not (answer := self.server.answers.get(int.from_bytes(frame[:2]))):
+                    return  # As Kafka hangs up on a request that it does not know.
+                if (reply := answer(frame)) is not None:
                     self.wfile.write(framed(reply))
         except ConnectionError:
             pass
