@@ -31,6 +31,9 @@ class Batch(Struct):
     offsets: list[int] = []
     labels: list[Label] = []
 
+    def place(self, index: int) -> tuple[int, int]:
+        return self.partitions[index], self.offsets[index]
+
     def frame(self, index: int) -> Frame:
         apicurio = part_settings(self.settings, self.part).id_prefix.apicurio
         return read_frame(self.data[index] or b"", self.headers[index], self.part, apicurio=apicurio)
@@ -55,7 +58,7 @@ class Counts(Struct):
     fates: Counter[str]
     """By `Fate`, and for `fine`, `null`, `unchecked` and `other`."""
     first: dict[Fate, int]
-    """Indexes in the batch."""
+    """Indexes in the batch, of the records with the lowest partition and offset."""
     why_unchecked: str = ""
 
 
@@ -141,5 +144,7 @@ def judge(reader: Source, writers: Mapping[Label, Writer], batch: Batch, is_shar
         counts.why_unchecked = counts.why_unchecked or doubt
         fates.append("unchecked" if doubt else fate or "fine")
     counts.fates.update(fates)
-    counts.first = {fate: fates.index(fate) for fate in get_args(Fate) if counts.fates[fate]}
+    for found in filter(counts.fates.get, get_args(Fate)):
+        indexes = (index for index, each in enumerate(fates) if each == found)
+        counts.first[found] = min(indexes, key=batch.place)
     return counts

@@ -77,8 +77,10 @@ class TopicReading:
         topic.others += fates["other"]
         topic.why_unchecked = topic.why_unchecked or counts.why_unchecked or None
         for fate, index in counts.first.items():
-            if all(each.fate != fate for each in topic.examples):
-                topic.examples.append(await self._example(fate, batch, index))
+            # The lowest place, so that the reply does not depend on the order in which partitions arrive.
+            if all(each.fate != fate or batch.place(index) < (each.partition, each.offset) for each in topic.examples):
+                others = [each for each in topic.examples if each.fate != fate]
+                topic.examples = [*others, await self._example(fate, batch, index)]
 
     async def _example(self, fate: Fate, batch: Batch, index: int) -> StoredRecord:
         """A malformed record is never shown, since no schema tells which of its bytes are tagged."""
