@@ -63,11 +63,7 @@ def verdicts(
 def check_admission(tx: Transaction, new: Admission) -> Comparison | None:
     if not tx.state.find(BY_SUBJECT, new.subject) or not _becomes_latest(tx, new):
         return None
-    source, written = new.candidate.source, new.candidate.written
-    if written is not None and written != source.text:
-        # Positions are those of the text that the author has.
-        source = Source(source.format, written, source.references)
-    result = Comparison()
+    source, result = new.candidate.as_written(), Comparison()
     # Only a caller who asks for an explanation is shown warnings.
     for verdict in verdicts(
         tx, new.subject, source, new.candidate.references, explain=new.explain, pending=new.explain

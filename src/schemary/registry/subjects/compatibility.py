@@ -7,7 +7,6 @@ from msgspec.structs import replace
 from schemary.formats.findings import Comparison, Finding, flattened
 from schemary.formats.levels import NO_SEVERITIES, baselines, undecided
 from schemary.formats.schema import Schema
-from schemary.formats.source import Source
 from schemary.model import names, refusals
 from schemary.registry.engine.schema_rows import Policy, Version
 from schemary.registry.engine.state import State
@@ -48,7 +47,7 @@ def check_level(tx: Transaction, new: Admission) -> Comparison | None:
         return None
     lenient = new.config.compatibility_policy == "LENIENT"
     own = severities.in_force(state, new.subject) if state.rows(Policy) else NO_SEVERITIES
-    source, written = new.candidate.source, new.candidate.written
+    source = new.candidate.source
     whole = transitive.history_of(state, new.subject, needed) if len(needed) > 1 else None
     if whole and whole.is_long:
         terms = transitive.Terms(level, new.validate, lenient, new.explain, dict(own))
@@ -75,8 +74,7 @@ def check_level(tx: Transaction, new: Admission) -> Comparison | None:
         # Positions and patches are of use only in the text that the author has, and hints only with unused numbers.
         former = [*former, *highest_users(tx, new)]
         for_hints = _besides(state, former, history)
-        if written is not None and written != source.text:
-            source = Source(source.format, written, source.references)
+        source = new.candidate.as_written()
         if source is not new.candidate.source or len(for_hints) > len(retired):
             shown = analysis.compared(
                 tx,

@@ -2,7 +2,7 @@
 
 from schemary.formats.findings import Comparison
 from schemary.formats.lint.linter import linted, rules_in_force
-from schemary.formats.source import Source, is_costly
+from schemary.formats.source import is_costly
 from schemary.model.contracts import has_owner
 from schemary.registry.engine.schema_rows import Policy
 from schemary.registry.engine.transaction import Transaction
@@ -20,10 +20,7 @@ def check_lint(tx: Transaction, new: Admission) -> Comparison | None:
     rules = rules_in_force(own, source.format, default="off") if own else {}
     if not (rules if new.explain else "error" in rules.values()):
         return None
-    written = new.candidate.written
-    if written is not None and written != source.text:
-        # Positions, patches and Protobuf's comments are those of the text that the author has.
-        source = Source(source.format, written, source.references)
+    source = new.candidate.as_written()
     earlier = source_of(state, state.content(new.peers[-1])) if new.peers else None
     owned = has_owner(new.candidate.metadata)
     key = "lint", source.key, earlier and earlier.key, owned, *rules.items()

@@ -64,6 +64,13 @@ class Candidate(Struct, frozen=True):
     """The text as its author wrote it, which `source` does not have if it was normalized."""
     stripped: analysis.Stripped | None = None
 
+    def as_written(self) -> Source:
+        """Positions, patches and Protobuf's comments are of use only in the text that the author has."""
+        source = self.source
+        if self.written is None or self.written == source.text:
+            return source
+        return Source(source.format, self.written, source.references)
+
     @property
     def guid(self) -> str:
         return contracts.guid_of(self.text, self.references, self.metadata, self.rule_set)

@@ -26,10 +26,7 @@ def check_stored_records(tx: Transaction, new: Admission) -> Comparison | None:
     """It asks only the state, so registering never waits for Kafka."""
     if not tx.state.rows(TopicUsage) or "backward" not in LEVELS[level := common_level(new.level)].directions:
         return None
-    source = new.candidate.source
-    if new.explain and new.candidate.written not in (None, source.text):
-        # Positions are of use only in the text that the author has.
-        source = Source(source.format, new.candidate.written or source.text, source.references)
+    source = new.candidate.as_written() if new.explain else new.candidate.source
     broken = {each.number: found for each in _to_compare(tx, new, level) if (found := _breaks(tx, new, source, each))}
     result = Comparison()
     said: set[tuple[str, str]] = set()
