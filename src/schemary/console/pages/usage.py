@@ -17,6 +17,7 @@ from schemary.model.topics import PARTS
 from schemary.registry.consumers import overview, users
 from schemary.registry.topics import sightings
 from schemary.registry.topics.sightings import Sighting
+from schemary.registry.usage import holdings
 from schemary.web.errors import BadRequest
 
 pages = Pages()
@@ -89,7 +90,7 @@ def _own(request: PageRequest) -> str:
 
 def _topic_of(subject: str) -> str:
     """By its name, or empty if that does not tell."""
-    topic, _, part = subject.rpartition(":")[2].rpartition("-")
+    topic, _, part = holdings.bare(subject).rpartition("-")
     return topic if part in PARTS else ""
 
 

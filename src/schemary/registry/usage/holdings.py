@@ -42,7 +42,7 @@ class Holding(NamedTuple):
 def in_topic(usage: TopicUsage, now: int, positions: Mapping[int, int] | None = None) -> list[Holding]:
     """With `positions`, only from those offsets on. A partition that has none counts whole."""
     found = by_schema(usage, positions or {})
-    return [_holding(usage, written, found[written], now) for written in sorted(found)]
+    return [holding_of(usage, written, found[written], now) for written in sorted(found)]
 
 
 def by_schema(usage: TopicUsage, positions: Mapping[int, int]) -> dict[Written, list[tuple[int, Span]]]:
@@ -122,7 +122,7 @@ def bare(subject: str) -> str:
     return subject.rpartition(":")[2]
 
 
-def _holding(usage: TopicUsage, written: Written, placed: list[tuple[int, Span]], now: int) -> Holding:
+def holding_of(usage: TopicUsage, written: Written, placed: list[tuple[int, Span]], now: int) -> Holding:
     certain = (each for each in placed if not _doubt(usage, usage.partitions[each[0]], each[1], now))
     number, seen = next(certain, placed[0])
     records, estimated = sum(span.records for _, span in placed), any(span.estimated for _, span in placed)

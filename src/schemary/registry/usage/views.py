@@ -15,8 +15,7 @@ from schemary.model import names
 from schemary.registry.engine.transaction import Transaction
 from schemary.registry.subjects import queries
 from schemary.registry.usage import history, holdings
-from schemary.registry.usage.holdings import Holding
-from schemary.registry.usage.rows import BY_TOPIC, UNKNOWN, Span, TopicUsage
+from schemary.registry.usage.rows import BY_TOPIC, UNKNOWN, Span, TopicUsage, Written
 
 
 def listed(tx: Transaction) -> list[TopicSummary]:
@@ -56,22 +55,21 @@ def _shown(tx: Transaction, usage: TopicUsage) -> TopicHoldings:
         )
         for bucket in usage.history
     ]
-    placed = holdings.by_schema(usage, {})
     return TopicHoldings(
         usage.topic,
         usage.cluster,
         usage.compacted,
         usage.updated_at,
         sum(max(each.end - max(each.start, each.scanned_to), 0) for each in usage.partitions.values()),
-        [_schema(tx, holding, placed[holding.written]) for holding in holdings.in_topic(usage, tx.now)],
+        [_schema(tx, usage, *each) for each in sorted(holdings.by_schema(usage, {}).items())],
         periods,
         [_group(usage, name, offsets) for name, offsets in usage.groups.items()],
         usage.groups_at or None,
     )
 
 
-def _schema(tx: Transaction, holding: Holding, placed: list[tuple[int, Span]]) -> HeldSchema:
-    usage, written = holding.usage, holding.written
+def _schema(tx: Transaction, usage: TopicUsage, written: Written, placed: list[tuple[int, Span]]) -> HeldSchema:
+    holding = holdings.holding_of(usage, written, placed, tx.now)
     versions, _ = holdings.versions_meant(tx.state, usage.topic, written)
     ranges: dict[int, OffsetRange] = {}
     for number, span in placed:
